@@ -1,0 +1,181 @@
+//! Typed 32-bit indices and the tables that they index.
+
+use std::hash::Hash;
+use std::marker::PhantomData;
+use std::ops::{Index, IndexMut, Range};
+
+use indexmap::{Equivalent, IndexSet};
+use rustc_hash::FxBuildHasher;
+
+/// A typed index.
+pub trait Entity: Copy {
+    fn new(index: usize) -> Self;
+    fn index(self) -> usize;
+}
+
+/// Declares an index type whose `Option` is still four bytes.
+macro_rules! entity {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub struct $name(std::num::NonZeroU32);
+
+        impl $name {
+            #[inline]
+            pub const fn at(index: u32) -> Self {
+                Self(std::num::NonZeroU32::MIN.saturating_add(index))
+            }
+        }
+
+        impl $crate::ir::Entity for $name {
+            #[inline]
+            fn new(index: usize) -> Self {
+                Self::at(index as u32)
+            }
+
+            #[inline]
+            fn index(self) -> usize {
+                self.0.get() as usize - 1
+            }
+        }
+    };
+}
+pub(crate) use entity;
+
+/// A vector indexed by `I`.
+#[derive(Clone, Debug)]
+pub struct Arena<I, T> {
+    pub items: Vec<T>,
+    index: PhantomData<I>,
+}
+
+impl<I, T> Default for Arena<I, T> {
+    fn default() -> Self {
+        Vec::new().into()
+    }
+}
+
+impl<I, T> From<Vec<T>> for Arena<I, T> {
+    fn from(items: Vec<T>) -> Self {
+        Self { items, index: PhantomData }
+    }
+}
+
+impl<I, T> FromIterator<T> for Arena<I, T> {
+    fn from_iter<S: IntoIterator<Item = T>>(items: S) -> Self {
+        Vec::from_iter(items).into()
+    }
+}
+
+impl<I: Entity, T> Arena<I, T> {
+    pub fn filled(value: T, len: usize) -> Self
+    where
+        T: Clone,
+    {
+        vec![value; len].into()
+    }
+
+    pub fn push(&mut self, item: T) -> I {
+        self.items.push(item);
+        I::new(self.items.len() - 1)
+    }
+
+    pub fn len(&self) -> usize {
+        self.items.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.items.is_empty()
+    }
+
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = I> + ExactSizeIterator + use<I, T> {
+        (0..self.items.len()).map(I::new)
+    }
+
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (I, &T)> + ExactSizeIterator {
+        self.ids().zip(&self.items)
+    }
+}
+
+impl<I: Entity, T> Index<I> for Arena<I, T> {
+    type Output = T;
+
+    fn index(&self, id: I) -> &T {
+        &self.items[id.index()]
+    }
+}
+
+impl<I: Entity, T> IndexMut<I> for Arena<I, T> {
+    fn index_mut(&mut self, id: I) -> &mut T {
+        &mut self.items[id.index()]
+    }
+}
+
+/// A table in which equal items share an id, numbered in order of first mention.
+#[derive(Clone, Debug)]
+pub struct Interner<I, T> {
+    items: IndexSet<T, FxBuildHasher>,
+    index: PhantomData<I>,
+}
+
+impl<I, T> Default for Interner<I, T> {
+    fn default() -> Self {
+        Self { items: IndexSet::default(), index: PhantomData }
+    }
+}
+
+impl<I: Entity, T: Hash + Eq> Interner<I, T> {
+    pub fn intern(&mut self, item: T) -> I {
+        I::new(self.items.insert_full(item).0)
+    }
+
+    pub fn find<K: Hash + Equivalent<T> + ?Sized>(&self, key: &K) -> Option<I> {
+        self.items.get_index_of(key).map(I::new)
+    }
+
+    pub fn len(&self) -> usize {
+        self.items.len()
+    }
+
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (I, &T)> + ExactSizeIterator {
+        self.items.iter().enumerate().map(|(index, item)| (I::new(index), item))
+    }
+
+    pub fn into_items(self) -> impl Iterator<Item = T> {
+        self.items.into_iter()
+    }
+}
+
+impl<I: Entity, T> Index<I> for Interner<I, T> {
+    type Output = T;
+
+    fn index(&self, id: I) -> &T {
+        &self.items[id.index()]
+    }
+}
+
+/// A stretch of a pool that many lists share.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Run {
+    pub first: u32,
+    pub len: u32,
+}
+
+impl Run {
+    /// Appends `items` to `pool`.
+    pub fn append<T>(pool: &mut Vec<T>, items: impl IntoIterator<Item = T>) -> Self {
+        let first = pool.len();
+        pool.extend(items);
+        Self::between(first, pool.len())
+    }
+
+    #[inline]
+    pub fn between(first: usize, end: usize) -> Self {
+        Self { first: first as u32, len: (end - first) as u32 }
+    }
+
+    #[inline]
+    pub fn range(self) -> Range<usize> {
+        self.first as usize..(self.first + self.len) as usize
+    }
+}

@@ -1,0 +1,131 @@
+//! Attributes of functions, calls, parameters, results and global variables.
+
+use std::ops::Index;
+
+use super::{ConstId, Interner, Text, TypeId, entity};
+use crate::vocabulary::AttrKind;
+
+entity!(AttrSetId);
+entity!(AttrListId);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Attribute<'a> {
+    Known(AttrKind, AttrValue),
+    /// `"key"="value"`; the value is empty where none is written.
+    Custom(Text<'a>, Text<'a>),
+}
+
+/// The argument of an attribute; [`AttrKind::shape`] says which case and what it encodes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum AttrValue {
+    Unit,
+    Int(u64),
+    Type(TypeId),
+    /// Lower and upper bound, as integer constants.
+    Range(ConstId, ConstId),
+    Ranges(Box<[(i64, i64)]>),
+}
+
+/// All the attributes of a function or call.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct AttrList {
+    pub function: AttrSetId,
+    pub result: AttrSetId,
+    /// Does not end in an empty set; read it through [`AttrList::param`].
+    pub params: Box<[AttrSetId]>,
+}
+
+impl AttrList {
+    pub fn param(&self, index: usize) -> AttrSetId {
+        self.params.get(index).copied().unwrap_or(AttrSetId::EMPTY)
+    }
+}
+
+impl AttrSetId {
+    pub const EMPTY: Self = Self::at(0);
+}
+
+impl AttrListId {
+    pub const EMPTY: Self = Self::at(0);
+}
+
+#[derive(Clone, Debug)]
+pub struct Attributes<'a> {
+    /// Each set is sorted by key and has a key once.
+    pub sets: Interner<AttrSetId, Box<[Attribute<'a>]>>,
+    pub lists: Interner<AttrListId, AttrList>,
+}
+
+impl Default for Attributes<'_> {
+    fn default() -> Self {
+        let mut attributes = Self { sets: Interner::default(), lists: Interner::default() };
+        let empty = attributes.set(Vec::new());
+        attributes.list(empty, empty, &[]);
+        attributes
+    }
+}
+
+impl Attribute<'_> {
+    /// The attribute's name as LLVM spells it.
+    pub fn name(&self) -> &[u8] {
+        match self {
+            Self::Known(kind, _) => kind.ll().as_bytes(),
+            Self::Custom(key, _) => key,
+        }
+    }
+
+    fn key(&self) -> Result<AttrKind, &[u8]> {
+        match self {
+            Self::Known(kind, _) => Ok(*kind),
+            Self::Custom(key, _) => Err(key),
+        }
+    }
+}
+
+impl<'a> Attributes<'a> {
+    /// Of two attributes with one key, the later holds.
+    pub fn set(&mut self, mut attributes: Vec<Attribute<'a>>) -> AttrSetId {
+        attributes.reverse();
+        attributes.sort_by(|a, b| a.key().cmp(&b.key()));
+        attributes.dedup_by(|a, b| a.key() == b.key());
+        self.sets.intern(attributes.into())
+    }
+
+    pub fn list(
+        &mut self,
+        function: AttrSetId,
+        result: AttrSetId,
+        params: &[AttrSetId],
+    ) -> AttrListId {
+        let used =
+            params.iter().rposition(|&set| set != AttrSetId::EMPTY).map_or(0, |last| last + 1);
+        self.lists.intern(AttrList { function, result, params: params[..used].into() })
+    }
+
+    pub fn get(&self, set: AttrSetId, wanted: AttrKind) -> Option<&AttrValue> {
+        self[set].iter().find_map(|attribute| match attribute {
+            Attribute::Known(kind, value) if *kind == wanted => Some(value),
+            _ => None,
+        })
+    }
+
+    pub fn has(&self, set: AttrSetId, kind: AttrKind) -> bool {
+        self.get(set, kind).is_some()
+    }
+}
+
+impl<'a> Index<AttrSetId> for Attributes<'a> {
+    type Output = [Attribute<'a>];
+
+    fn index(&self, id: AttrSetId) -> &[Attribute<'a>] {
+        &self.sets[id]
+    }
+}
+
+impl Index<AttrListId> for Attributes<'_> {
+    type Output = AttrList;
+
+    fn index(&self, id: AttrListId) -> &AttrList {
+        &self.lists[id]
+    }
+}

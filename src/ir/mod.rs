@@ -1,0 +1,116 @@
+//! The IR that every reader makes and every writer takes: LLVM 22's, in flat tables.
+//!
+//! Older syntax is upgraded on the way in, so pointers are opaque, `llvm.dbg.*` calls are debug
+//! records, attribute groups are merged into their users and every memory access has an alignment.
+//! Ids are valid by construction; whether the module makes sense is for `verify` to say.
+
+mod arena;
+mod attribute;
+mod body;
+mod constant;
+mod global;
+pub mod layout;
+mod metadata;
+mod types;
+
+use std::borrow::Cow;
+
+pub use arena::*;
+pub use attribute::*;
+pub use body::*;
+pub use constant::*;
+pub use global::*;
+pub use metadata::*;
+pub use types::*;
+
+/// A name or string with its escapes resolved: any bytes, borrowed from the source if possible.
+pub type Text<'a> = Cow<'a, [u8]>;
+
+/// A position in the source text, in bytes.
+pub type Offset = u32;
+
+/// How deep types, constants and inline metadata may nest; code that walks them may recurse.
+pub const MAX_NESTING: usize = 2048;
+
+entity!(
+    /// A string in [`Module::texts`]. Not interned: compare the bytes.
+    TextId
+);
+
+#[derive(Clone, Debug, Default)]
+pub struct Module<'a> {
+    pub source_filename: Option<Text<'a>>,
+    pub data_layout: Option<Text<'a>>,
+    pub triple: Option<Text<'a>>,
+    /// One entry per `module asm` line.
+    pub asm: Vec<Text<'a>>,
+    pub comdats: Arena<ComdatId, Comdat<'a>>,
+    /// Variables, functions, aliases and ifuncs, in the order of their definitions.
+    pub globals: Arena<GlobalId, Global<'a>>,
+    pub types: Types<'a>,
+    pub constants: Constants<'a>,
+    pub attributes: Attributes<'a>,
+    pub metadata: Metadata<'a>,
+    pub texts: Arena<TextId, Text<'a>>,
+}
+
+impl<'a> Module<'a> {
+    pub fn functions(&self) -> impl Iterator<Item = (GlobalId, &Global<'a>, &Function<'a>)> {
+        self.globals.iter().filter_map(|(id, global)| Some((id, global, global.function()?)))
+    }
+
+    /// The type of an operand of `body`.
+    pub fn type_of(&self, body: &Body<'_>, value: Value) -> TypeId {
+        match value {
+            Value::Inst(inst) => body.insts[inst].ty,
+            Value::Arg(index) => body.args[index as usize].ty,
+            Value::Const(constant) => self.constants[constant].ty,
+            Value::Block(_) => TypeId::LABEL,
+            Value::Meta(_) => TypeId::METADATA,
+        }
+    }
+
+    /// The global that `value` is the plain address of.
+    pub fn as_global(&self, value: Value) -> Option<GlobalId> {
+        match self.constants[value.as_const()?].kind {
+            ConstKind::Global(global) => Some(global),
+            _ => None,
+        }
+    }
+
+    /// The bits of `value`, if it is an integer constant of at most 64 bits.
+    pub fn as_int(&self, value: Value) -> Option<u64> {
+        self.constants[value.as_const()?].as_int()
+    }
+
+    /// The name of the intrinsic that `callee` is, such as `llvm.abs.i32`.
+    pub fn intrinsic_name(&self, callee: Value) -> Option<&[u8]> {
+        self.globals[self.as_global(callee)?].intrinsic_name()
+    }
+
+    /// The string that a metadata operand or field holds.
+    pub fn md_text(&self, value: MdValue) -> Option<&[u8]> {
+        match value {
+            MdValue::Text(text) => Some(&self.texts[text]),
+            _ => None,
+        }
+    }
+
+    /// The integer that a metadata field holds, or the zero-extended constant of a tuple.
+    pub fn md_int(&self, value: MdValue) -> Option<i128> {
+        match value {
+            MdValue::Int(small) => Some(small.into()),
+            MdValue::Number(text) => str::from_utf8(&self.texts[text]).ok()?.parse().ok(),
+            MdValue::Const(constant) => self.constants[constant].as_int().map(i128::from),
+            _ => None,
+        }
+    }
+
+    /// Makes the value of an integer field.
+    pub fn add_md_int(&mut self, number: i128) -> MdValue {
+        match u32::try_from(number) {
+            Ok(small) => MdValue::Int(small),
+            Err(_) => MdValue::Number(self.texts.push(number.to_string().into_bytes().into())),
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! Types. Equal types share an id; a named struct is equal only to itself.
+
+use std::ops::Index;
+
+use super::{Arena, Interner, Symbol, Text, entity};
+use crate::vocabulary::FloatKind;
+
+entity!(TypeId);
+entity!(StructId);
+
+/// LLVM's own limit on the width of an integer type.
+pub const MAX_INT_BITS: u32 = 1 << 23;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Type<'a> {
+    Void,
+    Label,
+    Metadata,
+    Token,
+    X86Amx,
+    Int(u32),
+    Float(FloatKind),
+    /// A pointer into this address space.
+    Ptr(u32),
+    Array {
+        len: u64,
+        element: TypeId,
+    },
+    Vector {
+        len: u32,
+        scalable: bool,
+        element: TypeId,
+    },
+    Struct(Fields),
+    Named(StructId),
+    Function(Signature),
+    Target(Box<TargetType<'a>>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Fields {
+    pub types: Box<[TypeId]>,
+    pub packed: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Signature {
+    pub result: TypeId,
+    pub params: Box<[TypeId]>,
+    pub variadic: bool,
+}
+
+/// `target("name", types, integers)`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct TargetType<'a> {
+    pub name: Text<'a>,
+    pub types: Box<[TypeId]>,
+    pub integers: Box<[u32]>,
+}
+
+/// No struct contains itself, but a chain of named structs may be of any length.
+#[derive(Clone, Debug)]
+pub struct NamedStruct<'a> {
+    pub name: Symbol<'a>,
+    /// `None` if opaque.
+    pub fields: Option<Fields>,
+}
+
+/// Apart from the fields of a named struct, a type's parts have lower ids than it has.
+#[derive(Clone, Debug)]
+pub struct Types<'a> {
+    pub table: Interner<TypeId, Type<'a>>,
+    pub structs: Arena<StructId, NamedStruct<'a>>,
+}
+
+/// Gives the commonest types fixed ids, so that naming one needs no lookup.
+macro_rules! fixed_types {
+    ($($index:literal $name:ident = $ty:expr;)*) => {
+        impl TypeId {
+            $(pub const $name: Self = Self::at($index);)*
+        }
+
+        impl Default for Types<'_> {
+            fn default() -> Self {
+                let mut table = Interner::default();
+                $(table.intern($ty);)*
+                Self { table, structs: Arena::default() }
+            }
+        }
+    };
+}
+
+fixed_types! {
+    0 VOID = Type::Void;
+    1 LABEL = Type::Label;
+    2 METADATA = Type::Metadata;
+    3 TOKEN = Type::Token;
+    4 PTR = Type::Ptr(0);
+    5 I1 = Type::Int(1);
+    6 I8 = Type::Int(8);
+    7 I16 = Type::Int(16);
+    8 I32 = Type::Int(32);
+    9 I64 = Type::Int(64);
+    10 FLOAT = Type::Float(FloatKind::Float);
+    11 DOUBLE = Type::Float(FloatKind::Double);
+}
+
+impl<'a> Types<'a> {
+    pub fn intern(&mut self, ty: Type<'a>) -> TypeId {
+        self.table.intern(ty)
+    }
+
+    pub fn int_bits(&self, ty: TypeId) -> Option<u32> {
+        match self[ty] {
+            Type::Int(bits) => Some(bits),
+            _ => None,
+        }
+    }
+
+    /// The element of a vector; any other type is its own scalar.
+    pub fn scalar(&self, ty: TypeId) -> TypeId {
+        match self[ty] {
+            Type::Vector { element, .. } => element,
+            _ => ty,
+        }
+    }
+
+    /// `scalar`, or a vector of it if `like` is a vector.
+    pub fn shaped_like(&mut self, like: TypeId, scalar: TypeId) -> TypeId {
+        match self[like] {
+            Type::Vector { len, scalable, .. } => {
+                self.intern(Type::Vector { len, scalable, element: scalar })
+            }
+            _ => scalar,
+        }
+    }
+
+    /// The fields of a literal struct, or of a named one that is not opaque.
+    pub fn fields(&self, ty: TypeId) -> Option<&Fields> {
+        match &self[ty] {
+            Type::Struct(fields) => Some(fields),
+            Type::Named(id) => self.structs[*id].fields.as_ref(),
+            _ => None,
+        }
+    }
+
+    pub fn signature(&self, ty: TypeId) -> Option<&Signature> {
+        match &self[ty] {
+            Type::Function(signature) => Some(signature),
+            _ => None,
+        }
+    }
+
+    /// The type at `index` of a struct, array or vector. Only a struct's bounds are checked.
+    pub fn member(&self, ty: TypeId, index: u64) -> Option<TypeId> {
+        match self[ty] {
+            Type::Array { element, .. } | Type::Vector { element, .. } => Some(element),
+            _ => self.fields(ty)?.types.get(usize::try_from(index).ok()?).copied(),
+        }
+    }
+}
+
+impl<'a> Index<TypeId> for Types<'a> {
+    type Output = Type<'a>;
+
+    #[inline]
+    fn index(&self, id: TypeId) -> &Type<'a> {
+        &self.table[id]
+    }
+}

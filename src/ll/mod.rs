@@ -1,0 +1,7 @@
+//! LLVM IR as text.
+
+pub mod parse;
+pub mod write;
+
+pub use parse::parse;
+pub use write::write;

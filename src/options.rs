@@ -1,0 +1,94 @@
+//! What a caller can choose about a translation.
+
+/// Where debug records go.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum DebugPlacement {
+    /// Each record stays where it is, unless its operand does not dominate it.
+    #[default]
+    Keep,
+    /// Each record goes right after its operand's definition, as `mlir-translate` does.
+    Operand,
+}
+
+/// What happens to a function that uses something the dialect has no form for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Unsupported {
+    /// The module is refused.
+    #[default]
+    Error,
+    /// The function becomes a declaration, with a warning.
+    Declare,
+}
+
+/// The release of MLIR that will read the output.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum MlirVersion {
+    /// MLIR 19.
+    V19 = 19,
+    /// MLIR 20.
+    V20,
+    /// MLIR 21.
+    V21,
+    /// MLIR 22.
+    #[default]
+    V22,
+}
+
+/// An optional clean-up of the IR, named as in LLVM.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Pass {
+    /// Promotes stack slots to SSA values.
+    Mem2Reg,
+    /// Splits aggregate stack slots, then promotes the pieces.
+    Sroa,
+    /// Passes by value the pointer arguments that an internal function only loads.
+    ArgPromotion,
+    /// Sends an edge past a block whose branch is known for that edge.
+    JumpThreading,
+    /// Hoists cheap, safe instructions out of a triangle or diamond.
+    SpeculativeExecution,
+}
+
+/// How the MLIR text is laid out. The default is ll2mlir's own; the rest serves `--import-llvm`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Conventions {
+    /// Numbered values, structs spelled out, and aliases named as MLIR's printer names them.
+    pub stock: bool,
+    pub locations: bool,
+    pub generic_ops: bool,
+    pub prefer_unregistered_intrinsics: bool,
+    pub structs_as_literals: bool,
+    pub drop_composite_elements: bool,
+}
+
+impl Default for Conventions {
+    fn default() -> Self {
+        Self {
+            stock: false,
+            locations: true,
+            generic_ops: false,
+            prefer_unregistered_intrinsics: false,
+            structs_as_literals: false,
+            drop_composite_elements: false,
+        }
+    }
+}
+
+/// The settings of one translation. Start from [`Options::default`] and set fields.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// Where debug records go.
+    pub debug_placement: DebugPlacement,
+    /// What happens to a function that the dialect cannot hold.
+    pub unsupported: Unsupported,
+    /// The release of MLIR to write for.
+    pub mlir_version: MlirVersion,
+    /// Passes to run, in order, before converting.
+    pub passes: Vec<Pass>,
+    pub(crate) conventions: Conventions,
+}

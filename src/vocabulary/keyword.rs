@@ -1,0 +1,379 @@
+//! The keywords of types, instructions, globals and attachments.
+
+use super::vocabulary;
+
+vocabulary! {
+    FloatKind {
+        Half = "half" / "f16";
+        BFloat = "bfloat" / "bf16";
+        Float = "float" / "f32";
+        Double = "double" / "f64";
+        X86Fp80 = "x86_fp80" / "f80";
+        Fp128 = "fp128" / "f128";
+        PpcFp128 = "ppc_fp128" / "!llvm.ppc_fp128";
+    }
+}
+
+impl FloatKind {
+    pub const fn bits(self) -> u32 {
+        match self {
+            Self::Half | Self::BFloat => 16,
+            Self::Float => 32,
+            Self::Double => 64,
+            Self::X86Fp80 => 80,
+            Self::Fp128 | Self::PpcFp128 => 128,
+        }
+    }
+}
+
+vocabulary! {
+    BinaryOp {
+        Add = "add";
+        Sub = "sub";
+        Mul = "mul";
+        UDiv = "udiv";
+        SDiv = "sdiv";
+        URem = "urem";
+        SRem = "srem";
+        Shl = "shl";
+        LShr = "lshr";
+        AShr = "ashr";
+        And = "and";
+        Or = "or";
+        Xor = "xor";
+        FAdd = "fadd";
+        FSub = "fsub";
+        FMul = "fmul";
+        FDiv = "fdiv";
+        FRem = "frem";
+    }
+}
+
+impl BinaryOp {
+    pub fn is_float(self) -> bool {
+        self >= Self::FAdd
+    }
+
+    /// The flags that it may carry.
+    pub fn flags(self) -> Flags {
+        match self {
+            Self::Add | Self::Sub | Self::Mul | Self::Shl => Flags::NUW | Flags::NSW,
+            Self::UDiv | Self::SDiv | Self::LShr | Self::AShr => Flags::EXACT,
+            Self::Or => Flags::DISJOINT,
+            Self::URem | Self::SRem | Self::And | Self::Xor => Flags::empty(),
+            Self::FAdd | Self::FSub | Self::FMul | Self::FDiv | Self::FRem => Flags::FAST,
+        }
+    }
+}
+
+vocabulary! {
+    CastOp {
+        Trunc = "trunc";
+        ZExt = "zext";
+        SExt = "sext";
+        FpTrunc = "fptrunc";
+        FpExt = "fpext";
+        FpToUi = "fptoui";
+        FpToSi = "fptosi";
+        UiToFp = "uitofp";
+        SiToFp = "sitofp";
+        PtrToInt = "ptrtoint";
+        PtrToAddr = "ptrtoaddr";
+        IntToPtr = "inttoptr";
+        BitCast = "bitcast";
+        AddrSpaceCast = "addrspacecast";
+    }
+}
+
+impl CastOp {
+    /// The flags that it may carry.
+    pub fn flags(self) -> Flags {
+        match self {
+            Self::Trunc => Flags::NUW | Flags::NSW,
+            Self::ZExt | Self::UiToFp => Flags::NNEG,
+            Self::FpTrunc | Self::FpExt => Flags::FAST,
+            _ => Flags::empty(),
+        }
+    }
+}
+
+vocabulary! {
+    /// In the order of the dialect's numbers for them.
+    IntPredicate {
+        Eq = "eq";
+        Ne = "ne";
+        Slt = "slt";
+        Sle = "sle";
+        Sgt = "sgt";
+        Sge = "sge";
+        Ult = "ult";
+        Ule = "ule";
+        Ugt = "ugt";
+        Uge = "uge";
+    }
+}
+
+vocabulary! {
+    /// In the order of the dialect's numbers for them.
+    FloatPredicate {
+        False = "false" / "_false";
+        Oeq = "oeq";
+        Ogt = "ogt";
+        Oge = "oge";
+        Olt = "olt";
+        Ole = "ole";
+        One = "one";
+        Ord = "ord";
+        Ueq = "ueq";
+        Ugt = "ugt";
+        Uge = "uge";
+        Ult = "ult";
+        Ule = "ule";
+        Une = "une";
+        Uno = "uno";
+        True = "true" / "_true";
+    }
+}
+
+vocabulary! {
+    Ordering {
+        Unordered = "unordered";
+        Monotonic = "monotonic";
+        Acquire = "acquire";
+        Release = "release";
+        AcqRel = "acq_rel";
+        SeqCst = "seq_cst";
+    }
+}
+
+vocabulary! {
+    /// In the order of the dialect's numbers for them.
+    RmwOp {
+        Xchg = "xchg";
+        Add = "add";
+        Sub = "sub";
+        And = "and" / "_and";
+        Nand = "nand";
+        Or = "or" / "_or";
+        Xor = "xor" / "_xor";
+        Max = "max";
+        Min = "min";
+        UMax = "umax";
+        UMin = "umin";
+        FAdd = "fadd";
+        FSub = "fsub";
+        FMax = "fmax";
+        FMin = "fmin";
+        UIncWrap = "uinc_wrap";
+        UDecWrap = "udec_wrap";
+        USubCond = "usub_cond";
+        USubSat = "usub_sat";
+        FMaximum = "fmaximum";
+        FMinimum = "fminimum";
+    }
+}
+
+vocabulary! {
+    TailKind {
+        Tail = "tail";
+        MustTail = "musttail";
+        NoTail = "notail";
+    }
+}
+
+vocabulary! {
+    /// What follows `#dbg_` or `llvm.dbg.`.
+    RecordKind {
+        Value = "value";
+        Declare = "declare";
+        DeclareValue = "declare_value";
+        Assign = "assign";
+        Label = "label";
+    }
+}
+
+vocabulary! {
+    #[derive(Default)]
+    Linkage {
+        #[default] External = "external";
+        AvailableExternally = "available_externally";
+        Linkonce = "linkonce";
+        LinkonceOdr = "linkonce_odr";
+        Weak = "weak";
+        WeakOdr = "weak_odr";
+        Appending = "appending";
+        Internal = "internal";
+        Private = "private";
+        ExternWeak = "extern_weak";
+        Common = "common";
+    }
+}
+
+impl Linkage {
+    pub fn is_local(self) -> bool {
+        matches!(self, Self::Internal | Self::Private)
+    }
+}
+
+vocabulary! {
+    #[derive(Default)]
+    Visibility {
+        #[default] Default = "default";
+        Hidden = "hidden";
+        Protected = "protected";
+    }
+}
+
+vocabulary! {
+    DllStorage {
+        Import = "dllimport";
+        Export = "dllexport";
+    }
+}
+
+vocabulary! {
+    /// `GeneralDynamic` is written as a bare `thread_local`.
+    ThreadLocal {
+        GeneralDynamic = "generaldynamic";
+        LocalDynamic = "localdynamic";
+        InitialExec = "initialexec";
+        LocalExec = "localexec";
+    }
+}
+
+vocabulary! {
+    UnnamedAddr {
+        Local = "local_unnamed_addr";
+        Global = "unnamed_addr";
+    }
+}
+
+vocabulary! {
+    ComdatKind {
+        Any = "any";
+        ExactMatch = "exactmatch";
+        Largest = "largest";
+        NoDeduplicate = "nodeduplicate";
+        SameSize = "samesize";
+    }
+}
+
+vocabulary! {
+    Sanitizer {
+        NoAddress = "no_sanitize_address";
+        NoHwAddress = "no_sanitize_hwaddress";
+        Memtag = "sanitize_memtag";
+        AddressDynInit = "sanitize_address_dyninit";
+    }
+}
+
+vocabulary! {
+    /// The kinds of attachment that LLVM itself defines.
+    MdKind {
+        Dbg = "dbg";
+        Tbaa = "tbaa";
+        Prof = "prof";
+        Fpmath = "fpmath";
+        Range = "range";
+        TbaaStruct = "tbaa.struct";
+        InvariantLoad = "invariant.load";
+        AliasScope = "alias.scope";
+        Noalias = "noalias";
+        Nontemporal = "nontemporal";
+        MemParallelLoopAccess = "llvm.mem.parallel_loop_access";
+        Nonnull = "nonnull";
+        Dereferenceable = "dereferenceable";
+        DereferenceableOrNull = "dereferenceable_or_null";
+        MakeImplicit = "make.implicit";
+        Unpredictable = "unpredictable";
+        InvariantGroup = "invariant.group";
+        Align = "align";
+        Loop = "llvm.loop";
+        Type = "type";
+        SectionPrefix = "section_prefix";
+        AbsoluteSymbol = "absolute_symbol";
+        Associated = "associated";
+        Callees = "callees";
+        IrrLoop = "irr_loop";
+        AccessGroup = "llvm.access.group";
+        Callback = "callback";
+        PreserveAccessIndex = "llvm.preserve.access.index";
+        VcallVisibility = "vcall_visibility";
+        Noundef = "noundef";
+        Annotation = "annotation";
+        Nosanitize = "nosanitize";
+        FuncSanitize = "func_sanitize";
+        Exclude = "exclude";
+        Memprof = "memprof";
+        Callsite = "callsite";
+        KcfiType = "kcfi_type";
+        Pcsections = "pcsections";
+        AssignId = "DIAssignID";
+        CoroOutsideFrame = "coro.outside.frame";
+        Mmra = "mmra";
+        NoaliasAddrspace = "noalias.addrspace";
+        CalleeType = "callee_type";
+        Nofree = "nofree";
+        Captures = "captures";
+        AllocToken = "alloc_token";
+        ImplicitRef = "implicit.ref";
+    }
+}
+
+bitflags::bitflags! {
+    /// The one-word modifiers of instructions. `inbounds` implies `nusw`, which is then not set.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct Flags: u32 {
+        const NUW = 1 << 0;
+        const NSW = 1 << 1;
+        const EXACT = 1 << 2;
+        const DISJOINT = 1 << 3;
+        const NNEG = 1 << 4;
+        const SAMESIGN = 1 << 5;
+        const INBOUNDS = 1 << 6;
+        const NUSW = 1 << 7;
+        const VOLATILE = 1 << 8;
+        const WEAK = 1 << 9;
+        const INALLOCA = 1 << 10;
+        const SWIFTERROR = 1 << 11;
+        const CLEANUP = 1 << 12;
+        const REASSOC = 1 << 13;
+        const NNAN = 1 << 14;
+        const NINF = 1 << 15;
+        const NSZ = 1 << 16;
+        const ARCP = 1 << 17;
+        const CONTRACT = 1 << 18;
+        const AFN = 1 << 19;
+        const FAST = 0x7f << 13;
+    }
+}
+
+impl Flags {
+    /// Each flag with its keyword, in an order that LLVM reads.
+    pub const WORDS: &[(Self, &str)] = &[
+        (Self::INBOUNDS, "inbounds"),
+        (Self::NUSW, "nusw"),
+        (Self::NUW, "nuw"),
+        (Self::NSW, "nsw"),
+        (Self::EXACT, "exact"),
+        (Self::DISJOINT, "disjoint"),
+        (Self::NNEG, "nneg"),
+        (Self::SAMESIGN, "samesign"),
+        (Self::WEAK, "weak"),
+        (Self::VOLATILE, "volatile"),
+        (Self::INALLOCA, "inalloca"),
+        (Self::SWIFTERROR, "swifterror"),
+        (Self::CLEANUP, "cleanup"),
+        (Self::REASSOC, "reassoc"),
+        (Self::NNAN, "nnan"),
+        (Self::NINF, "ninf"),
+        (Self::NSZ, "nsz"),
+        (Self::ARCP, "arcp"),
+        (Self::CONTRACT, "contract"),
+        (Self::AFN, "afn"),
+    ];
+
+    pub fn words(self) -> impl Iterator<Item = &'static str> {
+        Self::WORDS.iter().filter(move |(flag, _)| self.contains(*flag)).map(|&(_, word)| word)
+    }
+}
