@@ -1,0 +1,116 @@
+//! The control-flow graph.
+
+use std::iter::Copied;
+use std::slice;
+
+use petgraph::visit::{DfsPostOrder, GraphBase, IntoNeighbors, VisitMap, Visitable};
+
+use super::Adjacency;
+use crate::ir::{Arena, BlockId, Body, Entity};
+
+/// The edges between a function's blocks. An edge that a terminator names twice is here twice.
+#[derive(Clone, Debug)]
+pub struct Cfg {
+    successors: Adjacency,
+    predecessors: Adjacency,
+    reverse_postorder: Vec<BlockId>,
+    reachable: BlockSet,
+}
+
+impl Cfg {
+    pub fn new(body: &Body<'_>) -> Self {
+        Self::from_successors(body.blocks.len(), |block| body.successors(block))
+    }
+
+    /// The graph of `block_count` blocks, the first being the entry.
+    pub fn from_successors<I: Iterator<Item = BlockId>>(
+        block_count: usize,
+        successors_of: impl Fn(BlockId) -> I,
+    ) -> Self {
+        let blocks = (0..block_count).map(BlockId::new);
+        let mut successors =
+            Adjacency { starts: Vec::with_capacity(block_count + 1), blocks: Vec::new() };
+        successors.starts.push(0);
+        for block in blocks.clone() {
+            successors.blocks.extend(successors_of(block));
+            successors.starts.push(successors.blocks.len() as u32);
+        }
+        let reversed_edges =
+            blocks.flat_map(|from| successors.of(from).iter().map(move |&to| (to, from)));
+        let predecessors = Adjacency::group(block_count, reversed_edges);
+
+        let mut walk = DfsPostOrder::empty(&successors);
+        walk.stack.extend((block_count > 0).then_some(BlockId::ENTRY));
+        let mut reverse_postorder = Vec::with_capacity(block_count);
+        reverse_postorder.extend(std::iter::from_fn(|| walk.next(&successors)));
+        reverse_postorder.reverse();
+        Self { successors, predecessors, reverse_postorder, reachable: walk.finished }
+    }
+
+    pub fn block_count(&self) -> usize {
+        self.reachable.0.len()
+    }
+
+    #[inline]
+    pub fn successors(&self, block: BlockId) -> &[BlockId] {
+        self.successors.of(block)
+    }
+
+    /// One for each edge, in source order; unreachable blocks too.
+    #[inline]
+    pub fn predecessors(&self, block: BlockId) -> &[BlockId] {
+        self.predecessors.of(block)
+    }
+
+    /// The reachable blocks, each after all those that dominate it.
+    pub fn reverse_postorder(&self) -> &[BlockId] {
+        &self.reverse_postorder
+    }
+
+    #[inline]
+    pub fn is_reachable(&self, block: BlockId) -> bool {
+        self.reachable.0[block]
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct BlockSet(Arena<BlockId, bool>);
+
+impl VisitMap<BlockId> for BlockSet {
+    fn visit(&mut self, block: BlockId) -> bool {
+        !std::mem::replace(&mut self.0[block], true)
+    }
+
+    fn is_visited(&self, block: &BlockId) -> bool {
+        self.0[*block]
+    }
+
+    fn unvisit(&mut self, block: BlockId) -> bool {
+        std::mem::take(&mut self.0[block])
+    }
+}
+
+impl GraphBase for Adjacency {
+    type NodeId = BlockId;
+    type EdgeId = (BlockId, BlockId);
+}
+
+impl<'g> IntoNeighbors for &'g Adjacency {
+    type Neighbors = Copied<slice::Iter<'g, BlockId>>;
+
+    fn neighbors(self, block: BlockId) -> Self::Neighbors {
+        self.of(block).iter().copied()
+    }
+}
+
+impl Visitable for Adjacency {
+    type Map = BlockSet;
+
+    fn visit_map(&self) -> BlockSet {
+        BlockSet(Arena::filled(false, self.starts.len() - 1))
+    }
+
+    fn reset_map(&self, map: &mut BlockSet) {
+        *map = self.visit_map();
+    }
+}
