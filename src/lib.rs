@@ -3,6 +3,9 @@
 
 mod analysis;
 mod api;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
 mod convert;
 mod diag;
 mod diff;
