@@ -1,1 +1,139 @@
-//! How the dialect spells attributes.
+//! How the dialect spells the attributes of functions, calls and parameters.
+
+use std::ops::RangeInclusive;
+
+use super::AttrKind;
+use crate::options::MlirVersion::{self, V19, V20, V21, V22};
+
+/// The symbol that `mlir-translate` keeps a module's comdats under.
+pub const COMDAT_TABLE: &str = "__llvm_global_comdat";
+
+/// With a number, the name of a global that LLVM only numbers.
+pub const NAMELESS_GLOBAL: &str = "mlir.llvm.nameless_global_";
+
+/// How the value of a function attribute is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    Unit,
+    /// The string's value as it is.
+    Text,
+    /// `"true"` or `"false"` as a boolean.
+    Bool,
+    /// `#llvm.framePointerKind<all>`.
+    FramePointer,
+    /// `#llvm.target_features<["+a", "-b"]>`.
+    Features,
+    /// `#llvm.memory_effects<other = none, ...>`.
+    Memory,
+    /// `#llvm.uwtableKind<sync>`.
+    UwTable,
+    /// `#llvm.vscale_range<minRange = 1 : i32, maxRange = 2 : i32>`.
+    VScaleRange,
+}
+
+/// A function attribute with a name of its own in the dialect. Any other goes in `passthrough`.
+#[derive(Debug)]
+pub struct FunctionAttr {
+    /// `Err` holds the key of a string attribute.
+    pub key: Result<AttrKind, &'static str>,
+    pub mlir: &'static str,
+    pub form: Form,
+    /// The releases whose `llvm.func` has it.
+    pub releases: RangeInclusive<MlirVersion>,
+    /// The first release whose `llvm.call` has it.
+    pub on_calls: Option<MlirVersion>,
+}
+
+const LATEST: MlirVersion = V22;
+
+const fn known(
+    kind: AttrKind,
+    mlir: &'static str,
+    form: Form,
+    releases: RangeInclusive<MlirVersion>,
+    on_calls: Option<MlirVersion>,
+) -> FunctionAttr {
+    FunctionAttr { key: Ok(kind), mlir, form, releases, on_calls }
+}
+
+const fn custom(
+    key: &'static str,
+    mlir: &'static str,
+    form: Form,
+    releases: RangeInclusive<MlirVersion>,
+) -> FunctionAttr {
+    FunctionAttr { key: Err(key), mlir, form, releases, on_calls: None }
+}
+
+pub const FUNCTION_ATTRS: &[FunctionAttr] = &[
+    known(AttrKind::AlwaysInline, "always_inline", Form::Unit, V19..=LATEST, Some(V21)),
+    known(AttrKind::Convergent, "convergent", Form::Unit, V19..=LATEST, Some(V20)),
+    known(AttrKind::InlineHint, "inline_hint", Form::Unit, V22..=LATEST, Some(V21)),
+    known(AttrKind::Memory, "memory_effects", Form::Memory, V20..=LATEST, Some(V20)),
+    known(AttrKind::Memory, "memory", Form::Memory, V19..=V19, None),
+    known(AttrKind::NoInline, "no_inline", Form::Unit, V19..=LATEST, Some(V21)),
+    known(AttrKind::NoUnwind, "no_unwind", Form::Unit, V19..=LATEST, Some(V20)),
+    known(AttrKind::OptimizeNone, "optimize_none", Form::Unit, V19..=LATEST, None),
+    known(AttrKind::UwTable, "uwtable_kind", Form::UwTable, V21..=LATEST, None),
+    known(AttrKind::VScaleRange, "vscale_range", Form::VScaleRange, V19..=LATEST, None),
+    known(AttrKind::WillReturn, "will_return", Form::Unit, V19..=LATEST, Some(V20)),
+    custom("aarch64_in_za", "arm_in_za", Form::Unit, V19..=LATEST),
+    custom("aarch64_inout_za", "arm_inout_za", Form::Unit, V19..=LATEST),
+    custom("aarch64_new_za", "arm_new_za", Form::Unit, V19..=LATEST),
+    custom("aarch64_out_za", "arm_out_za", Form::Unit, V19..=LATEST),
+    custom("aarch64_preserves_za", "arm_preserves_za", Form::Unit, V19..=LATEST),
+    custom("aarch64_pstate_sm_body", "arm_locally_streaming", Form::Unit, V19..=LATEST),
+    custom("aarch64_pstate_sm_compatible", "arm_streaming_compatible", Form::Unit, V19..=LATEST),
+    custom("aarch64_pstate_sm_enabled", "arm_streaming", Form::Unit, V19..=LATEST),
+    custom("approx-func-fp-math", "approx_func_fp_math", Form::Bool, V19..=V21),
+    custom("denormal-fp-math", "denormal_fp_math", Form::Text, V19..=LATEST),
+    custom("denormal-fp-math-f32", "denormal_fp_math_f32", Form::Text, V19..=LATEST),
+    custom("fp-contract", "fp_contract", Form::Text, V19..=LATEST),
+    custom("frame-pointer", "frame_pointer", Form::FramePointer, V19..=LATEST),
+    custom("instrument-function-entry", "instrument_function_entry", Form::Text, V21..=LATEST),
+    custom("instrument-function-exit", "instrument_function_exit", Form::Text, V21..=LATEST),
+    custom("no-infs-fp-math", "no_infs_fp_math", Form::Bool, V19..=LATEST),
+    custom("no-nans-fp-math", "no_nans_fp_math", Form::Bool, V19..=LATEST),
+    custom("no-signed-zeros-fp-math", "no_signed_zeros_fp_math", Form::Bool, V19..=LATEST),
+    custom("prefer-vector-width", "prefer_vector_width", Form::Text, V21..=LATEST),
+    custom("reciprocal-estimates", "reciprocal_estimates", Form::Text, V21..=LATEST),
+    custom("target-cpu", "target_cpu", Form::Text, V19..=LATEST),
+    custom("target-features", "target_features", Form::Features, V19..=LATEST),
+    custom("tune-cpu", "tune_cpu", Form::Text, V19..=LATEST),
+    custom("unsafe-fp-math", "unsafe_fp_math", Form::Bool, V19..=V21),
+];
+
+/// The attributes of parameters and results that the dialect has, each with its first release.
+///
+/// A type, an `i64` or a `#llvm.constant_range` is the value. `llvm.nocapture` is `captures(none)`.
+pub const PARAM_ATTRS: &[(AttrKind, &str, MlirVersion)] = &[
+    (AttrKind::Align, "llvm.align", V19),
+    (AttrKind::AlignStack, "llvm.alignstack", V19),
+    (AttrKind::AllocAlign, "llvm.allocalign", V19),
+    (AttrKind::AllocatedPointer, "llvm.allocptr", V19),
+    (AttrKind::ByRef, "llvm.byref", V19),
+    (AttrKind::ByVal, "llvm.byval", V19),
+    (AttrKind::Captures, "llvm.nocapture", V19),
+    (AttrKind::Dereferenceable, "llvm.dereferenceable", V19),
+    (AttrKind::DereferenceableOrNull, "llvm.dereferenceable_or_null", V19),
+    (AttrKind::ElementType, "llvm.elementtype", V21),
+    (AttrKind::InAlloca, "llvm.inalloca", V19),
+    (AttrKind::InReg, "llvm.inreg", V19),
+    (AttrKind::Nest, "llvm.nest", V19),
+    (AttrKind::NoAlias, "llvm.noalias", V19),
+    (AttrKind::NoFree, "llvm.nofree", V19),
+    (AttrKind::NonNull, "llvm.nonnull", V19),
+    (AttrKind::NoUndef, "llvm.noundef", V19),
+    (AttrKind::Preallocated, "llvm.preallocated", V19),
+    (AttrKind::Range, "llvm.range", V20),
+    (AttrKind::ReadNone, "llvm.readnone", V19),
+    (AttrKind::ReadOnly, "llvm.readonly", V19),
+    (AttrKind::Returned, "llvm.returned", V19),
+    (AttrKind::SExt, "llvm.signext", V19),
+    (AttrKind::StructRet, "llvm.sret", V19),
+    (AttrKind::WriteOnly, "llvm.writeonly", V19),
+    (AttrKind::ZExt, "llvm.zeroext", V19),
+];
+
+/// OpenCL's attachments that hold three sizes; the dialect's attributes have the same names.
+pub const WORK_GROUP_SIZES: [&str; 2] = ["reqd_work_group_size", "work_group_size_hint"];

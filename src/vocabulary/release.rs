@@ -1,1 +1,86 @@
-//! What each release of MLIR has.
+//! What each release of MLIR has, as far as operations, types and globals go.
+//!
+//! Attributes, metadata and intrinsics have a release column in their own tables.
+
+use super::{AttrKind, RmwOp};
+use crate::options::MlirVersion::{self, V19, V20, V21, V22};
+
+/// Rows are `Feature = the first release that has it`.
+macro_rules! features {
+    ($($(#[$doc:meta])* $case:ident = $since:ident;)*) => {
+        /// Something that not every supported release of the dialect has.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Feature { $($(#[$doc])* $case),* }
+
+        impl Feature {
+            pub const fn since(self) -> MlirVersion {
+                match self { $(Self::$case => $since),* }
+            }
+        }
+    };
+}
+
+features! {
+    /// `exact`, `disjoint`, `nneg`, and the wrap flags of `trunc`.
+    MoreIntegerFlags = V20;
+    OperandBundles = V20;
+    ExternallyInitialized = V20;
+    InvariantGroup = V20;
+    VaArg = V20;
+    X86Amx = V20;
+    /// OpenCL's kernel attachments, such as `!reqd_work_group_size`.
+    KernelMetadata = V20;
+    /// `dbg_exprs`, in place of a single `dbg_expr`.
+    ManyGlobalExpressions = V20;
+    Aliases = V21;
+    /// `llvm.blockaddress`, `llvm.blocktag` and `llvm.indirectbr`.
+    BlockAddresses = V21;
+    DsoLocalEquivalent = V21;
+    /// Attributes on the arguments and results of calls.
+    CallSiteAttributes = V21;
+    /// `nuw` and `nusw` on `getelementptr`.
+    GepWrapFlags = V21;
+    Dereferenceable = V21;
+    TailAsm = V21;
+    /// The syntax of constructor lists that has a `data` column.
+    ConstructorData = V21;
+    /// `vector<2x!llvm.ptr>`, in place of `!llvm.vec<2 x ptr>`.
+    BuiltinVectors = V21;
+    /// The mangling mode, function-pointer alignment and native widths in `dlti.dl_spec`.
+    MoreLayoutEntries = V21;
+    /// LLVM tells `errno` from other memory. The dialect does so only with `AllMemoryLocations`.
+    ErrnoMemory = V21;
+    AllMemoryLocations = V22;
+    IFuncs = V22;
+    ModuleAsm = V22;
+    /// `target_specific_attrs` on a global variable.
+    VariableAttributes = V22;
+    Mmra = V22;
+    /// The `"frame-pointer"` value `non-leaf-no-reserve`.
+    UnreservedFramePointer = V22;
+}
+
+impl MlirVersion {
+    pub(crate) fn has(self, feature: Feature) -> bool {
+        self >= feature.since()
+    }
+
+    pub(crate) fn has_rmw(self, op: RmwOp) -> bool {
+        self >= match op {
+            RmwOp::USubCond | RmwOp::USubSat => V20,
+            RmwOp::FMaximum | RmwOp::FMinimum => V21,
+            _ => V19,
+        }
+    }
+
+    /// Whether the LLVM of this release knows a function attribute that is passed through by name.
+    pub(crate) fn knows(self, kind: AttrKind) -> bool {
+        use AttrKind::*;
+        self >= match kind {
+            CoroElideSafe | NoDivergenceSource | SanitizeType => V20,
+            SanitizeRealtime | SanitizeRealtimeBlocking => V20,
+            NoCreateUndefOrPoison | SanitizeAllocToken => V22,
+            _ => V19,
+        }
+    }
+}
