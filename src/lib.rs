@@ -1,4 +1,25 @@
 //! Translates textual LLVM IR to MLIR's LLVM dialect, and back, without linking LLVM.
+//!
+//! ```
+//! use ll2mlir::{Input, Options};
+//!
+//! let llvm = "define i32 @twice(i32 %x) {\n  %y = add i32 %x, %x\n  ret i32 %y\n}";
+//! let output = ll2mlir::translate(Input::new("twice.ll", llvm), &Options::default())?;
+//! assert!(output.text.contains("%y = llvm.add %x, %x : i32"));
+//! assert!(output.report.losses.is_empty());
+//! # Ok::<(), ll2mlir::Error>(())
+//! ```
+//!
+//! [`translate`], [`export`], [`diff`](fn@diff) and [`round_trip`] work on text in memory and print
+//! nothing. Whatever the input says is either in the output or in its [`Report`].
+//!
+//! They may be called from any thread. The work runs on a pool of the library's own, which starts
+//! at the first call, so the size of the caller's stack does not matter. The result never depends
+//! on the number of threads.
+//!
+//! The default feature `cli` builds the `ll2mlir` program. A library user can turn it off.
+
+#![warn(missing_docs)]
 #![allow(dead_code, unused_imports)]
 
 mod analysis;
@@ -20,3 +41,8 @@ mod placement;
 mod roundtrip;
 mod verify;
 mod vocabulary;
+
+pub use api::{Diff, Error, Input, Output, diff, export, round_trip, translate};
+pub use diag::Fate;
+pub use diag::report::{Diagnostic, Loss, Position, Record, Report, Severity};
+pub use options::{DebugPlacement, MlirVersion, Options, Pass, Unsupported};

@@ -1,1 +1,213 @@
-//! api
+//! The functions that other programs call.
+
+pub(crate) mod job;
+
+use std::fmt;
+use std::sync::LazyLock;
+
+use rayon::ThreadPool;
+
+use crate::diag::report::{Report, Severity};
+use crate::diag::review::{Policy, Review};
+use crate::diag::{Findings, Source};
+use crate::options::Options;
+use job::{Job, Task};
+
+/// The text of a module, with the name that diagnostics give it.
+///
+/// It may start with a UTF-8 or UTF-16 byte-order mark. Strings and comments may hold any bytes.
+#[derive(Clone, Copy, Debug)]
+pub struct Input<'a> {
+    name: &'a str,
+    bytes: &'a [u8],
+}
+
+impl<'a> Input<'a> {
+    /// `name` is only a label: no file is opened.
+    pub fn new(name: &'a str, text: &'a (impl AsRef<[u8]> + ?Sized)) -> Self {
+        Self { name, bytes: text.as_ref() }
+    }
+
+    fn source(self) -> Source<'a> {
+        Source::new(self.name.as_bytes(), self.bytes)
+    }
+}
+
+/// The result of [`translate`] or [`export`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Output {
+    /// The module, in the other language.
+    pub text: String,
+    /// The warnings, and everything that the input has and `text` lacks.
+    pub report: Report,
+}
+
+/// An input was refused, or failed a check.
+///
+/// It displays as its first error. [`miette`] draws all of its diagnostics.
+#[derive(Clone, Debug)]
+pub struct Error {
+    report: Report,
+}
+
+impl Error {
+    /// The diagnostics, of which at least one is an error.
+    pub fn report(&self) -> &Report {
+        &self.report
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Report { file, diagnostics, .. } = &self.report;
+        let mut errors = diagnostics.iter().filter(|found| found.severity == Severity::Error);
+        if let Some(first) = errors.next() {
+            write!(f, "{file}:{}: {first}", first.position)?;
+        }
+        match errors.count() {
+            0 => Ok(()),
+            more => write!(f, " (and {more} more)"),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl miette::Diagnostic for Error {
+    fn related(&self) -> Option<Box<dyn Iterator<Item = &dyn miette::Diagnostic> + '_>> {
+        Some(Box::new(self.report.diagnostics.iter().map(|diagnostic| diagnostic as _)))
+    }
+}
+
+/// How two modules differ. It displays as `ll2mlir diff` prints it.
+#[derive(Clone, Debug)]
+pub struct Diff {
+    symbols: Vec<String>,
+    text: String,
+}
+
+impl Diff {
+    /// Whether the modules are the same but for names, numbering and order.
+    pub fn is_empty(&self) -> bool {
+        self.text.is_empty()
+    }
+
+    /// The symbols that differ, as LLVM spells them.
+    pub fn symbols(&self) -> &[String] {
+        &self.symbols
+    }
+}
+
+impl fmt::Display for Diff {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+/// Translates LLVM IR to MLIR's LLVM dialect.
+///
+/// # Errors
+///
+/// If the input is not valid LLVM IR, or has something that the dialect cannot hold.
+///
+/// ```
+/// use ll2mlir::{Input, Options};
+///
+/// let llvm = "define i32 @f() {\n  ret i32 %x\n}";
+/// let error = ll2mlir::translate(Input::new("f.ll", llvm), &Options::default()).unwrap_err();
+/// let first = &error.report().diagnostics[0];
+/// assert_eq!((first.code, first.position.line), ("undefined", 2));
+/// ```
+pub fn translate(input: Input<'_>, options: &Options) -> Result<Output, Error> {
+    run(Task::Translate, input, options)
+}
+
+/// Translates MLIR's LLVM dialect, in custom or generic syntax, to LLVM IR.
+///
+/// # Errors
+///
+/// If the input is not valid, or has an operation of another dialect.
+///
+/// ```
+/// use ll2mlir::Input;
+///
+/// let output = ll2mlir::export(Input::new("f.mlir", "llvm.func @f(i32)"))?;
+/// assert!(output.text.contains("declare void @f(i32)"));
+/// # Ok::<(), ll2mlir::Error>(())
+/// ```
+pub fn export(input: Input<'_>) -> Result<Output, Error> {
+    run(Task::Export, input, &Options::default())
+}
+
+/// Checks that a module survives the trip to MLIR text and back, and gives what was lost on the way.
+///
+/// # Errors
+///
+/// If [`translate`] fails, or if the trip makes a difference that the translation did not report.
+///
+/// ```
+/// use ll2mlir::{Input, Options};
+///
+/// let llvm = "define i1 @f(i8 %x) {\n  %y = icmp samesign ult i8 %x, 7\n  ret i1 %y\n}";
+/// let report = ll2mlir::round_trip(Input::new("f.ll", llvm), &Options::default())?;
+/// assert_eq!(report.losses[0].what, "samesign");
+/// # Ok::<(), ll2mlir::Error>(())
+/// ```
+pub fn round_trip(input: Input<'_>, options: &Options) -> Result<Report, Error> {
+    Ok(run(Task::RoundTrip { strict: false, exporter: None }, input, options)?.report)
+}
+
+/// Compares two modules of LLVM IR by their structure.
+///
+/// # Errors
+///
+/// If either is not valid LLVM IR.
+///
+/// ```
+/// use ll2mlir::Input;
+///
+/// let old = Input::new("old.ll", "define i8 @f(i8 %x) {\n  ret i8 %x\n}");
+/// let renamed = Input::new("renamed.ll", "define i8 @f(i8 %0) {\n  ret i8 %0\n}");
+/// let changed = Input::new("changed.ll", "define i8 @f(i8 %x) {\n  ret i8 0\n}");
+/// assert!(ll2mlir::diff(old, renamed)?.is_empty());
+/// assert_eq!(ll2mlir::diff(old, changed)?.symbols(), ["@f"]);
+/// # Ok::<(), ll2mlir::Error>(())
+/// ```
+pub fn diff(old: Input<'_>, new: Input<'_>) -> Result<Diff, Error> {
+    POOL.install(|| {
+        let sources = [old.source(), new.source()];
+        let [old, new] = sources.each_ref().map(|source| {
+            let mut findings = Findings::default();
+            let module = job::read_llvm(source.text(), &mut findings);
+            module.ok_or_else(|| Error { report: report(source, findings) })
+        });
+        let comparison = crate::diff::compare(&old?, &new?);
+        let names = sources.each_ref().map(|source| source.name.as_str());
+        let ((), text) = capture(|out| comparison.write(out, names, false));
+        Ok(Diff { symbols: comparison.symbols().map(String::from).collect(), text })
+    })
+}
+
+static POOL: LazyLock<ThreadPool> =
+    LazyLock::new(|| job::thread_pool(job::default_threads()).expect("a thread can be started"));
+
+fn run(task: Task<'_>, input: Input<'_>, options: &Options) -> Result<Output, Error> {
+    POOL.install(|| {
+        let source = input.source();
+        let job = Job { task, options, is_last: false };
+        let (findings, text) = capture(|out| job.run(source.text(), out));
+        let report = report(&source, findings);
+        if report.has_errors() { Err(Error { report }) } else { Ok(Output { text, report }) }
+    })
+}
+
+fn report(source: &Source<'_>, findings: Findings) -> Report {
+    Review::new(source, findings, &Policy::default()).into_report()
+}
+
+fn capture<T>(write: impl FnOnce(&mut Vec<u8>) -> std::io::Result<T>) -> (T, String) {
+    let mut bytes = Vec::new();
+    let result = write(&mut bytes).expect("writing to memory does not fail");
+    (result, String::from_utf8(bytes).expect("the writers escape bytes that are not UTF-8"))
+}

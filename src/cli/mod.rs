@@ -1,115 +1,154 @@
-//! The command line.
+//! The `ll2mlir` program. It is no part of the library's API.
 
-use std::io::{Read, Write};
+mod args;
+mod batch;
+mod compare;
+mod digest;
+mod expected;
+mod exporter;
+mod input;
+mod output;
+mod session;
+mod stock;
+mod terminal;
+
+use std::io;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::CommandFactory;
 
-use crate::diag::{Fate, Findings};
-use crate::options::*;
+use crate::api::job::{Job, Task};
+use crate::diag::printable;
+use crate::options::Options;
+use args::{Cli, Command, Files};
+use exporter::Exporter;
+use input::{Unit, units};
+use output::{Output, write_fault};
+use session::Session;
 
-#[derive(Parser)]
-#[command(args_override_self = true)]
-struct Args {
-    words: Vec<String>,
-    #[arg(short)]
-    o: Option<String>,
-    #[arg(long, value_delimiter = ',')]
-    passes: Vec<String>,
-    #[arg(long, default_value = "keep")]
-    debug_placement: String,
-    #[arg(long, default_value = "error")]
-    unsupported: String,
-    #[arg(long, default_value_t = 22)]
-    mlir_version: u32,
-    #[arg(long, default_value_t = 0)]
-    jobs: usize,
-    #[arg(long)]
-    import_llvm: bool,
-    #[arg(long)]
-    mlir_print_debuginfo: bool,
+/// The exit status.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Status {
+    Done,
+    /// The input was refused, or a check failed.
+    Failed,
+    /// Wrong usage, or an I/O error.
+    Trouble,
 }
 
+/// What goes wrong outside of any module's text.
+#[derive(Debug, thiserror::Error)]
+enum Fault {
+    #[error("{0}")]
+    Usage(String),
+    #[error("cannot read {0}: {1}")]
+    Read(String, io::Error),
+    #[error("cannot write {0}: {1}")]
+    Write(String, io::Error),
+    #[error("cannot start a thread: {0}")]
+    Threads(io::Error),
+}
+
+/// Runs the program on the arguments of this process.
 pub fn main() -> ExitCode {
-    let args = Args::parse();
-    let pool = rayon::ThreadPoolBuilder::new().stack_size(64 << 20).num_threads(args.jobs);
-    pool.build().expect("threads start").install(|| run(args)).unwrap_or_else(|error| {
-        eprintln!("error: {error}");
-        ExitCode::from(2)
-    })
+    let Cli { command, files, translation, common, stock } = Cli::from_env();
+    let options = Options { conventions: stock.conventions(), ..translation.into() };
+    let task = if stock.mlir_to_llvmir { Task::Export } else { Task::Translate };
+    let session = Session::new(common, stock);
+    let status = match command {
+        Some(command) => run(&session, command),
+        None => convert(&session, task, &options, files),
+    };
+    let status = status.unwrap_or_else(|fault| {
+        session.terminal.error(fault);
+        Status::Trouble
+    });
+    ExitCode::from(status as u8)
 }
 
-fn run(mut args: Args) -> std::io::Result<ExitCode> {
-    let named =
-        args.words.first().is_some_and(|word| ["verify", "export", "opt"].contains(&&**word));
-    let verb = if named { args.words.remove(0) } else { String::new() };
-    let name = args.words.first().map_or("-", |name| name);
-    let mut source = Vec::new();
-    match name {
-        "-" => drop(std::io::stdin().read_to_end(&mut source)?),
-        _ => source = std::fs::read(name)?,
-    }
-    let mut options = Options::default();
-    options.passes = (args.passes.iter())
-        .map(|pass| match &**pass {
-            "mem2reg" => Pass::Mem2Reg,
-            "sroa" => Pass::Sroa,
-            "argpromotion" => Pass::ArgPromotion,
-            "jump-threading" => Pass::JumpThreading,
-            _ => Pass::SpeculativeExecution,
-        })
-        .collect();
-    if args.debug_placement == "operand" {
-        options.debug_placement = DebugPlacement::Operand;
-    }
-    if args.unsupported == "declare" {
-        options.unsupported = Unsupported::Declare;
-    }
-    options.mlir_version = match args.mlir_version {
-        19 => MlirVersion::V19,
-        20 => MlirVersion::V20,
-        21 => MlirVersion::V21,
-        _ => MlirVersion::V22,
-    };
-    options.conventions.stock = args.import_llvm;
-    options.conventions.locations = !args.import_llvm || args.mlir_print_debuginfo;
-    let (mut findings, mut out) = (Findings::default(), Vec::new());
-    let parse = if verb == "export" { crate::mlir::parse } else { crate::ll::parse };
-    if let Some(mut module) = parse(&source, &mut findings) {
-        crate::verify::verify(&mut module, &mut findings);
-        if !findings.has_errors() {
-            crate::passes::run(&mut module, &options.passes, &mut findings);
-            match &*verb {
-                "verify" => {}
-                "" => crate::convert::write(&module, &options, &mut out, &mut findings)?,
-                _ => crate::ll::write(&module, &mut out)?,
-            }
+fn run(session: &Session, command: Command) -> Result<Status, Fault> {
+    match command {
+        Command::Verify { inputs } => verify(session, &inputs),
+        Command::Export(files) => convert(session, Task::Export, &Options::default(), files),
+        Command::Opt { files, passes } => convert(session, Task::Optimize, &passes.into(), files),
+        Command::Diff { old, new } => compare::run(session, &old, &new),
+        Command::Roundtrip { inputs, strict, exporter, translation } => {
+            let exporter = exporter.as_deref().map(Exporter::new).transpose()?;
+            let export = exporter.as_ref().map(|exporter| move |mlir: &[u8]| exporter.run(mlir));
+            let task = Task::RoundTrip { strict, exporter: export.as_ref().map(|run| run as _) };
+            let units = units(&inputs, "ll", None)?;
+            let job = Job { task, options: &translation.into(), is_last: units.len() == 1 };
+            let status = batch::run(session, &job, &units)?;
+            exporter.as_ref().map_or(Ok(()), Exporter::check_started)?;
+            Ok(status)
         }
+        Command::Graph { input, function, output, passes } => {
+            let files = Files { inputs: vec![input], output, out_dir: None };
+            convert(session, Task::Graph { function: &function }, &passes.into(), files)
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "ll2mlir", &mut script);
+            print(&script)
+        }
+        Command::Man { out_dir } => manual(out_dir.as_deref()),
     }
-    findings.problems.sort_by_key(|problem| problem.offset);
-    for problem in findings.problems.iter().take(20) {
-        let before = &source[..source.len().min(problem.offset as usize)];
-        let line = memchr::memchr_iter(b'\n', before).count() + 1;
-        let column = before.len() - memchr::memrchr(b'\n', before).map_or(0, |at| at + 1) + 1;
-        let severity = if problem.is_error { "error" } else { "warning" };
-        eprintln!(
-            "{name}:{line}:{column}: {severity}: {} [{}]",
-            problem.message,
-            problem.code.ll()
-        );
+}
+
+/// Runs a task that writes one output for each input.
+fn convert(
+    session: &Session,
+    task: Task<'_>,
+    options: &Options,
+    Files { inputs, output, out_dir }: Files,
+) -> Result<Status, Fault> {
+    let job = Job { task, options, is_last: false };
+    let from = if matches!(task, Task::Export) { "mlir" } else { "ll" };
+    let to = if matches!(task, Task::Translate) { "mlir" } else { "ll" };
+    match (out_dir, inputs.as_slice()) {
+        (Some(folder), _) => batch::run(session, &job, &units(&inputs, from, Some((&folder, to)))?),
+        (None, [input]) if !is_folder(input) => {
+            session.run_one(&job, &Unit { input: input.clone(), output: Some(output) })
+        }
+        (None, _) => Err(Fault::Usage("a folder, or more than one input, needs --out-dir".into())),
     }
-    if findings.has_errors() {
-        return Ok(ExitCode::FAILURE);
+}
+
+fn verify(session: &Session, inputs: &[PathBuf]) -> Result<Status, Fault> {
+    let job = Job { task: Task::Verify, options: &Options::default(), is_last: false };
+    match units(inputs, "ll", None)?.as_slice() {
+        [unit] => session.run_one(&job, unit),
+        units => batch::run(session, &job, units),
     }
-    for record in findings.records.iter().filter(|record| record.fate == Fate::Dropped).take(5) {
-        eprintln!("dropped {} in @{}: {}", record.variable, record.function, record.reason);
-    }
-    for loss in findings.ledger.losses() {
-        eprintln!("lost {} on {} ({})", loss.what, loss.on, loss.count);
-    }
-    match args.o.as_deref() {
-        None | Some("-") => std::io::stdout().write_all(&out)?,
-        Some(path) => std::fs::write(path, out)?,
-    }
-    Ok(ExitCode::SUCCESS)
+}
+
+fn manual(out_dir: Option<&Path>) -> Result<Status, Fault> {
+    let Some(folder) = out_dir else {
+        let mut page = Vec::new();
+        clap_mangen::Man::new(Cli::command()).render(&mut page).expect("memory can be written");
+        return print(&page);
+    };
+    (std::fs::create_dir_all(folder)
+        .and_then(|()| clap_mangen::generate_to(Cli::command(), folder)))
+    .map_err(|error| write_fault(folder, error))?;
+    Ok(Status::Done)
+}
+
+fn print(bytes: &[u8]) -> Result<Status, Fault> {
+    Output::write(Path::new(STANDARD_STREAM), bytes).map(|()| Status::Done)
+}
+
+const STANDARD_STREAM: &str = "-";
+
+fn is_standard_stream(path: &Path) -> bool {
+    path.as_os_str() == STANDARD_STREAM
+}
+
+fn is_folder(path: &Path) -> bool {
+    !is_standard_stream(path) && path.is_dir()
+}
+
+fn name_of(path: &Path) -> String {
+    printable(path.as_os_str().as_encoded_bytes())
 }

@@ -43,5 +43,7 @@ vocabulary! {
         LostDebugInfo = "lost-debug-info";
         /// A round trip changed something that the translation did not report.
         RoundTrip = "round-trip";
+        /// Under `--verify-diagnostics`, the diagnostics are not those that the input expects.
+        Expectation = "expectation";
     }
 }

@@ -67,6 +67,11 @@ impl Ledger {
         }
     }
 
+    #[cfg(feature = "cli")]
+    pub(super) fn offsets_mut(&mut self) -> impl Iterator<Item = &mut Offset> {
+        self.tallies.values_mut().map(|(_, first)| first)
+    }
+
     /// The commonest first.
     pub fn losses(&self) -> Vec<Loss> {
         let mut losses: Vec<Loss> = (self.tallies.iter())

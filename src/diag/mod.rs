@@ -3,23 +3,30 @@
 //! Everything here holds byte offsets; lines and columns are found only when something is shown.
 
 mod code;
+pub mod json;
 mod ledger;
+pub mod report;
+pub mod review;
+mod snippet;
+mod source;
 
 use std::fmt::Write;
 
 pub use code::Code;
 pub use ledger::{Ledger, Loss};
+pub use report::Position;
+pub use source::Source;
 
 use crate::ir::Offset;
 
 /// One error or warning, as a phase finds it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Problem {
+    pub offset: Offset,
     pub code: Code,
     pub is_error: bool,
     /// Names from the input go through [`printable`].
     pub message: String,
-    pub offset: Offset,
     /// A second place worth showing, with its caption.
     pub related: Option<(Offset, &'static str)>,
     pub help: Option<String>,
@@ -44,23 +51,35 @@ impl Problem {
 }
 
 /// What became of a debug record that is not in the output as and where it was.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
 pub enum Fate {
+    /// It is somewhere else in its function.
     Moved,
-    /// Shown as a `dropped-intrinsic` warning.
+    /// It is gone, with a `dropped-intrinsic` warning.
     Dropped,
     /// A pass removed the value that it named.
     Poisoned,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+impl Fate {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Moved => "moved",
+            Self::Dropped => "dropped",
+            Self::Poisoned => "poisoned",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct RecordEvent {
+    /// Where the record stands in the input.
+    pub offset: Offset,
     pub fate: Fate,
     pub reason: &'static str,
     pub function: String,
     pub variable: String,
-    /// Where the record stands in the input.
-    pub offset: Offset,
     /// Its place in the program's own source: file, line and column.
     pub source: Option<(String, u32, u32)>,
 }
@@ -86,6 +105,18 @@ impl Findings {
         self.problems.append(&mut other.problems);
         self.records.append(&mut other.records);
         self.ledger.merge(other.ledger);
+    }
+
+    /// Makes the findings of a part of the input, which starts at `base`, those of the whole.
+    #[cfg(feature = "cli")]
+    pub fn shift(&mut self, base: Offset) {
+        let problems = self.problems.iter_mut().flat_map(|problem| {
+            [&mut problem.offset].into_iter().chain(problem.related.as_mut().map(|(at, _)| at))
+        });
+        let records = self.records.iter_mut().map(|record| &mut record.offset);
+        for offset in problems.chain(records).chain(self.ledger.offsets_mut()) {
+            *offset = offset.saturating_add(base);
+        }
     }
 }
 

@@ -1,0 +1,164 @@
+//! The order of the phases, for each thing that can be done to one input.
+
+use std::io::{self, ErrorKind, Write};
+use std::num::NonZeroUsize;
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::diag::{Code, Findings, Problem, printable};
+use crate::ir::Module;
+use crate::options::Options;
+use crate::roundtrip::Exporter;
+use crate::{convert, intrinsic, ll, mlir, passes, placement, roundtrip, verify};
+
+/// Enough to recurse to `ir::MAX_NESTING` in a debug build. Pages that are not touched cost nothing.
+const STACK_SIZE: usize = 64 << 20;
+
+/// With more, stacks alone would use up a modest limit on data size, for little gain in speed.
+const MAX_DEFAULT_THREADS: usize = 16;
+
+pub fn default_threads() -> usize {
+    std::thread::available_parallelism().map_or(1, NonZeroUsize::get).min(MAX_DEFAULT_THREADS)
+}
+
+/// Every phase must run in such a pool. Where the system grants fewer threads, it has fewer.
+pub fn thread_pool(threads: usize) -> io::Result<ThreadPool> {
+    match ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_SIZE).build() {
+        Err(_) if threads > 1 => thread_pool(threads / 2),
+        pool => pool.map_err(io::Error::other),
+    }
+}
+
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "cli"), allow(dead_code))]
+pub enum Task<'a> {
+    Translate,
+    Export,
+    Verify,
+    Optimize,
+    Graph { function: &'a str },
+    RoundTrip { strict: bool, exporter: Option<Exporter<'a>> },
+}
+
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub task: Task<'a>,
+    pub options: &'a Options,
+    /// The process ends after this job, so the module need not be freed.
+    pub is_last: bool,
+}
+
+impl Job<'_> {
+    /// What was written is of no use if there is an error among the findings.
+    pub fn run(&self, text: &[u8], out: &mut (dyn Write + Send)) -> io::Result<Findings> {
+        let mut findings = Findings::default();
+        let module = match self.task {
+            Task::Export => verified(mlir::parse(text, &mut findings), &mut findings),
+            _ => read_llvm(text, &mut findings),
+        };
+        if let Some(mut module) = module {
+            passes::run(&mut module, &self.options.passes, &mut findings);
+            self.finish(&module, out, &mut findings)?;
+            if self.is_last {
+                std::mem::forget(module);
+            }
+        }
+        // A refused input has no output for anything to be missing from.
+        if findings.problems.iter().any(|found| found.is_error && found.code != Code::RoundTrip) {
+            findings = Findings { problems: findings.problems, ..Findings::default() };
+        }
+        Ok(findings)
+    }
+
+    fn finish(
+        &self,
+        module: &Module<'_>,
+        out: &mut (dyn Write + Send),
+        findings: &mut Findings,
+    ) -> io::Result<()> {
+        let options = self.options;
+        match self.task {
+            Task::Translate if options.conventions.generic_ops => {
+                write_generic(module, options, out, findings)
+            }
+            Task::Translate => convert::write(module, options, out, findings),
+            Task::Export | Task::Optimize => write_llvm(module, out, findings),
+            Task::Verify => Ok(()),
+            Task::Graph { function } => write_graph(module, function, options, out, findings),
+            Task::RoundTrip { strict, exporter } => {
+                roundtrip::check(module, options, strict, exporter, findings);
+                Ok(())
+            }
+        }
+    }
+}
+
+/// Parses, upgrades and verifies. `None` after an error, which is then in `findings`.
+pub fn read_llvm<'a>(text: &'a [u8], findings: &mut Findings) -> Option<Module<'a>> {
+    let mut module = ll::parse(text, findings)?;
+    intrinsic::upgrade(&mut module, findings);
+    verified(Some(module), findings)
+}
+
+fn verified<'a>(module: Option<Module<'a>>, findings: &mut Findings) -> Option<Module<'a>> {
+    let mut module = module?;
+    verify::verify(&mut module, findings);
+    (!findings.has_errors()).then_some(module)
+}
+
+fn write_llvm(
+    module: &Module<'_>,
+    out: &mut (dyn Write + Send),
+    findings: &mut Findings,
+) -> io::Result<()> {
+    match ll::write(module, out) {
+        Err(error) if error.kind() == ErrorKind::InvalidData => {
+            findings.push(Problem::error(Code::Unsupported, 0, error.to_string()));
+            Ok(())
+        }
+        written => written,
+    }
+}
+
+fn write_generic(
+    module: &Module<'_>,
+    options: &Options,
+    out: &mut dyn Write,
+    findings: &mut Findings,
+) -> io::Result<()> {
+    let mut custom = Vec::new();
+    convert::write(module, options, &mut custom, findings)?;
+    if findings.has_errors() {
+        return Ok(());
+    }
+    // These findings point into the MLIR, which the user never sees.
+    let mut reread = Findings::default();
+    let Some(generic) = mlir::to_generic(&custom, &mut reread) else {
+        findings.problems.extend(reread.problems.iter().map(|problem| {
+            let message = format!("cannot print the generic syntax: {}", problem.message);
+            Problem::error(Code::Unsupported, 0, message)
+        }));
+        return Ok(());
+    };
+    out.write_all(&generic)
+}
+
+fn write_graph(
+    module: &Module<'_>,
+    name: &str,
+    options: &Options,
+    out: &mut dyn Write,
+    findings: &mut Findings,
+) -> io::Result<()> {
+    let name = printable(name.strip_prefix('@').unwrap_or(name).as_bytes());
+    let (offset, message) = match module.functions().find(|found| found.1.name.to_string() == name)
+    {
+        Some((id, _, function)) if function.body.is_some() => {
+            return placement::graph::write(module, id, options.debug_placement, out);
+        }
+        Some((_, global, _)) => (global.offset, format!("`@{name}` is declared, but has no body")),
+        None => (0, format!("the module has no function `@{name}`")),
+    };
+    findings.push(Problem::error(Code::Undefined, offset, message));
+    Ok(())
+}

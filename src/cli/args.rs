@@ -1,0 +1,248 @@
+//! The arguments, whose doc comments are the text of `--help` and of the manual page.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, ColorChoice, CommandFactory, FromArgMatches, Parser, Subcommand, value_parser};
+
+use super::stock::{StockFlags, add_second_dashes};
+use super::terminal::Format;
+use crate::diag::Code;
+use crate::options::{DebugPlacement, MlirVersion, Options, Pass, Unsupported};
+
+const AFTER_HELP: &str = "\
+Examples:
+  ll2mlir in.ll -o out.mlir                       Translate one file
+  clang -S -emit-llvm -g -o - a.c | ll2mlir       Translate from a pipe
+  ll2mlir ir/ --out-dir mlir/ --report loss.json  Translate a tree, and list every loss
+  ll2mlir in.ll --deny dropped-intrinsic          Fail if a debug record is dropped
+  ll2mlir roundtrip ir/                           Check that modules survive the trip
+  ll2mlir --import-llvm -split-input-file t.ll    Stand in for mlir-translate
+
+Exit status:
+  0  Done
+  1  The input was refused, or a check failed
+  2  Wrong usage, or an I/O error";
+
+/// Translates textual LLVM IR to MLIR's LLVM dialect and back, and reports every loss
+#[derive(Parser)]
+#[command(name = "ll2mlir", version, after_help = AFTER_HELP, args_override_self = true)]
+#[command(override_usage = "ll2mlir [OPTIONS] [INPUT] [-o FILE]
+       ll2mlir [OPTIONS] INPUT... --out-dir DIR
+       ll2mlir COMMAND [OPTIONS] ...")]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub files: Files,
+    #[command(flatten)]
+    pub translation: Translation,
+    #[command(flatten)]
+    pub common: Common,
+    #[command(flatten)]
+    pub stock: StockFlags,
+}
+
+impl Cli {
+    /// Exits after `--help`, `--version` or wrong usage.
+    pub fn from_env() -> Self {
+        let mut args: Vec<OsString> = std::env::args_os().collect();
+        add_second_dashes(&mut args);
+        let mut matches = Self::command().get_matches_from(&args);
+        // Options that come before a command's name are the command's own.
+        if let Some(name) = matches.subcommand_name()
+            && let Some(index @ 1..) = args.iter().skip(1).position(|arg| arg == name)
+        {
+            args[1..=index + 1].rotate_right(1);
+            matches = Self::command().get_matches_from(&args);
+        }
+        Self::from_arg_matches_mut(&mut matches).unwrap_or_else(|error| error.exit())
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Parse and check LLVM IR, and write nothing
+    Verify {
+        /// Files, or folders of .ll files; - is standard input
+        #[arg(value_name = "INPUT", default_value = "-")]
+        inputs: Vec<PathBuf>,
+    },
+    /// Translate MLIR's LLVM dialect back to LLVM IR
+    Export(Files),
+    /// Compare two modules of LLVM IR by structure, not by names or numbering
+    #[command(after_help = "Exit status: 0 if they are the same, 1 if they differ, 2 on trouble.")]
+    Diff {
+        /// The module before a change; - is standard input
+        old: PathBuf,
+        /// The module after it
+        new: PathBuf,
+    },
+    /// Check that LLVM IR comes back from MLIR with no difference that was not reported
+    Roundtrip {
+        /// Files, or folders of .ll files; - is standard input
+        #[arg(value_name = "INPUT", default_value = "-")]
+        inputs: Vec<PathBuf>,
+        /// Fail on a reported difference too
+        #[arg(long)]
+        strict: bool,
+        /// Come back through this command, such as "mlir-translate --mlir-to-llvmir"
+        ///
+        /// It is split into words as a shell would, and run without one. It gets MLIR on its
+        /// standard input and must print LLVM IR.
+        #[arg(long, value_name = "COMMAND")]
+        exporter: Option<String>,
+        #[command(flatten)]
+        translation: Translation,
+    },
+    /// Run passes on LLVM IR, and write LLVM IR 22
+    Opt {
+        #[command(flatten)]
+        files: Files,
+        #[command(flatten)]
+        passes: Passes,
+    },
+    /// Draw a function's blocks, dominator tree and moved debug records, as DOT
+    Graph {
+        /// A file of LLVM IR; - is standard input
+        #[arg(default_value = "-")]
+        input: PathBuf,
+        /// The function to draw
+        #[arg(long, value_name = "NAME")]
+        function: String,
+        /// Where to write; - is standard output
+        #[arg(short, long, value_name = "FILE", default_value = "-")]
+        output: PathBuf,
+        #[command(flatten)]
+        passes: Passes,
+    },
+    /// Print a shell's completion script
+    Completions {
+        /// The shell to write for
+        shell: clap_complete::Shell,
+    },
+    /// Print the manual page
+    Man {
+        /// Write it here instead, with a page for each command
+        #[arg(long, value_name = "DIR")]
+        out_dir: Option<PathBuf>,
+    },
+}
+
+#[derive(Args)]
+pub struct Files {
+    /// A file, or with --out-dir any files and folders; - is standard input
+    #[arg(value_name = "INPUT", default_value = "-")]
+    pub inputs: Vec<PathBuf>,
+    /// Where to write; - is standard output
+    #[arg(short, long, alias = "o", value_name = "FILE", default_value = "-")]
+    pub output: PathBuf,
+    /// Write one file here for each input, keeping the tree under each folder
+    #[arg(long, value_name = "DIR", conflicts_with = "output")]
+    pub out_dir: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Passes {
+    /// Passes to run first, in order, separated by commas
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = one_of([
+        ("mem2reg", Pass::Mem2Reg),
+        ("sroa", Pass::Sroa),
+        ("argpromotion", Pass::ArgPromotion),
+        ("jump-threading", Pass::JumpThreading),
+        ("speculative-execution", Pass::SpeculativeExecution),
+    ]))]
+    passes: Vec<Pass>,
+    /// Keep debug records in place, or put each after its operand as mlir-translate does
+    #[arg(long, value_name = "WHERE", default_value = "keep", value_parser = one_of([
+        ("keep", DebugPlacement::Keep),
+        ("operand", DebugPlacement::Operand),
+    ]))]
+    debug_placement: DebugPlacement,
+}
+
+impl From<Passes> for Options {
+    fn from(Passes { passes, debug_placement }: Passes) -> Self {
+        Self { passes, debug_placement, ..Self::default() }
+    }
+}
+
+#[derive(Args)]
+pub struct Translation {
+    /// The release of MLIR that will read the output
+    #[arg(long, value_name = "N", default_value = "22", value_parser = one_of([
+        ("19", MlirVersion::V19),
+        ("20", MlirVersion::V20),
+        ("21", MlirVersion::V21),
+        ("22", MlirVersion::V22),
+    ]))]
+    mlir_version: MlirVersion,
+    /// Refuse a module with a function that MLIR cannot hold, or only declare that function
+    #[arg(long, value_name = "ACTION", default_value = "error", value_parser = one_of([
+        ("error", Unsupported::Error),
+        ("declare", Unsupported::Declare),
+    ]))]
+    unsupported: Unsupported,
+    #[command(flatten)]
+    passes: Passes,
+}
+
+impl From<Translation> for Options {
+    fn from(Translation { mlir_version, unsupported, passes }: Translation) -> Self {
+        Self { mlir_version, unsupported, ..passes.into() }
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "For every command")]
+pub struct Common {
+    /// Write every diagnostic and loss here, as JSON; - is standard output
+    #[arg(long, global = true, value_name = "FILE")]
+    pub report: Option<PathBuf>,
+    /// Make a warning an error; `warnings` means all of them
+    #[arg(long, global = true, value_name = "CODE", value_delimiter = ',')]
+    #[arg(value_parser = selector(), hide_possible_values = true)]
+    pub deny: Vec<Option<Code>>,
+    /// Silence a warning; `warnings` means all of them, and the summary
+    #[arg(long, global = true, value_name = "CODE", value_delimiter = ',')]
+    #[arg(value_parser = selector(), hide_possible_values = true)]
+    pub allow: Vec<Option<Code>>,
+    /// Show every diagnostic, not only the first few of each kind
+    #[arg(short, long, global = true)]
+    pub verbose: bool,
+    /// How diagnostics are laid out
+    #[arg(long, global = true, value_name = "FORMAT", default_value = "auto")]
+    pub diagnostics: Format,
+    /// When to use colour; auto means on a terminal, unless NO_COLOR is set
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
+    pub color: ColorChoice,
+    /// How many threads to use [default: one for each core, up to 16]
+    #[arg(short, long, global = true, value_name = "N")]
+    #[arg(value_parser = value_parser!(u16).range(1..=1024))]
+    pub jobs: Option<u16>,
+}
+
+fn selector() -> impl TypedValueParser<Value = Option<Code>> {
+    let codes = Code::ALL.iter().map(|code| code.ll());
+    PossibleValuesParser::new(std::iter::once("warnings").chain(codes))
+        .map(|word| Code::from_ll(word.as_bytes()))
+}
+
+fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
+    table: [(&'static str, T); N],
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(table.map(|(word, _)| word)).map(move |word| {
+        table.iter().find(|row| row.0 == word).expect("clap lets only these words through").1
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_definition_is_consistent() {
+        Cli::command().debug_assert();
+    }
+}

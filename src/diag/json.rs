@@ -1,0 +1,143 @@
+//! The schema of `--report`, which `docs/report.md` describes.
+//!
+//! It has types of its own, so that the file format and the Rust API can change apart.
+
+use serde::Serialize;
+
+use super::report::{self, Report};
+
+/// Rises when a field goes away or changes its meaning, not when one is added.
+const VERSION: u32 = 1;
+
+pub fn document(files: &[File<'_>]) -> String {
+    #[derive(Serialize)]
+    struct Document<'a> {
+        version: u32,
+        files: &'a [File<'a>],
+    }
+    let json = serde_json::to_string_pretty(&Document { version: VERSION, files });
+    json.expect("strings, numbers and lists always serialize") + "\n"
+}
+
+#[derive(Serialize)]
+pub struct File<'a> {
+    file: &'a str,
+    passed: bool,
+    io_error: Option<&'a str>,
+    diagnostics: Vec<Diagnostic<'a>>,
+    records: Vec<Record<'a>>,
+    losses: Vec<Loss<'a>>,
+}
+
+impl<'a> File<'a> {
+    pub fn of(report: &'a Report) -> Self {
+        Self::new(report, None)
+    }
+
+    pub fn new(report: &'a Report, io_error: Option<&'a str>) -> Self {
+        Self {
+            file: &report.file,
+            passed: !report.has_errors() && io_error.is_none(),
+            io_error,
+            diagnostics: report.diagnostics.iter().map(Diagnostic::from).collect(),
+            records: report.records.iter().map(Record::from).collect(),
+            losses: report.losses.iter().map(Loss::from).collect(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Position {
+    line: usize,
+    column: usize,
+}
+
+impl From<report::Position> for Position {
+    fn from(report::Position { line, column }: report::Position) -> Self {
+        Self { line, column }
+    }
+}
+
+#[derive(Serialize)]
+struct Diagnostic<'a> {
+    severity: &'static str,
+    code: &'static str,
+    message: &'a str,
+    #[serde(flatten)]
+    position: Position,
+    help: Option<&'a str>,
+    related: Option<Related>,
+}
+
+#[derive(Serialize)]
+struct Related {
+    message: &'static str,
+    #[serde(flatten)]
+    position: Position,
+}
+
+impl<'a> From<&'a report::Diagnostic> for Diagnostic<'a> {
+    fn from(diagnostic: &'a report::Diagnostic) -> Self {
+        Self {
+            severity: diagnostic.severity.name(),
+            code: diagnostic.code,
+            message: &diagnostic.message,
+            position: diagnostic.position.into(),
+            help: diagnostic.help.as_deref(),
+            related: diagnostic
+                .related
+                .map(|(at, message)| Related { message, position: at.into() }),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Record<'a> {
+    fate: &'static str,
+    reason: &'static str,
+    function: &'a str,
+    variable: &'a str,
+    #[serde(flatten)]
+    position: Position,
+    source: Option<Origin<'a>>,
+}
+
+#[derive(Serialize)]
+struct Origin<'a> {
+    file: &'a str,
+    #[serde(flatten)]
+    position: Position,
+}
+
+impl<'a> From<&'a report::Record> for Record<'a> {
+    fn from(record: &'a report::Record) -> Self {
+        Self {
+            fate: record.fate.name(),
+            reason: record.reason,
+            function: &record.function,
+            variable: &record.variable,
+            position: record.position.into(),
+            source: record
+                .source
+                .as_ref()
+                .map(|(file, at)| Origin { file, position: (*at).into() }),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Loss<'a> {
+    what: &'a str,
+    on: &'static str,
+    code: Option<&'static str>,
+    count: u64,
+    #[serde(flatten)]
+    first: Position,
+}
+
+impl<'a> From<&'a report::Loss> for Loss<'a> {
+    fn from(loss: &'a report::Loss) -> Self {
+        let report::Loss { ref what, on, code, count, first } = *loss;
+        Self { what, on, code, count, first: first.into() }
+    }
+}

@@ -1,0 +1,158 @@
+//! What a run had to say about one input, with lines and columns, as callers see it.
+
+use std::fmt;
+
+use super::Fate;
+use super::snippet::Snippet;
+
+/// Every diagnostic and loss of one run on one input.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Report {
+    /// The name of the input.
+    pub file: String,
+    /// Errors and warnings, in the order of the input.
+    pub diagnostics: Vec<Diagnostic>,
+    /// The debug records that are not in the output as and where they were, in the same order.
+    pub records: Vec<Record>,
+    /// Everything else that did not reach the output, counted by kind, the commonest first.
+    pub losses: Vec<Loss>,
+}
+
+impl Report {
+    /// Whether any diagnostic is an error.
+    pub fn has_errors(&self) -> bool {
+        self.diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error)
+    }
+
+    /// The JSON that `ll2mlir --report` writes.
+    pub fn to_json(&self) -> String {
+        super::json::document(&[super::json::File::of(self)])
+    }
+}
+
+/// A place in a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub struct Position {
+    /// The first line is 1.
+    pub line: usize,
+    /// In bytes; the first column is 1.
+    pub column: usize,
+}
+
+impl fmt::Display for Position {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.line, self.column)
+    }
+}
+
+/// Whether a diagnostic fails the run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Severity {
+    /// There is output, but something in it is not as the input had it.
+    Warning,
+    /// There is no output.
+    Error,
+}
+
+impl Severity {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Warning => "warning",
+            Self::Error => "error",
+        }
+    }
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+/// An error or a warning. It displays as its message, and [`miette`] can draw it with its source.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Diagnostic {
+    /// Whether it fails the run.
+    pub severity: Severity,
+    /// The stable name of its kind, such as `dropped-intrinsic`.
+    pub code: &'static str,
+    /// One line for a person to read. The wording may change between releases.
+    pub message: String,
+    /// Where it is in the input.
+    pub position: Position,
+    /// What to do about it, or further detail.
+    pub help: Option<String>,
+    pub(crate) related: Option<(Position, &'static str)>,
+    pub(super) snippet: Snippet,
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Diagnostic {}
+
+impl miette::Diagnostic for Diagnostic {
+    fn code(&self) -> Option<Box<dyn fmt::Display + '_>> {
+        Some(Box::new(self.code))
+    }
+
+    fn severity(&self) -> Option<miette::Severity> {
+        Some(match self.severity {
+            Severity::Warning => miette::Severity::Warning,
+            Severity::Error => miette::Severity::Error,
+        })
+    }
+
+    fn help(&self) -> Option<Box<dyn fmt::Display + '_>> {
+        Some(Box::new(self.help.as_ref()?))
+    }
+
+    fn source_code(&self) -> Option<&dyn miette::SourceCode> {
+        Some(&self.snippet)
+    }
+
+    fn labels(&self) -> Option<Box<dyn Iterator<Item = miette::LabeledSpan> + '_>> {
+        Some(Box::new(self.snippet.labels()))
+    }
+}
+
+/// A debug record, or call of `llvm.dbg.*`, that was moved, dropped or made poison.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Record {
+    /// What became of it.
+    pub fate: Fate,
+    /// Why, for a person to read.
+    pub reason: &'static str,
+    /// The function that held it, without the `@`.
+    pub function: String,
+    /// The source variable or label that it describes.
+    pub variable: String,
+    /// Where it is in the input.
+    pub position: Position,
+    /// Its file and place in the program's own source, if the debug info says.
+    pub source: Option<(String, Position)>,
+}
+
+/// One kind of thing that the input has and the output lacks.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Loss {
+    /// LLVM's own spelling of it: `samesign`, `!nonnull`, `DIEnumerator`, `checksum`.
+    pub what: String,
+    /// What it stood on: `instruction`, `call`, `function`, `DIFile`.
+    pub on: &'static str,
+    /// Its warning, if it can change behaviour or a debugger's view; `None` for a hint.
+    pub code: Option<&'static str>,
+    /// How many there were.
+    pub count: u64,
+    /// Where the first is in the input.
+    pub first: Position,
+}

@@ -1,0 +1,114 @@
+//! The text that offsets point into, and the way from an offset to a line and column.
+
+use std::borrow::Cow;
+use std::sync::OnceLock;
+
+use encoding_rs::{Encoding, UTF_8};
+use memchr::{memchr_iter, memrchr};
+use rayon::prelude::*;
+
+use super::Position;
+use crate::ir::Offset;
+
+/// The index has one entry for this many bytes, so a look-up scans no more than that.
+const STRIDE: usize = 4096;
+
+/// The line on which a stride begins.
+#[derive(Clone, Copy, Default)]
+struct Line {
+    index: usize,
+    start: usize,
+}
+
+pub struct Source<'a> {
+    /// Safe to print.
+    pub name: String,
+    text: Cow<'a, [u8]>,
+    /// Built on first use: a clean run never counts its lines.
+    strides: OnceLock<Vec<Line>>,
+}
+
+impl<'a> Source<'a> {
+    /// Follows a byte-order mark. Without one, the bytes are taken as they are.
+    pub fn new(name: &[u8], bytes: &'a [u8]) -> Self {
+        let text = match Encoding::for_bom(bytes) {
+            None => Cow::Borrowed(bytes),
+            // LLVM's strings may hold any bytes, which decoding as UTF-8 would replace.
+            Some((encoding, mark)) if encoding == UTF_8 => Cow::Borrowed(&bytes[mark..]),
+            Some((encoding, _)) => Cow::Owned(encoding.decode(bytes).0.into_owned().into_bytes()),
+        };
+        Self { name: super::printable(name), text, strides: OnceLock::new() }
+    }
+
+    pub fn text(&self) -> &[u8] {
+        &self.text
+    }
+
+    /// An offset past the end means the end.
+    pub fn position(&self, offset: Offset) -> Position {
+        let offset = self.text.len().min(offset as usize);
+        let stride = offset / STRIDE;
+        let first = self.strides.get_or_init(|| index(&self.text))[stride];
+        let line = first.after(Newlines::of(&self.text[stride * STRIDE..offset]), stride);
+        Position { line: line.index + 1, column: offset - line.start + 1 }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Newlines {
+    count: usize,
+    last: Option<usize>,
+}
+
+impl Newlines {
+    fn of(bytes: &[u8]) -> Self {
+        Self { count: memchr_iter(b'\n', bytes).count(), last: memrchr(b'\n', bytes) }
+    }
+}
+
+impl Line {
+    fn after(self, newlines: Newlines, stride: usize) -> Self {
+        let start = newlines.last.map_or(self.start, |last| stride * STRIDE + last + 1);
+        Self { index: self.index + newlines.count, start }
+    }
+}
+
+fn index(text: &[u8]) -> Vec<Line> {
+    let newlines: Vec<_> = text.par_chunks(STRIDE).with_min_len(256).map(Newlines::of).collect();
+    let mut lines = vec![Line::default()];
+    for (stride, newlines) in newlines.into_iter().enumerate() {
+        lines.push(lines[stride].after(newlines, stride));
+    }
+    lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn positions_agree_with_counting_from_the_start() {
+        let lengths = [0, 1, STRIDE - 4, 0, 3 * STRIDE, 17, STRIDE - 21];
+        let text = lengths.map(|length| "x".repeat(length) + "\n").concat();
+        assert_eq!(text.len() % STRIDE, 0);
+        let source = Source::new(b"", text.as_bytes());
+        let mut expected = Position { line: 1, column: 1 };
+        for (offset, byte) in (0..).zip(text.bytes()) {
+            assert_eq!(source.position(offset), expected);
+            expected = match byte {
+                b'\n' => Position { line: expected.line + 1, column: 1 },
+                _ => Position { column: expected.column + 1, ..expected },
+            };
+        }
+        assert_eq!(source.position(Offset::MAX), expected);
+    }
+
+    #[test]
+    fn only_a_byte_order_mark_changes_the_bytes() {
+        let text = |bytes| Source::new(b"", bytes).text().to_vec();
+        assert_eq!(text(b"a\xE9\r\n"), b"a\xE9\r\n");
+        assert_eq!(text(b"\xEF\xBB\xBFa\xE9"), b"a\xE9");
+        assert_eq!(text(b"\xFF\xFEa\0\xE9\0"), "aé".as_bytes());
+        assert_eq!(text(b"\xFE\xFF\0a\0\xE9"), "aé".as_bytes());
+    }
+}
