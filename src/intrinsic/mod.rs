@@ -1,36 +1,124 @@
 //! Everything specific to LLVM's intrinsics, other than `llvm.dbg.*`.
+//!
+//! One table (`table`, and `targets` for the overloaded intrinsics of targets) gives each
+//! intrinsic's signature and its operation in the dialect. The upgrade of older IR, the verifier,
+//! the converter and the MLIR reader all work from it.
 
-use crate::diag::Findings;
-use crate::ir::{Body, Inst, Module};
-use crate::options::Options;
+mod check;
+mod legacy;
+mod mangle;
+mod operation;
+mod plan;
+mod rewrite;
+mod signature;
+mod table;
+mod targets;
+mod upgrade;
 
-/// Gives old intrinsics the names and signatures that LLVM 22 has. Runs right after parsing.
-pub fn upgrade(_module: &mut Module<'_>, _findings: &mut Findings) {}
+use std::sync::LazyLock;
 
-/// Checks a call or invoke of an intrinsic, whose arguments already match the call's own type.
-pub fn check_call(_module: &Module<'_>, _body: &Body<'_>, _inst: &Inst) -> Result<(), String> {
-    Ok(())
+use rustc_hash::FxHashMap;
+
+pub use check::check_call;
+pub use operation::{Carries, Family, Operation, Piece, Syntax, pieces};
+pub use plan::{CallForm, Catalog};
+pub use signature::{Immediate, Param, Pattern, Scheme};
+pub use targets::belongs_to_target;
+pub use upgrade::upgrade;
+
+use crate::ir::{Signature, Types};
+
+/// One intrinsic of LLVM 22.
+#[derive(Clone, Copy, Debug)]
+pub struct Intrinsic {
+    /// Without `llvm.` and without type suffixes.
+    pub name: &'static str,
+    pub family: &'static Family,
 }
 
-/// How a call is written.
-pub enum CallForm {
-    /// `llvm.call_intrinsic`.
-    Generic,
-    /// `llvm.call` or `llvm.invoke` of the declared function.
-    Plain,
-    Unsupported(String),
-}
+type Index = FxHashMap<&'static [u8], Intrinsic>;
 
-/// What is known of each intrinsic that a module declares. Build it once and share it.
-pub struct Catalog {}
+static BY_NAME: LazyLock<Index> =
+    LazyLock::new(|| Intrinsic::all().map(|row| (row.name.as_bytes(), row)).collect());
 
-impl Catalog {
-    pub fn new(_module: &Module<'_>, _options: &Options) -> Self {
-        Self {}
+impl Intrinsic {
+    /// Every intrinsic that has an operation or belongs to no target.
+    pub fn all() -> impl Iterator<Item = Self> {
+        table::FAMILIES.iter().flat_map(Family::members)
     }
 
-    /// The form of `inst`, a call or invoke whose callee is an intrinsic.
-    pub fn plan_call(&self, _module: &Module<'_>, _body: &Body<'_>, inst: &Inst) -> CallForm {
-        if inst.op.is_terminator() { CallForm::Plain } else { CallForm::Generic }
+    /// The intrinsic that a function named `llvm.*` is, whatever its suffixes say.
+    pub fn find(symbol: &[u8]) -> Option<Self> {
+        let name = symbol.strip_prefix(b"llvm.")?;
+        let search = |index: &Index| {
+            index.get(name).copied().or_else(|| {
+                let longest = *dotted_prefixes(name).find_map(|prefix| index.get(prefix))?;
+                longest.scheme().is_overloaded().then_some(longest)
+            })
+        };
+        search(&BY_NAME).or_else(|| search(&targets::BY_NAME))
+    }
+
+    /// The intrinsic whose operation has this name in some release of MLIR.
+    pub fn of_operation(operation: &[u8]) -> Option<Self> {
+        static BY_OPERATION: LazyLock<FxHashMap<Vec<u8>, Intrinsic>> = LazyLock::new(|| {
+            let with_operation = Intrinsic::all().filter(|row| row.family.operation.is_some());
+            with_operation.flat_map(|row| row.operation_names().map(move |n| (n, row))).collect()
+        });
+        BY_OPERATION.get(operation).copied()
+    }
+
+    pub fn scheme(self) -> &'static Scheme {
+        self.family.scheme()
+    }
+
+    /// The symbol that declares it at the type `signature`; `None` if it cannot have that type.
+    pub fn symbol(self, types: &Types<'_>, signature: &Signature) -> Option<Vec<u8>> {
+        let mut symbol = [b"llvm.", self.name.as_bytes()].concat();
+        for ty in self.scheme().overloads(types, signature)? {
+            symbol.push(b'.');
+            mangle::push_type(&mut symbol, types, ty);
+        }
+        Some(symbol)
+    }
+}
+
+/// What stands before each dot of `name`, longest first.
+fn dotted_prefixes(name: &[u8]) -> impl Iterator<Item = &[u8]> {
+    /// No intrinsic's name is longer, though its suffixes may make it so.
+    const LONGEST_NAME: usize = 128;
+    memchr::memrchr_iter(b'.', &name[..name.len().min(LONGEST_NAME)]).map(|dot| &name[..dot])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn found(symbol: &str) -> Option<&'static str> {
+        Intrinsic::find(symbol.as_bytes()).map(|intrinsic| intrinsic.name)
+    }
+
+    #[test]
+    fn every_row_parses_and_has_a_name_of_its_own() {
+        for row in Intrinsic::all().chain(targets::FAMILIES.iter().flat_map(Family::members)) {
+            let listed = Intrinsic::find(format!("llvm.{}", row.name).as_bytes()).unwrap();
+            assert!(std::ptr::eq(listed.family, row.family), "{} is listed twice", row.name);
+            let params = &row.scheme().params;
+            for piece in row.family.operation.iter().flat_map(Operation::templates).flat_map(pieces)
+            {
+                if let Piece::Argument(index) | Piece::TypeOf(index) = piece {
+                    assert!(index < params.len(), "{} has no argument {index}", row.name);
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn the_longest_name_wins_and_only_overloads_have_suffixes() {
+        assert_eq!(found("llvm.memcpy.p0.p0.i64"), Some("memcpy"));
+        assert_eq!(found("llvm.memcpy.inline.p0i8.p0i8.i64"), Some("memcpy.inline"));
+        assert_eq!(found("llvm.aarch64.neon.uabd.v8i8"), Some("aarch64.neon.uabd"));
+        assert_eq!(found("llvm.trap.i32"), None);
+        assert_eq!(found("llvm.julia.gc_preserve_begin"), None);
     }
 }

@@ -1,0 +1,372 @@
+//! Brings intrinsics up to LLVM 22 as its own reader does.
+//!
+//! A declaration is stale if it is an old intrinsic or its suffixes do not spell its type. Each
+//! call of one is rewritten by its own type, since one undeclared name may serve several; stale
+//! declarations then go. A call that fits no intrinsic is left for the verifier.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Intrinsic;
+use super::check::is_slot_or_poison;
+use super::legacy::{self, Argument, Change};
+use super::rewrite::{self, Edits, derived};
+use crate::diag::{Findings, Ledger};
+use crate::ir::{
+    Access, Align, Arena, AttrList, AttrListId, AttrSetId, AttrValue, Attribute, Body, Call,
+    CallId, ConstId, ConstKind, Function, Global, GlobalId, GlobalKind, Inst, InstId, Module, Op,
+    Run, Signature, Symbol, Type, TypeId, Value, sign_extend,
+};
+use crate::vocabulary::{AttrKind, BinaryOp, CastOp, Flags, Ordering};
+
+/// Runs right after parsing. Looks at no function body unless some declaration is stale.
+pub fn upgrade(module: &mut Module<'_>, findings: &mut Findings) {
+    let stale: Arena<GlobalId, bool> =
+        module.globals.items.iter().map(|global| is_stale(module, global)).collect();
+    if !stale.items.contains(&true) {
+        return;
+    }
+    let current = module.globals.iter().filter(|&(id, _)| !stale[id]);
+    let declared =
+        current.filter_map(|(id, it)| Some((it.intrinsic_name()?.to_vec(), id))).collect();
+    let callee = |kind: &ConstKind<'_>| match *kind {
+        ConstKind::Global(global) if stale[global] => Some(global),
+        _ => None,
+    };
+    let callees: Arena<ConstId, _> =
+        module.constants.table.iter().map(|(_, constant)| callee(&constant.kind)).collect();
+    let ledger = &mut findings.ledger;
+    let mut upgrader = Upgrader { module, ledger, declared, changes: FxHashMap::default() };
+    for id in stale.ids() {
+        let function = upgrader.module.globals[id].function_mut();
+        let Some(mut body) = function.and_then(|function| function.body.take()) else { continue };
+        upgrader.upgrade_body(&mut body, &callees);
+        if let Some(function) = upgrader.module.globals[id].function_mut() {
+            function.body = Some(body);
+        }
+    }
+    rewrite::remove_unused(module, stale);
+}
+
+fn is_stale(module: &Module<'_>, global: &Global<'_>) -> bool {
+    let (Some(symbol), None) = (global.intrinsic_name(), global.body()) else { return false };
+    let Some(signature) = module.types.signature(global.value_type) else { return false };
+    legacy::change_for(symbol, signature).is_some()
+        || Intrinsic::find(symbol).is_some_and(|intrinsic| {
+            match intrinsic.symbol(&module.types, signature) {
+                Some(proper) => proper != symbol,
+                None => returns_named_struct(module, intrinsic, signature.result),
+            }
+        })
+}
+
+/// Several results were once allowed to be any struct of their types.
+fn returns_named_struct(module: &Module<'_>, intrinsic: Intrinsic, result: TypeId) -> bool {
+    intrinsic.scheme().results.len() > 1 && matches!(module.types[result], Type::Named(_))
+}
+
+struct Upgrader<'m, 'a> {
+    module: &'m mut Module<'a>,
+    ledger: &'m mut Ledger,
+    /// The intrinsics that are declared under their proper symbols.
+    declared: FxHashMap<Vec<u8>, GlobalId>,
+    /// For each stale declaration and type that it is called at.
+    changes: FxHashMap<(GlobalId, TypeId), Option<Change>>,
+}
+
+/// A call of a stale declaration.
+struct Site<'b, 'a> {
+    body: &'b mut Body<'a>,
+    edits: &'b mut Edits,
+    id: InstId,
+    inst: Inst,
+    call: CallId,
+    callee: GlobalId,
+    args: Vec<Value>,
+}
+
+/// The call that takes its place.
+struct NewCall {
+    name: &'static str,
+    result: TypeId,
+    /// Each with the position of the old argument whose attributes it takes.
+    args: Vec<(Value, Option<usize>)>,
+    alignment: Option<(Align, &'static [usize])>,
+}
+
+impl Site<'_, '_> {
+    /// A call of `name` with the same result, and all arguments but the one at `dropped`.
+    fn call_of(&self, name: &'static str, dropped: Option<usize>) -> NewCall {
+        let kept = self.args.iter().enumerate().filter(|&(index, _)| Some(index) != dropped);
+        let args = kept.map(|(index, &arg)| (arg, Some(index))).collect();
+        NewCall { name, result: self.inst.ty, args, alignment: None }
+    }
+
+    fn is_invoke(&self) -> bool {
+        self.inst.op.is_terminator()
+    }
+
+    fn insert(&mut self, op: Op, ty: TypeId, operands: &[Value]) -> Value {
+        let inst = derived(self.body, &self.inst, op, ty, operands);
+        self.edits.insert_before(self.body, self.id, inst)
+    }
+
+    /// Makes the old call another instruction with the same result.
+    fn replace(&mut self, op: Op, operands: &[Value]) {
+        let inst = derived(self.body, &self.inst, op, self.inst.ty, operands);
+        self.body.insts[self.id] = Inst { name: self.inst.name, ..inst };
+    }
+}
+
+impl<'a> Upgrader<'_, 'a> {
+    fn upgrade_body(&mut self, body: &mut Body<'a>, callees: &Arena<ConstId, Option<GlobalId>>) {
+        let mut edits = Edits::default();
+        let mut used = None;
+        for id in body.insts.ids() {
+            let inst = body.insts[id];
+            let Some(call) = inst.op.call() else { continue };
+            let Some(callee) = body.operands(&inst)[0].as_const().and_then(|it| callees[it]) else {
+                continue;
+            };
+            let args = body.call_args(&inst, call).to_vec();
+            let mut site = Site { body, edits: &mut edits, id, inst, call, callee, args };
+            self.upgrade_call(&mut site, &mut used);
+        }
+        edits.apply(body);
+    }
+
+    /// `None` if the call is malformed, and so is left as it is.
+    fn upgrade_call(
+        &mut self,
+        site: &mut Site<'_, 'a>,
+        used: &mut Option<FxHashSet<InstId>>,
+    ) -> Option<()> {
+        let symbol = self.module.globals[site.callee].intrinsic_name()?;
+        let ty = site.body.calls[site.call].signature;
+        let signature = self.module.types.signature(ty)?;
+        let change = *(self.changes.entry((site.callee, ty)))
+            .or_insert_with(|| legacy::change_for(symbol, signature));
+        let own_name = Intrinsic::find(symbol).map(|intrinsic| intrinsic.name);
+        let new = match change {
+            None => site.call_of(own_name?, None),
+            Some(Change::Rename(name)) => site.call_of(name, None),
+            Some(Change::Call(name, args)) => {
+                let args = args.iter().map(|&arg| self.argument(site, arg)).collect::<Option<_>>();
+                NewCall { args: args?, ..site.call_of(name, None) }
+            }
+            Some(Change::Alignment(position, pointers)) => {
+                let align = Align::from_bytes(self.module.as_int(*site.args.get(position)?)?);
+                let alignment = align.map(|align| (align, pointers));
+                NewCall { alignment, ..site.call_of(own_name?, Some(position)) }
+            }
+            Some(Change::Splice) => self.splice(site)?,
+            Some(_) if site.is_invoke() => return None,
+            Some(Change::Lifetime) => {
+                let slot = self.strip_casts(site.body, *site.args.get(1)?);
+                if slot.as_const().is_some() || !is_slot_or_poison(self.module, site.body, slot) {
+                    return self.remove(site);
+                }
+                NewCall { args: vec![(slot, Some(1))], ..site.call_of(own_name?, None) }
+            }
+            Some(Change::CoroEnd) => {
+                let operands = site.body.operands.iter();
+                let used =
+                    used.get_or_insert_with(|| operands.filter_map(|v| v.as_inst()).collect());
+                return self.coro_end(site, used.contains(&site.id));
+            }
+            Some(Change::Remove) => return self.remove(site),
+            Some(Change::Cast(cast)) => {
+                let &[value] = &site.args[..] else { return None };
+                let same = self.module.type_of(site.body, value) == site.inst.ty;
+                site.replace(Op::Cast(if same { CastOp::BitCast } else { cast }), &[value]);
+                return Some(());
+            }
+            Some(Change::Atomic(op)) => {
+                let &[address, value] = &site.args[..] else { return None };
+                let bytes =
+                    if matches!(site.inst.ty, TypeId::DOUBLE | TypeId::I64) { 8 } else { 4 };
+                let plain = Access::plain(Align::from_bytes(bytes)?);
+                let access = Access { ordering: Some(Ordering::SeqCst), rmw: Some(op), ..plain };
+                site.replace(Op::AtomicRmw(access), &[address, value]);
+                return Some(());
+            }
+        };
+        if Intrinsic::find(&[b"llvm.", new.name.as_bytes()].concat())
+            .is_some_and(|intrinsic| returns_named_struct(self.module, intrinsic, new.result))
+        {
+            return self.repack_result(site, new);
+        }
+        site.body.insts[site.id] = self.build(site, &new)?;
+        Some(())
+    }
+
+    fn argument(&mut self, site: &Site<'_, 'a>, arg: Argument) -> Option<(Value, Option<usize>)> {
+        let ty = match arg {
+            Argument::Old(index) => return Some((*site.args.get(index)?, Some(index))),
+            Argument::False => TypeId::I1,
+            Argument::Zero => TypeId::I32,
+            Argument::Null(ty) => ty,
+        };
+        Some((Value::Const(self.module.constants.zero(&self.module.types, ty)), None))
+    }
+
+    fn int(&mut self, ty: TypeId, value: i64) -> Value {
+        Value::Const(self.module.constants.int(&self.module.types, ty, value))
+    }
+
+    /// What `value` is a cast of, or an element at offset zero of.
+    fn strip_casts(&self, body: &Body<'_>, mut value: Value) -> Value {
+        /// Unverified code may have a cycle of casts, and real chains are short.
+        const LONGEST_CHAIN: usize = 256;
+        let is_zero = |index: &Value| self.module.as_int(*index) == Some(0);
+        for _ in 0..LONGEST_CHAIN {
+            let Some(inst) = value.as_inst().map(|id| &body.insts[id]) else { break };
+            value = match (inst.op, body.operands(inst)) {
+                (Op::Cast(CastOp::BitCast | CastOp::AddrSpaceCast), &[source]) => source,
+                (Op::Gep { .. }, [base, indices @ ..]) if indices.iter().all(is_zero) => *base,
+                _ => break,
+            };
+        }
+        value
+    }
+
+    fn remove(&mut self, site: &mut Site<'_, 'a>) -> Option<()> {
+        let symbol = self.module.globals[site.callee].intrinsic_name()?;
+        (site.inst.ty == TypeId::VOID).then(|| {
+            self.ledger.lose(symbol, "call", site.inst.offset);
+            site.edits.remove(site.id);
+        })
+    }
+
+    fn splice(&mut self, site: &Site<'_, 'a>) -> Option<NewCall> {
+        let offset = sign_extend(self.module.as_int(*site.args.get(2)?)?, 32);
+        let name = if offset < 0 { "vector.splice.right" } else { "vector.splice.left" };
+        let mut new = site.call_of(name, None);
+        new.args[2].0 = self.int(TypeId::I32, offset.abs());
+        Some(new)
+    }
+
+    fn coro_end(&mut self, site: &mut Site<'_, 'a>, is_used: bool) -> Option<()> {
+        let mut end = NewCall { result: TypeId::VOID, ..site.call_of("coro.end", None) };
+        if end.args.len() == 2 {
+            end.args.push(self.argument(site, Argument::Null(TypeId::TOKEN))?);
+        }
+        let end = Inst { name: None, ..self.build(site, &end)? };
+        if !is_used {
+            site.body.insts[site.id] = end;
+            return Some(());
+        }
+        site.edits.insert_before(site.body, site.id, end);
+        let in_ramp = NewCall { args: Vec::new(), ..site.call_of("coro.is_in_ramp", None) };
+        let in_ramp = self.build(site, &in_ramp)?;
+        let in_ramp = site.edits.insert_before(site.body, site.id, Inst { name: None, ..in_ramp });
+        site.replace(Op::Binary(BinaryOp::Xor), &[in_ramp, self.int(TypeId::I1, 1)]);
+        Some(())
+    }
+
+    /// Calls for a literal struct, and copies that into the named one field by field.
+    fn repack_result(&mut self, site: &mut Site<'_, 'a>, new: NewCall) -> Option<()> {
+        let fields = self.module.types.fields(new.result).filter(|_| !site.is_invoke())?.clone();
+        let result = self.module.types.intern(Type::Struct(fields.clone()));
+        let call = Inst { name: None, ..self.build(site, &NewCall { result, ..new })? };
+        let results = site.edits.insert_before(site.body, site.id, call);
+        let mut copy = Value::Const(self.module.constants.intern(site.inst.ty, ConstKind::Poison));
+        for (position, &ty) in fields.types.iter().enumerate() {
+            let index = self.int(TypeId::I32, position as i64);
+            let field = site.insert(Op::ExtractValue, ty, &[results, index]);
+            match position + 1 == fields.types.len() {
+                true => site.replace(Op::InsertValue, &[copy, field, index]),
+                false => copy = site.insert(Op::InsertValue, site.inst.ty, &[copy, field, index]),
+            }
+        }
+        Some(())
+    }
+
+    /// The instruction for `new`, with the flags, bundles and attachments of the old call.
+    fn build(&mut self, site: &mut Site<'_, 'a>, new: &NewCall) -> Option<Inst> {
+        let old = site.body.calls[site.call];
+        let old_signature = self.module.types.signature(old.signature)?;
+        let fixed = if old_signature.variadic { old_signature.params.len() } else { usize::MAX };
+        let params = new.args.iter().take(fixed).map(|arg| self.module.type_of(site.body, arg.0));
+        let variadic = old_signature.variadic;
+        let signature = Signature { result: new.result, params: params.collect(), variadic };
+        let (callee, signature) = self.declare(site.callee, new, signature)?;
+
+        let attributes = self.moved_attributes(old.attributes, new, new.alignment);
+        let call = Call { signature, attributes, arg_count: new.args.len() as u32, ..old };
+        let call = site.body.calls.push(call);
+        let rest = site.body.operands(&site.inst)[1 + site.args.len()..].to_vec();
+        let operands = [callee].into_iter().chain(new.args.iter().map(|arg| arg.0)).chain(rest);
+        let op = match site.inst.op {
+            Op::Invoke(_) => Op::Invoke(call),
+            Op::CallBr(_) => Op::CallBr(call),
+            _ => Op::Call(call),
+        };
+        let operands = Run::append(&mut site.body.operands, operands);
+        Some(Inst { op, ty: new.result, operands, ..site.inst })
+    }
+
+    /// The callee for `new` and its type. A new declaration is modelled on the `stale` one.
+    fn declare(
+        &mut self,
+        stale: GlobalId,
+        new: &NewCall,
+        signature: Signature,
+    ) -> Option<(Value, TypeId)> {
+        let plain = [b"llvm.", new.name.as_bytes()].concat();
+        let proper = match Intrinsic::find(&plain) {
+            Some(intrinsic) => intrinsic.symbol(&self.module.types, &signature)?,
+            None => plain,
+        };
+        let value_type = self.module.types.intern(Type::Function(signature));
+        let mut symbol = proper.clone();
+        // Structs without names all have one suffix, so LLVM adds a number.
+        for number in 0.. {
+            match self.declared.get(&symbol) {
+                Some(&id) if self.module.globals[id].value_type != value_type => {
+                    symbol = [&proper, format!(".{number}").as_bytes()].concat();
+                }
+                _ => break,
+            }
+        }
+        let id = match self.declared.get(&symbol) {
+            Some(&id) => id,
+            None => {
+                let name = Symbol::Named(symbol.clone().into());
+                let mut global = Global { name, value_type, ..self.module.globals[stale].clone() };
+                let function = global.function_mut()?;
+                function.attributes = self.moved_attributes(function.attributes, new, None);
+                *self.declared.entry(symbol).or_insert(self.module.globals.push(global))
+            }
+        };
+        let pointer = Type::Ptr(self.module.globals[id].properties.address_space);
+        let pointer = self.module.types.intern(pointer);
+        Some((
+            Value::Const(self.module.constants.intern(pointer, ConstKind::Global(id))),
+            value_type,
+        ))
+    }
+
+    /// The attributes `old`, with those of each argument at its place in `new`.
+    fn moved_attributes(
+        &mut self,
+        old: AttrListId,
+        new: &NewCall,
+        alignment: Option<(Align, &[usize])>,
+    ) -> AttrListId {
+        let attributes = &mut self.module.attributes;
+        let list = &attributes[old];
+        let result = if new.result == TypeId::VOID { AttrSetId::EMPTY } else { list.result };
+        let function = list.function;
+        let set_of =
+            |position: Option<usize>| position.map_or(AttrSetId::EMPTY, |it| list.param(it));
+        let mut params: Vec<_> = new.args.iter().map(|&(_, position)| set_of(position)).collect();
+        if let Some((align, pointers)) = alignment {
+            let align = Attribute::Known(AttrKind::Align, AttrValue::Int(align.bytes()));
+            for &pointer in pointers {
+                let set = [&attributes[params[pointer]], std::slice::from_ref(&align)].concat();
+                params[pointer] = attributes.set(set);
+            }
+        }
+        attributes.list(function, result, &params)
+    }
+}
