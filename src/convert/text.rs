@@ -59,3 +59,78 @@ pub fn is_local_name(name: &[u8]) -> bool {
     let starts_well = name.first().is_some_and(|first| !first.is_ascii_digit());
     name.iter().fold(starts_well, |bare, &byte| bare & (is_identifier_byte(byte) | (byte == b'-')))
 }
+
+/// Appends `items`, with a comma between each two.
+pub fn push_separated<T>(
+    out: &mut Vec<u8>,
+    items: impl IntoIterator<Item = T>,
+    mut push: impl FnMut(&mut Vec<u8>, T),
+) {
+    for (index, item) in items.into_iter().enumerate() {
+        if index > 0 {
+            out.extend_from_slice(b", ");
+        }
+        push(out, item);
+    }
+}
+
+/// Appends `[a, b]`.
+pub fn push_list<T>(
+    out: &mut Vec<u8>,
+    items: impl IntoIterator<Item = T>,
+    push: impl FnMut(&mut Vec<u8>, T),
+) {
+    out.push(b'[');
+    push_separated(out, items, push);
+    out.push(b']');
+}
+
+/// Something that [`append!`] can add to a buffer.
+pub trait Append {
+    fn append_to(self, out: &mut Vec<u8>);
+}
+
+/// Appends each piece in turn: text as it is, numbers in decimal.
+macro_rules! append {
+    ($out:expr, $($piece:expr),+ $(,)?) => {{
+        let out: &mut Vec<u8> = $out;
+        $($crate::convert::text::Append::append_to($piece, out);)+
+    }};
+}
+pub(crate) use append;
+
+impl Append for &[u8] {
+    #[inline]
+    fn append_to(self, out: &mut Vec<u8>) {
+        out.extend_from_slice(self);
+    }
+}
+
+impl Append for &str {
+    #[inline]
+    fn append_to(self, out: &mut Vec<u8>) {
+        out.extend_from_slice(self.as_bytes());
+    }
+}
+
+/// Bytes to be written as a string literal.
+#[derive(Clone, Copy)]
+pub struct Quoted<'t>(pub &'t [u8]);
+
+impl Append for Quoted<'_> {
+    fn append_to(self, out: &mut Vec<u8>) {
+        push_string(out, self.0);
+    }
+}
+
+macro_rules! append_in_decimal {
+    ($($integer:ty),*) => {$(
+        impl Append for $integer {
+            #[inline]
+            fn append_to(self, out: &mut Vec<u8>) {
+                push_int(out, self);
+            }
+        }
+    )*};
+}
+append_in_decimal!(u32, i32, u64, i64, usize);

@@ -32,6 +32,10 @@ features! {
     KernelMetadata = V20;
     /// `dbg_exprs`, in place of a single `dbg_expr`.
     ManyGlobalExpressions = V20;
+    /// `key = value` in `dlti.dl_spec`, in place of `#dlti.dl_entry<key, value>`.
+    ShortLayoutEntries = V20;
+    /// The keyword `thread_local` goes before `unnamed_addr`; earlier, the attribute is used.
+    ThreadLocalFirst = V21;
     Aliases = V21;
     /// `llvm.blockaddress`, `llvm.blocktag` and `llvm.indirectbr`.
     BlockAddresses = V21;

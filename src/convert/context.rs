@@ -1,0 +1,135 @@
+//! What the writers of all globals share.
+
+use rustc_hash::FxHashSet;
+
+use super::attributes::AttributeTable;
+use super::layout;
+use super::naming::symbol_names;
+use super::text::push_symbol;
+use super::types::TypeTable;
+use crate::intrinsic::Catalog;
+use crate::ir::{
+    Arena, BlockId, ConstId, ConstKind, GlobalId, GlobalKind, MAX_NESTING, Module, Run, Value,
+};
+use crate::meta::Plan;
+use crate::options::Options;
+use crate::vocabulary::dialect::COMDAT_TABLE;
+use crate::vocabulary::release::Feature;
+
+pub struct Context<'c> {
+    pub module: &'c Module<'c>,
+    pub options: &'c Options,
+    /// Whether to follow `mlir-translate`'s conventions.
+    pub stock: bool,
+    pub types: TypeTable,
+    pub attributes: AttributeTable,
+    pub meta: Plan<'c>,
+    pub intrinsics: Catalog,
+    /// The definitions that `--unsupported declare` turns into declarations.
+    pub left_out: Arena<GlobalId, bool>,
+    /// The blocks whose address is taken.
+    pub tagged_blocks: FxHashSet<(GlobalId, BlockId)>,
+    pub comdat_table: Vec<u8>,
+    pub program_address_space: u32,
+    /// Each `@name`, as a stretch of `symbol_text`.
+    symbols: Arena<GlobalId, Run>,
+    symbol_text: Vec<u8>,
+}
+
+impl<'c> Context<'c> {
+    pub fn new(
+        module: &'c Module<'c>,
+        options: &'c Options,
+        left_out: Arena<GlobalId, bool>,
+    ) -> Self {
+        let has_body =
+            |&global: &GlobalId| module.globals[global].body().is_some() && !left_out[global];
+        let written: Vec<GlobalId> = module.globals.ids().filter(has_body).collect();
+        let tables = || {
+            let types = TypeTable::new(module, options);
+            (AttributeTable::new(module, options, &types), types, Catalog::new(module, options))
+        };
+        let (meta, (attributes, types, intrinsics)) =
+            rayon::join(|| Plan::new(module, options, &written), tables);
+
+        let names = symbol_names(module);
+        let mut symbol_text = Vec::new();
+        let spell = |name: &[u8]| {
+            let first = symbol_text.len();
+            push_symbol(&mut symbol_text, name);
+            Run::between(first, symbol_text.len())
+        };
+        let symbols = names.items.iter().map(AsRef::as_ref).map(spell).collect();
+        let mut comdat_table = COMDAT_TABLE.as_bytes().to_vec();
+        while names.items.iter().any(|name| **name == comdat_table) {
+            comdat_table.push(b'_');
+        }
+        let tagged_blocks = (module.constants.table.iter())
+            .filter_map(|(_, constant)| match constant.kind {
+                ConstKind::BlockAddress(function, block) => Some((function, block)),
+                _ => None,
+            })
+            .collect();
+        let stock = options.conventions.stock;
+        Self {
+            module,
+            options,
+            stock,
+            types,
+            attributes,
+            meta,
+            intrinsics,
+            left_out,
+            tagged_blocks,
+            comdat_table,
+            program_address_space: layout::program_address_space(module.data_layout.as_deref()),
+            symbols,
+            symbol_text,
+        }
+    }
+
+    #[inline]
+    pub fn has(&self, feature: Feature) -> bool {
+        self.options.mlir_version.has(feature)
+    }
+
+    /// The number of the MLIR release that is written for.
+    pub fn release(&self) -> u32 {
+        self.options.mlir_version as u32
+    }
+
+    #[inline]
+    pub fn symbol(&self, global: GlobalId) -> &[u8] {
+        &self.symbol_text[self.symbols[global].range()]
+    }
+
+    /// The aliasee that stands for `global`, if it is an alias that only this module can see and
+    /// the release has no aliases.
+    pub fn replaced_alias(&self, global: GlobalId) -> Option<ConstId> {
+        let alias = &self.module.globals[global];
+        let GlobalKind::Alias(aliasee) = alias.kind else { return None };
+        (!self.has(Feature::Aliases) && alias.properties.linkage.is_local()).then_some(aliasee)
+    }
+
+    /// The resolver, if `global` is an ifunc or an alias of one. The exporter crashes on such an
+    /// alias, so it is written as a second ifunc.
+    pub fn resolver(&self, mut global: GlobalId) -> Option<ConstId> {
+        // The verifier has ruled out cycles; the bound keeps long chains from being quadratic.
+        for _ in 0..MAX_NESTING {
+            match self.module.globals[global].kind {
+                GlobalKind::IFunc(resolver) => return Some(resolver),
+                GlobalKind::Alias(aliasee) => {
+                    global = self.module.as_global(Value::Const(aliasee))?
+                }
+                _ => break,
+            }
+        }
+        None
+    }
+
+    /// What follows the value of an `i64` attribute; MLIR assumes that type.
+    #[inline]
+    pub fn i64_suffix(&self) -> &'static str {
+        if self.stock { " : i64" } else { "" }
+    }
+}

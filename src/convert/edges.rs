@@ -1,0 +1,102 @@
+//! Which blocks are written, and what each edge passes to the block arguments that phis become.
+
+use crate::analysis::Cfg;
+use crate::ir::{Arena, BlockId, Body, Op, Run, Value};
+
+#[derive(Default)]
+pub struct Edges {
+    written: Arena<BlockId, bool>,
+    /// The written blocks, each after all that dominate it.
+    order: Vec<BlockId>,
+    /// Predecessor, successor and a stretch of `values`; sorted.
+    arguments: Vec<(BlockId, BlockId, Run)>,
+    values: Vec<Value>,
+    /// The normal destination and the block of each invoke whose result a phi there takes; sorted.
+    /// An operation cannot pass its own result, so such an edge gets a block of its own.
+    detours: Vec<(BlockId, BlockId)>,
+    /// For each predecessor of the block in hand, its place in `arguments`.
+    slots: Arena<BlockId, usize>,
+}
+
+impl Edges {
+    /// `is_tagged` says whose address is taken: such a block is written even if nothing reaches it.
+    pub fn compute(&mut self, body: &Body<'_>, cfg: &Cfg, is_tagged: impl Fn(BlockId) -> bool) {
+        self.written.items.clear();
+        self.written.items.extend(body.blocks.ids().map(|block| cfg.is_reachable(block)));
+        self.order.clear();
+        self.order.extend_from_slice(cfg.reverse_postorder());
+        let mut pending: Vec<BlockId> =
+            body.blocks.ids().filter(|&block| !self.written[block] && is_tagged(block)).collect();
+        while let Some(block) = pending.pop() {
+            if !std::mem::replace(&mut self.written[block], true) {
+                self.order.push(block);
+                pending.extend_from_slice(cfg.successors(block));
+            }
+        }
+
+        self.arguments.clear();
+        self.values.clear();
+        self.detours.clear();
+        self.slots.items.clear();
+        self.slots.items.resize(body.blocks.len(), usize::MAX);
+        for block in body.blocks.ids() {
+            if self.written[block] {
+                self.add_phis(body, block);
+            }
+        }
+        self.arguments.sort_unstable_by_key(|&(from, to, _)| (from, to));
+        self.detours.sort_unstable();
+        self.detours.dedup();
+    }
+
+    fn add_phis(&mut self, body: &Body<'_>, block: BlockId) {
+        let count = body.phis(block).count();
+        let first_slot = self.arguments.len();
+        for (position, (_, phi)) in body.phis(block).enumerate() {
+            for (value, from) in body.incoming(phi).filter(|&(_, from)| self.written[from]) {
+                if !(first_slot..self.arguments.len()).contains(&self.slots[from]) {
+                    self.slots[from] = self.arguments.len();
+                    let values = Run::append(&mut self.values, std::iter::repeat_n(value, count));
+                    self.arguments.push((from, block, values));
+                }
+                self.values[self.arguments[self.slots[from]].2.first as usize + position] = value;
+                let terminator = body.terminator(from);
+                if value == Value::Inst(terminator)
+                    && matches!(body.insts[terminator].op, Op::Invoke(_))
+                {
+                    self.detours.push((block, from));
+                }
+            }
+        }
+    }
+
+    #[inline]
+    pub fn is_written(&self, block: BlockId) -> bool {
+        self.written[block]
+    }
+
+    /// The `index`th block to convert.
+    pub fn in_order(&self, index: usize) -> Option<BlockId> {
+        self.order.get(index).copied()
+    }
+
+    /// Where the values that `from` passes to `to` are; see [`Self::value`].
+    pub fn arguments(&self, from: BlockId, to: BlockId) -> Run {
+        let found = self.arguments.binary_search_by_key(&(from, to), |&(from, to, _)| (from, to));
+        found.map_or(Run::default(), |index| self.arguments[index].2)
+    }
+
+    pub fn value(&self, index: usize) -> Value {
+        self.values[index]
+    }
+
+    pub fn detours(&self) -> &[(BlockId, BlockId)] {
+        &self.detours
+    }
+
+    /// The blocks whose invoke reaches `to` by a detour.
+    pub fn detours_into(&self, to: BlockId) -> impl Iterator<Item = BlockId> {
+        let rest = &self.detours[self.detours.partition_point(|&(other, _)| other < to)..];
+        rest.iter().take_while(move |&&(other, _)| other == to).map(|&(_, from)| from)
+    }
+}

@@ -1,0 +1,319 @@
+//! Global variables, aliases and ifuncs, and the properties that all globals share.
+
+use super::attributes::passthrough_list;
+use super::dense::push_attribute;
+use super::leftovers::Leftovers;
+use super::text::{Quoted, append, push_symbol};
+use super::writer::{Writer, put};
+use crate::diag::Code;
+use crate::ir::{
+    AttrListId, AttrSetId, ConstId, ConstKind, Global, GlobalId, GlobalKind, Type, Value, Variable,
+};
+use crate::vocabulary::release::Feature;
+use crate::vocabulary::{Flags, Linkage, MdKind, ThreadLocal, Visibility};
+
+/// An entry of `llvm.global_ctors` or `llvm.global_dtors`: priority, function and data.
+type Structor = (i32, GlobalId, Option<GlobalId>);
+
+impl<'c> Writer<'c> {
+    pub fn variable(
+        &mut self,
+        global: &'c Global<'c>,
+        variable: &'c Variable<'c>,
+        out: &mut Vec<u8>,
+    ) {
+        self.left = Leftovers::new("global", global.offset, Flags::empty(), &global.attachments);
+        let initializer = variable.initializer.filter(|_| !self.cx.left_out[self.global]);
+        if let Some((word, entries)) = self.structor_list(global, initializer) {
+            self.put_structors(word, &entries);
+            self.count_leftovers();
+            return append!(out, &self.text[..], "\n");
+        }
+        if matches!(&self.module.types[global.value_type], Type::Target(target) if !target.name.starts_with(b"spirv."))
+        {
+            self.refuse("a global of this target type");
+        }
+        self.put_variable_start(global, variable.constant);
+        let is_attribute =
+            initializer.is_some_and(|value| push_attribute(&mut self.text, self.cx, value));
+        put!(self, ")");
+        self.put_comdat(global);
+        self.take_variable_properties(global, variable);
+        self.put_dict();
+        // The type of a string goes without saying.
+        if !initializer
+            .is_some_and(|value| matches!(self.module.constants[value].kind, ConstKind::Bytes(_)))
+        {
+            put!(self, " : ", global.value_type);
+        }
+        self.finish_global(initializer.filter(|_| !is_attribute), out);
+    }
+
+    /// Writes the operation up to the bracket that opens its value.
+    fn put_variable_start(&mut self, global: &Global<'_>, constant: bool) {
+        put!(self, "  llvm.mlir.global ");
+        self.put_symbol_keywords(global);
+        put!(self, if constant { "constant " } else { "" }, self.global, "(");
+        if global.properties.address_space != 0 || self.cx.stock {
+            self.dict
+                .entry("addr_space", |out| append!(out, global.properties.address_space, " : i32"));
+        }
+    }
+
+    fn take_variable_properties(&mut self, global: &'c Global<'c>, variable: &'c Variable<'c>) {
+        let (cx, id) = (self.cx, self.global);
+        self.take_placement(global);
+        self.take_linking(global);
+        if variable.externally_initialized && cx.has(Feature::ExternallyInitialized) {
+            self.dict.unit("externally_initialized");
+        } else if variable.externally_initialized {
+            self.lose("externally_initialized", Some(Code::LostSymbolProperty));
+        }
+        if variable.code_model.is_some() {
+            self.lose("code_model", Some(Code::LostSymbolProperty));
+        }
+        for sanitizer in &variable.sanitizers {
+            self.lose(sanitizer.ll(), Some(Code::LostSymbolProperty));
+        }
+        if cx.has(Feature::VariableAttributes) {
+            let mut lost = Vec::new();
+            let set = self.module.attributes[variable.attributes].iter().enumerate();
+            if let Some(list) =
+                passthrough_list(set, cx.options.mlir_version, |position| lost.push(position))
+            {
+                self.dict.entry("target_specific_attrs", |out| append!(out, &list[..]));
+            }
+            self.lose_attributes(variable.attributes, lost, "global", AttrSetId::EMPTY);
+        } else {
+            self.lose_attribute_set(variable.attributes, "global", AttrSetId::EMPTY);
+        }
+        let key = if cx.has(Feature::ManyGlobalExpressions) { "dbg_exprs" } else { "dbg_expr" };
+        self.dict.try_entry(key, |out| cx.meta.global_expressions(out, id));
+        // `meta` answers for those that it does not write.
+        self.left.keep(MdKind::Dbg);
+    }
+
+    /// Writes out the operation, with a region that computes `value` if there is one.
+    fn finish_global(&mut self, value: Option<ConstId>, out: &mut Vec<u8>) {
+        out.append(&mut self.text);
+        if let Some(value) = value {
+            put!(
+                self,
+                "    llvm.return ",
+                Value::Const(value),
+                " : ",
+                self.module.constants[value].ty
+            );
+            self.end_line(None);
+            append!(out, " {\n", &self.prelude[..], &self.text[..], "  }");
+        }
+        self.cx.meta.global_location(out, self.global);
+        out.push(b'\n');
+        self.count_leftovers();
+    }
+
+    /// The entries, if `global` is a list that the dialect's own operation can hold. The exporter
+    /// ignores that operation's data column, so a list with data stays an ordinary variable.
+    fn structor_list(
+        &self,
+        global: &Global<'_>,
+        initializer: Option<ConstId>,
+    ) -> Option<(&'static str, Vec<Structor>)> {
+        let module = self.module;
+        let word = match global.name.text()? {
+            b"llvm.global_ctors" => "ctors",
+            b"llvm.global_dtors" => "dtors",
+            _ => return None,
+        };
+        let entry = |&entry: &ConstId| {
+            let &[priority, function, data] = module.constants[entry].parts() else { return None };
+            let function = module
+                .as_global(Value::Const(function))
+                .filter(|&id| module.globals[id].body().is_some() && !self.cx.left_out[id])?;
+            let named = module
+                .as_global(Value::Const(data))
+                .filter(|_| self.cx.stock && self.cx.has(Feature::ConstructorData));
+            let priority = module.constants[priority].as_int()? as i32;
+            (named.is_some() || module.constants[data].is_zero())
+                .then_some((priority, function, named))
+        };
+        let entries = module.constants[initializer?]
+            .parts()
+            .iter()
+            .map(entry)
+            .collect::<Option<Vec<Structor>>>()?;
+        let complete = matches!(module.types[global.value_type], Type::Array { len, .. } if len == entries.len() as u64);
+        let plain = global.properties.section.is_none() && global.properties.align.is_none();
+        (complete && plain && (self.cx.stock || !entries.is_empty())).then_some((word, entries))
+    }
+
+    fn put_structors(&mut self, word: &str, entries: &[Structor]) {
+        let has_data = self.cx.has(Feature::ConstructorData);
+        put!(self, "  llvm.mlir.global_", word, if has_data { " " } else { " {" }, word, " = [");
+        self.put_each(entries, |w, &(_, function, _)| put!(w, function));
+        put!(self, "], priorities = [");
+        self.put_each(entries, |w, &(priority, _, _)| put!(w, priority, " : i32"));
+        if !has_data {
+            return put!(self, "]}");
+        }
+        put!(self, "], data = [");
+        self.put_each(entries, |w, &(_, _, data)| match data {
+            Some(data) => put!(w, data),
+            None => put!(w, "#llvm.zero"),
+        });
+        put!(self, "]");
+    }
+
+    /// Writes an alias or an ifunc.
+    pub fn indirect_symbol(&mut self, global: &'c Global<'c>, out: &mut Vec<u8>) {
+        let (cx, id) = (self.cx, self.global);
+        self.left = Leftovers::new("global", global.offset, Flags::empty(), &global.attachments);
+        if cx.replaced_alias(id).is_some() {
+            return self.lose("alias", None);
+        }
+        let mut aliasee = None;
+        match (cx.resolver(id), &global.kind) {
+            _ if cx.left_out[id] => self.put_declaration(global),
+            (Some(resolver), _) => self.put_ifunc(global, resolver),
+            (None, &GlobalKind::Alias(value)) if cx.has(Feature::Aliases) => {
+                put!(self, "  llvm.mlir.alias ");
+                self.put_symbol_keywords(global);
+                put!(self, id);
+                self.take_linking(global);
+                self.put_dict();
+                put!(self, " : ", global.value_type);
+                aliasee = Some(value);
+            }
+            _ => self.refuse("an `alias` that other modules can see"),
+        }
+        self.finish_global(aliasee, out);
+    }
+
+    fn put_ifunc(&mut self, global: &Global<'_>, resolver: ConstId) {
+        let symbol = self.module.as_global(Value::Const(resolver));
+        let Some(symbol) = symbol.filter(|_| self.cx.has(Feature::IFuncs)) else {
+            return self.refuse("`ifunc`");
+        };
+        if self.cx.left_out[symbol] {
+            self.refuse("an `ifunc` whose resolver is a declaration");
+        }
+        if matches!(global.kind, GlobalKind::Alias(_)) {
+            self.lose("alias", None);
+        }
+        put!(self, "  llvm.mlir.ifunc ", global.properties.linkage.mlir(), " ");
+        self.put_visibility(global);
+        self.put_unnamed_addr(global);
+        put!(
+            self,
+            self.global,
+            " : ",
+            global.value_type,
+            ", ",
+            self.module.constants[resolver].ty,
+            " ",
+            symbol
+        );
+        if global.properties.address_space != 0 {
+            self.dict.entry("address_space", |out| {
+                append!(out, global.properties.address_space, " : i32")
+            });
+        }
+        if global.properties.thread_local.is_some() {
+            self.lose("thread_local", Some(Code::LostSymbolProperty));
+        }
+        self.take_linking(global);
+        self.put_dict();
+    }
+
+    /// Declares an alias or ifunc that is left out, as the function or variable that it stands for.
+    fn put_declaration(&mut self, global: &Global<'_>) {
+        if self.module.types.signature(global.value_type).is_some() {
+            put!(self, "  llvm.func ", self.global);
+            self.put_signature(
+                global.value_type,
+                &self.module.attributes[AttrListId::EMPTY],
+                false,
+            );
+        } else {
+            self.put_variable_start(global, false);
+            put!(self, ")");
+            self.put_dict();
+            put!(self, " : ", global.value_type);
+        }
+    }
+
+    /// A definition that is left out becomes an external declaration.
+    pub fn linkage(&self, global: &Global<'_>) -> Linkage {
+        let linkage = global.properties.linkage;
+        if self.cx.left_out[self.global] && linkage != Linkage::ExternWeak {
+            Linkage::External
+        } else {
+            linkage
+        }
+    }
+
+    fn put_symbol_keywords(&mut self, global: &Global<'_>) {
+        put!(self, self.linkage(global).mlir(), " ");
+        self.put_visibility(global);
+        if let Some(model) = global.properties.thread_local {
+            if self.cx.has(Feature::ThreadLocalFirst) {
+                put!(self, "thread_local ");
+            } else {
+                self.dict.unit("thread_local_");
+            }
+            if model != ThreadLocal::GeneralDynamic {
+                self.lose(model.ll(), None);
+            }
+        }
+        self.put_unnamed_addr(global);
+    }
+
+    pub fn put_visibility(&mut self, global: &Global<'_>) {
+        if global.properties.visibility != Visibility::Default {
+            put!(self, global.properties.visibility.mlir(), " ");
+        }
+    }
+
+    pub fn put_unnamed_addr(&mut self, global: &Global<'_>) {
+        if let Some(unnamed) = global.properties.unnamed_addr {
+            put!(self, unnamed.mlir(), " ");
+        }
+    }
+
+    pub fn put_comdat(&mut self, global: &Global<'_>) {
+        if let Some(comdat) = global.properties.comdat.filter(|_| !self.cx.left_out[self.global]) {
+            put!(self, " comdat(");
+            push_symbol(&mut self.text, &self.cx.comdat_table);
+            put!(self, "::");
+            push_symbol(&mut self.text, &self.module.comdats[comdat].name);
+            put!(self, ")");
+        }
+    }
+
+    /// Takes the alignment and the section.
+    pub fn take_placement(&mut self, global: &Global<'_>) {
+        if let Some(align) = global.properties.align {
+            self.take_alignment(align);
+        }
+        if let Some(section) = &global.properties.section {
+            self.dict.entry("section", |out| append!(out, Quoted(section)));
+        }
+    }
+
+    /// Takes `dso_local`, and counts the properties of linking that no operation has.
+    pub fn take_linking(&mut self, global: &Global<'_>) {
+        let properties = &global.properties;
+        let is_hidden = properties.visibility != Visibility::Default
+            && properties.linkage != Linkage::ExternWeak;
+        let implied = self.cx.stock && (properties.linkage.is_local() || is_hidden);
+        if properties.dso_local || implied {
+            self.dict.unit("dso_local");
+        }
+        if let Some(storage) = properties.dll_storage {
+            self.lose(storage.ll(), Some(Code::LostSymbolProperty));
+        }
+        if properties.partition.is_some() {
+            self.lose("partition", Some(Code::LostSymbolProperty));
+        }
+    }
+}
