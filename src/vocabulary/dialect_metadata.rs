@@ -1,1 +1,490 @@
-//! How the dialect spells metadata.
+//! The dialect's attributes for debug nodes, loop options and module-level metadata.
+//!
+//! A row holds from the release in its `since`, or in all of them. No release has removed one.
+
+use super::dwarf::{self, calling_convention, flag, language, op};
+use super::{DiField, DiKind, vocabulary};
+use crate::options::MlirVersion::{self, V19, V20, V21, V22};
+
+/// The nodes that a parameter takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    Any,
+    Type,
+    Scope,
+    Variable,
+    Only(DiKind),
+}
+
+impl Class {
+    #[inline]
+    pub fn has(self, kind: DiKind) -> bool {
+        use DiKind::*;
+        match self {
+            Self::Any => kind != GlobalVariableExpression,
+            Self::Type => matches!(
+                kind,
+                BasicType
+                    | DerivedType
+                    | CompositeType
+                    | SubroutineType
+                    | StringType
+                    | FixedPointType
+                    | SubrangeType
+            ),
+            Self::Scope => {
+                matches!(kind, File | CompileUnit | Namespace | Module | CommonBlock)
+                    || matches!(kind, Subprogram | LexicalBlock | LexicalBlockFile | CompositeType)
+            }
+            Self::Variable => matches!(kind, LocalVariable | GlobalVariable),
+            Self::Only(only) => kind == only,
+        }
+    }
+}
+
+/// How a parameter's value is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Syntax {
+    Text,
+    Bool,
+    /// An unsigned integer of 32 bits; zero is the same as none.
+    U32,
+    U64,
+    /// As `U32`, but zero is a value.
+    OptionalU32,
+    /// A constant of the field's own table, under LLVM's name.
+    Named,
+    /// One of [`EMISSION_KINDS`].
+    EmissionKind,
+    /// Flags of the field's own table without their prefix; several are one string, joined by `|`.
+    Flags,
+    /// `<[DW_OP_deref, DW_OP_constu(1)]>`, with or without `#llvm.di_expression` before it.
+    Expression,
+    /// `4 : i64`, a variable, or a whole `#llvm.di_expression`.
+    Bound,
+    Node(Class),
+    /// Nodes, with commas and no brackets, so an attribute can hold one list, at its end.
+    /// `#llvm.di_null_type` stands for a `null` among types.
+    List(Class),
+    /// A list of `#llvm.di_annotation<name = "", value = "">`, each for a pair of strings.
+    Annotations,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Parameter {
+    pub field: DiField,
+    pub name: &'static str,
+    pub syntax: Syntax,
+    pub since: MlirVersion,
+    /// The last release in which it must be written.
+    pub required_until: Option<MlirVersion>,
+}
+
+impl Parameter {
+    #[inline]
+    pub fn is_required(&self, version: MlirVersion) -> bool {
+        self.required_until.is_some_and(|last| version <= last)
+    }
+
+    const fn required(self) -> Self {
+        self.required_until(V22)
+    }
+
+    const fn required_until(self, last: MlirVersion) -> Self {
+        Self { required_until: Some(last), ..self }
+    }
+
+    const fn since(self, since: MlirVersion) -> Self {
+        Self { since, ..self }
+    }
+}
+
+/// The attribute `#llvm.MNEMONIC<name = value, ...>` for one kind of node.
+///
+/// Beside its parameters, a compile unit or a distinct subprogram has `id = distinct[N]<>`, and a
+/// node that closes a cycle has a `recId`. A file is written `<"name" in "directory">`.
+#[derive(Clone, Copy, Debug)]
+pub struct DiAttribute {
+    pub kind: DiKind,
+    pub mnemonic: &'static str,
+    pub since: MlirVersion,
+    /// In the order of MLIR 22's printer.
+    pub parameters: &'static [Parameter],
+}
+
+/// Rows are `Kind = "mnemonic" since { Field = "name", syntax, modifiers; ... }`.
+macro_rules! attributes {
+    ($($kind:ident = $mnemonic:literal $since:ident {
+        $($field:ident = $name:literal, $syntax:expr $(, $modifier:ident $(($release:ident))?)*;)*
+    })*) => {
+        impl DiKind {
+            /// `None` if no release has an attribute for it.
+            #[inline]
+            pub const fn attribute(self) -> Option<&'static DiAttribute> {
+                use {Class::*, Syntax::*};
+                match self {
+                    $(Self::$kind => Some(const { &DiAttribute {
+                        kind: Self::$kind,
+                        mnemonic: $mnemonic,
+                        since: $since,
+                        parameters: &[$(Parameter {
+                            field: DiField::$field,
+                            name: $name,
+                            syntax: $syntax,
+                            since: V19,
+                            required_until: None,
+                        }$(.$modifier($($release)?))*),*],
+                    } }),)*
+                    _ => None,
+                }
+            }
+
+            pub fn from_mnemonic(word: &[u8]) -> Option<Self> {
+                match str::from_utf8(word).ok()? { $($mnemonic => Some(Self::$kind),)* _ => None }
+            }
+        }
+    };
+}
+
+const FILE: Syntax = Syntax::Node(Class::Only(DiKind::File));
+
+attributes! {
+    File = "di_file" V19 {
+        Filename = "name", Text, required;
+        Directory = "directory", Text, required;
+    }
+    CompileUnit = "di_compile_unit" V19 {
+        Language = "sourceLanguage", Named, required;
+        File = "file", FILE, required;
+        Producer = "producer", Text;
+        IsOptimized = "isOptimized", Bool, required;
+        EmissionKind = "emissionKind", EmissionKind, required;
+        NameTableKind = "nameTableKind", Named;
+        SplitDebugFilename = "splitDebugFilename", Text, since(V22);
+    }
+    BasicType = "di_basic_type" V19 {
+        Tag = "tag", Named, required;
+        Name = "name", Text, required;
+        Size = "sizeInBits", U64;
+        Encoding = "encoding", Named;
+    }
+    StringType = "di_string_type" V19 {
+        Tag = "tag", Named, required;
+        Name = "name", Text, required;
+        Size = "sizeInBits", U64;
+        Align = "alignInBits", U32;
+        StringLength = "stringLength", Node(Variable);
+        StringLengthExpression = "stringLengthExp", Expression;
+        StringLocationExpression = "stringLocationExp", Expression;
+        Encoding = "encoding", Named;
+    }
+    DerivedType = "di_derived_type" V19 {
+        Tag = "tag", Named, required;
+        Name = "name", Text;
+        BaseType = "baseType", Node(Type);
+        Size = "sizeInBits", U64;
+        Align = "alignInBits", U32;
+        Offset = "offsetInBits", U64;
+        DwarfAddressSpace = "dwarfAddressSpace", OptionalU32;
+        ExtraData = "extraData", Node(Any);
+    }
+    CompositeType = "di_composite_type" V19 {
+        Tag = "tag", Named, required;
+        Name = "name", Text;
+        File = "file", FILE;
+        Line = "line", U32;
+        Scope = "scope", Node(Scope);
+        BaseType = "baseType", Node(Type);
+        Flags = "flags", Flags;
+        Size = "sizeInBits", U64;
+        Align = "alignInBits", U64;
+        DataLocation = "dataLocation", Expression;
+        Rank = "rank", Expression;
+        Allocated = "allocated", Expression;
+        Associated = "associated", Expression;
+        Elements = "elements", List(Any);
+    }
+    SubroutineType = "di_subroutine_type" V19 {
+        Cc = "callingConvention", Named;
+        Types = "types", List(Type);
+    }
+    Subrange = "di_subrange" V19 {
+        Count = "count", Bound;
+        LowerBound = "lowerBound", Bound;
+        UpperBound = "upperBound", Bound;
+        Stride = "stride", Bound;
+    }
+    GenericSubrange = "di_generic_subrange" V20 {
+        Count = "count", Bound;
+        LowerBound = "lowerBound", Bound, required;
+        UpperBound = "upperBound", Bound;
+        Stride = "stride", Bound, required;
+    }
+    Subprogram = "di_subprogram" V19 {
+        Unit = "compileUnit", Node(Only(DiKind::CompileUnit));
+        Scope = "scope", Node(Scope), required_until(V19);
+        Name = "name", Text;
+        LinkageName = "linkageName", Text;
+        File = "file", FILE, required_until(V19);
+        Line = "line", U32;
+        ScopeLine = "scopeLine", U32;
+        SpFlags = "subprogramFlags", Flags;
+        Type = "type", Node(Only(DiKind::SubroutineType));
+        RetainedNodes = "retainedNodes", List(Any), since(V20);
+        Annotations = "annotations", Annotations, since(V20);
+    }
+    LexicalBlock = "di_lexical_block" V19 {
+        Scope = "scope", Node(Scope), required;
+        File = "file", FILE;
+        Line = "line", U32;
+        Column = "column", U32;
+    }
+    LexicalBlockFile = "di_lexical_block_file" V19 {
+        Scope = "scope", Node(Scope), required;
+        File = "file", FILE;
+        Discriminator = "discriminator", U32, required;
+    }
+    Namespace = "di_namespace" V19 {
+        Name = "name", Text;
+        Scope = "scope", Node(Scope);
+        ExportSymbols = "exportSymbols", Bool, required;
+    }
+    Module = "di_module" V19 {
+        File = "file", FILE;
+        Scope = "scope", Node(Scope);
+        Name = "name", Text;
+        ConfigMacros = "configMacros", Text;
+        IncludePath = "includePath", Text;
+        ApiNotes = "apinotes", Text;
+        Line = "line", U32;
+        IsDecl = "isDecl", Bool;
+    }
+    CommonBlock = "di_common_block" V20 {
+        Scope = "scope", Node(Scope), required;
+        Declaration = "decl", Node(Only(DiKind::GlobalVariable));
+        Name = "name", Text, required;
+        File = "file", FILE;
+        Line = "line", U32;
+    }
+    ImportedEntity = "di_imported_entity" V20 {
+        Tag = "tag", Named, required;
+        Scope = "scope", Node(Scope), required;
+        Entity = "entity", Node(Any), required;
+        File = "file", FILE;
+        Line = "line", U32;
+        Name = "name", Text;
+        Elements = "elements", List(Any);
+    }
+    GlobalVariable = "di_global_variable" V19 {
+        Scope = "scope", Node(Scope);
+        Name = "name", Text;
+        LinkageName = "linkageName", Text;
+        File = "file", FILE, required;
+        Line = "line", U32, required;
+        Type = "type", Node(Type), required;
+        IsLocal = "isLocalToUnit", Bool;
+        IsDefinition = "isDefined", Bool;
+        Align = "alignInBits", U32;
+    }
+    GlobalVariableExpression = "di_global_variable_expression" V19 {
+        Var = "var", Node(Only(DiKind::GlobalVariable)), required;
+        Expr = "expr", Expression, required;
+    }
+    LocalVariable = "di_local_variable" V19 {
+        Scope = "scope", Node(Scope), required;
+        Name = "name", Text;
+        File = "file", FILE;
+        Line = "line", U32;
+        Arg = "arg", U32;
+        Align = "alignInBits", U32;
+        Type = "type", Node(Type);
+        Flags = "flags", Flags, since(V20);
+    }
+    Label = "di_label" V19 {
+        Scope = "scope", Node(Scope), required;
+        Name = "name", Text;
+        File = "file", FILE;
+        Line = "line", U32;
+    }
+}
+
+/// The dialect's names for the values of `emissionKind`, from zero.
+pub const EMISSION_KINDS: [&str; 4] = ["None", "Full", "LineTablesOnly", "DebugDirectivesOnly"];
+
+/// The `DIFlag`s that the dialect can spell. It gives all three inheritance models one bit.
+pub const NAMEABLE_FLAGS: u32 = !(flag::MultipleInheritance | flag::NameIsSimplified);
+
+impl MlirVersion {
+    /// Whether a subprogram can have a `recId`, and a back edge is marked `isRecSelf = true`.
+    /// Otherwise a back edge is a composite type with a `recId` and the tag `DW_TAG_null`.
+    pub(crate) fn marks_back_edges(self) -> bool {
+        self >= V20
+    }
+
+    /// Whether the `id` of an alias scope or of its domain can be a string.
+    pub(crate) fn names_alias_scopes(self) -> bool {
+        self >= V20
+    }
+
+    /// The name of a DWARF constant, if this release knows it.
+    pub(crate) fn dwarf_name(self, table: &dwarf::Names, value: u32) -> Option<&'static str> {
+        let since = match (table.prefix, value) {
+            ("DW_LANG_", language::Metal) => V20,
+            ("DW_CC_", calling_convention::LLVM_DeviceKernel) => V21,
+            ("DW_CC_", calling_convention::LLVM_RISCVVLSCall) => V21,
+            ("DW_", op::OP_GNU_implicit_pointer) => V21,
+            _ => V19,
+        };
+        table.name(value).filter(|_| self >= since)
+    }
+}
+
+vocabulary! {
+    /// The named metadata that the dialect holds, with its attribute of the module or operation.
+    NamedMd {
+        Commandline = "llvm.commandline";
+        DependentLibraries = "llvm.dependent-libraries" / "llvm.dependent_libraries";
+        Ident = "llvm.ident";
+        LinkerOptions = "llvm.linker.options" / "llvm.linker_options";
+        ModuleFlags = "llvm.module.flags" / "llvm.module_flags";
+    }
+}
+
+impl NamedMd {
+    pub const fn since(self) -> MlirVersion {
+        match self {
+            Self::LinkerOptions => V19,
+            Self::Commandline | Self::Ident => V20,
+            Self::DependentLibraries | Self::ModuleFlags => V21,
+        }
+    }
+}
+
+/// The behaviours of module flags, from one.
+pub const FLAG_BEHAVIOURS: [&str; 8] =
+    ["error", "warning", "require", "override", "append", "append_unique", "max", "min"];
+
+/// The counts of a `ProfileSummary`, in order: LLVM's key, the parameter, and if it is required.
+pub const PROFILE_COUNTS: [(&str, &str, bool); 7] = [
+    ("TotalCount", "total_count", true),
+    ("MaxCount", "max_count", true),
+    ("MaxInternalCount", "max_internal_count", true),
+    ("MaxFunctionCount", "max_function_count", true),
+    ("NumCounts", "num_counts", true),
+    ("NumFunctions", "num_functions", true),
+    ("IsPartialProfile", "is_partial_profile", false),
+];
+
+/// How an option of `!llvm.loop` maps to its parameter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LoopSyntax {
+    /// `!{!"name"}` sets the parameter to this.
+    Unit(bool),
+    /// `!{!"name", i1 B}` is `B`.
+    Bool,
+    /// `!{!"name", i1 B}` is the opposite of `B`.
+    NegatedBool,
+    /// `!{!"name", i32 1}` is `true`.
+    IntAsBool,
+    /// `!{!"name", i32 N}` is `N : i32`.
+    Int,
+    /// `!{!"name", !loop}` is another `#llvm.loop_annotation`.
+    Followup,
+    /// `!{!"name", !group, ...}` is a list of `#llvm.access_group`, without brackets.
+    AccessGroups,
+}
+
+/// A parameter of `#llvm.loop_annotation` that holds the options of one transformation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LoopGroup {
+    pub parameter: &'static str,
+    pub mnemonic: &'static str,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct LoopOption {
+    pub ll: &'static str,
+    /// `None` for a parameter of `#llvm.loop_annotation` itself.
+    pub group: Option<LoopGroup>,
+    pub parameter: &'static str,
+    pub syntax: LoopSyntax,
+}
+
+macro_rules! loop_options {
+    ($($group:expr => { $($ll:literal = $parameter:literal, $syntax:expr;)* })*) => {
+        /// In the order of MLIR's printer. `startLoc` and `endLoc`, the loop's two `DILocation`s
+        /// as fused locations, come just before the last.
+        pub const LOOP_OPTIONS: &[LoopOption] = {
+            use LoopSyntax::*;
+            &[$($(LoopOption { ll: $ll, group: $group, parameter: $parameter, syntax: $syntax },)*)*]
+        };
+    };
+}
+
+const fn group(parameter: &'static str, mnemonic: &'static str) -> Option<LoopGroup> {
+    Some(LoopGroup { parameter, mnemonic })
+}
+
+loop_options! {
+    None => {
+        "llvm.loop.disable_nonforced" = "disableNonforced", Unit(true);
+    }
+    group("vectorize", "loop_vectorize") => {
+        "llvm.loop.vectorize.enable" = "disable", NegatedBool;
+        "llvm.loop.vectorize.predicate.enable" = "predicateEnable", Bool;
+        "llvm.loop.vectorize.scalable.enable" = "scalableEnable", Bool;
+        "llvm.loop.vectorize.width" = "width", Int;
+        "llvm.loop.vectorize.followup_vectorized" = "followupVectorized", Followup;
+        "llvm.loop.vectorize.followup_epilogue" = "followupEpilogue", Followup;
+        "llvm.loop.vectorize.followup_all" = "followupAll", Followup;
+    }
+    group("interleave", "loop_interleave") => {
+        "llvm.loop.interleave.count" = "count", Int;
+    }
+    group("unroll", "loop_unroll") => {
+        "llvm.loop.unroll.disable" = "disable", Unit(true);
+        "llvm.loop.unroll.enable" = "disable", Unit(false);
+        "llvm.loop.unroll.count" = "count", Int;
+        "llvm.loop.unroll.runtime.disable" = "runtimeDisable", Unit(true);
+        "llvm.loop.unroll.full" = "full", Unit(true);
+        "llvm.loop.unroll.followup_unrolled" = "followupUnrolled", Followup;
+        "llvm.loop.unroll.followup_remainder" = "followupRemainder", Followup;
+        "llvm.loop.unroll.followup_all" = "followupAll", Followup;
+    }
+    group("unrollAndJam", "loop_unroll_and_jam") => {
+        "llvm.loop.unroll_and_jam.disable" = "disable", Unit(true);
+        "llvm.loop.unroll_and_jam.enable" = "disable", Unit(false);
+        "llvm.loop.unroll_and_jam.count" = "count", Int;
+        "llvm.loop.unroll_and_jam.followup_outer" = "followupOuter", Followup;
+        "llvm.loop.unroll_and_jam.followup_inner" = "followupInner", Followup;
+        "llvm.loop.unroll_and_jam.followup_remainder_outer" = "followupRemainderOuter", Followup;
+        "llvm.loop.unroll_and_jam.followup_remainder_inner" = "followupRemainderInner", Followup;
+        "llvm.loop.unroll_and_jam.followup_all" = "followupAll", Followup;
+    }
+    group("licm", "loop_licm") => {
+        "llvm.licm.disable" = "disable", Unit(true);
+        "llvm.loop.licm_versioning.disable" = "versioningDisable", Unit(true);
+    }
+    group("distribute", "loop_distribute") => {
+        "llvm.loop.distribute.enable" = "disable", NegatedBool;
+        "llvm.loop.distribute.followup_coincident" = "followupCoincident", Followup;
+        "llvm.loop.distribute.followup_sequential" = "followupSequential", Followup;
+        "llvm.loop.distribute.followup_fallback" = "followupFallback", Followup;
+        "llvm.loop.distribute.followup_all" = "followupAll", Followup;
+    }
+    group("pipeline", "loop_pipeline") => {
+        "llvm.loop.pipeline.disable" = "disable", Bool;
+        "llvm.loop.pipeline.initiationinterval" = "initiationinterval", Int;
+    }
+    group("peeled", "loop_peeled") => {
+        "llvm.loop.peeled.count" = "count", Int;
+    }
+    group("unswitch", "loop_unswitch") => {
+        "llvm.loop.unswitch.partial.disable" = "partialDisable", Unit(true);
+    }
+    None => {
+        "llvm.loop.mustprogress" = "mustProgress", Unit(true);
+        "llvm.loop.isvectorized" = "isVectorized", IntAsBool;
+        "llvm.loop.parallel_accesses" = "parallelAccesses", AccessGroups;
+    }
+}
