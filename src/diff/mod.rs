@@ -1,30 +1,100 @@
 //! Compares two modules by structure.
+//!
+//! 1. `symbols` pairs the top-level things by name, and the nameless ones by content and use.
+//! 2. `listing` prints each in the `normal` form. Equal text, the usual case, ends its work.
+//! 3. Where text differs, `code` lines it up and `records` finds what became of debug records.
+//! 4. `nodes` compares the metadata that stands in the same places.
 
-use std::io::{self, Write};
+pub mod align;
+pub mod code;
+pub mod fields;
+pub mod listing;
+pub mod nodes;
+mod normal;
+pub mod records;
+pub mod report;
+pub mod symbols;
 
+use indexmap::{IndexMap, IndexSet};
+use rayon::prelude::*;
+
+use crate::diag::printable;
 use crate::ir::Module;
+use code::{Detail, Hunk};
+use listing::Listing;
+use report::RecordSummary;
+use symbols::{Pair, Side};
 
 /// How two modules differ. It borrows from neither.
 #[derive(Clone, Debug, Default)]
-pub struct Comparison {}
+pub struct Comparison {
+    sections: Vec<Section>,
+    records: RecordSummary,
+}
+
+#[derive(Clone, Debug)]
+struct Section {
+    /// The symbol that differs, or that reaches the node that does.
+    symbol: String,
+    heading: String,
+    hunk: Hunk,
+}
 
 /// Compares two verified modules.
-pub fn compare(_old: &Module<'_>, _new: &Module<'_>) -> Comparison {
-    todo!()
+pub fn compare(old: &Module<'_>, new: &Module<'_>) -> Comparison {
+    let sides = Side::both(old, new);
+    let pairs = symbols::pairs(&sides);
+    let diffs =
+        map_pairs(&sides, &pairs, |listings, pair| code::diff(listings, pair.items, Detail::All));
+
+    let mut comparison = Comparison::default();
+    let mut walk = nodes::Walk::new(&sides);
+    for (index, (Pair { name, .. }, diff)) in pairs.iter().zip(diffs).enumerate() {
+        walk.compare(index, &diff.nodes);
+        let section = |hunk| Section { symbol: name.clone(), heading: name.clone(), hunk };
+        comparison.sections.extend(diff.hunks.into_iter().map(section));
+        for (variable, change) in diff.records {
+            let variable = format!("`{}` (line {})", printable(variable.name), variable.line);
+            let counts = comparison.records.entry((name.clone(), variable)).or_default();
+            *counts.entry(change).or_default() += 1;
+        }
+    }
+
+    let mut by_node = IndexMap::new();
+    for (pair, difference) in walk.finish() {
+        let (_, lines) = by_node.entry(pair.old).or_insert_with(|| (pair, IndexSet::new()));
+        lines.extend(report::node_lines(&sides, pair, difference));
+    }
+    comparison.sections.extend(by_node.into_values().map(|(pair, lines)| {
+        let symbol = pairs[pair.symbol as usize].name.clone();
+        let heading = format!("{}, reached from {symbol}", report::node_heading(&sides[0], pair));
+        Section { symbol, heading, hunk: lines.into_iter().collect() }
+    }));
+    comparison
+}
+
+/// Lists both items of each pair, on all cores, and returns what `compare` makes of them.
+pub fn map_pairs<'m, T: Send>(
+    sides: &'m [Side<'m>; 2],
+    pairs: &[Pair],
+    compare: impl Fn(&mut [Listing<'m>; 2], &Pair) -> T + Sync,
+) -> Vec<T> {
+    let each = |listings: &mut [Listing<'m>; 2], pair: &Pair| {
+        listings[0].list(pair.items[0]);
+        listings[1].list(pair.items[1]);
+        compare(listings, pair)
+    };
+    pairs.par_iter().map_init(|| sides.each_ref().map(Listing::new), each).collect()
 }
 
 impl Comparison {
     pub fn is_same(&self) -> bool {
-        todo!()
+        self.sections.is_empty()
     }
 
-    /// The symbols that differ, as LLVM spells them.
+    /// The symbols that differ, or that reach metadata that does, as LLVM spells them.
     pub fn symbols(&self) -> impl Iterator<Item = &str> {
-        std::iter::empty()
-    }
-
-    /// A unified diff for each symbol, then a summary of debug records. Nothing if they are the same.
-    pub fn write(&self, _out: &mut dyn Write, _names: [&str; 2], _colour: bool) -> io::Result<()> {
-        todo!()
+        let symbols = self.sections.iter().map(|section| section.symbol.as_str());
+        symbols.collect::<IndexSet<_>>().into_iter()
     }
 }
