@@ -3,13 +3,14 @@
 //! The dedicated operation comes first, since passes match on it. It gives way only where the call
 //! says something that is not routine and that another form keeps.
 
-use rustc_hash::FxHashMap;
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Carries, Immediate, Intrinsic, Operation, belongs_to_target, legacy};
 use crate::diag::printable;
 use crate::ir::{
-    AttachmentKind, AttrValue, Attribute, Body, Call, GlobalId, Inst, Module, Type, Value,
-    sign_extend,
+    AttachmentKind, AttrValue, Attribute, Body, Call, ConstKind, GlobalId, Inst, Module, Type,
+    TypeId, Value, sign_extend,
 };
 use crate::options::{Conventions, MlirVersion, Options};
 use crate::vocabulary::release::Feature;
@@ -17,11 +18,7 @@ use crate::vocabulary::{AttrKind, CallingConv, MdKind, TailKind};
 
 /// How a call is written.
 pub enum CallForm<'c> {
-    Dedicated {
-        name: &'c [u8],
-        intrinsic: Intrinsic,
-        operation: &'static Operation,
-    },
+    Dedicated(Dedicated<'c>),
     /// `llvm.call_intrinsic` of this name.
     Generic(&'c [u8]),
     /// `llvm.call` or `llvm.invoke` of the declared function.
@@ -30,6 +27,15 @@ pub enum CallForm<'c> {
     Dropped,
     /// Names the construct.
     Unsupported(String),
+}
+
+/// An intrinsic's own operation, in the release that is written for.
+#[derive(Clone, Copy)]
+pub struct Dedicated<'c> {
+    pub name: &'c [u8],
+    pub intrinsic: Intrinsic,
+    pub operation: &'static Operation,
+    pub carries: Carries,
 }
 
 /// What holds for every call of one declaration.
@@ -47,6 +53,8 @@ struct Entry {
 /// The intrinsics that a module declares, looked up once.
 pub struct Catalog {
     entries: FxHashMap<GlobalId, Entry>,
+    /// Those that the output refers to as functions.
+    named: FxHashSet<GlobalId>,
     version: MlirVersion,
     conventions: Conventions,
 }
@@ -72,7 +80,7 @@ impl Entry {
             operation_name: fitting.and_then(|intrinsic| intrinsic.operation_name(version)),
             generic_name: generic_name.filter(|_| !signature.variadic || !is_overloaded(intrinsic)),
             is_too_new: former.is_none() && intrinsic.is_some_and(|it| it.family.since > version),
-            has_metadata: signature.params.contains(&crate::ir::TypeId::METADATA),
+            has_metadata: signature.params.contains(&TypeId::METADATA),
         })
     }
 }
@@ -118,11 +126,48 @@ impl Catalog {
     pub fn new(module: &Module<'_>, options: &Options) -> Self {
         let entries =
             module.globals.ids().filter_map(|id| Some((id, Entry::new(module, id, options)?)));
-        Self {
+        let mut catalog = Self {
             entries: entries.collect(),
+            named: FxHashSet::default(),
             version: options.mlir_version,
             conventions: options.conventions,
+        };
+        if !catalog.entries.is_empty() {
+            let bodies = module.globals.items.par_iter().filter_map(|global| global.body());
+            catalog.named = bodies.flat_map_iter(|body| catalog.named_in(module, body)).collect();
         }
+        catalog
+    }
+
+    /// The intrinsics that `body` calls plainly or has in an operand bundle.
+    fn named_in(&self, module: &Module<'_>, body: &Body<'_>) -> FxHashSet<GlobalId> {
+        let listed =
+            |&value: &Value| module.as_global(value).filter(|id| self.entries.contains_key(id));
+        let mut named = FxHashSet::default();
+        for inst in &body.insts.items {
+            let Some(call) = inst.op.call() else { continue };
+            named.extend(
+                body.call_bundles(inst, call).flat_map(|bundle| bundle.1).filter_map(listed),
+            );
+            let callee = listed(&body.operands(inst)[0]);
+            named.extend(
+                callee.filter(|_| matches!(self.plan_call(module, body, inst), CallForm::Plain)),
+            );
+        }
+        named
+    }
+
+    /// Whether an `llvm.*` function gets an `llvm.func`. `mlir-translate` keeps all that have no
+    /// operation, used or not.
+    pub fn needs_declaration(&self, global: GlobalId) -> bool {
+        let is_kept_by_stock = |entry: &Entry| {
+            let has_operation = entry.operation_name.is_some();
+            (!has_operation || self.conventions.prefer_unregistered_intrinsics)
+                && !entry.has_metadata
+        };
+        let is_stock = self.conventions.stock && self.version == MlirVersion::V22;
+        self.named.contains(&global)
+            || is_stock && self.entries.get(&global).is_some_and(is_kept_by_stock)
     }
 
     /// The form of a call or invoke. One that is not of an intrinsic is plain.
@@ -168,6 +213,7 @@ impl Catalog {
             }
             _ => true,
         });
+        let carries = operation.carries(self.version);
         let is_only_form = entry.has_metadata || operation.had_other_signature(self.version);
         let is_chosen = is_only_form
             || match self.conventions.stock {
@@ -175,7 +221,7 @@ impl Catalog {
                 false => !self.gives_way(intrinsic, operation, site),
             };
         (holds_arguments && is_chosen && !site.inst.op.is_terminator())
-            .then_some(CallForm::Dedicated { name, intrinsic, operation })
+            .then_some(CallForm::Dedicated(Dedicated { name, intrinsic, operation, carries }))
     }
 
     /// Whether another form keeps something of the call that is worth more than the operation.
@@ -267,7 +313,7 @@ impl Site<'_, '_> {
         let width = self.module.types.int_bits(self.module.types.scalar(self.inst.ty));
         let (&AttrValue::Range(lower, upper), Some(width)) = (range, width) else { return false };
         let bound = |bound| match &self.module.constants[bound].kind {
-            crate::ir::ConstKind::WideInt(bits) => i64::try_from(&**bits).ok(),
+            ConstKind::WideInt(bits) => i64::try_from(&**bits).ok(),
             _ => Some(sign_extend(self.module.constants[bound].as_int()?, width.min(64))),
         };
         let (Some(lower), Some(upper)) = (bound(lower), bound(upper)) else { return false };
