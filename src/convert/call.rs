@@ -237,8 +237,7 @@ impl<'c> Writer<'c> {
         use AttrKind::{ByVal, InAlloca, InReg, Nest, Preallocated, StructRet};
         let sets = &self.module.attributes;
         // There, a result's address is passed as any other first argument.
-        let plain_sret =
-            self.module.triple.as_ref().is_some_and(|triple| triple.starts_with(b"x86_64"));
+        let plain_sret = self.cx.is_x86_64();
         for (index, &set) in site.attributes.params.iter().enumerate() {
             for kind in [ByVal, InAlloca, InReg, Nest, Preallocated, StructRet] {
                 let exempt = kind == StructRet && plain_sret;
@@ -316,8 +315,15 @@ impl<'c> Writer<'c> {
                 }
             }
         }
-        if elements.iter().all(Option::is_none) {
-            return;
+        let Some(last) = elements.iter().rposition(Option::is_some) else { return };
+        if site.inst.ty == TypeId::VOID {
+            // Only when there is a result does the exporter step over the result's place.
+            elements.insert(0, None);
+        } else if !self.cx.has(Feature::SparseAsmAttributes) {
+            elements.truncate(last + 1);
+        }
+        if elements.contains(&None) && !self.cx.has(Feature::SparseAsmAttributes) {
+            self.refuse("inline assembly with this operand in memory");
         }
         put!(self, "operand_attrs = [");
         self.put_each(elements, |w, element| match element {

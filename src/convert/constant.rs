@@ -117,7 +117,8 @@ impl Writer<'_> {
             return self.replacement(aliasee);
         }
         let in_initializer = self.module.globals[self.global].function().is_none();
-        if in_initializer && self.cx.resolver(global).is_some() && !self.cx.left_out[global] {
+        let is_ifunc = || self.cx.has(Feature::IFuncs) && self.cx.resolver(global).is_some();
+        if in_initializer && is_ifunc() && !self.cx.left_out[global] {
             // The exporter crashes: it makes ifuncs after it has evaluated initializers.
             self.refuse("the address of an ifunc in an initializer");
         }

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::attributes::AttributeTable;
 use super::layout;
-use super::naming::symbol_names;
+use super::naming::{symbol_names, unused_name};
 use super::text::push_symbol;
 use super::types::TypeTable;
 use crate::intrinsic::Catalog;
@@ -60,10 +60,7 @@ impl<'c> Context<'c> {
             Run::between(first, symbol_text.len())
         };
         let symbols = names.items.iter().map(AsRef::as_ref).map(spell).collect();
-        let mut comdat_table = COMDAT_TABLE.as_bytes().to_vec();
-        while names.items.iter().any(|name| **name == comdat_table) {
-            comdat_table.push(b'_');
-        }
+        let comdat_table = unused_name(module, COMDAT_TABLE.to_owned());
         let tagged_blocks = (module.constants.table.iter())
             .filter_map(|(_, constant)| match constant.kind {
                 ConstKind::BlockAddress(function, block) => Some((function, block)),
@@ -125,6 +122,10 @@ impl<'c> Context<'c> {
             }
         }
         None
+    }
+
+    pub fn is_x86_64(&self) -> bool {
+        self.module.triple.as_ref().is_some_and(|triple| triple.starts_with(b"x86_64"))
     }
 
     /// What follows the value of an `i64` attribute; MLIR assumes that type.

@@ -96,6 +96,10 @@ impl<'c> Writer<'c> {
             }
         }
         self.take_function_attachments(has_body);
+        self.put_attributes_clause();
+    }
+
+    pub fn put_attributes_clause(&mut self) {
         if !self.dict.is_empty() {
             put!(self, " attributes");
             self.put_dict();

@@ -1,4 +1,4 @@
-//! Global variables, aliases and ifuncs, and the properties that all globals share.
+//! Global variables, and the properties that all globals share.
 
 use super::attributes::passthrough_list;
 use super::dense::push_attribute;
@@ -50,7 +50,7 @@ impl<'c> Writer<'c> {
     }
 
     /// Writes the operation up to the bracket that opens its value.
-    fn put_variable_start(&mut self, global: &Global<'_>, constant: bool) {
+    pub fn put_variable_start(&mut self, global: &Global<'_>, constant: bool) {
         put!(self, "  llvm.mlir.global ");
         self.put_symbol_keywords(global);
         put!(self, if constant { "constant " } else { "" }, self.global, "(");
@@ -94,7 +94,7 @@ impl<'c> Writer<'c> {
     }
 
     /// Writes out the operation, with a region that computes `value` if there is one.
-    fn finish_global(&mut self, value: Option<ConstId>, out: &mut Vec<u8>) {
+    pub fn finish_global(&mut self, value: Option<ConstId>, out: &mut Vec<u8>) {
         out.append(&mut self.text);
         if let Some(value) = value {
             put!(
@@ -164,84 +164,6 @@ impl<'c> Writer<'c> {
         put!(self, "]");
     }
 
-    /// Writes an alias or an ifunc.
-    pub fn indirect_symbol(&mut self, global: &'c Global<'c>, out: &mut Vec<u8>) {
-        let (cx, id) = (self.cx, self.global);
-        self.left = Leftovers::new("global", global.offset, Flags::empty(), &global.attachments);
-        if cx.replaced_alias(id).is_some() {
-            return self.lose("alias", None);
-        }
-        let mut aliasee = None;
-        match (cx.resolver(id), &global.kind) {
-            _ if cx.left_out[id] => self.put_declaration(global),
-            (Some(resolver), _) => self.put_ifunc(global, resolver),
-            (None, &GlobalKind::Alias(value)) if cx.has(Feature::Aliases) => {
-                put!(self, "  llvm.mlir.alias ");
-                self.put_symbol_keywords(global);
-                put!(self, id);
-                self.take_linking(global);
-                self.put_dict();
-                put!(self, " : ", global.value_type);
-                aliasee = Some(value);
-            }
-            _ => self.refuse("an `alias` that other modules can see"),
-        }
-        self.finish_global(aliasee, out);
-    }
-
-    fn put_ifunc(&mut self, global: &Global<'_>, resolver: ConstId) {
-        let symbol = self.module.as_global(Value::Const(resolver));
-        let Some(symbol) = symbol.filter(|_| self.cx.has(Feature::IFuncs)) else {
-            return self.refuse("`ifunc`");
-        };
-        if self.cx.left_out[symbol] {
-            self.refuse("an `ifunc` whose resolver is a declaration");
-        }
-        if matches!(global.kind, GlobalKind::Alias(_)) {
-            self.lose("alias", None);
-        }
-        put!(self, "  llvm.mlir.ifunc ", global.properties.linkage.mlir(), " ");
-        self.put_visibility(global);
-        self.put_unnamed_addr(global);
-        put!(
-            self,
-            self.global,
-            " : ",
-            global.value_type,
-            ", ",
-            self.module.constants[resolver].ty,
-            " ",
-            symbol
-        );
-        if global.properties.address_space != 0 {
-            self.dict.entry("address_space", |out| {
-                append!(out, global.properties.address_space, " : i32")
-            });
-        }
-        if global.properties.thread_local.is_some() {
-            self.lose("thread_local", Some(Code::LostSymbolProperty));
-        }
-        self.take_linking(global);
-        self.put_dict();
-    }
-
-    /// Declares an alias or ifunc that is left out, as the function or variable that it stands for.
-    fn put_declaration(&mut self, global: &Global<'_>) {
-        if self.module.types.signature(global.value_type).is_some() {
-            put!(self, "  llvm.func ", self.global);
-            self.put_signature(
-                global.value_type,
-                &self.module.attributes[AttrListId::EMPTY],
-                false,
-            );
-        } else {
-            self.put_variable_start(global, false);
-            put!(self, ")");
-            self.put_dict();
-            put!(self, " : ", global.value_type);
-        }
-    }
-
     /// A definition that is left out becomes an external declaration.
     pub fn linkage(&self, global: &Global<'_>) -> Linkage {
         let linkage = global.properties.linkage;
@@ -252,7 +174,7 @@ impl<'c> Writer<'c> {
         }
     }
 
-    fn put_symbol_keywords(&mut self, global: &Global<'_>) {
+    pub fn put_symbol_keywords(&mut self, global: &Global<'_>) {
         put!(self, self.linkage(global).mlir(), " ");
         self.put_visibility(global);
         if let Some(model) = global.properties.thread_local {

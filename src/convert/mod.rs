@@ -17,6 +17,7 @@ mod dict;
 mod edges;
 mod function;
 mod global;
+mod indirect;
 mod instruction;
 mod intrinsic;
 mod layout;

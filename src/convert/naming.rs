@@ -49,3 +49,12 @@ fn variables_by_first_mention(module: &Module<'_>) -> Vec<GlobalId> {
     }
     order
 }
+
+/// `wanted`, with underscores added until no global of the input has that name.
+pub fn unused_name(module: &Module<'_>, wanted: String) -> Vec<u8> {
+    let mut name = wanted.into_bytes();
+    while module.globals.items.iter().any(|global| global.name.text() == Some(&name)) {
+        name.push(b'_');
+    }
+    name
+}

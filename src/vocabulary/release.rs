@@ -46,6 +46,8 @@ features! {
     GepWrapFlags = V21;
     Dereferenceable = V21;
     TailAsm = V21;
+    /// Empty entries in the `operand_attrs` of inline assembly.
+    SparseAsmAttributes = V21;
     /// The syntax of constructor lists that has a `data` column.
     ConstructorData = V21;
     /// `vector<2x!llvm.ptr>`, in place of `!llvm.vec<2 x ptr>`.
