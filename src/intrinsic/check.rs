@@ -7,11 +7,15 @@ use crate::ir::{Body, ConstKind, Inst, MetaOperand, Module, Op, Type, TypeId, Va
 /// Checks a call or invoke of an intrinsic, whose arguments already match the call's own type.
 pub fn check_call(module: &Module<'_>, body: &Body<'_>, inst: &Inst) -> Result<(), String> {
     let Some(call) = inst.op.call() else { return Ok(()) };
-    let Some(symbol) = module.intrinsic_name(body.operands(inst)[0]) else { return Ok(()) };
+    let Some(callee) = module.as_global(body.operands(inst)[0]) else { return Ok(()) };
+    let Some(symbol) = module.globals[callee].intrinsic_name() else { return Ok(()) };
     let Some(intrinsic) = Intrinsic::find(symbol) else { return Ok(()) };
     let site = Site { module, body, args: body.call_args(inst, call), result: inst.ty };
     let signature = module.types.signature(body.calls[call].signature);
     let outcome = match signature.and_then(|it| intrinsic.scheme().overloads(&module.types, it)) {
+        Some(_) if module.globals[callee].value_type != body.calls[call].signature => {
+            Err("it is declared with another type".into())
+        }
         Some(_) => site.check_constants(intrinsic).and_then(|()| site.check_limits(intrinsic.name)),
         None => Err("the intrinsic does not have this type".into()),
     };

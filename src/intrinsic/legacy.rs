@@ -74,6 +74,7 @@ const FORMER_NAMES: &[(&str, &str, MlirVersion)] = &[
     ("nvvm.ex2.approx.f64", "nvvm.ex2.approx.d", V21),
     ("nvvm.ex2.approx.ftz.f32", "nvvm.ex2.approx.ftz.f", V21),
     ("nvvm.fabs.f32", "nvvm.fabs.f", V20),
+    ("nvvm.fabs.f64", "nvvm.fabs.d", V20),
     ("nvvm.fabs.ftz.f32", "nvvm.fabs.ftz.f", V20),
 ];
 
@@ -143,7 +144,6 @@ const RULES: &[Rule] = &[
     rename(&["nvvm.barrier.sync"], "nvvm.barrier.cta.sync.all"),
     rename(&["nvvm.barrier.sync.cnt"], "nvvm.barrier.cta.sync.count"),
     rename(&["nvvm.brev32", "nvvm.brev64"], "bitreverse"),
-    rename(&["nvvm.fabs.d"], "fabs"),
     rename(&["nvvm.h2f"], "convert.from.fp16"),
     rename(&["nvvm.popc.i"], "ctpop"),
     always(&["nvvm.clz.i"], Change::Call("ctlz", &[Old(0), False])),

@@ -113,6 +113,16 @@ mod tests {
         }
     }
 
+    /// The stock tools check the table through this file.
+    #[test]
+    fn the_fixture_calls_every_operation() {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/intrinsics/every-row.ll");
+        let fixture = std::fs::read_to_string(path).unwrap();
+        for row in Intrinsic::all().filter(|row| row.family.operation.is_some()) {
+            assert!(fixture.contains(&format!("@llvm.{}(", row.name)), "{} is missing", row.name);
+        }
+    }
+
     #[test]
     fn the_longest_name_wins_and_only_overloads_have_suffixes() {
         assert_eq!(found("llvm.memcpy.p0.p0.i64"), Some("memcpy"));
