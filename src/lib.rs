@@ -46,3 +46,7 @@ pub use api::{Diff, Error, Input, Output, diff, export, round_trip, translate};
 pub use diag::Fate;
 pub use diag::report::{Diagnostic, Loss, Position, Record, Report, Severity};
 pub use options::{DebugPlacement, MlirVersion, Options, Pass, Unsupported};
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/library.md")]
+struct LibraryPage;

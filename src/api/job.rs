@@ -46,19 +46,36 @@ pub struct Job<'a> {
     pub options: &'a Options,
     /// The process ends after this job, so the module need not be freed.
     pub is_last: bool,
+    /// Is told the name of each phase as it ends.
+    pub lap: &'a (dyn Fn(&'static str) + Sync),
 }
 
-impl Job<'_> {
+impl<'a> Job<'a> {
+    pub fn new(task: Task<'a>, options: &'a Options) -> Self {
+        Self { task, options, is_last: false, lap: &|_| {} }
+    }
+
+    /// Parses, upgrades and verifies. `None` after an error, which is then in `findings`.
+    pub fn read<'t>(&self, text: &'t [u8], findings: &mut Findings) -> Option<Module<'t>> {
+        let mut module = match self.task {
+            Task::Export => mlir::parse(text, findings)?,
+            _ => ll::parse(text, findings)?,
+        };
+        (self.lap)("parse");
+        intrinsic::upgrade(&mut module, findings);
+        verify::verify(&mut module, findings);
+        (self.lap)("verify");
+        (!findings.has_errors()).then_some(module)
+    }
+
     /// What was written is of no use if there is an error among the findings.
     pub fn run(&self, text: &[u8], out: &mut (dyn Write + Send)) -> io::Result<Findings> {
         let mut findings = Findings::default();
-        let module = match self.task {
-            Task::Export => verified(mlir::parse(text, &mut findings), &mut findings),
-            _ => read_llvm(text, &mut findings),
-        };
-        if let Some(mut module) = module {
+        if let Some(mut module) = self.read(text, &mut findings) {
             passes::run(&mut module, &self.options.passes, &mut findings);
+            (self.lap)("passes");
             self.finish(&module, out, &mut findings)?;
+            (self.lap)("convert");
             if self.is_last {
                 std::mem::forget(module);
             }
@@ -91,19 +108,6 @@ impl Job<'_> {
             }
         }
     }
-}
-
-/// Parses, upgrades and verifies. `None` after an error, which is then in `findings`.
-pub fn read_llvm<'a>(text: &'a [u8], findings: &mut Findings) -> Option<Module<'a>> {
-    let mut module = ll::parse(text, findings)?;
-    intrinsic::upgrade(&mut module, findings);
-    verified(Some(module), findings)
-}
-
-fn verified<'a>(module: Option<Module<'a>>, findings: &mut Findings) -> Option<Module<'a>> {
-    let mut module = module?;
-    verify::verify(&mut module, findings);
-    (!findings.has_errors()).then_some(module)
 }
 
 fn write_llvm(

@@ -179,7 +179,8 @@ pub fn diff(old: Input<'_>, new: Input<'_>) -> Result<Diff, Error> {
         let sources = [old.source(), new.source()];
         let [old, new] = sources.each_ref().map(|source| {
             let mut findings = Findings::default();
-            let module = job::read_llvm(source.text(), &mut findings);
+            let module =
+                Job::new(Task::Verify, &Options::default()).read(source.text(), &mut findings);
             module.ok_or_else(|| Error { report: report(source, findings) })
         });
         let comparison = crate::diff::compare(&old?, &new?);
@@ -195,7 +196,7 @@ static POOL: LazyLock<ThreadPool> =
 fn run(task: Task<'_>, input: Input<'_>, options: &Options) -> Result<Output, Error> {
     POOL.install(|| {
         let source = input.source();
-        let job = Job { task, options, is_last: false };
+        let job = Job::new(task, options);
         let (findings, text) = capture(|out| job.run(source.text(), out));
         let report = report(&source, findings);
         if report.has_errors() { Err(Error { report }) } else { Ok(Output { text, report }) }

@@ -217,6 +217,9 @@ pub struct Common {
     /// When to use colour; auto means on a terminal, unless NO_COLOR is set
     #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
     pub color: ColorChoice,
+    /// Say how long each phase took, for a run on one file
+    #[arg(long, global = true)]
+    pub timings: bool,
     /// How many threads to use [default: one for each core, up to 16]
     #[arg(short, long, global = true, value_name = "N")]
     #[arg(value_parser = value_parser!(u16).range(1..=1024))]

@@ -7,8 +7,9 @@ use super::input::{Contents, input_name};
 use super::output::{Output, write_fault};
 use super::session::{Session, Verdict};
 use super::{Fault, STANDARD_STREAM, Status, is_standard_stream};
-use crate::api::job::read_llvm;
+use crate::api::job::{Job, Task};
 use crate::diag::{Findings, Source};
+use crate::options::Options;
 
 pub fn run(session: &Session, old: &Path, new: &Path) -> Result<Status, Fault> {
     if is_standard_stream(old) && is_standard_stream(new) {
@@ -23,7 +24,7 @@ pub fn run(session: &Session, old: &Path, new: &Path) -> Result<Status, Fault> {
 fn compare(session: &Session, old: &Source<'_>, new: &Source<'_>) -> Result<Status, Fault> {
     let [(old_module, old_outcome), (new_module, new_outcome)] = [old, new].map(|source| {
         let mut findings = Findings::default();
-        let module = read_llvm(source.text(), &mut findings);
+        let module = Job::new(Task::Verify, &Options::default()).read(source.text(), &mut findings);
         let outcome = session.judge(source, findings);
         session.show(&outcome);
         (module.filter(|_| outcome.verdict == Verdict::Passed), outcome)

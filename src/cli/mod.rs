@@ -10,6 +10,7 @@ mod input;
 mod output;
 mod session;
 mod stock;
+mod stopwatch;
 mod terminal;
 
 use std::io;
@@ -78,7 +79,8 @@ fn run(session: &Session, command: Command) -> Result<Status, Fault> {
             let export = exporter.as_ref().map(|exporter| move |mlir: &[u8]| exporter.run(mlir));
             let task = Task::RoundTrip { strict, exporter: export.as_ref().map(|run| run as _) };
             let units = units(&inputs, "ll", None)?;
-            let job = Job { task, options: &translation.into(), is_last: units.len() == 1 };
+            let options = translation.into();
+            let job = Job { is_last: units.len() == 1, ..Job::new(task, &options) };
             let status = batch::run(session, &job, &units)?;
             exporter.as_ref().map_or(Ok(()), Exporter::check_started)?;
             Ok(status)
@@ -103,7 +105,7 @@ fn convert(
     options: &Options,
     Files { inputs, output, out_dir }: Files,
 ) -> Result<Status, Fault> {
-    let job = Job { task, options, is_last: false };
+    let job = Job::new(task, options);
     let from = if matches!(task, Task::Export) { "mlir" } else { "ll" };
     let to = if matches!(task, Task::Translate) { "mlir" } else { "ll" };
     match (out_dir, inputs.as_slice()) {
@@ -116,7 +118,8 @@ fn convert(
 }
 
 fn verify(session: &Session, inputs: &[PathBuf]) -> Result<Status, Fault> {
-    let job = Job { task: Task::Verify, options: &Options::default(), is_last: false };
+    let options = Options::default();
+    let job = Job::new(Task::Verify, &options);
     match units(inputs, "ll", None)?.as_slice() {
         [unit] => session.run_one(&job, unit),
         units => batch::run(session, &job, units),

@@ -10,6 +10,7 @@ use super::digest::Digest;
 use super::input::{Contents, Unit, input_name};
 use super::output::{Output, write_fault};
 use super::stock::StockFlags;
+use super::stopwatch::Stopwatch;
 use super::terminal::Terminal;
 use super::{Fault, Status, expected};
 use crate::api::job::{Job, default_threads, thread_pool};
@@ -26,6 +27,7 @@ pub struct Session {
     stock: StockFlags,
     policy: Policy,
     verbose: bool,
+    timings: bool,
     report: Option<PathBuf>,
     jobs: Option<u16>,
 }
@@ -72,6 +74,7 @@ impl Session {
             terminal: Terminal::new(common.diagnostics, common.color),
             policy: Policy { deny: common.deny, allow: common.allow },
             verbose: common.verbose || stock.shows_every_warning(),
+            timings: common.timings,
             report: common.report,
             jobs: common.jobs,
             stock,
@@ -92,7 +95,8 @@ impl Session {
         if unit.output.is_some() && unit.output == self.report {
             return Err(Fault::Usage("the output and --report need different files".into()));
         }
-        let job = Job { is_last: true, ..*job };
+        let stopwatch = Stopwatch::start();
+        let job = Job { is_last: true, lap: &|phase| stopwatch.lap(phase), ..*job };
         let attempt = Contents::of(&unit.input).and_then(|contents| {
             self.pool(contents.len())?.install(|| self.process(&job, unit, &contents))
         });
@@ -103,6 +107,10 @@ impl Session {
         // The output comes last, so that it stays as it was if anything else fails.
         self.write_report(&[outcome])?;
         output.map_or(Ok(()), Output::commit)?;
+        if self.timings {
+            stopwatch.lap("finish");
+            self.terminal.say(stopwatch.reading());
+        }
         Ok(status)
     }
 

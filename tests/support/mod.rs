@@ -3,6 +3,7 @@
 #![allow(dead_code, reason = "each test binary uses a different part")]
 
 pub mod fixture;
+pub mod manual;
 
 use std::env;
 use std::ffi::OsStr;
@@ -39,6 +40,10 @@ impl Tool {
     /// A program of one LLVM release, where Debian or `.ci/run` puts it.
     pub const fn stock(name: &'static str, release: u32) -> Self {
         Self { name, release: Some(release) }
+    }
+
+    pub fn name(self) -> &'static str {
+        self.name.rsplit('/').next().unwrap_or_default()
     }
 
     pub fn path(self) -> Option<PathBuf> {

@@ -1,0 +1,144 @@
+//! Stock LLVM and MLIR judge what we write: the output of every fixture, and whole programs.
+
+mod support;
+
+use std::process::{Command, ExitCode};
+use std::sync::{Arc, OnceLock};
+
+use support::fixture::Fixture;
+use support::*;
+
+const RELEASES: [u32; 4] = [19, 20, 21, 22];
+const ALL_PASSES: &str = "sroa,mem2reg,argpromotion,jump-threading,speculative-execution";
+
+fn main() -> ExitCode {
+    let fixtures = Fixture::all().into_iter().filter(|fixture| !fixture.must_fail);
+    run_trials(fixtures.flat_map(fixture_trials).chain(program_trials()))
+}
+
+fn mlir_tools(release: u32) -> [Tool; 2] {
+    ["mlir-opt", "mlir-translate"].map(|name| Tool::stock(name, release))
+}
+
+fn fixture_trials(fixture: Fixture) -> Vec<Trial> {
+    let has = |words: &[&str]| fixture.args.iter().any(|arg| words.contains(&flag_name(arg)));
+    // These print no module, or several.
+    if has(&["verify", "diff", "roundtrip", "graph", "o", "report", "split-input-file"]) {
+        return Vec::new();
+    }
+    if has(&["export", "opt", "mlir-to-llvmir"]) {
+        let name = format!("llvm-as/{}", fixture.name());
+        return vec![trial(name, &[LLVM_AS], move || {
+            LLVM_AS.run(&["--disable-output"], fixture.run()?.stdout).map(drop)
+        })];
+    }
+    let own_release = (fixture.args.iter().position(|arg| flag_name(arg) == "mlir-version"))
+        .map(|index| fixture.args[index..].join("="));
+    let applies = |release: &u32| {
+        own_release
+            .as_ref()
+            .is_none_or(|flag| flag.starts_with(&format!("--mlir-version={release}")))
+    };
+    let trials = RELEASES.into_iter().filter(applies).map(|release| {
+        let fixture = fixture.clone();
+        trial(format!("mlir-{release}/{}", fixture.name()), &mlir_tools(release), move || {
+            check_translation(&fixture, release)
+        })
+    });
+    trials.collect()
+}
+
+/// `--name=value` and `-name` both give `name`.
+fn flag_name(arg: &str) -> &str {
+    arg.trim_start_matches('-').split('=').next().unwrap_or_default()
+}
+
+fn check_translation(fixture: &Fixture, release: u32) -> Outcome {
+    let args = [&fixture.args[..], &[format!("--mlir-version={release}")]].concat();
+    let output = LL2MLIR.output(&args, "")?;
+    let stderr = text(&output.stderr);
+    if !output.status.success() {
+        // An older dialect may lack a form, and then the refusal must say so.
+        let mut errors = stderr.lines().filter(|line| line.contains(": error: ")).peekable();
+        let is_clean =
+            errors.peek().is_some() && errors.all(|line| line.ends_with("[unsupported]"));
+        let may_refuse = release < 22 && output.status.code() == Some(1);
+        return if may_refuse && is_clean { Ok(()) } else { Err(stderr.into()) };
+    }
+    let [opt, translate] = mlir_tools(release);
+    opt.run(&["-"], &output.stdout)?;
+    translate.run(&["--mlir-to-llvmir"], &output.stdout).map(drop)
+}
+
+/// A way from LLVM IR, through MLIR, to LLVM IR.
+#[derive(Clone, Copy, Debug)]
+enum Trip {
+    Stock(u32),
+    Export,
+    Passes,
+}
+
+impl Trip {
+    fn take(self, llvm: &str) -> Outcome<String> {
+        let (flag, release) = match self {
+            Self::Export => return LL2MLIR.run(&["export"], LL2MLIR.run(&["-"], llvm)?),
+            Self::Stock(release) => (format!("--mlir-version={release}"), release),
+            Self::Passes => (format!("--passes={ALL_PASSES}"), 22),
+        };
+        Tool::stock("mlir-translate", release)
+            .run(&["--mlir-to-llvmir"], LL2MLIR.run(&[flag], llvm)?)
+    }
+}
+
+fn program_trials() -> Vec<Trial> {
+    let levels = [
+        ("O0", "-O0 -g", Trip::Stock(22)),
+        ("O2", "-O2 -g", Trip::Stock(22)),
+        ("frontend", "-O1 -g -Xclang -disable-llvm-passes", Trip::Passes),
+    ];
+    let mut trials = Vec::new();
+    for file in ["portable.c", "features.c", "exceptions.cpp", "coroutines.cpp"] {
+        for (level, flags, trip) in levels {
+            let mut trips = vec![trip, Trip::Export];
+            if file == "portable.c" {
+                trips.extend([19, 20, 21].map(Trip::Stock));
+            }
+            let program = Arc::new(OnceLock::new());
+            for trip in trips {
+                let release = if let Trip::Stock(release) = trip { release } else { 22 };
+                let needs = [CLANG, CLANGXX, Tool::stock("mlir-translate", release)];
+                let program = Arc::clone(&program);
+                let check = move || {
+                    let (llvm, expected) = program.get_or_init(|| compile(file, flags)).clone()?;
+                    same_text("what the program prints", &expected, &execute(&trip.take(&llvm)?)?)
+                };
+                let trial = trial(format!("program/{file}/{level}/{trip:?}"), &needs, check);
+                let is_native = cfg!(all(target_arch = "x86_64", target_os = "linux"));
+                let is_ignored = trial.has_ignored_flag() || (file == "features.c" && !is_native);
+                trials.push(trial.with_ignored_flag(is_ignored));
+            }
+        }
+    }
+    trials
+}
+
+/// A program's IR, and what it prints.
+fn compile(file: &str, flags: &str) -> Outcome<(String, String)> {
+    let (compiler, standard) =
+        if file.ends_with(".c") { (CLANG, "-std=gnu17") } else { (CLANGXX, "-std=c++20") };
+    let path = format!("fixtures/programs/{file}");
+    let args = [standard, "-S", "-emit-llvm", "-o", "-", &path].into_iter().chain(flags.split(' '));
+    let llvm = compiler.run(&args.collect::<Vec<_>>(), "")?;
+    let printed = execute(&llvm)?;
+    if printed.is_empty() { Err("the program prints nothing".into()) } else { Ok((llvm, printed)) }
+}
+
+fn execute(llvm: &str) -> Outcome<String> {
+    let folder = tempfile::tempdir()?;
+    let program = folder.path().join("program");
+    succeed(
+        CLANGXX.command()?.args(["-w", "-x", "ir", "-", "-lm", "-o"]).arg(&program),
+        llvm.as_bytes(),
+    )?;
+    succeed(&mut Command::new(program), b"")
+}
