@@ -151,6 +151,16 @@ impl<'a> Types<'a> {
         }
     }
 
+    /// The types that a value of `ty` directly contains.
+    pub fn members(&self, ty: TypeId) -> &[TypeId] {
+        match &self[ty] {
+            Type::Array { element, .. } | Type::Vector { element, .. } => {
+                std::slice::from_ref(element)
+            }
+            _ => self.fields(ty).map_or(&[], |fields| &fields.types),
+        }
+    }
+
     /// The type at `index` of a struct, array or vector. Only a struct's bounds are checked.
     pub fn member(&self, ty: TypeId, index: u64) -> Option<TypeId> {
         match self[ty] {
