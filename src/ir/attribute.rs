@@ -85,10 +85,24 @@ impl Attribute<'_> {
 impl<'a> Attributes<'a> {
     /// Of two attributes with one key, the later holds.
     pub fn set(&mut self, mut attributes: Vec<Attribute<'a>>) -> AttrSetId {
+        self.set_of(&mut attributes)
+    }
+
+    /// As [`Self::set`], from a buffer that it leaves in any order. A known set costs no allocation.
+    pub fn set_of(&mut self, attributes: &mut Vec<Attribute<'a>>) -> AttrSetId {
         attributes.reverse();
         attributes.sort_by(|a, b| a.key().cmp(&b.key()));
         attributes.dedup_by(|a, b| a.key() == b.key());
-        self.sets.intern(attributes.into())
+        self.sets.find(&attributes[..]).unwrap_or_else(|| self.sets.intern(attributes[..].into()))
+    }
+
+    /// All the attributes of `sets`; of two with one key, that of the later set holds.
+    pub fn union(&mut self, sets: &[AttrSetId]) -> AttrSetId {
+        match *sets {
+            [] => AttrSetId::EMPTY,
+            [only] => only,
+            _ => self.set(sets.iter().flat_map(|&set| &self[set]).cloned().collect()),
+        }
     }
 
     pub fn list(

@@ -123,7 +123,7 @@ impl DataLayout {
             (b'P', [space]) => self.program_address_space = number(space)?,
             (b'G', [space]) => self.global_address_space = number(space)?,
             (b'S', [b"0"]) | (b's', _) => {}
-            (b'S', [bits]) | (b'F', [[b'i' | b'n', bits @ ..]]) => _ = alignment(bits)?,
+            (b'S', &[bits]) | (b'F', [[b'i' | b'n', bits @ ..]]) => _ = alignment(bits)?,
             (b'm', [b"", [b'e' | b'l' | b'o' | b'm' | b'x' | b'w' | b'a']]) => {}
             (b'n', [b"i", sizes @ ..] | sizes) => {
                 sizes.iter().try_for_each(|size| width(size).map(drop))?;

@@ -100,6 +100,13 @@ pub enum Node<'m> {
     Di(DiNode<'m>),
 }
 
+/// A node's content, to be changed where it lies.
+pub enum NodeMut<'m> {
+    Tuple(&'m mut [MdValue]),
+    Location(&'m mut Location),
+    Di(&'m mut [Field]),
+}
+
 #[derive(Clone, Copy, Debug)]
 enum Stored {
     Tuple(Run),
@@ -194,6 +201,7 @@ impl Metadata<'_> {
         found.map_or(&[], |named| &named.operands)
     }
 
+    #[inline]
     pub fn add(&mut self, node: Node<'_>, distinct: bool, offset: Offset) -> MdId {
         let stored = self.store(node);
         self.entries.push(Entry { stored, distinct, offset })
@@ -204,6 +212,44 @@ impl Metadata<'_> {
         self.entries[id].stored = self.store(node);
     }
 
+    /// Shows `edit` every node with its offset, in the order of their ids.
+    #[inline]
+    pub fn edit_nodes(&mut self, mut edit: impl FnMut(NodeMut<'_>, Offset)) {
+        for entry in &mut self.entries.items {
+            let node = match &mut entry.stored {
+                Stored::Tuple(run) => NodeMut::Tuple(&mut self.items[run.range()]),
+                Stored::Location(location) => NodeMut::Location(location),
+                Stored::Di(_, run) => NodeMut::Di(&mut self.fields[run.range()]),
+            };
+            edit(node, entry.offset);
+        }
+    }
+
+    /// Moves the nodes of `others` behind its own. What they refer to is not changed.
+    pub fn append_nodes(&mut self, others: Vec<&mut Self>) {
+        for other in others {
+            let (items, fields) = (self.items.len() as u32, self.fields.len() as u32);
+            let entries = std::mem::take(&mut other.entries.items);
+            if self.entries.is_empty() {
+                self.entries.items = entries;
+                self.items = std::mem::take(&mut other.items);
+                self.fields = std::mem::take(&mut other.fields);
+                continue;
+            }
+            self.entries.items.extend(entries.into_iter().map(|mut entry| {
+                match &mut entry.stored {
+                    Stored::Tuple(run) => run.first += items,
+                    Stored::Di(_, run) => run.first += fields,
+                    Stored::Location(_) => {}
+                }
+                entry
+            }));
+            self.items.extend(std::mem::take(&mut other.items));
+            self.fields.extend(std::mem::take(&mut other.fields));
+        }
+    }
+
+    #[inline]
     fn store(&mut self, node: Node<'_>) -> Stored {
         match node {
             Node::Tuple(items) => {

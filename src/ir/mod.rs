@@ -11,6 +11,7 @@ mod constant;
 mod global;
 pub mod layout;
 mod metadata;
+mod strip;
 mod types;
 
 use std::borrow::Cow;

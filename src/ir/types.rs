@@ -1,8 +1,10 @@
 //! Types. Equal types share an id; a named struct is equal only to itself.
 
+use std::fmt::{self, Write};
 use std::ops::Index;
 
 use super::{Arena, Interner, Symbol, Text, entity};
+use crate::diag::printable;
 use crate::vocabulary::FloatKind;
 
 entity!(TypeId);
@@ -166,6 +168,76 @@ impl<'a> Types<'a> {
         match self[ty] {
             Type::Array { element, .. } | Type::Vector { element, .. } => Some(element),
             _ => self.fields(ty)?.types.get(usize::try_from(index).ok()?).copied(),
+        }
+    }
+}
+
+/// Where [`Types::describe`] cuts a type short.
+const LONGEST_DESCRIPTION: usize = 120;
+
+impl Types<'_> {
+    /// `ty` as LLVM spells it, for a message: a long one ends in `...`.
+    pub fn describe(&self, ty: TypeId) -> String {
+        let mut text = String::new();
+        if self.spell(&mut text, ty).is_err() {
+            text.push_str("...");
+        }
+        text
+    }
+
+    /// Fails once `text` is long enough.
+    fn spell(&self, text: &mut String, ty: TypeId) -> fmt::Result {
+        if text.len() > LONGEST_DESCRIPTION {
+            return Err(fmt::Error);
+        }
+        let mut enclose = |open: &str, parts: &[TypeId], close: &str| {
+            text.push_str(open);
+            for (index, &part) in parts.iter().enumerate() {
+                text.push_str(if index == 0 { "" } else { ", " });
+                self.spell(text, part)?;
+            }
+            text.write_str(close)
+        };
+        match &self[ty] {
+            Type::Void => text.write_str("void"),
+            Type::Label => text.write_str("label"),
+            Type::Metadata => text.write_str("metadata"),
+            Type::Token => text.write_str("token"),
+            Type::X86Amx => text.write_str("x86_amx"),
+            Type::Int(bits) => write!(text, "i{bits}"),
+            Type::Float(kind) => text.write_str(kind.ll()),
+            Type::Ptr(0) => text.write_str("ptr"),
+            Type::Ptr(space) => write!(text, "ptr addrspace({space})"),
+            Type::Named(id) => write!(text, "%{}", self.structs[*id].name),
+            Type::Array { len, element } => enclose(&format!("[{len} x "), &[*element], "]"),
+            Type::Vector { len, scalable, element } => {
+                let vscale = if *scalable { "vscale x " } else { "" };
+                enclose(&format!("<{vscale}{len} x "), &[*element], ">")
+            }
+            Type::Struct(Fields { types, packed: false }) if types.is_empty() => {
+                text.write_str("{}")
+            }
+            Type::Struct(Fields { types, packed: false }) => enclose("{ ", types, " }"),
+            Type::Struct(Fields { types, packed: true }) => enclose("<{ ", types, " }>"),
+            Type::Function(Signature { result, params, variadic }) => {
+                enclose("", &[*result], " ")?;
+                let dots = if params.is_empty() { "...)" } else { ", ...)" };
+                enclose("(", params, if *variadic { dots } else { ")" })
+            }
+            Type::Target(target) => {
+                let comma = if target.types.is_empty() { "" } else { ", " };
+                enclose(
+                    &format!("target(\"{}\"{comma}", printable(&target.name)),
+                    &target.types,
+                    "",
+                )?;
+                target
+                    .integers
+                    .iter()
+                    .take(8)
+                    .try_for_each(|integer| write!(text, ", {integer}"))?;
+                text.write_str(")")
+            }
         }
     }
 }

@@ -1,0 +1,199 @@
+//! A function's body: blocks, and what all instructions share.
+
+use nom::Parser;
+
+use super::error::{Parsed, expected};
+use super::instruction::{Opcode, Operation};
+use super::state::Reader;
+use super::token::{
+    CURLY, Input, after, after_keyword, comma, digits, list, name_bytes, peek, punct, quoted, skip,
+    symbol, uint32,
+};
+use super::unit::OrderedMap;
+use crate::diag::{Code, Problem};
+use crate::ir::{
+    AttachmentKind, Block, BlockId, Body, Entity, Inst, InstId, MdId, MdValue, Op, Run, Symbol,
+    TypeId, Value,
+};
+use crate::vocabulary::MdKind;
+
+/// Rule `label`, if one is next.
+#[inline]
+fn label(i: Input<'_>) -> Option<(Input<'_>, Symbol<'_>)> {
+    let (rest, name) = match name_bytes(i) {
+        ([], _) => quoted(i).map(|(rest, text)| (rest, Symbol::Named(text)))?,
+        (name, rest) => match digits(name) {
+            Some(([], number)) => (rest, Symbol::Numbered(u32::try_from(number).ok()?)),
+            _ => (rest, Symbol::Named(name.into())),
+        },
+    };
+    Some((after(b':', rest)?, name))
+}
+
+/// Moves the items out, into a vector of just their size.
+fn take_exact<T, V: From<Vec<T>>>(items: &mut Vec<T>) -> V {
+    let mut exact = Vec::with_capacity(items.len());
+    exact.append(items);
+    exact.into()
+}
+
+impl<'a> Reader<'a> {
+    /// Rule `body`. The arguments are already in `self.body`.
+    pub fn function_body(&mut self, i: Input<'a>) -> Parsed<'a, Body<'a>> {
+        let (mut i, ()) = punct(b'{')(i)?;
+        loop {
+            (i, ()) = self.block(i)?;
+            if peek(i) == b'}' || after_keyword("uselistorder", i).is_some() {
+                break;
+            }
+        }
+        while let Some(rest) = after_keyword("uselistorder", i) {
+            (i, ()) = self.use_list_order(i, rest)?;
+        }
+        let (i, ()) = punct(b'}')(i)?;
+        self.resolve_forwards();
+        let body = &mut self.body;
+        let body = Body {
+            args: take_exact(&mut body.args),
+            blocks: take_exact(&mut body.blocks.items),
+            insts: take_exact(&mut body.insts.items),
+            operands: take_exact(&mut body.operands),
+            attachments: take_exact(&mut body.attachments),
+            calls: take_exact(&mut body.calls.items),
+            bundles: take_exact(&mut body.bundles),
+            records: take_exact(&mut body.records.items),
+            meta_operands: take_exact(&mut body.meta_operands.items),
+            names: take_exact(&mut body.names.items),
+        };
+        Ok((i, body))
+    }
+
+    /// Rule `block`.
+    fn block(&mut self, start: Input<'a>) -> Parsed<'a, ()> {
+        let offset = self.offset(start);
+        let (mut i, name) = label(start).map_or((start, None), |(i, name)| (i, Some(name)));
+        let id = BlockId::new(self.body.blocks.len());
+        let name = self.define(name, Value::Block(id), TypeId::LABEL, offset);
+        self.unit.block_numbers.push(self.locals.next_number().wrapping_sub(1) as u32);
+        let first = self.body.insts.len();
+        loop {
+            let is_terminator;
+            (i, is_terminator) = match self.instruction(i) {
+                Ok(parsed) => parsed,
+                Err(_) if peek(i) == b'}' || label(i).is_some() => {
+                    let message = "a block must end in a terminator, such as `br` or `ret`";
+                    let problem = Problem::error(Code::InvalidIr, self.offset(i), message);
+                    self.report(problem.with_related(offset, "the block starts here"));
+                    break;
+                }
+                Err(stop) => return Err(stop),
+            };
+            if is_terminator {
+                break;
+            }
+        }
+        let insts = Run::between(first, self.body.insts.len());
+        self.body.blocks.push(Block { insts, name, offset });
+        Ok((i, ()))
+    }
+
+    /// Rules `instruction` and `debug_record`. Says whether it ends its block.
+    #[inline]
+    fn instruction(&mut self, start: Input<'a>) -> Parsed<'a, bool> {
+        let (at, name) = match peek(start) {
+            b'#' => return self.debug_record(start).map(|(i, ())| (i, false)),
+            b'%' => {
+                let (i, name) = symbol(b'%', start)?;
+                (punct(b'=')(i)?.0, Some(name))
+            }
+            _ => (start, None),
+        };
+        let (word, i) = name_bytes(at);
+        let Some(opcode) = Opcode::from_ll(word).filter(|_| peek(i) != b':') else {
+            return expected(at, "an instruction");
+        };
+        let offset = self.offset(start);
+        let first_operand = self.body.operands.len();
+        let (i, Operation { op, flags, ty }) = self.operation(skip(i), opcode)?;
+        let operands = Run::between(first_operand, self.body.operands.len());
+        let first_attachment = self.body.attachments.len();
+        let (i, location) = self.instruction_attachments(i)?;
+        let attachments = Run::between(first_attachment, self.body.attachments.len());
+        let name = if ty != TypeId::VOID {
+            self.define(name, Value::Inst(InstId::new(self.body.insts.len())), ty, offset)
+        } else {
+            if name.is_some() {
+                self.invalid(start, "an instruction without a result cannot have a name");
+            }
+            None
+        };
+        if let Op::Record(_) = op
+            && location.is_none()
+        {
+            self.debug_fault(start, "a debug intrinsic has no `!dbg` location");
+        }
+        self.body.insts.push(Inst { op, flags, ty, operands, attachments, location, name, offset });
+        Ok((i, op.is_terminator()))
+    }
+
+    /// `{"," attachment}`. Yields the `!dbg` location, and keeps the others in the body.
+    #[inline]
+    fn instruction_attachments(&mut self, mut i: Input<'a>) -> Parsed<'a, Option<MdId>> {
+        let first = self.body.attachments.len();
+        let mut location = None;
+        while let Some(at) = after(b',', i) {
+            let attachment;
+            (i, attachment) = self.attachment(at)?;
+            match (attachment.kind, attachment.value) {
+                (AttachmentKind::Known(MdKind::Dbg), MdValue::Node(node)) => location = Some(node),
+                (AttachmentKind::Known(MdKind::Dbg), _) => {
+                    self.debug_fault(at, "a `!dbg` attachment is not a location");
+                }
+                _ => self.body.attachments.push(attachment),
+            }
+        }
+        if self.body.attachments.len() > first + 1 {
+            self.drop_replaced_attachments(first);
+        }
+        Ok((i, location))
+    }
+
+    /// Of two attachments of one kind on an instruction, the later holds.
+    fn drop_replaced_attachments(&mut self, first: usize) {
+        let texts = &self.unit.module.texts;
+        let key = |kind| match kind {
+            AttachmentKind::Known(kind) => Ok(kind),
+            AttachmentKind::Custom(name) => Err(&texts[name]),
+        };
+        if let [a, b] = self.body.attachments[first..]
+            && key(a.kind) != key(b.kind)
+        {
+            return;
+        }
+        let written = self.body.attachments.drain(first..);
+        let by_kind: OrderedMap<_, _> = written.map(|a| (key(a.kind), a)).collect();
+        self.body.attachments.extend(by_kind.into_values());
+    }
+
+    /// Rule `use_list_order`, behind its keyword at `at`. The order means nothing outside LLVM.
+    pub fn use_list_order(&mut self, at: Input<'a>, i: Input<'a>) -> Parsed<'a, ()> {
+        let (i, ty) = self.ty(i)?;
+        let (i, _) = self.value(i, ty)?;
+        self.use_indices(at, i)
+    }
+
+    /// Rule `use_indices`.
+    pub fn use_indices(&mut self, at: Input<'a>, i: Input<'a>) -> Parsed<'a, ()> {
+        let (start, ()) = comma(i)?;
+        let mut indices = Vec::new();
+        let (i, ()) = list(CURLY, start, |i| uint32.map(|index| indices.push(index)).parse(i))?;
+        let was_sorted = indices.is_sorted();
+        indices.sort_unstable();
+        if was_sorted || !indices.iter().copied().eq(0..indices.len() as u32) {
+            self.invalid(start, "these indices must be a permutation that changes the order");
+        }
+        let offset = self.offset(at);
+        self.unit.findings.ledger.lose("uselistorder", "module", offset);
+        Ok((i, ()))
+    }
+}

@@ -1,0 +1,115 @@
+//! Joins units into one module, in source order, and resolves every reference.
+//!
+//! 1. Definitions get their final ids: globals, comdats and numbered nodes.
+//! 2. Each unit's types, constants, attributes and expressions are interned again, which gives
+//!    the ids that one pass over the whole source would have given.
+//! 3. Each unit's code and metadata are patched where they lie, in parallel, and then moved.
+
+mod patch;
+mod symbols;
+mod tables;
+
+use rayon::prelude::*;
+
+use super::unit::{OrderedMap, Unit};
+use crate::diag::Findings;
+use crate::ir::{Entity, GlobalId, MdValue, Module, NamedMetadata, Node, Offset};
+use patch::{NodeNumbers, close_expressions, report_undefined};
+use symbols::Symbols;
+use tables::{Groups, Renumbering};
+
+/// A reason to drop all debug info, and where it lies.
+pub type DebugFault = Option<(Offset, &'static str)>;
+
+/// The module means something only if `findings` has no error afterwards.
+pub fn link<'a>(
+    source: &'a [u8],
+    mut units: Vec<Unit<'a>>,
+    findings: &mut Findings,
+) -> (Module<'a>, DebugFault) {
+    let mut module = Module::default();
+    let header = &mut units[0].module;
+    module.source_filename = header.source_filename.take();
+    module.data_layout = header.data_layout.take();
+    module.triple = header.triple.take();
+    module.types.structs = std::mem::take(&mut header.types.structs);
+    for unit in &mut units {
+        findings.merge(std::mem::take(&mut unit.findings));
+        module.asm.append(&mut unit.module.asm);
+    }
+
+    let mut maps: Vec<Renumbering> = Vec::with_capacity(units.len());
+    let (mut first_node, mut first_text) = (0, 0);
+    for unit in &mut units {
+        maps.push(Renumbering::new(&mut module, unit, first_node, first_text));
+        first_node += unit.module.metadata.len();
+        first_text += unit.module.texts.len();
+    }
+    let mut symbols = Symbols::define(&mut module, &mut units, findings);
+    for (index, map) in maps.iter_mut().enumerate() {
+        symbols.resolve(&module, &units, index, map, findings);
+    }
+    for (unit, map) in units.iter_mut().zip(&mut maps) {
+        map.intern_constants(&mut module, unit);
+        map.intern_attribute_sets(&mut module, unit);
+    }
+    let mut groups = Groups::new(&mut module, &units, &maps);
+    for (unit, map) in units.iter_mut().zip(&mut maps) {
+        map.intern_attribute_lists(&mut module, unit, &mut groups);
+    }
+    let numbers = NodeNumbers::new(&mut units, &maps, findings);
+    for (unit, map) in units.iter_mut().zip(&mut maps) {
+        close_expressions(&mut module, unit, map, &numbers);
+    }
+
+    let patch = |(unit, map): (&mut Unit<'a>, &Renumbering)| patch::patch(unit, map, &numbers);
+    if let [_, _, ..] = units[..] {
+        units.par_iter_mut().zip(&maps).with_max_len(1).for_each(patch);
+    } else {
+        units.iter_mut().zip(&maps).for_each(patch);
+    }
+    report_undefined(source, &units, findings);
+    let debug_fault = gather(&mut module, units, symbols);
+    (module, debug_fault)
+}
+
+/// Moves what the patched units hold into `module`.
+fn gather<'a>(
+    module: &mut Module<'a>,
+    mut units: Vec<Unit<'a>>,
+    symbols: Symbols<'a>,
+) -> DebugFault {
+    let mut named = OrderedMap::<_, NamedMetadata<'a>>::default();
+    let mut faults = Vec::new();
+    module.metadata.append_nodes(units.iter_mut().map(|unit| &mut unit.module.metadata).collect());
+    // A faulty reference to a node is left pointing at the first, so there must be one.
+    if module.metadata.len() == 0 && units.iter().any(|unit| unit.debug_fault.is_some()) {
+        module.metadata.add(Node::Tuple(&[]), false, 0);
+    }
+    for unit in &mut units {
+        faults.extend(unit.debug_fault);
+        let not_empty = |&&(node, _): &&_| module.metadata.tuple(MdValue::Node(node)) != Some(&[]);
+        if let Some(&(_, offset)) = unit.empty_locations.iter().find(not_empty) {
+            faults.push((offset, "the location of a debug record is not a value"));
+        }
+        append(&mut module.texts.items, &mut unit.module.texts.items);
+        append(&mut module.globals.items, &mut unit.module.globals.items);
+        for mut list in unit.module.metadata.named.drain(..) {
+            match named.get_mut(&list.name) {
+                Some(first) => first.operands.append(&mut list.operands),
+                None => _ = named.insert(list.name.clone(), list),
+            }
+        }
+    }
+    module.metadata.named = named.into_values().collect();
+    let mut places = (0..).map(GlobalId::new);
+    module.globals.items.retain(|_| places.next().is_some_and(|place| symbols.keeps(place)));
+    module.globals.items.extend(symbols.into_declarations());
+    faults.into_iter().min()
+}
+
+/// Like [`Vec::append`], but copies nothing into an empty vector, and frees `more`.
+fn append<T>(items: &mut Vec<T>, more: &mut Vec<T>) {
+    let mut more = std::mem::take(more);
+    if items.is_empty() { *items = more } else { items.append(&mut more) }
+}

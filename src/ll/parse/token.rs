@@ -1,0 +1,364 @@
+//! Tokens. Each parser starts at a token and also takes the blanks and comments behind it.
+//!
+//! Functions that return an `Option` are the look-ahead of the hot paths: they build no error.
+
+use std::borrow::Cow;
+
+use memchr::{memchr, memchr3, memmem};
+use nom::combinator::{cut, map_opt, opt};
+use nom::error::context;
+use nom::sequence::{delimited, preceded};
+use nom::{Err, Parser};
+
+use super::error::{Parsed, Reason, Stop, expected};
+use crate::ir::{Symbol, Text};
+
+pub type Input<'a> = &'a [u8];
+
+const BLANK: u8 = 1;
+const COMMENT: u8 = 2;
+const WORD: u8 = 4;
+const NAME: u8 = 8;
+
+static CLASSES: [u8; 256] = {
+    let mut classes = [0; 256];
+    let mut byte = 0;
+    while byte < classes.len() {
+        classes[byte] = match byte as u8 {
+            b' ' | b'\t' | b'\n' | b'\r' | 0 => BLANK,
+            b';' | b'/' => COMMENT,
+            b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' => WORD | NAME,
+            b'-' | b'$' | b'.' => NAME,
+            _ => 0,
+        };
+        byte += 1;
+    }
+    classes
+};
+
+#[inline(always)]
+fn is(class: u8, byte: u8) -> bool {
+    CLASSES[byte as usize] & class != 0
+}
+
+#[inline(always)]
+pub fn is_name_byte(byte: u8) -> bool {
+    is(NAME, byte)
+}
+
+/// Splits off the longest prefix of `class`.
+#[inline(always)]
+fn span(class: u8, i: Input<'_>) -> (&[u8], Input<'_>) {
+    i.split_at(i.iter().position(|&byte| !is(class, byte)).unwrap_or(i.len()))
+}
+
+/// The first byte, or 0 at the end: a NUL is a blank, so no token starts with one.
+#[inline(always)]
+pub fn peek(i: Input<'_>) -> u8 {
+    i.first().copied().unwrap_or(0)
+}
+
+/// Skips blanks and comments.
+#[inline(always)]
+pub fn skip(i: Input<'_>) -> Input<'_> {
+    match i {
+        [first, ..] if !is(BLANK | COMMENT, *first) => i,
+        [b' ', second, ..] if !is(BLANK | COMMENT, *second) => &i[1..],
+        _ => skip_many(i),
+    }
+}
+
+fn skip_many(mut i: Input<'_>) -> Input<'_> {
+    loop {
+        i = span(BLANK, i).1;
+        i = match i {
+            [b';', rest @ ..] => &rest[memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len())..],
+            [b'/', b'*', rest @ ..] => match memmem::find(rest, b"*/") {
+                Some(end) => &rest[end + 2..],
+                None => return i,
+            },
+            _ => return i,
+        };
+    }
+}
+
+/// What follows `byte`, if that is next.
+#[inline(always)]
+pub fn after(byte: u8, i: Input<'_>) -> Option<Input<'_>> {
+    match i {
+        [first, rest @ ..] if *first == byte => Some(skip(rest)),
+        _ => None,
+    }
+}
+
+/// What follows the keyword `word`, if that is next and is no label.
+#[inline(always)]
+pub fn after_keyword<'a>(word: &str, i: Input<'a>) -> Option<Input<'a>> {
+    let rest = i.strip_prefix(word.as_bytes())?;
+    (!is(NAME, peek(rest)) && peek(rest) != b':').then(|| skip(rest))
+}
+
+/// What follows a comma that goes on with an instruction's operands, not with its attachments.
+#[inline(always)]
+pub fn after_operand_comma(i: Input<'_>) -> Option<Input<'_>> {
+    after(b',', i).filter(|rest| peek(rest) != b'!')
+}
+
+#[inline(always)]
+pub fn punct<'a>(byte: u8) -> impl Fn(Input<'a>) -> Parsed<'a, ()> + Copy {
+    #[inline(always)]
+    move |i| match after(byte, i) {
+        Some(rest) => Ok((rest, ())),
+        None => Err(Err::Error(Stop::at(i, Reason::Punctuation(byte)))),
+    }
+}
+
+#[inline(always)]
+pub fn comma(i: Input<'_>) -> Parsed<'_, ()> {
+    punct(b',')(i)
+}
+
+#[inline(always)]
+pub fn keyword<'a>(word: &'static str) -> impl Fn(Input<'a>) -> Parsed<'a, ()> + Copy {
+    #[inline(always)]
+    move |i| match after_keyword(word, i) {
+        Some(rest) => Ok((rest, ())),
+        None => Err(Err::Error(Stop::at(i, Reason::Keyword(word)))),
+    }
+}
+
+/// Takes the keyword `word` if it is next, and says whether it was.
+#[inline(always)]
+pub fn flag<'a>(word: &str, i: Input<'a>) -> (Input<'a>, bool) {
+    after_keyword(word, i).map_or((i, false), |rest| (rest, true))
+}
+
+/// The letters, digits and underscores that come next; empty if there are none.
+#[inline(always)]
+pub fn word(i: Input<'_>) -> (Input<'_>, &[u8]) {
+    let (word, rest) = span(WORD, i);
+    (skip(rest), word)
+}
+
+/// The bytes that an unquoted name may have, and what is right behind them.
+#[inline(always)]
+pub fn name_bytes(i: Input<'_>) -> (&[u8], Input<'_>) {
+    span(NAME, i)
+}
+
+/// Takes a keyword of the vocabulary `table`, if one is next.
+#[inline(always)]
+pub fn one_of<T>(table: impl Fn(&[u8]) -> Option<T>, i: Input<'_>) -> (Input<'_>, Option<T>) {
+    let (rest, word) = word(i);
+    table(word).map_or((i, None), |found| (rest, Some(found)))
+}
+
+/// A keyword of the vocabulary `table`, which is called `what`.
+#[inline(always)]
+pub fn term<'a, T>(
+    what: &'static str,
+    table: impl Fn(&[u8]) -> Option<T>,
+) -> impl Fn(Input<'a>) -> Parsed<'a, T> {
+    move |i| match one_of(&table, i) {
+        (rest, Some(found)) => Ok((rest, found)),
+        _ => expected(i, what),
+    }
+}
+
+/// `word:`, as in a debug node.
+#[inline(always)]
+pub fn field_label(i: Input<'_>) -> Option<(Input<'_>, &[u8])> {
+    match span(WORD, i) {
+        (label @ [_, ..], [b':', rest @ ..]) => Some((skip(rest), label)),
+        _ => None,
+    }
+}
+
+/// Decimal digits that fit 64 bits, and what is right behind them.
+#[inline(always)]
+pub fn digits(i: Input<'_>) -> Option<(Input<'_>, u64)> {
+    let (mut value, mut len) = (0u64, 0);
+    while let Some(digit @ 0..=9) = i.get(len).map(|byte| byte.wrapping_sub(b'0')) {
+        value = value.wrapping_mul(10).wrapping_add(digit.into());
+        len += 1;
+    }
+    // Up to 19 digits cannot overflow.
+    if len > 19 {
+        value = str::from_utf8(&i[..len]).ok()?.parse().ok()?;
+    }
+    (len > 0).then(|| (&i[len..], value))
+}
+
+/// Rule `unsigned`.
+#[inline]
+pub fn uint64(i: Input<'_>) -> Parsed<'_, u64> {
+    match digits(i) {
+        Some((rest, value)) => Ok((skip(rest), value)),
+        None => context("an unsigned integer of at most 64 bits", hex_word).parse(i),
+    }
+}
+
+fn hex_word(i: Input<'_>) -> Parsed<'_, u64> {
+    let value = |word: &[u8]| {
+        u64::from_str_radix(str::from_utf8(word.strip_prefix(b"u0x")?).ok()?, 16).ok()
+    };
+    term("a number", value)(i)
+}
+
+/// Rule `unsigned`, where it must fit 32 bits.
+#[inline]
+pub fn uint32(i: Input<'_>) -> Parsed<'_, u32> {
+    let narrowed = map_opt(uint64, |value| u32::try_from(value).ok());
+    context("an unsigned integer of at most 32 bits", narrowed).parse(i)
+}
+
+/// The number behind a sigil, with nothing between them.
+#[inline(always)]
+pub fn numbered(sigil: u8, i: Input<'_>) -> Option<(Input<'_>, u32)> {
+    let (rest, value) = digits(i.strip_prefix(&[sigil])?)?;
+    Some((skip(rest), u32::try_from(value).ok()?))
+}
+
+/// Rule `string`.
+#[inline]
+pub fn string(i: Input<'_>) -> Parsed<'_, Text<'_>> {
+    match quoted(i) {
+        Some((rest, text)) => Ok((skip(rest), text)),
+        None => expected(i, "a string"),
+    }
+}
+
+/// A string's content, and what is right behind it.
+pub fn quoted(i: Input<'_>) -> Option<(Input<'_>, Text<'_>)> {
+    let inside = i.strip_prefix(b"\"")?;
+    let special = memchr3(b'"', b'\\', b'\r', inside)?;
+    if inside[special] == b'"' {
+        return Some((&inside[special + 1..], Cow::Borrowed(&inside[..special])));
+    }
+    let end = special + memchr(b'"', &inside[special..])?;
+    Some((&inside[end + 1..], Cow::Owned(unescape(&inside[..end]))))
+}
+
+/// Resolves `\\` and `\XX`, and reads CRLF as LF. Any other backslash stands for itself.
+fn unescape(mut text: &[u8]) -> Vec<u8> {
+    let hex = |digit: u8| (digit as char).to_digit(16);
+    let mut bytes = Vec::with_capacity(text.len());
+    loop {
+        let (byte, len) = match *text {
+            [] => break,
+            [b'\\', b'\\', ..] => (b'\\', 2),
+            [b'\\', high, low, ..] => match (hex(high), hex(low)) {
+                (Some(high), Some(low)) => ((high * 16 + low) as u8, 3),
+                _ => (b'\\', 1),
+            },
+            [b'\r', b'\n', ..] => (b'\n', 2),
+            [byte, ..] => (byte, 1),
+        };
+        bytes.push(byte);
+        text = &text[len..];
+    }
+    bytes.shrink_to_fit();
+    bytes
+}
+
+/// Rules `local` and `global`: a sigil, then a number, a name or a string.
+#[inline(always)]
+pub fn symbol(sigil: u8, i: Input<'_>) -> Parsed<'_, Symbol<'_>> {
+    let found = match i {
+        [first, ..] if *first != sigil => None,
+        [_, b'0'..=b'9', ..] => numbered(sigil, i).map(|(i, number)| (i, Symbol::Numbered(number))),
+        [_, rest @ ..] => name(rest).map(|(i, name)| (i, Symbol::Named(name))),
+        [] => None,
+    };
+    match found {
+        Some(found) => Ok(found),
+        None if sigil == b'@' => expected(i, "a global name"),
+        None => expected(i, "a local name"),
+    }
+}
+
+#[inline(always)]
+fn name(i: Input<'_>) -> Option<(Input<'_>, Text<'_>)> {
+    let (rest, name) = match span(NAME, i) {
+        ([], _) => quoted(i).filter(|(_, name)| memchr(0, name).is_none())?,
+        (name, rest) => (rest, Cow::Borrowed(name)),
+    };
+    Some((skip(rest), name))
+}
+
+/// Rule `comdat_name`.
+pub fn comdat_name(i: Input<'_>) -> Parsed<'_, Text<'_>> {
+    i.strip_prefix(b"$").and_then(name).map_or_else(|| expected(i, "a comdat's name"), Ok)
+}
+
+/// Rule `metadata_name`.
+#[inline]
+pub fn metadata_name(i: Input<'_>) -> Option<(Input<'_>, Text<'_>)> {
+    let i = i.strip_prefix(b"!").filter(|i| !peek(i).is_ascii_digit())?;
+    match span(NAME, i) {
+        (_, [b'\\', ..]) => {
+            let len = i.iter().take_while(|&&byte| is(NAME, byte) || byte == b'\\').count();
+            Some((skip(&i[len..]), unescape(&i[..len]).into()))
+        }
+        ([], _) => None,
+        (name, rest) => Some((skip(rest), name.into())),
+    }
+}
+
+/// `"(" inner ")"`.
+pub fn parens<'a, T>(
+    inner: impl Parser<Input<'a>, Output = T, Error = Stop>,
+) -> impl Parser<Input<'a>, Output = T, Error = Stop> {
+    delimited(punct(b'('), cut(inner), cut(punct(b')')))
+}
+
+/// `[word inner]`: once the keyword is read, the rest must follow.
+pub fn clause<'a, T>(
+    word: &'static str,
+    inner: impl Parser<Input<'a>, Output = T, Error = Stop>,
+) -> impl Parser<Input<'a>, Output = Option<T>, Error = Stop> {
+    opt(preceded(keyword(word), cut(inner)))
+}
+
+/// `open [item {"," item}] close`. `item` keeps what it reads, so a list allocates nothing.
+#[inline(always)]
+pub fn list<'a>(
+    [open, close]: [u8; 2],
+    i: Input<'a>,
+    mut item: impl FnMut(Input<'a>) -> Parsed<'a, ()>,
+) -> Parsed<'a, ()> {
+    let (mut i, ()) = punct(open)(i)?;
+    if let Some(rest) = after(close, i) {
+        return Ok((rest, ()));
+    }
+    loop {
+        (i, ()) = item(i)?;
+        match i {
+            [b',', rest @ ..] => i = skip(rest),
+            [first, rest @ ..] if *first == close => return Ok((skip(rest), ())),
+            _ => return cut(punct(close)).parse(i),
+        }
+    }
+}
+
+pub const ROUND: [u8; 2] = *b"()";
+pub const SQUARE: [u8; 2] = *b"[]";
+pub const CURLY: [u8; 2] = *b"{}";
+pub const ANGLE: [u8; 2] = *b"<>";
+
+/// Rule `anything`: skips to the next comma or closing bracket outside all brackets.
+pub fn anything(mut i: Input<'_>) -> Parsed<'_, ()> {
+    let mut depth = 0usize;
+    loop {
+        i = match i {
+            [] | [b'/', b'*', ..] => return punct(b')')(i),
+            [b',' | b')' | b']' | b'}', ..] if depth == 0 => return Ok((i, ())),
+            [b'"', ..] => string(i)?.0,
+            [first, rest @ ..] => {
+                depth += usize::from(matches!(first, b'(' | b'[' | b'{'));
+                depth -= usize::from(matches!(first, b')' | b']' | b'}'));
+                skip(rest)
+            }
+        };
+    }
+}
