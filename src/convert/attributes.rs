@@ -34,7 +34,8 @@ pub struct OpAttrs {
 
 pub struct AttributeTable {
     values: Arena<AttrSetId, ValueAttrs>,
-    functions: Arena<AttrSetId, Option<OpAttrs>>,
+    /// On a declaration, and on a definition.
+    functions: Arena<AttrSetId, [Option<OpAttrs>; 2]>,
     calls: Arena<AttrSetId, Option<OpAttrs>>,
     /// The lines that define the aliases.
     pub aliases: Vec<u8>,
@@ -44,10 +45,12 @@ impl AttributeTable {
     pub fn new(module: &Module<'_>, options: &Options, types: &TypeTable) -> Self {
         let sets = &module.attributes.sets;
         let mut speller = Speller { options, shared: IndexSet::default() };
-        let mut functions: Arena<AttrSetId, _> = sets.iter().map(|_| None).collect();
+        let mut functions: Arena<AttrSetId, _> = sets.iter().map(|_| [None, None]).collect();
         for (_, _, function) in module.functions() {
+            let defined = function.body.is_some();
             let set = module.attributes[function.attributes].function;
-            functions[set].get_or_insert_with(|| speller.function(&sets[set]));
+            functions[set][usize::from(defined)]
+                .get_or_insert_with(|| speller.function(&sets[set], defined));
         }
         let mut calls: Arena<AttrSetId, _> = sets.iter().map(|_| None).collect();
         for (_, list) in module.attributes.lists.iter() {
@@ -70,8 +73,8 @@ impl AttributeTable {
     }
 
     /// `None` if no function has this set.
-    pub fn on_function(&self, set: AttrSetId) -> Option<&OpAttrs> {
-        self.functions[set].as_ref()
+    pub fn on_function(&self, set: AttrSetId, defined: bool) -> Option<&OpAttrs> {
+        self.functions[set][usize::from(defined)].as_ref()
     }
 
     /// `None` if no list has this set as its function attributes.
@@ -184,17 +187,26 @@ struct Speller<'s> {
 }
 
 impl Speller<'_> {
-    fn function(&mut self, set: &[Attribute<'_>]) -> OpAttrs {
+    fn function(&mut self, set: &[Attribute<'_>], defined: bool) -> OpAttrs {
         let version = self.options.mlir_version;
         let mut spelled = OpAttrs::default();
         let mut carried = Vec::new();
         // Of Arm's streaming modes, and of its ZA states, the exporter writes only one.
         let mut arm_family_used = [false; 2];
         for (position, attribute) in set.iter().enumerate() {
-            let row = rows(attribute).find(|row| row.releases.contains(&version)).filter(|row| {
-                let family = &mut arm_family_used[usize::from(row.mlir.ends_with("_za"))];
-                !row.mlir.starts_with("arm_") || !std::mem::replace(family, true)
-            });
+            // The exporter writes most dedicated attributes only on definitions.
+            let exported = |row: &FunctionAttr| {
+                defined
+                    || self.options.conventions.stock
+                    || row.on_calls.is_some()
+                    || row.form == Form::Memory
+            };
+            let row = rows(attribute)
+                .find(|row| row.releases.contains(&version) && exported(row))
+                .filter(|row| {
+                    let family = &mut arm_family_used[usize::from(row.mlir.ends_with("_za"))];
+                    !row.mlir.starts_with("arm_") || !std::mem::replace(family, true)
+                });
             if !row.is_some_and(|row| self.dedicated(row, attribute, position, &mut spelled)) {
                 carried.push((position, attribute));
             }

@@ -108,8 +108,8 @@ impl<'c> Writer<'c> {
             self.values
                 .detour(from)
                 .into_iter()
-                .for_each(|label| put!(self, "  ", Label(label), ":\n    llvm.br "));
-            self.put_successor(from, block);
+                .for_each(|label| put!(self, "  ", Label(label), ":\n"));
+            self.put_branch(from, block);
             self.end_line(body.insts[body.terminator(from)].location);
         }
         put!(self, "  ", block);

@@ -62,7 +62,9 @@ impl<'c> Writer<'c> {
         }
         put!(self, self.global);
         self.put_signature(global.value_type, attributes, has_body);
-        if let Some(spelled) = self.cx.attributes.on_function(attributes.function) {
+        if let Some(spelled) =
+            self.cx.attributes.on_function(attributes.function, function.body.is_some())
+        {
             put!(self, &spelled.clause[..]);
             self.dict.extend(&spelled.dict);
             self.lose_attributes(

@@ -67,7 +67,8 @@ where
         let read: F = Double::from_bits(double.to_bits().into()).convert(&mut false).value;
         text.contains('.') && read.to_bits() == bits
     };
-    let short = || Some(format!("{value:#0$.6}", 0)).filter(reads_back);
+    let is_nearest = |text: &String| text.parse::<F>().is_ok_and(|read| read.to_bits() == bits);
+    let short = || Some(format!("{value:#0$.6}", 0)).filter(is_nearest).filter(reads_back);
     let full = || Some(value.to_string()).filter(reads_back);
     match value.is_finite().then(|| short().or_else(full)).flatten() {
         Some(text) => append!(out, text.as_str()),

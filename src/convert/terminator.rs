@@ -1,12 +1,10 @@
 //! Instructions that end a block, and the block arguments that they pass.
 
-use super::values::Name;
+use super::number::{push_signed, scalar_bits};
 use super::writer::{Label, TypeOf, Writer, put};
 use crate::ir::{BlockId, ConstId, Entity, Inst, InstId, Op, Value};
 use crate::vocabulary::MdKind;
 use crate::vocabulary::release::Feature;
-
-use super::number::{push_signed, scalar_bits};
 
 impl<'c> Writer<'c> {
     pub fn terminator(&mut self, block: BlockId, id: InstId, inst: &'c Inst) {
@@ -17,8 +15,7 @@ impl<'c> Writer<'c> {
             (Op::Resume, &[value]) => put!(self, "    llvm.resume ", value, " : ", TypeOf(value)),
             (Op::Unreachable, _) => put!(self, "    llvm.unreachable"),
             (Op::Br, &[Value::Block(to)]) => {
-                put!(self, "    llvm.br ");
-                self.put_successor(block, to);
+                self.put_branch(block, to);
                 self.put_loop_annotation();
             }
             (Op::CondBr, &[condition, Value::Block(if_true), Value::Block(if_false)]) => {
@@ -54,6 +51,11 @@ impl<'c> Writer<'c> {
             self.put_each(arguments, |w, index| put!(w, TypeOf(w.edges.value(index))));
             put!(self, ")");
         }
+    }
+
+    pub fn put_branch(&mut self, from: BlockId, to: BlockId) {
+        put!(self, "    llvm.br ");
+        self.put_successor(from, to);
     }
 
     fn put_loop_annotation(&mut self) {
@@ -99,8 +101,12 @@ impl<'c> Writer<'c> {
             self.end_line(inst.location);
             put!(self, "  ", rest, ":\n");
         }
-        let name = self.name_of(value);
-        put!(self, "    llvm.switch ", name, " : ", TypeOf(value));
+        if !cases.clone().any(|case| fits(&case)) && self.edges.arguments(block, default).len > 0 {
+            // The exporter crashes on a switch that has no cases and passes arguments.
+            self.lose("switch", None);
+            return self.put_branch(block, default);
+        }
+        put!(self, "    llvm.switch ", value, " : ", TypeOf(value));
         self.put_cases(block, default, cases.clone().filter(fits), |w, case| {
             push_signed(&mut w.text, module, case)
         });
@@ -143,7 +149,10 @@ impl<'c> Writer<'c> {
         targets.dedup();
         // Any other address is undefined behaviour, so one target can serve as the default.
         let Some(default) = targets.pop() else { return put!(self, "    llvm.unreachable") };
-        let number: Name = self.values.fresh();
+        if targets.is_empty() {
+            return self.put_branch(block, default);
+        }
+        let number = self.values.fresh();
         put!(self, "    ", number, " = llvm.ptrtoint ", address, " : ", TypeOf(address), " to i64");
         self.end_line(inst.location);
         put!(self, "    llvm.switch ", number, " : i64");
