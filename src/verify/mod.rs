@@ -1,6 +1,131 @@
-//! Checks a module.
+//! Checks that a module makes sense, whichever reader or pass made it.
+//!
+//! The readers have checked names, numbering and that each block ends in one terminator. The rest
+//! is checked here, and nothing that LLVM 22 accepts is refused:
+//!
+//! - `types`: what a type may hold, and that no struct holds itself;
+//! - `constants`, `operation`: the operand and result types of constants and instructions, casts,
+//!   indices and atomics;
+//! - `flow`: the entry block, phis against predecessors, dominance, exception pads;
+//! - `call`: arguments against the signature, bundles, inline assembly, `musttail`, intrinsics;
+//! - `attributes`: each attribute's place, its type, and those that exclude each other;
+//! - `globals`, `function`: linkage, comdats, initializers, aliases, ifuncs, LLVM's own variables;
+//! - `attachments`, `tbaa`, `named`: the shape of metadata that LLVM defines, and module flags;
+//! - `debug`: debug info, which is dropped whole if any of it is malformed.
+//!
+//! Globals are checked in parallel. Each instruction gives at most one error, in source order.
 
-use crate::{diag::Findings, ir::Module};
+mod attachments;
+mod attributes;
+mod call;
+mod constants;
+mod debug;
+mod flow;
+mod function;
+mod globals;
+mod named;
+mod operation;
+mod tbaa;
+mod types;
+
+use rayon::prelude::*;
+
+pub use debug::variable_bits;
+
+use crate::diag::{Code, Findings, Problem};
+use crate::ir::layout::DataLayout;
+use crate::ir::{Entity, GlobalId, Module, Offset};
+
+/// A broken rule, before it is given a place. Boxed, so that a `Check` fits in a register.
+#[derive(Clone, Debug)]
+struct Fault(Box<(Code, String)>);
+
+type Check<T = ()> = Result<T, Fault>;
+
+impl Fault {
+    #[cold]
+    fn new(code: Code, message: std::fmt::Arguments<'_>) -> Self {
+        Self(Box::new((code, message.to_string())))
+    }
+
+    fn at(self, offset: Offset) -> Problem {
+        let (code, message) = *self.0;
+        Problem::error(code, offset, message)
+    }
+}
+
+/// Makes a [`Fault`] from a message, with the code `invalid-ir` unless another comes first.
+macro_rules! fault {
+    ($code:ident: $($message:tt)+) => {
+        $crate::verify::Fault::new($crate::diag::Code::$code, format_args!($($message)+))
+    };
+    ($($message:tt)+) => { $crate::verify::fault!(InvalidIr: $($message)+) };
+}
+
+/// Returns a [`fault!`] unless the condition holds.
+macro_rules! ensure {
+    ($condition:expr, $($fault:tt)+) => {
+        let holds: bool = $condition;
+        if !holds {
+            return Err($crate::verify::fault!($($fault)+));
+        }
+    };
+}
+use {ensure, fault};
+
+/// The errors of one thread.
+#[derive(Default)]
+struct Errors(Vec<Problem>);
+
+impl Errors {
+    #[inline]
+    fn note(&mut self, offset: Offset, check: Check) {
+        if let Err(fault) = check {
+            self.0.push(fault.at(offset));
+        }
+    }
+}
+
+/// A module, with what is worked out once about the things that its instructions share.
+struct Verifier<'m, 'a> {
+    module: &'m Module<'a>,
+    layout: DataLayout,
+    types: types::TypeFacts,
+    attributes: attributes::SetFacts,
+    constants: constants::ConstantFacts,
+    aliases: globals::AliasFacts,
+    passed: attachments::Passed,
+}
 
 /// Errors go to `findings`. Malformed debug info is taken out, with a warning.
-pub fn verify(_module: &mut Module<'_>, _findings: &mut Findings) {}
+pub fn verify(module: &mut Module<'_>, findings: &mut Findings) {
+    let (mut errors, debug_info) = rayon::join(|| check_code(module), || debug::check(module));
+    errors.0.extend(debug_info.apply(module, findings));
+    errors.0.sort_by_key(|problem| problem.offset);
+    findings.problems.append(&mut errors.0);
+}
+
+fn check_code(module: &Module<'_>) -> Errors {
+    // Every other check walks types, so none can run while one is malformed.
+    let types = match types::TypeFacts::new(module) {
+        Ok(types) => types,
+        Err(errors) => return errors,
+    };
+    let mut verifier = Verifier {
+        module,
+        layout: DataLayout::of(module),
+        types,
+        attributes: Default::default(),
+        constants: Default::default(),
+        aliases: Default::default(),
+        passed: attachments::Passed::new(module),
+    };
+    verifier.attributes = verifier.study_attribute_sets();
+    verifier.constants = verifier.study_constants();
+    verifier.aliases = globals::AliasFacts::new(module);
+
+    let globals = (0..module.globals.len()).into_par_iter().map(GlobalId::new);
+    let mut errors = Errors(globals.flat_map_iter(|id| verifier.global(id).0).collect());
+    verifier.named_metadata(&mut errors);
+    errors
+}

@@ -1,0 +1,102 @@
+//! Debug info. As in LLVM, a fault anywhere in it drops all of it, with a warning.
+//!
+//! What later phases can rely on, for every node of a verified module:
+//!
+//! - each field refers to a node of a kind that `nodes` allows for it, and expressions are valid;
+//! - the scope of a location, local variable, label or lexical block is a local scope, whose chain
+//!   ends in a subprogram; `inlinedAt` is a location; neither chain has a cycle;
+//! - a record names a variable or label, and has a location in the same subprogram;
+//! - a definition's `!dbg` is a subprogram of its own, and all locations in its body lead there.
+//!   A function without one may still hold locations and records.
+
+mod code;
+mod expression;
+mod nodes;
+mod scopes;
+mod used;
+
+use rayon::prelude::*;
+
+pub use expression::variable_bits;
+use used::used_nodes;
+
+use super::{Check, Fault, ensure};
+use crate::diag::{Code, Findings, Problem};
+use crate::ir::{Arena, Entity, MdId, MdValue, Module, Node, Offset};
+use crate::vocabulary::DiKind;
+
+/// What [`check`] found; it cannot act on it while other threads read the module.
+pub struct Verdict {
+    /// A fault that does not lie in one node.
+    general: Option<(Offset, Fault)>,
+    /// These count only if the module uses the node.
+    nodes: Vec<(MdId, Fault)>,
+}
+
+struct DebugInfo<'m, 'a> {
+    module: &'m Module<'a>,
+    scopes: scopes::Scopes,
+    lists: nodes::Lists,
+}
+
+pub fn check(module: &Module<'_>) -> Verdict {
+    let (scopes, lists) = rayon::join(|| scopes::Scopes::new(module), || nodes::Lists::new(module));
+    let info = DebugInfo { module, scopes, lists };
+    let ids = (0..module.metadata.len()).into_par_iter().with_min_len(4096).map(MdId::new);
+    let nodes: Vec<_> = ids.filter_map(|id| Some((id, info.node(id).err()?))).collect();
+    let general = info.unit_list().or_else(|| info.code());
+    Verdict { general, nodes }
+}
+
+impl Verdict {
+    /// Drops malformed debug info. Returns the errors for nodes that other metadata keeps in use.
+    pub fn apply(self, module: &mut Module<'_>, findings: &mut Findings) -> Vec<Problem> {
+        if self.general.is_none() && self.nodes.is_empty() {
+            return Vec::new();
+        }
+        let mut used = used_nodes(module);
+        let in_use = |module: &Module<'_>, used: &Arena<MdId, bool>| -> Vec<(Offset, Fault)> {
+            let faults = self.nodes.iter().filter(|(id, _)| used[*id]);
+            faults.map(|(id, fault)| (module.metadata.offset(*id), fault.clone())).collect()
+        };
+        let first = in_use(module, &used).into_iter().min_by_key(|fault| fault.0);
+        if let Some((offset, fault)) = first.or(self.general.clone()) {
+            let message = format!("all debug info is dropped: {}", fault.0.1);
+            findings.push(Problem::warning(Code::InvalidDebugInfo, offset, message));
+            module.strip_debug_info();
+            used = used_nodes(module);
+        }
+        // Later phases may visit every node, so the malformed ones must not linger.
+        for id in module.metadata.ids().filter(|&id| !used[id]) {
+            module.metadata.replace(id, Node::Tuple(&[]));
+        }
+        in_use(module, &used).into_iter().map(|(offset, fault)| fault.at(offset)).collect()
+    }
+}
+
+impl DebugInfo<'_, '_> {
+    fn unit_list(&self) -> Option<(Offset, Fault)> {
+        let metadata = &self.module.metadata;
+        metadata.named.iter().find_map(|named| {
+            let check = || -> Check {
+                let Some(rest) = named.name.strip_prefix(b"llvm.dbg.") else { return Ok(()) };
+                ensure!(rest == b"cu", "`!llvm.dbg.cu` is the only metadata that can be named so");
+                let is_unit = |&unit: &MdValue| self.is(unit, DiKind::CompileUnit);
+                ensure!(
+                    named.operands.iter().all(is_unit),
+                    "`!llvm.dbg.cu` must list compile units"
+                );
+                Ok(())
+            };
+            Some((named.offset, check().err()?))
+        })
+    }
+
+    #[inline]
+    fn is(&self, value: MdValue, kind: DiKind) -> bool {
+        value
+            .as_node()
+            .and_then(|id| self.module.metadata.di(id))
+            .is_some_and(|node| node.kind == kind)
+    }
+}
