@@ -4,38 +4,41 @@
 //! normal form of `diff` is the same printer in another style. This file lays out a whole module.
 
 mod attribute;
+mod draft;
+mod fold;
 mod global;
 mod inst;
 mod labels;
+mod legalize;
 mod metadata;
 mod printer;
+mod rewrite;
 mod value;
 
 use std::io::{self, Write};
 
-use rayon::prelude::*;
-
+pub use draft::Draft;
+pub use fold::{Folder, int_holds};
 pub use labels::{Label, PerLocal, label_locals, push_symbol};
 use labels::{Numbering, Plain};
 pub use metadata::{attachment_name, split_flags};
 pub use printer::*;
 
+use crate::convert::ordered::write_in_order;
 use crate::ir::{BlockId, Entity, GlobalId, MdId, Module, Value};
 
 /// About how many lines one task prints.
 const TASK_LINES: usize = 4096;
 
-/// How many tasks each thread gets before their text is written out.
-const TASKS_PER_THREAD: usize = 8;
-
 type PlainPrinter<'m> = Printer<'m, Plain<'m>>;
 
 /// Writes a verified module as text that LLVM 22 reads.
+///
+/// Fails with `InvalidData`, having written nothing, if LLVM 22 has no way to say an initializer.
 pub fn write(module: &Module<'_>, out: &mut (dyn Write + Send)) -> io::Result<()> {
+    let module = &*legalize::legalize(module)?;
     let numbering = Numbering::new(module);
-    let count = rayon::current_num_threads() * TASKS_PER_THREAD;
-    let printers = (0..count).map(|_| Printer::new(module, Plain::new(module, &numbering)));
-    let mut stream = Stream { printers: printers.collect(), out, started: false };
+    let mut stream = Stream { module, numbering: &numbering, out, started: false };
 
     let globals = &numbering.globals;
     let (data, functions) =
@@ -72,9 +75,9 @@ pub fn header_lines<'m>(module: &'m Module<'_>) -> Vec<(&'static str, &'m [u8])>
     present.filter(|(_, text)| !text.is_empty()).collect()
 }
 
-/// Prints on all threads into buffers that are reused, and writes them out in order.
 struct Stream<'m, 'o> {
-    printers: Vec<PlainPrinter<'m>>,
+    module: &'m Module<'m>,
+    numbering: &'m Numbering,
     out: &'o mut (dyn Write + Send),
     started: bool,
 }
@@ -99,17 +102,15 @@ impl<'m> Stream<'m, '_> {
             });
             tasks.extend(items.split_off(..last.map_or(items.len(), |last| last + 1)));
         }
-        for round in tasks.chunks(self.printers.len()) {
-            self.printers.par_iter_mut().zip(round).for_each(|(printer, task)| {
-                printer.out.clear();
-                for item in *task {
-                    print(printer, item).put("\n");
-                }
-            });
-            for printer in &self.printers[..round.len()] {
-                self.out.write_all(&printer.out)?;
+        let (module, numbering) = (self.module, self.numbering);
+        let printer = || Printer::new(module, Plain::new(module, numbering));
+        write_in_order(&tasks, self.out, printer, |printer, task, text| {
+            std::mem::swap(&mut printer.out, text);
+            for item in *task {
+                print(printer, item).put("\n");
             }
-        }
+            std::mem::swap(&mut printer.out, text);
+        })?;
         Ok(())
     }
 }
