@@ -1,0 +1,193 @@
+//! Forms of control flow that are equal to the input's.
+
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use crate::ir::{
+    Arena, BlockId, Body, ConstKind, Constants, Entity, InstId, Op, Run, TypeId, Types, Value,
+};
+use crate::ll::write::Draft;
+use crate::vocabulary::{CastOp, IntPredicate};
+
+/// The blocks that the entry reaches, or one whose address is taken does.
+pub fn live_blocks(body: &Body<'_>, addressed: &[BlockId]) -> Arena<BlockId, bool> {
+    let mut live = Arena::filled(false, body.blocks.len());
+    let mut pending = [&[BlockId::ENTRY], addressed].concat();
+    while let Some(block) = pending.pop() {
+        if !std::mem::replace(&mut live[block], true) {
+            pending.extend(body.successors(block));
+        }
+    }
+    live
+}
+
+/// Lets each input of each phi come from the blocks that `sources` gives for its edge, once each.
+pub fn reroute_phis<I: IntoIterator<Item = BlockId>>(
+    draft: &mut Draft<'_, '_>,
+    sources: impl Fn(BlockId, BlockId) -> I,
+) {
+    let mut inputs = IndexSet::<[Value; 2], FxBuildHasher>::default();
+    for &block in &draft.order {
+        for &phi in &draft.insts[block] {
+            let inst = draft.body.insts[phi];
+            if inst.op != Op::Phi {
+                break;
+            }
+            for (value, from) in draft.body.incoming(&inst) {
+                inputs.extend(sources(from, block).into_iter().map(|it| [value, Value::Block(it)]));
+            }
+            if !inputs.iter().flatten().eq(draft.body.operands(&inst)) {
+                let operands = inputs.iter().flatten().copied();
+                draft.body.insts[phi].operands = Run::append(&mut draft.body.operands, operands);
+            }
+            inputs.clear();
+        }
+    }
+}
+
+/// Turns the cases that MLIR's `switch` cannot hold into comparisons before it.
+/// Returns, for the edges that this changes, the blocks that they now leave.
+pub fn split_wide_switches(
+    draft: &mut Draft<'_, '_>,
+    constants: &Constants<'_>,
+) -> FxHashMap<(BlockId, BlockId), Vec<BlockId>> {
+    let is_wide = |case: &&[Value]| match case[0].as_const().map(|id| &constants[id].kind) {
+        Some(ConstKind::WideInt(bits)) => bits.bits() > 63,
+        _ => false,
+    };
+    let mut moved = FxHashMap::<_, Vec<_>>::default();
+    for origin in std::mem::take(&mut draft.order) {
+        draft.order.push(origin);
+        let Some(&switch) = draft.insts[origin].last() else { continue };
+        if draft.body.insts[switch].op != Op::Switch
+            || !draft.operands(switch)[2..].chunks(2).any(|case| is_wide(&case))
+        {
+            continue;
+        }
+        let operands = draft.operands(switch).to_vec();
+        let (wide, narrow): (Vec<_>, Vec<_>) = operands[2..].chunks(2).partition(is_wide);
+        let mut leaves = |from, to: Value| {
+            to.as_block()
+                .into_iter()
+                .for_each(|to| moved.entry((origin, to)).or_default().push(from));
+        };
+        let mut block = origin;
+        draft.insts[block].pop();
+        for case in wide {
+            let rest = draft.block(origin);
+            let test =
+                draft.inst(switch, Op::ICmp(IntPredicate::Eq), TypeId::I1, &[operands[0], case[0]]);
+            let targets = [Value::Inst(test), case[1], Value::Block(rest)];
+            let branch = draft.inst(switch, Op::CondBr, TypeId::VOID, &targets);
+            draft.insts[block].extend([test, branch]);
+            draft.order.push(rest);
+            leaves(block, case[1]);
+            block = rest;
+        }
+        let kept = [&operands[..2], &narrow.concat()].concat();
+        kept.iter().for_each(|&to| leaves(block, to));
+        draft.set_operands(switch, kept);
+        draft.insts[block].push(switch);
+    }
+    moved
+}
+
+/// Turns an `indirectbr` into a `switch` on its address, which is then a block's number.
+pub fn lower_indirect_branch(
+    draft: &mut Draft<'_, '_>,
+    block: BlockId,
+    branch: InstId,
+    (types, constants): (&Types<'_>, &mut Constants<'_>),
+) {
+    let address = draft.operands(branch)[0];
+    let mut targets: Vec<_> =
+        draft.operands(branch).iter().filter_map(|to| to.as_block()).collect();
+    targets.sort_unstable();
+    targets.dedup();
+    draft.insts[block].pop();
+    let (mut op, mut operands) = (Op::Unreachable, Vec::new());
+    if let Some(default) = targets.pop() {
+        let number = draft.inst(branch, Op::Cast(CastOp::PtrToInt), TypeId::I64, &[address]);
+        draft.insts[block].push(number);
+        (op, operands) = (Op::Switch, vec![Value::Inst(number), Value::Block(default)]);
+        for to in targets {
+            let case = constants.int(types, TypeId::I64, to.index() as i64);
+            operands.extend([Value::Const(case), Value::Block(to)]);
+        }
+    }
+    draft.body.insts[branch].op = op;
+    draft.set_operands(branch, operands);
+    draft.insts[block].push(branch);
+}
+
+/// Where a block leads, if it does nothing else but pass values on.
+fn forwards_to(body: &Body<'_>, block: BlockId) -> Option<BlockId> {
+    let (_, first) = body.block_insts(block).find(|(_, inst)| inst.op != Op::Phi)?;
+    (first.op == Op::Br).then(|| body.operands(first)[0].as_block())?
+}
+
+/// For each block, how many blocks from it on only pass values on. A cycle counts once.
+fn forwarding_lengths(body: &Body<'_>) -> Arena<BlockId, u32> {
+    let mut lengths = Arena::<BlockId, Option<u32>>::filled(None, body.blocks.len());
+    let mut chain = Vec::new();
+    for mut block in body.blocks.ids() {
+        while lengths[block].is_none() {
+            lengths[block] = Some(0);
+            let Some(next) = forwards_to(body, block) else { break };
+            chain.push(std::mem::replace(&mut block, next));
+        }
+        let after = lengths[block].unwrap_or(0);
+        for (length, block) in (after + 1..).zip(chain.drain(..).rev()) {
+            lengths[block] = Some(length);
+        }
+    }
+    lengths.items.into_iter().map(Option::unwrap_or_default).collect()
+}
+
+/// The blocks that `new` has on an edge where `old` has none, each with the block before it.
+///
+/// An `invoke` cannot pass its own result in MLIR, and LLVM cannot pass different values along two
+/// edges between the same blocks, so either direction may add one.
+fn added_blocks(old: &Body<'_>, new: &Body<'_>) -> FxHashMap<BlockId, BlockId> {
+    let lengths = (forwarding_lengths(old), forwarding_lengths(new));
+    let mut edges_in = Arena::<BlockId, u32>::filled(0, new.blocks.len());
+    new.blocks.ids().flat_map(|block| new.successors(block)).for_each(|to| edges_in[to] += 1);
+
+    let mut added = FxHashMap::default();
+    let mut seen = Arena::filled(false, old.blocks.len());
+    let mut pending = vec![(BlockId::ENTRY, BlockId::ENTRY)];
+    while let Some((block, counterpart)) = pending.pop() {
+        if std::mem::replace(&mut seen[block], true) {
+            continue;
+        }
+        let may_add = new.insts[new.terminator(counterpart)].op != Op::Br;
+        for (wanted, mut found) in old.successors(block).zip(new.successors(counterpart)) {
+            if may_add && edges_in[found] == 1 && lengths.1[found] > lengths.0[wanted] {
+                added.insert(found, counterpart);
+                found = forwards_to(new, found).unwrap_or(found);
+            }
+            pending.push((wanted, found));
+        }
+    }
+    added
+}
+
+/// Takes out of a draft of `new` the blocks that were added on the edges of `old`.
+pub fn remove_added_blocks(old: &Body<'_>, new: &mut Draft<'_, '_>) {
+    let added = match new.body.blocks.len() > old.blocks.len() {
+        true => added_blocks(old, new.body),
+        false => FxHashMap::default(),
+    };
+    let mut stand_ins = FxHashMap::default();
+    for &block in added.keys() {
+        let only_input = |(id, phi)| Some((Value::Inst(id), new.body.incoming(phi).next()?.0));
+        stand_ins.extend(new.body.phis(block).filter_map(only_input));
+        stand_ins
+            .extend(forwards_to(new.body, block).map(|to| (Value::Block(block), Value::Block(to))));
+    }
+    new.order.retain(|block| !added.contains_key(block));
+    reroute_phis(new, |from, _| Some(added.get(&from).copied().unwrap_or(from)));
+    if !stand_ins.is_empty() {
+        new.body.values_mut().for_each(|value| *value = *stand_ins.get(value).unwrap_or(value));
+    }
+}
