@@ -63,7 +63,7 @@ fn same_operations() -> Outcome {
             let first = parts.next().unwrap_or_default().to_owned();
             parts.fold(first, |text, part| text + "%" + part.trim_start_matches(char::is_numeric))
         };
-        calls.map(|line| words(line) + "\n").collect()
+        calls.map(|line| words(line).replace("  ", " ") + "\n").collect()
     };
     let expected = operations(MLIR_TRANSLATE.run(&["--import-llvm", EVERY_ROW], "")?);
     same_text(

@@ -414,7 +414,7 @@ pub static FAMILIES: [Family; 272] = [
         nvvm.read.ptx.sreg.envreg26 nvvm.read.ptx.sreg.envreg27 nvvm.read.ptx.sreg.envreg28
         nvvm.read.ptx.sreg.envreg29 nvvm.read.ptx.sreg.envreg30 nvvm.read.ptx.sreg.envreg31")
         .with(NULLARY.since(V20)),
-    row("i32 ()", "nvvm.read.ptx.sreg.globaltimer.lo").with(NULLARY.since(V22)),
+    row("i32 ()", "nvvm.read.ptx.sreg.globaltimer.lo").since(V22).with(NULLARY.since(V22)),
     row("i32 ()", "nvvm.read.ptx.sreg.aggr_smem_size nvvm.read.ptx.sreg.dynamic_smem_size
         nvvm.read.ptx.sreg.total_smem_size").since(V22).with(NULLARY.since(V22)),
 ];
