@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::normal::{Local, Normal};
 use super::symbols::{Item, Side};
-use crate::ir::{BlockId, Body, InstId, MdId, MdValue, Module, Offset, Op, Value};
+use crate::intrinsic::{Intrinsic, belongs_to_target};
+use crate::ir::{BlockId, Body, Global, InstId, MdId, MdValue, Module, Offset, Op, Value};
 use crate::ll::write::{Facet, Label, Printer, header_lines, push_metadata_name};
 
 /// The named metadata whose operands are keyed, and so have no order.
@@ -101,6 +102,12 @@ impl<'m> Listing<'m> {
             }
             Some(Item::Comdat(id)) => {
                 self.line(Subject::Header("comdat"), |p| p.comdat(&module.comdats[id]));
+            }
+            Some(Item::Global(id)) if is_intrinsic(&module.globals[id]) => {
+                let ty = module.globals[id].value_type;
+                self.line(Subject::Header("global"), |p| {
+                    p.put("declare ").global_name(id).put(": ").ty(ty)
+                });
             }
             Some(Item::Global(id)) => {
                 self.line(Subject::Header("global"), |p| p.global(id));
@@ -203,6 +210,12 @@ impl<'m> Listing<'m> {
             _ => self.offset,
         }
     }
+}
+
+/// Whether LLVM knows this declaration, and so ignores the attributes written on it.
+pub fn is_intrinsic(global: &Global<'_>) -> bool {
+    let known = |name| Intrinsic::find(name).is_some() || belongs_to_target(name);
+    global.body().is_none() && global.intrinsic_name().is_some_and(known)
 }
 
 /// The name of a module flag.

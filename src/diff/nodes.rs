@@ -215,9 +215,12 @@ impl<'m> Walk<'m> {
 
 /// Whether it matters which node this is, beyond what it holds.
 pub fn has_identity(module: &Module<'_>, id: MdId) -> bool {
-    let names_itself = |items: &[MdValue]| items.first() == Some(&MdValue::Node(id));
-    module.metadata.is_distinct(id)
-        || module.metadata.tuple(MdValue::Node(id)).is_some_and(names_itself)
+    match module.metadata.node(id) {
+        Node::Tuple(items) if items.first() == Some(&MdValue::Node(id)) => true,
+        // LLVM makes these distinct, and merges them, as it reads them.
+        Node::Di(node) if node.kind == DiKind::CompositeType => false,
+        _ => module.metadata.is_distinct(id),
+    }
 }
 
 /// The kind of a node, as LLVM spells it; empty for a tuple.

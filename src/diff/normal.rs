@@ -6,13 +6,13 @@ use rustc_hash::FxHashMap;
 
 use super::symbols::{Item, Side};
 use crate::ir::{
-    Arena, AttrSetId, BlockId, DiNode, Entity, GlobalId, MdId, MdValue, Module, Node, StructId,
-    Value,
+    Arena, AttrSetId, BlockId, DiNode, Entity, GlobalId, Inst, MdId, MdValue, Module, Node, Op,
+    StructId, Value,
 };
 use crate::ll::write::{
     Facet, Label, PerLocal, Printer, Style, push_number, push_string, push_symbol,
 };
-use crate::vocabulary::{DiField, DiKind};
+use crate::vocabulary::{DiField, DiKind, Flags};
 
 /// How many levels of a tuple its label shows, and how many operands of each.
 const TUPLE_DEPTH: u8 = 2;
@@ -155,6 +155,12 @@ impl<'m> Style<'m> for Normal<'m> {
 
     fn block_rank(&self, block: BlockId) -> u32 {
         self.block_ranks.items.get(block.index()).copied().unwrap_or(block.index() as u32)
+    }
+
+    /// LLVM 22 does not read the flags of a phi that has an attachment.
+    fn flags(&self, inst: &Inst) -> Flags {
+        let is_attached = inst.location.is_some() || inst.attachments.len > 0;
+        if inst.op == Op::Phi && is_attached { Flags::empty() } else { inst.flags }
     }
 
     #[inline]

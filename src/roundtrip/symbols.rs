@@ -8,7 +8,7 @@ use super::account::{Account, DEFINITION, Evidence};
 use super::{Trip, exporter};
 use crate::diff::align::Matching;
 use crate::diff::code::{self, Detail};
-use crate::diff::listing::{Line, Listing, MODULE_FLAGS, Part, Subject, flag_key};
+use crate::diff::listing::{Line, Listing, MODULE_FLAGS, Part, Subject, flag_key, is_intrinsic};
 use crate::diff::records;
 use crate::diff::symbols::{Item, Pair};
 use crate::ir::{Global, GlobalKind, MdId, Module};
@@ -99,7 +99,7 @@ impl<'c, 'm> Check<'c, 'm> {
         let [old, new] = self.listings;
         let globals = [self.global(0), self.global(1)];
         // The declarations of intrinsics follow from their calls.
-        if globals.iter().flatten().all(|global| global.intrinsic_name().is_some())
+        if globals.iter().flatten().all(|global| is_intrinsic(global))
             && globals.iter().any(Option::is_some)
         {
             return true;

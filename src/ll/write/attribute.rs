@@ -6,12 +6,19 @@ use crate::vocabulary::{
     ALLOC_KINDS, AttrKind, AttrShape, CAPTURES, FP_CLASSES, MEMORY_LOCATIONS, MOD_REF,
 };
 
+/// LLVM prints the attributes without an argument first.
+fn in_printed_order<'s, 'a>(set: &'s [Attribute<'a>]) -> impl Iterator<Item = &'s Attribute<'a>> {
+    let is_bare =
+        |attribute: &&Attribute<'_>| matches!(attribute, Attribute::Known(_, AttrValue::Unit));
+    set.iter().filter(is_bare).chain(set.iter().filter(move |attribute| !is_bare(attribute)))
+}
+
 impl<'m, S: Style<'m>> Printer<'m, S> {
     /// Each attribute of the set, after a space.
     #[inline]
     pub fn attributes(&mut self, set: AttrSetId) -> &mut Self {
         if set != AttrSetId::EMPTY {
-            for attribute in &self.module.attributes[set] {
+            for attribute in in_printed_order(&self.module.attributes[set]) {
                 self.facet(Facet::Attribute(attribute), |p| p.put(" ").attribute(attribute));
             }
         }
@@ -29,7 +36,7 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
     /// `attribute_group`
     pub(super) fn attribute_group(&mut self, number: usize, set: AttrSetId) -> &mut Self {
         self.put("attributes #").number(number).put(" = {");
-        for attribute in &self.module.attributes[set] {
+        for attribute in in_printed_order(&self.module.attributes[set]) {
             match attribute {
                 Attribute::Known(
                     kind @ (AttrKind::Align | AttrKind::AlignStack),

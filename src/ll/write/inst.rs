@@ -66,7 +66,8 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
         {
             self.put(" atomic");
         }
-        self.flags(inst.flags - Flags::CLEANUP).predicate(inst.op).operation(body, inst);
+        let flags = self.style.flags(inst) - Flags::CLEANUP;
+        self.flags(flags).predicate(inst.op).operation(body, inst);
         self.attachments(", ", inst.location, body.attachments(inst))
     }
 

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use crate::ir::{
-    AttachmentKind, AttrSetId, Attribute, BlockId, GlobalId, MdId, Module, StructId, TextId, Value,
+    AttachmentKind, AttrSetId, Attribute, BlockId, GlobalId, Inst, MdId, Module, StructId, TextId,
+    Value,
 };
 use crate::vocabulary::Flags;
 
@@ -36,6 +37,10 @@ pub trait Style<'m> {
     /// The inputs of a phi are sorted, stably, by this.
     fn block_rank(&self, _block: BlockId) -> u32 {
         0
+    }
+
+    fn flags(&self, inst: &Inst) -> Flags {
+        inst.flags
     }
 
     /// Hears where each facet was printed, with the separator before it.
