@@ -105,13 +105,10 @@ impl<'c> Writer<'c> {
     /// Writes the keyword and a space, or nothing for the default.
     #[inline]
     pub fn put_calling_conv(&mut self, convention: CallingConv) {
-        if convention == CallingConv::C {
-            return;
-        }
-        match (convention.mlir(), convention.ll()) {
-            (Some(keyword), _) => put!(self, keyword, " "),
-            (None, Some(keyword)) => self.refuse(format!("the calling convention `{keyword}`")),
-            (None, None) => self.refuse(format!("the calling convention `cc {}`", convention.0)),
+        match convention.mlir() {
+            _ if convention == CallingConv::C => {}
+            Some(keyword) => put!(self, keyword, " "),
+            None => self.lose(convention.ll().unwrap_or("cc"), Some(Code::LostAttribute)),
         }
     }
 

@@ -127,6 +127,14 @@ impl Writer<'_> {
         {
             self.refuse("an alias of a declaration");
         }
+        if self.cx.is_displaced(global) {
+            let space = self.cx.program_address_space;
+            let actual = self
+                .define(|w| put!(w, "llvm.mlir.addressof ", global, " : !llvm.ptr<", space, ">"));
+            return self.define(|w| {
+                put!(w, "llvm.addrspacecast ", actual, " : !llvm.ptr<", space, "> to ", ty)
+            });
+        }
         self.define(|w| put!(w, "llvm.mlir.addressof ", global, " : ", ty))
     }
 

@@ -124,6 +124,12 @@ impl<'c> Context<'c> {
         None
     }
 
+    /// Whether `global` is a function outside the address space that the exporter puts all in.
+    pub fn is_displaced(&self, global: GlobalId) -> bool {
+        let global = &self.module.globals[global];
+        global.properties.address_space != self.program_address_space && global.function().is_some()
+    }
+
     pub fn is_x86_64(&self) -> bool {
         self.module.triple.as_ref().is_some_and(|triple| triple.starts_with(b"x86_64"))
     }

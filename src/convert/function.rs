@@ -49,17 +49,14 @@ impl<'c> Writer<'c> {
         has_body: bool,
     ) {
         let attributes = &self.module.attributes[function.attributes];
-        let left_out = self.cx.left_out[self.global];
+
         put!(self, "  llvm.func ");
         if self.linkage(global) != Linkage::External {
             put!(self, self.linkage(global).mlir(), " ");
         }
         self.put_visibility(global);
         self.put_unnamed_addr(global);
-        // Its callers are left out too, so nothing depends on the convention.
-        if !left_out || function.calling_conv.mlir().is_some() {
-            self.put_calling_conv(function.calling_conv);
-        }
+        self.put_calling_conv(function.calling_conv);
         put!(self, self.global);
         self.put_signature(global.value_type, attributes, has_body);
         if let Some(spelled) =
@@ -77,7 +74,7 @@ impl<'c> Writer<'c> {
         self.put_comdat(global);
         self.take_placement(global);
         self.take_linking(global);
-        if global.properties.address_space != self.cx.program_address_space {
+        if self.cx.is_displaced(self.global) {
             self.lose("addrspace", Some(Code::LostSymbolProperty));
         }
         if let Some(gc) = &function.gc {

@@ -43,6 +43,9 @@ impl<'c> Writer<'c> {
         let Some(symbol) = symbol.filter(|&symbol| !self.cx.left_out[symbol]) else {
             return self.refuse("an `ifunc` whose resolver is not a defined symbol");
         };
+        if self.cx.is_displaced(symbol) {
+            self.refuse("an `ifunc` whose resolver is outside the program's address space");
+        }
         if matches!(global.kind, GlobalKind::Alias(_)) {
             self.lose("alias", None);
         }

@@ -16,8 +16,8 @@ const LONGEST_ALIAS: usize = 40;
 
 pub struct TypeTable {
     spellings: Arena<TypeId, Box<[u8]>>,
-    /// The types that are, or hold, one that the release lacks.
-    lacking: Arena<TypeId, bool>,
+    /// For a type that is or holds one that the release lacks, what that is.
+    lacking: Arena<TypeId, Option<&'static str>>,
     /// The lines that define the aliases.
     pub aliases: Vec<u8>,
 }
@@ -30,7 +30,7 @@ impl TypeTable {
             options,
             table: Self {
                 spellings: Arena::filled(Box::default(), count),
-                lacking: Arena::filled(false, count),
+                lacking: Arena::filled(None, count),
                 aliases: Vec::new(),
             },
             alias_names: FxHashSet::default(),
@@ -57,7 +57,7 @@ impl TypeTable {
     }
 
     #[inline]
-    pub fn is_lacking(&self, ty: TypeId) -> bool {
+    pub fn lacking(&self, ty: TypeId) -> Option<&'static str> {
         self.lacking[ty]
     }
 
@@ -131,7 +131,12 @@ impl Builder<'_> {
             self.nameless.insert(id, name);
         }
         let mut text = Vec::new();
-        self.push_definition(&mut text, ty);
+        let lacking = self.lacking(ty);
+        match lacking {
+            // Only an unused alias can show this: whatever uses the type is refused.
+            Some(_) => append!(&mut text, "i8"),
+            None => self.push_definition(&mut text, ty),
+        }
         let wants_alias = match self.types[ty] {
             _ if conventions.stock => text.len() > LONGEST_INLINE_STOCK,
             Type::Named(_) => true,
@@ -143,10 +148,23 @@ impl Builder<'_> {
             text = alias;
         }
         self.table.spellings[ty] = text.into();
-        let lacking =
-            self.types[ty] == Type::X86Amx && !self.options.mlir_version.has(Feature::X86Amx);
         self.table.lacking[ty] =
-            lacking || parts(self.types, ty).any(|part| self.table.lacking[part]);
+            lacking.or_else(|| parts(self.types, ty).find_map(|part| self.table.lacking[part]));
+    }
+
+    fn lacking(&self, ty: TypeId) -> Option<&'static str> {
+        let has = |feature| self.options.mlir_version.has(feature);
+        match self.types[ty] {
+            Type::X86Amx if !has(Feature::X86Amx) => Some("the type `x86_amx`"),
+            Type::Vector { element, .. } => match self.types[element] {
+                Type::Target(_) => Some("a vector of a target type"),
+                Type::Float(FloatKind::PpcFp128) if has(Feature::BuiltinVectors) => {
+                    Some("a vector of `ppc_fp128`")
+                }
+                _ => None,
+            },
+            _ => None,
+        }
     }
 
     /// The empty name, then `.1`, `.2` and so on, as in `mlir-translate`.
@@ -191,11 +209,7 @@ impl Builder<'_> {
             Type::Label => append!(out, "!llvm.label"),
             Type::Metadata => append!(out, "!llvm.metadata"),
             Type::Token => append!(out, "!llvm.token"),
-            Type::X86Amx if self.options.mlir_version.has(Feature::X86Amx) => {
-                append!(out, "!llvm.x86_amx")
-            }
-            // Only an unused alias can show this: whatever uses the type is refused.
-            Type::X86Amx => append!(out, "i8192"),
+            Type::X86Amx => append!(out, "!llvm.x86_amx"),
             Type::Int(bits) => append!(out, "i", *bits),
             Type::Float(kind) => append!(out, kind.mlir()),
             Type::Ptr(0) => append!(out, "!llvm.ptr"),

@@ -211,8 +211,8 @@ impl<T: Append> Piece for T {
 impl Piece for TypeId {
     #[inline]
     fn put(self, writer: &mut Writer<'_>) {
-        if writer.cx.types.is_lacking(self) {
-            writer.refuse("the type `x86_amx`");
+        if let Some(lacking) = writer.cx.types.lacking(self) {
+            writer.refuse(lacking);
         }
         writer.text.extend_from_slice(writer.cx.types.get(self));
     }
