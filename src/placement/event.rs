@@ -1,0 +1,39 @@
+//! Describes a record for the report.
+
+use super::record_of;
+use crate::diag::{Fate, RecordEvent, printable};
+use crate::ir::{Body, GlobalId, Inst, MdId, Module};
+use crate::vocabulary::DiField;
+
+/// What became of `record`, an instruction of `body`, with its names and places spelled out.
+pub fn record_event(
+    module: &Module<'_>,
+    function: GlobalId,
+    body: &Body<'_>,
+    record: &Inst,
+    fate: Fate,
+    reason: &'static str,
+) -> RecordEvent {
+    let location = record.location.and_then(|id| module.metadata.location(id));
+    let source = location.map(|location| {
+        let file = module.metadata.di(location.scope).and_then(|scope| scope.node(DiField::File));
+        (text_of(module, file, DiField::Filename), location.line, location.column.into())
+    });
+    RecordEvent {
+        fate,
+        reason,
+        function: module.globals[function].name.to_string(),
+        variable: variable_name(module, body, record),
+        offset: record.offset,
+        source,
+    }
+}
+
+pub fn variable_name(module: &Module<'_>, body: &Body<'_>, record: &Inst) -> String {
+    text_of(module, record_of(body, record).map(|(_, record)| record.variable), DiField::Name)
+}
+
+fn text_of(module: &Module<'_>, node: Option<MdId>, field: DiField) -> String {
+    let text = node.and_then(|node| module.md_text(module.metadata.di(node)?.get(field)));
+    printable(text.unwrap_or_default())
+}
