@@ -1,6 +1,6 @@
 //! The control-flow graph.
 
-use std::iter::Copied;
+use std::iter::{Copied, Rev};
 use std::slice;
 
 use petgraph::visit::{DfsPostOrder, GraphBase, IntoNeighbors, VisitMap, Visitable};
@@ -96,10 +96,11 @@ impl GraphBase for Adjacency {
 }
 
 impl<'g> IntoNeighbors for &'g Adjacency {
-    type Neighbors = Copied<slice::Iter<'g, BlockId>>;
+    type Neighbors = Rev<Copied<slice::Iter<'g, BlockId>>>;
 
+    /// petgraph enters the last neighbour first, and LLVM the first.
     fn neighbors(self, block: BlockId) -> Self::Neighbors {
-        self.of(block).iter().copied()
+        self.of(block).iter().copied().rev()
     }
 }
 

@@ -1,0 +1,156 @@
+//! Counts the debug nodes and fields that do not reach the output.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashSet;
+
+use super::DebugInfo;
+use super::form::is_opaque;
+use super::print::flag_names;
+use crate::diag::{Code, Ledger};
+use crate::ir::{DiNode, Entity, Field, MdId, MdValue, Offset};
+use crate::vocabulary::dwarf::{self, flag, tag};
+use crate::vocabulary::{DiField, DiKind};
+
+/// What a whole node is said to stand on.
+const DEBUG_INFO: &str = "debug info";
+
+#[derive(Clone, Copy)]
+enum Lost {
+    Node,
+    Field(DiField),
+    /// A `DIFlag`, by its row in the table.
+    Flag(usize),
+}
+
+/// A ledger in a dense table: most nodes lose something, so a count must not cost a hash.
+#[derive(Default)]
+pub struct Tally {
+    /// The count and first offset, by kind of node, what is lost, and whether a debugger shows it.
+    cells: Vec<(u32, Offset)>,
+}
+
+impl Tally {
+    const FLAGS_START: usize = 1 + DiField::ALL.len();
+    const ROW: usize = Self::FLAGS_START + 40;
+
+    fn count(&mut self, kind: DiKind, lost: Lost, is_visible: bool, offset: Offset) {
+        self.cells.resize(DiKind::ALL.len() * Self::ROW * 2, (0, Offset::MAX));
+        let column = match lost {
+            Lost::Node => 0,
+            Lost::Field(field) => 1 + field as usize,
+            Lost::Flag(row) => Self::FLAGS_START + row,
+        };
+        let cell = &mut self.cells[(kind as usize * Self::ROW + column) * 2 + usize::from(is_visible)];
+        *cell = (cell.0 + 1, cell.1.min(offset));
+    }
+
+    /// Counts a field that is left out, unless it says only what its absence would.
+    pub(super) fn field(&mut self, info: &DebugInfo<'_>, id: MdId, node: DiNode<'_>, field: Field) {
+        let module = info.forms.module;
+        let is_default = match (field.key, field.value) {
+            (DiField::SplitDebugInlining, value) => value != MdValue::Int(0),
+            // The exporter lists again those that are attached to a global.
+            (DiField::Globals, list) => (module.metadata.tuple(list).unwrap_or_default().iter())
+                .all(|global| global.as_node().is_some_and(|id| info.graph.find(id).is_some())),
+            (_, MdValue::Null | MdValue::Int(0)) => true,
+            (_, MdValue::Text(text)) => module.texts[text].is_empty(),
+            (_, value) => module.metadata.tuple(value).is_some_and(<[_]>::is_empty),
+        };
+        if is_default {
+            return;
+        }
+        let offset = module.metadata.offset(id);
+        let (DiField::Flags, MdValue::Int(flags)) = (field.key, field.value) else {
+            return self.count(node.kind, Lost::Field(field.key), shows_field(node, field.key), offset);
+        };
+        for (bits, _) in flag_names(&dwarf::FLAGS, flags) {
+            let row = dwarf::FLAGS.rows.iter().position(|row| row.1 == bits).unwrap_or(0);
+            self.count(node.kind, Lost::Flag(row), bits & VISIBLE_FLAGS != 0, offset);
+        }
+    }
+
+    pub fn add_to(self, ledger: &mut Ledger) {
+        for (index, (count, first)) in self.cells.into_iter().enumerate().filter(|(_, c)| c.0 > 0) {
+            let (kind, column) = (DiKind::ALL[index / 2 / Self::ROW].ll(), index / 2 % Self::ROW);
+            let (what, on) = match column {
+                0 => (kind, DEBUG_INFO),
+                1..Self::FLAGS_START => (DiField::ALL[column - 1].ll(), kind),
+                _ => (dwarf::FLAGS.rows[column - Self::FLAGS_START].0, kind),
+            };
+            let code = (index % 2 == 1).then_some(Code::LostDebugInfo);
+            ledger.add(what.as_bytes(), on, code, count.into(), first);
+        }
+    }
+}
+
+impl DebugInfo<'_> {
+    /// Counts the nodes in this range of ids that have no attribute, or only a stand-in.
+    pub fn count_lost_nodes(&self, range: Range<usize>, tally: &mut Tally, ledger: &mut Ledger) {
+        let metadata = &self.forms.module.metadata;
+        for id in range.map(MdId::new) {
+            let Some(node) = metadata.di(id) else { continue };
+            if self.graph.find(id).is_some() && !is_opaque(node.kind) {
+                continue;
+            }
+            tally.count(node.kind, Lost::Node, shows_node(node.kind), metadata.offset(id));
+            if node.kind == DiKind::DerivedType && node.small(DiField::Tag) == tag::variable {
+                ledger.warn(Code::LostDebugInfo, "DW_TAG_variable", node.kind.ll(), metadata.offset(id));
+            }
+        }
+    }
+
+    /// Counts the references that were cut, and the blocks that differ only by identity: equal
+    /// attributes are one.
+    pub fn count_lost_structure(&self, ledger: &mut Ledger) {
+        let metadata = &self.forms.module.metadata;
+        let mut cuts = [&self.graph.cuts[..], &self.attributes.cuts].concat();
+        cuts.sort_unstable();
+        cuts.dedup();
+        for (id, field) in cuts {
+            let vertex = &self.graph.vertices[id];
+            ledger.warn(Code::LostDebugInfo, field.ll(), vertex.kind.ll(), metadata.offset(vertex.node));
+        }
+        let mut seen = FxHashSet::default();
+        for vertex in self.graph.vertices.items.iter().filter(|v| v.kind == DiKind::LexicalBlock) {
+            let Some(block) = metadata.di(vertex.node) else { continue };
+            let place = [DiField::Line, DiField::Column].map(|key| block.small(key));
+            let is_new = seen.insert((block.node(DiField::Scope), block.node(DiField::File), place));
+            if !is_new && metadata.is_distinct(vertex.node) {
+                let offset = metadata.offset(vertex.node);
+                ledger.warn(Code::LostDebugInfo, "distinct", vertex.kind.ll(), offset);
+            }
+        }
+    }
+}
+
+/// The flags without which a debugger reads the wrong bits, or shows what it should not.
+const VISIBLE_FLAGS: u32 = flag::BitField
+    | flag::StaticMember
+    | flag::Virtual
+    | flag::BigEndian
+    | flag::LittleEndian
+    | flag::AllCallsDescribed;
+
+/// Whether a debugger misses a node of this kind. The rest only describe other nodes.
+fn shows_node(kind: DiKind) -> bool {
+    use DiKind::*;
+    is_opaque(kind)
+        || matches!(kind, Enumerator | CompositeType | GlobalVariable | LocalVariable | Label)
+        || matches!(kind, ImportedEntity | Macro | CommonBlock | GenericSubrange | ObjCProperty)
+        || matches!(kind, TemplateTypeParameter | TemplateValueParameter)
+}
+
+/// Whether a debugger shows something else without this field. A lost list shows in its nodes.
+fn shows_field(node: DiNode<'_>, field: DiField) -> bool {
+    use DiField::*;
+    match field {
+        // A member's scope is the type that lists it, but a typedef loses its qualified name.
+        Scope => node.small(Tag) == tag::typedef,
+        Discriminator | DataLocation | Allocated | Associated | Rank | BitStride => true,
+        Size | Offset | Count | LowerBound | UpperBound | Stride | StringLength => true,
+        Language | Encoding | Cc | Source | VtableHolder | VirtualIndex => true,
+        ExtraData => node.small(Tag) == tag::member,
+        _ => false,
+    }
+}

@@ -1,0 +1,104 @@
+//! Debug nodes as attributes.
+//!
+//! LLVM's nodes form a graph with cycles, and attributes cannot. So:
+//!
+//! 1. `graph` keeps the nodes and references that the dialect has a form for;
+//! 2. `components` finds the cycles;
+//! 3. `unroll` turns each into attributes with back edges, copying as few nodes as it can;
+//! 4. `print` writes an alias for each attribute, and `losses` counts what is left out.
+
+mod components;
+mod cycle;
+mod form;
+mod graph;
+mod losses;
+mod print;
+mod unroll;
+
+pub use losses::Tally;
+pub use unroll::AttrId;
+
+use crate::convert::text::{push_int, push_string};
+use crate::ir::{Arena, Entity, MdId, Module, Run};
+use crate::options::Options;
+use crate::vocabulary::{DiField, DiKind};
+use components::Components;
+use form::Forms;
+use graph::{Graph, VertexId};
+use unroll::Attributes;
+
+/// What a location needs to know of its scope.
+#[derive(Clone, Copy)]
+pub struct Scope<'d> {
+    pub attribute: AttrId,
+    pub subprogram: AttrId,
+    /// Whether `attribute` reaches `subprogram` by a back edge, so that it must be named first.
+    pub is_open: bool,
+    /// As a string literal.
+    pub file: &'d [u8],
+}
+
+pub struct DebugInfo<'m> {
+    forms: Forms<'m>,
+    graph: Graph,
+    attributes: Attributes,
+    /// For each local scope, its file's name in `file_names`.
+    files: Arena<VertexId, Run>,
+    file_names: Vec<u8>,
+}
+
+impl<'m> DebugInfo<'m> {
+    /// `roots` are the scopes, variables, labels and global expressions that operations name.
+    pub fn new(module: &'m Module<'m>, options: &Options, roots: &[MdId]) -> Self {
+        let forms = Forms::new(module, options);
+        let mut graph = Graph::new(&forms, roots);
+        let mut components = Components::new(&graph);
+        if graph.separate_subprograms(&components, forms.version) {
+            components = Components::new(&graph);
+        }
+        let attributes = Attributes::new(&graph, &components, options);
+
+        let mut file_names = b"\"\"".to_vec();
+        let mut files = Arena::filled(Run::between(0, file_names.len()), graph.vertices.len());
+        for (id, vertex) in graph.vertices.iter().filter(|(_, v)| v.kind == DiKind::File) {
+            let start = file_names.len();
+            let name = module.metadata.di(vertex.node).map(|file| file.get(DiField::Filename));
+            push_string(&mut file_names, name.and_then(|n| module.md_text(n)).unwrap_or_default());
+            files[id] = Run::between(start, file_names.len());
+        }
+        for id in graph.roots() {
+            if let Some(file) = graph.target(id, DiField::File) {
+                files[id] = files[file];
+            }
+        }
+        Self { forms, graph, attributes, files, file_names }
+    }
+
+    pub fn attribute_count(&self) -> usize {
+        self.attributes.all.len()
+    }
+
+    /// The attribute of one of the roots, if it has one.
+    #[inline]
+    pub fn attribute(&self, root: MdId) -> Option<AttrId> {
+        self.attributes.named[self.graph.find(root)?]
+    }
+
+    /// `None` unless `root` is a subprogram or a block of one.
+    #[inline]
+    pub fn scope(&self, root: MdId) -> Option<Scope<'_>> {
+        let id = self.graph.find(root)?;
+        let vertex = &self.graph.vertices[id];
+        let subprogram = self.attributes.named[vertex.owner.filter(|_| vertex.is_local_scope())?]?;
+        let attribute = self.attributes.named[id]?;
+        let is_open = self.attributes.closed[id] != Some(attribute);
+        Some(Scope { attribute, subprogram, is_open, file: &self.file_names[self.files[id].range()] })
+    }
+
+    /// Appends the alias of an attribute, whose letter hints at its kind.
+    #[inline]
+    pub fn push_alias(&self, out: &mut Vec<u8>, attribute: AttrId) {
+        out.extend_from_slice(&[b'#', self.attributes.all[attribute].letter]);
+        push_int(out, attribute.index() as u32);
+    }
+}

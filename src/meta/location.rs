@@ -1,0 +1,175 @@
+//! Writes each `!DILocation` as an alias: `fused<scope>["file":line:column]`, within a `callsite`
+//! if it is inlined.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::debug::{DebugInfo, Scope};
+use super::usage::{Usage, Uses};
+use super::{push, push_alias};
+use crate::convert::text::push_int;
+use crate::diag::{Code, Ledger};
+use crate::ir::{Entity, Location, MdId, Metadata, Module};
+
+/// Inlined copies of a place share an alias for it if its file's name is longer than this.
+const LONG_FILE_NAME: usize = 24;
+
+/// The locations to write.
+#[derive(Default)]
+pub struct Locations {
+    /// Each comes after the one that it is inlined at.
+    pub order: Vec<MdId>,
+    /// The scopes that they name, in order of first mention.
+    pub scopes: Vec<MdId>,
+    states: Vec<State>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    Unseen,
+    /// On the chain that is being followed; or, for good, not a location in a local scope.
+    Unwritten,
+    Written,
+    Scope,
+}
+
+impl Locations {
+    pub fn new(metadata: &Metadata<'_>, usage: &Usage) -> Self {
+        let mut all = Self { states: vec![State::Unseen; metadata.len()], ..Self::default() };
+        let mut chain = Vec::new();
+        for used in usage.nodes(Uses::LOCATION) {
+            let mut next = Some(used);
+            while let Some(id) = next.filter(|id| all.states[id.index()] == State::Unseen) {
+                let Some(location) = metadata.location(id) else { break };
+                all.states[id.index()] = State::Unwritten;
+                let scope = &mut all.states[location.scope.index()];
+                if *scope == State::Unseen && metadata.di(location.scope).is_some() {
+                    *scope = State::Scope;
+                    all.scopes.push(location.scope);
+                }
+                chain.push(id);
+                next = location.inlined_at;
+            }
+            // A chain that runs into itself, or into something else, is left out.
+            if next.is_none_or(|id| all.is_written(id)) {
+                chain.iter().for_each(|id| all.states[id.index()] = State::Written);
+                all.order.extend(chain.iter().rev());
+            }
+            chain.clear();
+        }
+        all
+    }
+
+    #[inline]
+    pub fn is_written(&self, id: MdId) -> bool {
+        self.states.get(id.index()) == Some(&State::Written)
+    }
+
+    /// Counts the calls that differ only by identity, whose inlined copies become one.
+    pub fn count_merged(&self, metadata: &Metadata<'_>, ledger: &mut Ledger) {
+        let mut seen = FxHashSet::default();
+        for &id in self.order.iter().filter(|&&id| metadata.is_distinct(id)) {
+            let place = metadata.location(id).map(|at| (at.scope, at.inlined_at, at.line, at.column));
+            if !seen.insert(place) {
+                ledger.warn(Code::LostDebugInfo, "distinct", "DILocation", metadata.offset(id));
+            }
+        }
+    }
+}
+
+/// Writes runs of locations.
+pub struct LocationPrinter<'p> {
+    module: &'p Module<'p>,
+    debug: &'p DebugInfo<'p>,
+    /// Whether every part of a location has an alias, as in MLIR's own printer.
+    aliases_parts: bool,
+    /// The location that first had each scope, line and column, within the current run.
+    places: FxHashMap<(MdId, u32, u16), MdId>,
+}
+
+impl<'p> LocationPrinter<'p> {
+    pub fn new(module: &'p Module<'p>, debug: &'p DebugInfo<'p>, aliases_parts: bool) -> Self {
+        Self { module, debug, aliases_parts, places: FxHashMap::default() }
+    }
+
+    pub fn define_all(&mut self, out: &mut Vec<u8>, run: &[MdId], ledger: &mut Ledger) {
+        let metadata = &self.module.metadata;
+        self.places.clear();
+        let mut hints = [("atomGroup", 0, u32::MAX), ("atomRank", 0, u32::MAX), ("isImplicitCode", 0, u32::MAX)];
+        for &id in run {
+            let Some(location) = metadata.location(id) else { continue };
+            self.define(out, id, location);
+            let are_set = [location.atom_group != 0, location.atom_rank != 0, location.is_implicit_code];
+            for ((_, count, first), _) in hints.iter_mut().zip(are_set).filter(|(_, is_set)| *is_set) {
+                (*count, *first) = (*count + 1, metadata.offset(id).min(*first));
+            }
+        }
+        for (field, count, first) in hints.into_iter().filter(|hint| hint.1 > 0) {
+            ledger.add(field.as_bytes(), "DILocation", None, count, first);
+        }
+    }
+
+    fn define(&mut self, out: &mut Vec<u8>, id: MdId, location: &Location) {
+        let Some(scope) = self.debug.scope(location.scope) else {
+            push_alias(out, "#l", id);
+            return push(out, " = loc(unknown)\n");
+        };
+        if self.aliases_parts {
+            push_alias(out, "#r", id);
+            push(out, " = loc(");
+            push_position(out, scope.file, location.line, location.column);
+            push(out, ")\n");
+        }
+        let is_shared = self.aliases_parts || scope.file.len() > LONG_FILE_NAME;
+        let shared = (is_shared && location.inlined_at.is_some()).then(|| {
+            let key = (location.scope, location.line, location.column);
+            let first = if self.aliases_parts { id } else { *self.places.entry(key).or_insert(id) };
+            if first == id {
+                push_alias(out, "#p", id);
+                push(out, " = loc(");
+                self.place(out, id, scope, location);
+                push(out, ")\n");
+            }
+            first
+        });
+        push_alias(out, "#l", id);
+        let Some(call) = location.inlined_at else {
+            push(out, " = loc(");
+            self.place(out, id, scope, location);
+            return push(out, ")\n");
+        };
+        push(out, " = loc(callsite(");
+        match shared {
+            Some(first) => push_alias(out, "#p", first),
+            None => self.place(out, id, scope, location),
+        }
+        push_alias(out, " at #l", call);
+        push(out, "))\n");
+    }
+
+    #[inline]
+    fn place(&self, out: &mut Vec<u8>, id: MdId, scope: Scope<'_>, location: &Location) {
+        push(out, "fused<");
+        if scope.is_open {
+            self.debug.push_alias(out, scope.subprogram);
+            push(out, ">[fused<");
+        }
+        self.debug.push_alias(out, scope.attribute);
+        push(out, ">[");
+        if self.aliases_parts {
+            push_alias(out, "#r", id);
+        } else {
+            push_position(out, scope.file, location.line, location.column);
+        }
+        if scope.is_open { push(out, "]]") } else { out.push(b']') }
+    }
+}
+
+/// Appends `"file":line:column`, given the file's name as a string literal.
+#[inline]
+pub fn push_position(out: &mut Vec<u8>, file: &[u8], line: u32, column: u16) {
+    out.extend_from_slice(file);
+    out.push(b':');
+    push_int(out, line);
+    out.push(b':');
+    push_int(out, column);
+}
