@@ -304,16 +304,9 @@ fn push_immediate(
             bits.map(|bits| push_scalar(out, &module.types[constant.ty], bits)).is_some()
         }
         (Immediate::Scope, Value::Meta(operand)) => match body.meta_operands[operand] {
-            MetaOperand::Node(list) => push_scope(out, cx, list),
+            MetaOperand::Node(list) => cx.meta.alias_scope(out, list),
             MetaOperand::Local(_) => false,
         },
         _ => kind.keyword(module, body, arg).map(|(word, _)| append!(out, word)).is_some(),
     }
-}
-
-fn push_scope(out: &mut Vec<u8>, cx: &Context<'_>, list: crate::ir::MdValue) -> bool {
-    let mut text = Vec::new();
-    cx.meta.attachment(&mut text, MdKind::AliasScope, list);
-    let scope = text.strip_prefix(b"[").and_then(|rest| rest.strip_suffix(b"]"));
-    scope.map(|scope| out.extend_from_slice(scope)).is_some()
 }

@@ -51,13 +51,18 @@ fn ranges(len: usize, step: usize) -> impl Iterator<Item = Range<usize>> {
 
 impl Plan<'_> {
     /// Writes the aliases that go before the module.
-    pub fn write_aliases(&self, out: &mut (dyn Write + Send), findings: &mut Findings) -> io::Result<()> {
+    pub fn write_aliases(
+        &self,
+        out: &mut (dyn Write + Send),
+        findings: &mut Findings,
+    ) -> io::Result<()> {
         findings.ledger.merge(self.module_level.ledger.clone());
         if let Some(stock) = &self.stock {
             return out.write_all(&stock.lines(true));
         }
         let parts = self.parts();
-        let workers = write_in_order(&parts, out, || self.worker(), |w, part, out| self.work(w, part, out))?;
+        let workers =
+            write_in_order(&parts, out, || self.worker(), |w, part, out| self.work(w, part, out))?;
         workers.into_iter().for_each(|worker| worker.add_to(&mut findings.ledger));
         Ok(())
     }
@@ -80,9 +85,13 @@ impl Plan<'_> {
         worker.add_to(&mut ledger);
         self.module_level.ledger.merge(ledger);
 
-        let variables = self.attached.iter().filter(|(id, _)| self.module.globals[*id].function().is_none());
+        let variables =
+            self.attached.iter().filter(|(id, _)| self.module.globals[*id].function().is_none());
         for node in variables.map(|&(_, node)| node).chain(self.usage.nodes(Uses::SUBJECT)) {
-            self.debug.attribute(node).into_iter().for_each(|id| self.debug.push_alias(&mut early, id));
+            self.debug
+                .attribute(node)
+                .into_iter()
+                .for_each(|id| self.debug.push_alias(&mut early, id));
         }
         self.hints.order.iter().for_each(|&(role, id)| push_alias(&mut early, role.prefix(), id));
         self.stock = Some(StockAliases::new(&lines, &early));
@@ -104,7 +113,8 @@ impl Plan<'_> {
     }
 
     fn worker(&self) -> Worker<'_> {
-        let locations = LocationPrinter::new(self.module, &self.debug, self.options.conventions.stock);
+        let locations =
+            LocationPrinter::new(self.module, &self.debug, self.options.conventions.stock);
         Worker { locations, tally: Tally::default(), ledger: Ledger::default() }
     }
 
@@ -120,7 +130,9 @@ impl Plan<'_> {
             Part::DebugAttributes(range) => {
                 range.clone().for_each(|index| self.debug.define(out, AttrId::new(index), tally));
             }
-            Part::Functions(run) => run.iter().for_each(|&(id, node)| self.define_function(out, id, node)),
+            Part::Functions(run) => {
+                run.iter().for_each(|&(id, node)| self.define_function(out, id, node))
+            }
             Part::Locations(run) => locations.define_all(out, run, ledger),
             Part::Hints(run) => run.iter().for_each(|&(role, id)| match role {
                 Role::Loop => self.define_loop(out, id, ledger),

@@ -68,7 +68,13 @@ pub struct Hints<'m> {
 impl<'m> Hints<'m> {
     pub fn new(module: &'m Module<'m>, options: &'m Options, usage: &Usage) -> Self {
         let roles = vec![(0, 0); module.metadata.len()];
-        let mut hints = Self { module, options, order: Vec::new(), roles, cyclic_followups: FxHashSet::default() };
+        let mut hints = Self {
+            module,
+            options,
+            order: Vec::new(),
+            roles,
+            cyclic_followups: FxHashSet::default(),
+        };
         let mut work = Vec::new();
         // Loops come last, since they ask which access groups are in use.
         for wanted in [Uses::TBAA | Uses::SCOPES | Uses::GROUPS, Uses::LOOP] {
@@ -146,7 +152,9 @@ impl<'m> Hints<'m> {
                 visit_all(Role::TbaaNode, &[tag.base, tag.access].map(MdValue::Node))
             }
             Role::Domain => self.is_identified(id, items, 1).then_some(()),
-            Role::Scope if self.is_identified(id, items, 2) => visit_all(Role::Domain, &items[1..2]),
+            Role::Scope if self.is_identified(id, items, 2) => {
+                visit_all(Role::Domain, &items[1..2])
+            }
             Role::Scope => None,
             Role::ScopeList => visit_all(Role::Scope, items),
             Role::Group => items.is_empty().then_some(()),
@@ -235,16 +243,33 @@ impl<'m> Hints<'m> {
         let mut separator = ", members = {<";
         for member in items[1..].chunks(2) {
             push(out, std::mem::replace(&mut separator, ">, <"));
-            member[0].as_node().into_iter().for_each(|ty| push_alias(out, Role::TbaaNode.prefix(), ty));
+            member[0]
+                .as_node()
+                .into_iter()
+                .for_each(|ty| push_alias(out, Role::TbaaNode.prefix(), ty));
             push(out, ", ");
             push_int(out, self.tbaa_offset(member.get(1)).unwrap_or(0));
         }
         push(out, if is_root { ">" } else { ">}>" });
     }
 
-    fn push_scope(&self, out: &mut Vec<u8>, role: Role, id: MdId, items: &[MdValue], ledger: &mut Ledger) {
+    fn push_scope(
+        &self,
+        out: &mut Vec<u8>,
+        role: Role,
+        id: MdId,
+        items: &[MdValue],
+        ledger: &mut Ledger,
+    ) {
         let is_scope = role == Role::Scope;
-        push(out, if is_scope { " = #llvm.alias_scope<id = " } else { " = #llvm.alias_scope_domain<id = " });
+        push(
+            out,
+            if is_scope {
+                " = #llvm.alias_scope<id = "
+            } else {
+                " = #llvm.alias_scope_domain<id = "
+            },
+        );
         match self.module.md_text(items[0]) {
             Some(name) if self.options.mlir_version.names_alias_scopes() => push_string(out, name),
             name => {

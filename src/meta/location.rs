@@ -68,7 +68,8 @@ impl Locations {
     pub fn count_merged(&self, metadata: &Metadata<'_>, ledger: &mut Ledger) {
         let mut seen = FxHashSet::default();
         for &id in self.order.iter().filter(|&&id| metadata.is_distinct(id)) {
-            let place = metadata.location(id).map(|at| (at.scope, at.inlined_at, at.line, at.column));
+            let place =
+                metadata.location(id).map(|at| (at.scope, at.inlined_at, at.line, at.column));
             if !seen.insert(place) {
                 ledger.warn(Code::LostDebugInfo, "distinct", "DILocation", metadata.offset(id));
             }
@@ -94,12 +95,19 @@ impl<'p> LocationPrinter<'p> {
     pub fn define_all(&mut self, out: &mut Vec<u8>, run: &[MdId], ledger: &mut Ledger) {
         let metadata = &self.module.metadata;
         self.places.clear();
-        let mut hints = [("atomGroup", 0, u32::MAX), ("atomRank", 0, u32::MAX), ("isImplicitCode", 0, u32::MAX)];
+        let mut hints = [
+            ("atomGroup", 0, u32::MAX),
+            ("atomRank", 0, u32::MAX),
+            ("isImplicitCode", 0, u32::MAX),
+        ];
         for &id in run {
             let Some(location) = metadata.location(id) else { continue };
             self.define(out, id, location);
-            let are_set = [location.atom_group != 0, location.atom_rank != 0, location.is_implicit_code];
-            for ((_, count, first), _) in hints.iter_mut().zip(are_set).filter(|(_, is_set)| *is_set) {
+            let are_set =
+                [location.atom_group != 0, location.atom_rank != 0, location.is_implicit_code];
+            for ((_, count, first), _) in
+                hints.iter_mut().zip(are_set).filter(|(_, is_set)| *is_set)
+            {
                 (*count, *first) = (*count + 1, metadata.offset(id).min(*first));
             }
         }

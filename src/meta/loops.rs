@@ -91,7 +91,8 @@ impl Plan<'_> {
         hints.unknown.iter().for_each(|name| lose(name));
 
         let (mut annotation, mut groups) = (Parameters::default(), Vec::new());
-        for run in hints.options.chunk_by(|a, b| LOOP_OPTIONS[a.0].group == LOOP_OPTIONS[b.0].group) {
+        for run in hints.options.chunk_by(|a, b| LOOP_OPTIONS[a.0].group == LOOP_OPTIONS[b.0].group)
+        {
             let group = LOOP_OPTIONS[run[0].0].group;
             let mut inner = Parameters::default();
             let mut last = "";
@@ -129,7 +130,11 @@ impl Plan<'_> {
             self.loop_location(&mut annotation, name, location);
         }
         for (index, group) in groups.into_iter().enumerate() {
-            if index == 0 { _ = annotation.key("parallelAccesses") } else { push(&mut annotation.0, ", ") }
+            if index == 0 {
+                _ = annotation.key("parallelAccesses")
+            } else {
+                push(&mut annotation.0, ", ")
+            }
             push_alias(&mut annotation.0, Role::Group.prefix(), group);
         }
         push_alias(out, Role::Loop.prefix(), id);
@@ -161,7 +166,8 @@ impl Plan<'_> {
 
     fn loop_location(&self, annotation: &mut Parameters, name: &str, id: MdId) {
         let location = self.module.metadata.location(id).filter(|_| self.locations.is_written(id));
-        let Some((location, scope)) = location.and_then(|at| Some((at, self.debug.scope(at.scope)?)))
+        let Some((location, scope)) =
+            location.and_then(|at| Some((at, self.debug.scope(at.scope)?)))
         else {
             return;
         };

@@ -52,7 +52,10 @@ impl<'m> Plan<'m> {
         for (id, global) in module.globals.iter() {
             let (kind, has_many) = match global.function() {
                 Some(_) => (DiKind::Subprogram, false),
-                None => (DiKind::GlobalVariableExpression, options.mlir_version.has(Feature::ManyGlobalExpressions)),
+                None => (
+                    DiKind::GlobalVariableExpression,
+                    options.mlir_version.has(Feature::ManyGlobalExpressions),
+                ),
             };
             // A declaration cannot have the subprogram of a definition.
             let is_as_given = global.body().is_none() || is_written[id];
@@ -62,7 +65,12 @@ impl<'m> Plan<'m> {
                     attached.push((id, node));
                 } else {
                     let on = if kind == DiKind::Subprogram { "function" } else { "global" };
-                    module_level.ledger.warn(crate::diag::Code::LostDebugInfo, "!dbg", on, global.offset);
+                    module_level.ledger.warn(
+                        crate::diag::Code::LostDebugInfo,
+                        "!dbg",
+                        on,
+                        global.offset,
+                    );
                 }
             }
         }
@@ -70,16 +78,30 @@ impl<'m> Plan<'m> {
         for id in usage.nodes(Uses::LOOP) {
             let items = module.metadata.tuple(MdValue::Node(id)).unwrap_or_default();
             let locations = items.iter().filter_map(|item| item.as_node());
-            locations.filter(|&id| module.metadata.location(id).is_some()).for_each(|id| usage.add(id, Uses::LOCATION));
+            locations
+                .filter(|&id| module.metadata.location(id).is_some())
+                .for_each(|id| usage.add(id, Uses::LOCATION));
         }
         let describe = || {
             let locations = Locations::new(&module.metadata, &usage);
             let attached = attached.iter().map(|&(_, node)| node);
-            let roots = attached.chain(locations.scopes.iter().copied()).chain(usage.nodes(Uses::SUBJECT));
+            let roots =
+                attached.chain(locations.scopes.iter().copied()).chain(usage.nodes(Uses::SUBJECT));
             (DebugInfo::new(module, options, &Vec::from_iter(roots)), locations)
         };
-        let ((debug, locations), hints) = rayon::join(describe, || Hints::new(module, options, &usage));
-        let mut plan = Self { module, options, usage, attached, locations, debug, hints, module_level, stock: None };
+        let ((debug, locations), hints) =
+            rayon::join(describe, || Hints::new(module, options, &usage));
+        let mut plan = Self {
+            module,
+            options,
+            usage,
+            attached,
+            locations,
+            debug,
+            hints,
+            module_level,
+            stock: None,
+        };
         if options.conventions.stock {
             plan.follow_stock_printer();
         }
@@ -99,7 +121,10 @@ impl<'m> Plan<'m> {
 
     fn attached_to(&self, global: GlobalId) -> impl Iterator<Item = MdId> {
         let first = self.attached.partition_point(|&(other, _)| other < global);
-        self.attached[first..].iter().take_while(move |(id, _)| *id == global).map(|&(_, node)| node)
+        self.attached[first..]
+            .iter()
+            .take_while(move |(id, _)| *id == global)
+            .map(|&(_, node)| node)
     }
 
     /// Appends ` loc(...)` for a `!dbg`. Without one, only MLIR's own conventions write anything.
@@ -155,8 +180,18 @@ impl<'m> Plan<'m> {
         let is_array = self.options.mlir_version.has(Feature::ManyGlobalExpressions);
         self.naming(out, |out| {
             let start = out.len();
-            for attribute in self.attached_to(global).filter_map(|node| self.debug.attribute(node)) {
-                push(out, if out.len() > start { ", " } else if is_array { "[" } else { "" });
+            for attribute in self.attached_to(global).filter_map(|node| self.debug.attribute(node))
+            {
+                push(
+                    out,
+                    if out.len() > start {
+                        ", "
+                    } else if is_array {
+                        "["
+                    } else {
+                        ""
+                    },
+                );
                 self.debug.push_alias(out, attribute);
             }
             let has_any = out.len() > start;
@@ -169,7 +204,9 @@ impl<'m> Plan<'m> {
     /// `!llvm.loop`, if it has a form.
     #[inline]
     pub fn attachment(&self, out: &mut Vec<u8>, kind: MdKind, value: MdValue) -> bool {
-        value.as_node().is_some_and(|id| self.naming(out, |out| self.hints.push_attachment(out, kind, id)))
+        value
+            .as_node()
+            .is_some_and(|id| self.naming(out, |out| self.hints.push_attachment(out, kind, id)))
     }
 
     /// Appends the one scope of a list, as `llvm.experimental.noalias.scope.decl` has it.
@@ -188,11 +225,14 @@ impl<'m> Plan<'m> {
     pub fn record(&self, out: &mut Vec<u8>, body: &Body<'_>, placed: &Placed) {
         let Op::Record(record) = body.insts[placed.source].op else { return };
         self.naming(out, |out| {
-            push(out, match placed.kind {
-                PlacedKind::Value => "llvm.intr.dbg.value ",
-                PlacedKind::Declare => "llvm.intr.dbg.declare ",
-                PlacedKind::Label => "llvm.intr.dbg.label ",
-            });
+            push(
+                out,
+                match placed.kind {
+                    PlacedKind::Value => "llvm.intr.dbg.value ",
+                    PlacedKind::Declare => "llvm.intr.dbg.declare ",
+                    PlacedKind::Label => "llvm.intr.dbg.label ",
+                },
+            );
             if let Some(subject) = self.debug.attribute(body.records[record].variable) {
                 self.debug.push_alias(out, subject);
             }

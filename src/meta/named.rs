@@ -6,7 +6,9 @@ use super::push;
 use crate::convert::symbol_names;
 use crate::convert::text::{push_int, push_string, push_symbol};
 use crate::diag::{Code, Ledger};
-use crate::ir::{Arena, ConstKind, GlobalId, MdValue, Module, NamedMetadata, Text, TypeId, sign_extend};
+use crate::ir::{
+    Arena, ConstKind, GlobalId, MdValue, Module, NamedMetadata, Text, TypeId, sign_extend,
+};
 use crate::options::MlirVersion;
 use crate::vocabulary::dialect_metadata::{FLAG_BEHAVIOURS, NamedMd, PROFILE_COUNTS};
 
@@ -59,7 +61,13 @@ impl ModuleLevel {
             if !is_whole {
                 let matters = SIGNIFICANT.iter().any(|name| *name.as_bytes() == *named.name);
                 let what = [b"!", &*named.name].concat();
-                all.ledger.add(&what, "module", matters.then_some(Code::LostMetadata), 1, named.offset);
+                all.ledger.add(
+                    &what,
+                    "module",
+                    matters.then_some(Code::LostMetadata),
+                    1,
+                    named.offset,
+                );
             }
         }
         all
@@ -68,8 +76,12 @@ impl ModuleLevel {
     /// Writes metadata whose operands are tuples of strings, and returns whether all of it fits.
     fn strings(&mut self, module: &Module<'_>, kind: NamedMd, operands: &[MdValue]) -> bool {
         let rows: Vec<Vec<&[u8]>> = (operands.iter())
-            .filter_map(|&row| module.metadata.tuple(row)?.iter().map(|&s| module.md_text(s)).collect())
-            .filter(|row: &Vec<_>| row.len() == 1 || kind == NamedMd::LinkerOptions && !row.is_empty())
+            .filter_map(|&row| {
+                module.metadata.tuple(row)?.iter().map(|&s| module.md_text(s)).collect()
+            })
+            .filter(|row: &Vec<_>| {
+                row.len() == 1 || kind == NamedMd::LinkerOptions && !row.is_empty()
+            })
             .collect();
         let is_whole = rows.len() == operands.len();
         if kind == NamedMd::LinkerOptions {
@@ -103,7 +115,8 @@ impl ModuleLevel {
                     b"Dwarf Version" | b"CodeView" | b"DWARF64" => Some(Code::LostDebugInfo),
                     _ => Some(Code::LostMetadata),
                 };
-                let offset = operand.as_node().map_or(named.offset, |id| module.metadata.offset(id));
+                let offset =
+                    operand.as_node().map_or(named.offset, |id| module.metadata.offset(id));
                 self.ledger.add(key, "!llvm.module.flags", code, 1, offset);
             }
             kept.extend(text);
@@ -157,7 +170,12 @@ fn module_flag<'n>(
     Some(out)
 }
 
-fn call_graph(out: &mut Vec<u8>, module: &Module<'_>, value: MdValue, names: &Names<'_>) -> Option<()> {
+fn call_graph(
+    out: &mut Vec<u8>,
+    module: &Module<'_>,
+    value: MdValue,
+    names: &Names<'_>,
+) -> Option<()> {
     out.push(b'[');
     for (index, &edge) in module.metadata.tuple(value)?.iter().enumerate() {
         let &[from, to, count] = module.metadata.tuple(edge)? else { return None };
@@ -183,7 +201,7 @@ fn profile_summary(out: &mut Vec<u8>, module: &Module<'_>, value: MdValue) -> Op
     let mut rows = metadata.tuple(value)?.iter().map(|&row| metadata.tuple(row)).peekable();
     let mut take = |key: &str| {
         let is_wanted = |name| module.md_text(name) == Some(key.as_bytes());
-        let row = rows.next_if(|row| matches!(row, Some(&[name, _]) if is_wanted(name)));
+        let row = rows.next_if(|row| matches!(*row, Some(&[name, _]) if is_wanted(name)));
         row.flatten().map(|row| row[1])
     };
     let format = module.md_text(take("ProfileFormat")?)?;
@@ -191,9 +209,7 @@ fn profile_summary(out: &mut Vec<u8>, module: &Module<'_>, value: MdValue) -> Op
     push(out, "#llvm.profile_summary<format = ");
     push(out, known.into_iter().find(|name| name.as_bytes() == format)?);
     for (key, parameter, is_required) in PROFILE_COUNTS {
-        let Some(count) = take(key) else {
-            if is_required { return None } else { continue }
-        };
+        let Some(count) = take(key) else { if is_required { return None } else { continue } };
         [", ", parameter, " = "].into_iter().for_each(|text| push(out, text));
         push_int(out, module.md_int(count)?);
     }

@@ -109,7 +109,11 @@ fn mark(cell: &AtomicU8, bits: u8) {
 
 fn marked<I: Entity>(cells: &[AtomicU8], bits: u8) -> impl Iterator<Item = I> {
     let is_marked = move |cell: &AtomicU8| cell.load(Ordering::Relaxed) & bits != 0;
-    cells.iter().enumerate().filter(move |(_, cell)| is_marked(cell)).map(|(index, _)| I::new(index))
+    cells
+        .iter()
+        .enumerate()
+        .filter(move |(_, cell)| is_marked(cell))
+        .map(|(index, _)| I::new(index))
 }
 
 /// The nodes of a global's `!dbg` attachments.

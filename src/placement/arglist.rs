@@ -15,7 +15,8 @@ pub enum Reduced {
 
 pub fn reduce(module: &Module<'_>, values: &[Value], expression: ExprId) -> Reduced {
     let kind = |value: &Value| value.as_const().map(|constant| &module.constants[constant].kind);
-    if values.iter().any(|value| matches!(kind(value), Some(ConstKind::Undef | ConstKind::Poison))) {
+    if values.iter().any(|value| matches!(kind(value), Some(ConstKind::Undef | ConstKind::Poison)))
+    {
         return Reduced::Unavailable;
     }
     let expression = &module.metadata.expressions[expression];
@@ -25,11 +26,14 @@ pub fn reduce(module: &Module<'_>, values: &[Value], expression: ExprId) -> Redu
         }
         _ => None,
     };
-    let Some(members) = dwarf::operations(expression).filter_map(pushed).collect::<Option<Vec<_>>>()
+    let Some(members) =
+        dwarf::operations(expression).filter_map(pushed).collect::<Option<Vec<_>>>()
     else {
         return Reduced::Impossible("its expression names a value that it does not have");
     };
-    let Some(&first) = members.first() else { return Reduced::Plain(values[0], expression.clone()) };
+    let Some(&first) = members.first() else {
+        return Reduced::Plain(values[0], expression.clone());
+    };
     let mut variables = members.iter().filter(|&&member| literal(module, member).is_none());
     let kept = variables.next().copied().unwrap_or(first);
     if variables.any(|&other| other != kept) {

@@ -133,8 +133,9 @@ fn decide(
     let Placer { mut staying, mut moved, mut changes, .. } = placer;
 
     if noted.len() < body.records.len() {
-        let unwritten = (body.insts.iter())
-            .filter(|(id, inst)| matches!(inst.op, Op::Record(_)) && noted.binary_search(id).is_err());
+        let unwritten = (body.insts.iter()).filter(|(id, inst)| {
+            matches!(inst.op, Op::Record(_)) && noted.binary_search(id).is_err()
+        });
         let reason = "its block is unreachable";
         changes.extend(unwritten.map(|(record, _)| Change { record, target: None, reason }));
     }
@@ -246,8 +247,9 @@ impl Placer<'_> {
 
     /// Writes a poison record for the variable and fragment of `placed`, typed like `value`.
     fn end_value(&mut self, mut placed: Placed, value: Option<Value>) {
-        let is_scalar =
-            |ty: &TypeId| matches!(self.module.types[*ty], Type::Int(_) | Type::Float(_) | Type::Ptr(_));
+        let is_scalar = |ty: &TypeId| {
+            matches!(self.module.types[*ty], Type::Int(_) | Type::Float(_) | Type::Ptr(_))
+        };
         let like = value.map(|value| self.module.type_of(self.body, value)).filter(is_scalar);
         placed.operand = Operand::Poison(match placed.kind {
             PlacedKind::Declare => TypeId::PTR,

@@ -125,10 +125,13 @@ impl<'f> Finder<'f> {
     fn after(&self, definition: InstId, home: BlockId) -> Option<InstId> {
         if !self.body.insts[definition].op.is_terminator() {
             let all = || self.body.blocks.ids().map(|block| start_of(self.body, block)).collect();
-            return Some(InstId::new(definition.index() + 1).max(self.starts.get_or_init(all)[home]));
+            return Some(
+                InstId::new(definition.index() + 1).max(self.starts.get_or_init(all)[home]),
+            );
         }
         let normal = self.cfg.successors(home).first().copied();
-        let dominated = normal.filter(|&next| next != home && self.dominators().dominates(home, next));
+        let dominated =
+            normal.filter(|&next| next != home && self.dominators().dominates(home, next));
         let block = dominated.or_else(|| self.first_dominated()[home])?;
         Some(self.body.terminator(block))
     }
@@ -138,7 +141,8 @@ impl<'f> Finder<'f> {
             let mut first: Arena<_, Option<BlockId>> = Arena::filled(None, self.body.blocks.len());
             for &block in self.cfg.reverse_postorder().iter().rev() {
                 if let Some(idom) = self.dominators().idom(block) {
-                    first[idom] = [first[idom], first[block], Some(block)].into_iter().flatten().min();
+                    first[idom] =
+                        [first[idom], first[block], Some(block)].into_iter().flatten().min();
                 }
             }
             first
@@ -148,7 +152,8 @@ impl<'f> Finder<'f> {
     /// Whether nothing but records stands from `target` to the record `here`.
     fn passes_only_records(&self, target: InstId, here: InstId) -> bool {
         let records_before = |inst| self.noted.partition_point(|&record| record < inst);
-        target < here && records_before(here) - records_before(target) == here.index() - target.index()
+        target < here
+            && records_before(here) - records_before(target) == here.index() - target.index()
     }
 
     /// Whether moving `record` from `block` to `target` would undo a later assignment.

@@ -53,7 +53,9 @@ impl Components {
                 visits.pop();
                 if low == own {
                     let run = Run::append(&mut members, candidates.drain(own as usize - 1..));
-                    members[run.range()].iter().for_each(|&id| marks[id] = DONE | runs.len() as u32);
+                    members[run.range()]
+                        .iter()
+                        .for_each(|&id| marks[id] = DONE | runs.len() as u32);
                     runs.push(run);
                 } else if let Some(parent) = visits.last_mut() {
                     parent.low = parent.low.min(low);

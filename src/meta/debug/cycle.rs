@@ -190,7 +190,8 @@ impl<'g> Cycles<'g> {
         let whole_was_known = self.whole_known_since.is_some_and(|since| since < start);
         if let Some(outer) = outer.filter(|_| self.can_bind(to) && !whole_was_known) {
             let binder = &mut self.path[outer];
-            let edge = *binder.back_edge.get_or_insert_with(|| attributes.add_back_edge(self.graph, to));
+            let edge =
+                *binder.back_edge.get_or_insert_with(|| attributes.add_back_edge(self.graph, to));
             let since = binder.start;
             return self.take(edge, since);
         }

@@ -68,7 +68,9 @@ impl<'m> Forms<'m> {
         for &field in node.fields {
             let index = usize::from(parameter_index(node.kind, field.key));
             match parameters.get(index) {
-                Some(parameter) if parameter.since <= self.version => arguments[index] = field.value,
+                Some(parameter) if parameter.since <= self.version => {
+                    arguments[index] = field.value
+                }
                 _ => left_over(field),
             }
         }
@@ -77,7 +79,8 @@ impl<'m> Forms<'m> {
             && node.kind == DiKind::CompositeType
             && node.small(DiField::Flags) & flag::Vector == 0
         {
-            let elements = &mut arguments[usize::from(parameter_index(node.kind, DiField::Elements))];
+            let elements =
+                &mut arguments[usize::from(parameter_index(node.kind, DiField::Elements))];
             let value = std::mem::replace(elements, MdValue::Null);
             left_over(Field { key: DiField::Elements, value });
         }

@@ -67,7 +67,8 @@ impl Graph {
         let metadata = &forms.module.metadata;
         let by_node = vec![None; if roots.is_empty() { 0 } else { metadata.len() }];
         let vertices = Arena::default();
-        let mut graph = Self { vertices, edges: Vec::new(), cuts: Vec::new(), by_node, root_count: 0 };
+        let mut graph =
+            Self { vertices, edges: Vec::new(), cuts: Vec::new(), by_node, root_count: 0 };
         for &root in roots.iter().filter(|&&root| forms.kind_with_form(root).is_some()) {
             let id = graph.vertex_for(root);
             graph.vertices[id].is_used = true;
@@ -171,7 +172,8 @@ impl Graph {
                         continue;
                     };
                     let is_own = vertex.owner == Some(owner)
-                        || vertex.kind == DiKind::ImportedEntity && vertex.field(edge) == DiField::Scope;
+                        || vertex.kind == DiKind::ImportedEntity
+                            && vertex.field(edge) == DiField::Scope;
                     if self.is_used_definition(owner) && Some(owner) != root && !is_own {
                         let field = vertex.field(edge);
                         let file = self.target(owner, DiField::File);

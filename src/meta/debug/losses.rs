@@ -41,7 +41,8 @@ impl Tally {
             Lost::Field(field) => 1 + field as usize,
             Lost::Flag(row) => Self::FLAGS_START + row,
         };
-        let cell = &mut self.cells[(kind as usize * Self::ROW + column) * 2 + usize::from(is_visible)];
+        let cell =
+            &mut self.cells[(kind as usize * Self::ROW + column) * 2 + usize::from(is_visible)];
         *cell = (cell.0 + 1, cell.1.min(offset));
     }
 
@@ -62,7 +63,12 @@ impl Tally {
         }
         let offset = module.metadata.offset(id);
         let (DiField::Flags, MdValue::Int(flags)) = (field.key, field.value) else {
-            return self.count(node.kind, Lost::Field(field.key), shows_field(node, field.key), offset);
+            return self.count(
+                node.kind,
+                Lost::Field(field.key),
+                shows_field(node, field.key),
+                offset,
+            );
         };
         for (bits, _) in flag_names(&dwarf::FLAGS, flags) {
             let row = dwarf::FLAGS.rows.iter().position(|row| row.1 == bits).unwrap_or(0);
@@ -95,7 +101,12 @@ impl DebugInfo<'_> {
             }
             tally.count(node.kind, Lost::Node, shows_node(node.kind), metadata.offset(id));
             if node.kind == DiKind::DerivedType && node.small(DiField::Tag) == tag::variable {
-                ledger.warn(Code::LostDebugInfo, "DW_TAG_variable", node.kind.ll(), metadata.offset(id));
+                ledger.warn(
+                    Code::LostDebugInfo,
+                    "DW_TAG_variable",
+                    node.kind.ll(),
+                    metadata.offset(id),
+                );
             }
         }
     }
@@ -109,13 +120,19 @@ impl DebugInfo<'_> {
         cuts.dedup();
         for (id, field) in cuts {
             let vertex = &self.graph.vertices[id];
-            ledger.warn(Code::LostDebugInfo, field.ll(), vertex.kind.ll(), metadata.offset(vertex.node));
+            ledger.warn(
+                Code::LostDebugInfo,
+                field.ll(),
+                vertex.kind.ll(),
+                metadata.offset(vertex.node),
+            );
         }
         let mut seen = FxHashSet::default();
         for vertex in self.graph.vertices.items.iter().filter(|v| v.kind == DiKind::LexicalBlock) {
             let Some(block) = metadata.di(vertex.node) else { continue };
             let place = [DiField::Line, DiField::Column].map(|key| block.small(key));
-            let is_new = seen.insert((block.node(DiField::Scope), block.node(DiField::File), place));
+            let is_new =
+                seen.insert((block.node(DiField::Scope), block.node(DiField::File), place));
             if !is_new && metadata.is_distinct(vertex.node) {
                 let offset = metadata.offset(vertex.node);
                 ledger.warn(Code::LostDebugInfo, "distinct", vertex.kind.ll(), offset);

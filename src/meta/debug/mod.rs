@@ -89,10 +89,16 @@ impl<'m> DebugInfo<'m> {
     pub fn scope(&self, root: MdId) -> Option<Scope<'_>> {
         let id = self.graph.find(root)?;
         let vertex = &self.graph.vertices[id];
-        let subprogram = self.attributes.named[vertex.owner.filter(|_| vertex.is_local_scope())?]?;
+        let subprogram =
+            self.attributes.named[vertex.owner.filter(|_| vertex.is_local_scope())?]?;
         let attribute = self.attributes.named[id]?;
         let is_open = self.attributes.closed[id] != Some(attribute);
-        Some(Scope { attribute, subprogram, is_open, file: &self.file_names[self.files[id].range()] })
+        Some(Scope {
+            attribute,
+            subprogram,
+            is_open,
+            file: &self.file_names[self.files[id].range()],
+        })
     }
 
     /// Appends the alias of an attribute, whose letter hints at its kind.

@@ -34,7 +34,8 @@ impl DebugInfo<'_> {
         push(out, form.mnemonic);
         out.push(b'<');
         let tally = Some(tally).filter(|_| attribute.role == Role::Original);
-        let mut printer = Printer { info: self, module, vertex, node, first: out.len(), out, tally };
+        let mut printer =
+            Printer { info: self, module, vertex, node, first: out.len(), out, tally };
         match (attribute.role, node.kind) {
             (Role::BackEdge, _) => printer.back_edge(id),
             (_, DiKind::File) => printer.file(),
@@ -88,7 +89,8 @@ impl Printer<'_> {
     }
 
     fn file(&mut self) {
-        let [name, directory, ..] = self.info.forms.arguments(self.node, |f| self.lose(f.key, f.value));
+        let [name, directory, ..] =
+            self.info.forms.arguments(self.node, |f| self.lose(f.key, f.value));
         push_string(self.out, self.module.md_text(name).unwrap_or_default());
         push(self.out, " in ");
         push_string(self.out, self.module.md_text(directory).unwrap_or_default());
@@ -120,8 +122,12 @@ impl Printer<'_> {
             (own_targets, targets) = targets.split_at(count);
             match parameter.syntax {
                 Syntax::Node(class) => self.reference(parameter, class, value, own_targets),
-                Syntax::Bound if count > 0 => self.reference(parameter, Class::Variable, value, own_targets),
-                Syntax::List(class) => has_list = self.list(parameter, class, value, own_edges, own_targets),
+                Syntax::Bound if count > 0 => {
+                    self.reference(parameter, Class::Variable, value, own_targets)
+                }
+                Syntax::List(class) => {
+                    has_list = self.list(parameter, class, value, own_edges, own_targets)
+                }
                 Syntax::Annotations if has_list => self.lose(parameter.field, value),
                 Syntax::Annotations => self.annotations(parameter, value),
                 _ => self.scalar(parameter, value, is_required),
@@ -129,7 +135,13 @@ impl Printer<'_> {
         }
     }
 
-    fn reference(&mut self, parameter: &Parameter, class: Class, value: MdValue, targets: &[Option<AttrId>]) {
+    fn reference(
+        &mut self,
+        parameter: &Parameter,
+        class: Class,
+        value: MdValue,
+        targets: &[Option<AttrId>],
+    ) {
         if let [Some(target)] = *targets {
             self.key(parameter.name);
             return self.info.push_alias(self.out, target);
@@ -167,7 +179,11 @@ impl Printer<'_> {
             if target.is_none() && class != Class::Type {
                 continue;
             }
-            if std::mem::take(&mut is_empty) { self.key(parameter.name) } else { push(self.out, ", ") }
+            if std::mem::take(&mut is_empty) {
+                self.key(parameter.name)
+            } else {
+                push(self.out, ", ")
+            }
             match (target, edge.target) {
                 (Some(target), _) => self.info.push_alias(self.out, target),
                 (None, Some(_)) => push(self.out, UNKNOWN_TYPE),
@@ -186,7 +202,11 @@ impl Printer<'_> {
         });
         let mut count = 0;
         for (name, text) in pairs {
-            if count == 0 { self.key(parameter.name) } else { push(self.out, ", ") }
+            if count == 0 {
+                self.key(parameter.name)
+            } else {
+                push(self.out, ", ")
+            }
             push(self.out, "#llvm.di_annotation<name = ");
             push_string(self.out, name);
             push(self.out, ", value = ");
@@ -282,7 +302,9 @@ impl Printer<'_> {
         let (field, kind) = (parameter.field, self.node.kind);
         let FieldSyntax::Named(table) = field.syntax(kind) else { return };
         let fallback = match (field, kind) {
-            (DiField::Language, _) => language_by_name(self.node.small(DiField::SourceLanguageName)),
+            (DiField::Language, _) => {
+                language_by_name(self.node.small(DiField::SourceLanguageName))
+            }
             (_, DiKind::BasicType) => tag::base_type,
             (_, DiKind::StringType) => tag::string_type,
             _ => tag::unspecified_type,
@@ -327,9 +349,16 @@ impl Printer<'_> {
 }
 
 /// Splits `flags` into those that have a name, from the lowest.
-pub fn flag_names(table: &'static Names, mut flags: u32) -> impl Iterator<Item = (u32, &'static str)> {
+pub fn flag_names(
+    table: &'static Names,
+    mut flags: u32,
+) -> impl Iterator<Item = (u32, &'static str)> {
     // Each of these pairs of bits holds one of three values.
-    let pairs = if table.prefix == dwarf::FLAGS.prefix { [flag::Public, flag::VirtualInheritance] } else { [0, 0] };
+    let pairs = if table.prefix == dwarf::FLAGS.prefix {
+        [flag::Public, flag::VirtualInheritance]
+    } else {
+        [0, 0]
+    };
     let parts = std::iter::from_fn(move || {
         let lowest = Some(flags & flags.wrapping_neg()).filter(|&bit| bit != 0)?;
         let part = flags & pairs.into_iter().find(|pair| pair & lowest != 0).unwrap_or(lowest);

@@ -114,7 +114,13 @@ impl Attributes {
 
     pub fn add_back_edge(&mut self, graph: &Graph, vertex: VertexId) -> AttrId {
         let letter = letter_of(graph.vertices[vertex].kind);
-        self.all.push(Attribute { vertex, role: Role::BackEdge, letter, bound: None, first_target: 0 })
+        self.all.push(Attribute {
+            vertex,
+            role: Role::BackEdge,
+            letter,
+            bound: None,
+            first_target: 0,
+        })
     }
 }
 
