@@ -136,6 +136,9 @@ impl Normalizer<'_, '_> {
     fn value(&mut self, ty: TypeId, expr: &ConstExpr) -> Option<ConstId> {
         let Module { types, constants, .. } = &mut *self.module;
         let same_type = expr.operands.first().is_some_and(|&first| constants[first].ty == ty);
+        if same_type && expr.op == Op::Cast(CastOp::AddrSpaceCast) {
+            return Some(expr.operands[0]);
+        }
         let builds = matches!(expr.op, Op::InsertValue | Op::InsertElement | Op::ShuffleVector)
             || (expr.op == Op::Cast(CastOp::BitCast)
                 && (same_type || constants[expr.operands[0]].parts().is_empty()));

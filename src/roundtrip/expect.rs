@@ -25,7 +25,7 @@ struct Plan {
     account: Account,
 }
 
-fn evidence(global: &Global<'_>, offset: Offset) -> Evidence {
+pub fn evidence(global: &Global<'_>, offset: Offset) -> Evidence {
     Evidence { offset, place: format!("`@{}`", global.name), lines: Vec::new() }
 }
 
@@ -130,6 +130,13 @@ fn reshape(
     }
 
     let moved = flow::split_wide_switches(&mut draft, &module.constants);
+    for block in draft.order.clone() {
+        if let Some(&last) = draft.insts[block].last()
+            && flow::lower_empty_switch(&mut draft, last)
+        {
+            lose(b"switch", draft.body.insts[last].offset);
+        }
+    }
     flow::reroute_phis(&mut draft, |from, to| {
         let others = moved.get(&(from, to));
         let same = (others.is_none() && plan.live[from]).then_some(from);

@@ -178,16 +178,33 @@ pub fn remove_added_blocks(old: &Body<'_>, new: &mut Draft<'_, '_>) {
         true => added_blocks(old, new.body),
         false => FxHashMap::default(),
     };
-    let mut stand_ins = FxHashMap::default();
+    let (mut inputs, mut targets) = (FxHashMap::default(), FxHashMap::default());
     for &block in added.keys() {
         let only_input = |(id, phi)| Some((Value::Inst(id), new.body.incoming(phi).next()?.0));
-        stand_ins.extend(new.body.phis(block).filter_map(only_input));
-        stand_ins
-            .extend(forwards_to(new.body, block).map(|to| (Value::Block(block), Value::Block(to))));
+        inputs.extend(new.body.phis(block).filter_map(only_input));
+        let target = forwards_to(new.body, block);
+        targets.extend(target.map(|to| (Value::Block(block), Value::Block(to))));
     }
     new.order.retain(|block| !added.contains_key(block));
+    substitute(new.body, &inputs);
     reroute_phis(new, |from, _| Some(added.get(&from).copied().unwrap_or(from)));
+    substitute(new.body, &targets);
+}
+
+fn substitute(body: &mut Body<'_>, stand_ins: &FxHashMap<Value, Value>) {
     if !stand_ins.is_empty() {
-        new.body.values_mut().for_each(|value| *value = *stand_ins.get(value).unwrap_or(value));
+        body.values_mut().for_each(|value| *value = *stand_ins.get(value).unwrap_or(value));
     }
+}
+
+/// Turns a `switch` without cases into a `br` if it passes values. Returns whether it did.
+pub fn lower_empty_switch(draft: &mut Draft<'_, '_>, inst: InstId) -> bool {
+    let &[_, Value::Block(to)] = draft.operands(inst) else { return false };
+    let op = |inst: InstId| draft.body.insts[inst].op;
+    let applies = op(inst) == Op::Switch && op(draft.insts[to][0]) == Op::Phi;
+    if applies {
+        draft.body.insts[inst].op = Op::Br;
+        draft.set_operands(inst, vec![Value::Block(to)]);
+    }
+    applies
 }

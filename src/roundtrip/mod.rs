@@ -1,8 +1,8 @@
 //! Checks that a module survives the trip through MLIR text.
 //!
 //! 1. The module is translated, and the text alone is read back.
-//! 2. `expect` applies to the input the changes of shape that the translation documents, and
-//!    `flow` and `constants` bring equal forms together.
+//! 2. `expect` applies to the input the changes of shape that the translation documents,
+//!    `restore` undoes others in what came back, and `constants` gives both one form of constants.
 //! 3. `symbols` and `metadata` compare the two in the normal form of `diff`.
 //! 4. `account` holds what is missing against the ledger, by kind and count.
 
@@ -14,21 +14,18 @@ mod exporter;
 mod flow;
 mod metadata;
 mod records;
+mod restore;
 mod symbols;
 
 use std::io;
 
-use rustc_hash::FxHashMap;
-
 use crate::diag::{Code, Findings, Problem, RecordEvent};
 use crate::diff::nodes::Walk;
 use crate::diff::symbols::Side;
-use crate::ir::{Global, GlobalId, GlobalKind, Module, Symbol};
-use crate::ll::write::Draft;
+use crate::ir::{Global, Module, Offset};
 use crate::options::Options;
 use crate::{convert, diff, intrinsic, ll, mlir};
-use account::{Account, DEFINITION, Reported};
-use constants::Replacements;
+use account::{Account, Reported};
 
 /// Turns MLIR text into LLVM IR text.
 pub type Exporter<'e> = &'e (dyn Fn(&[u8]) -> io::Result<Vec<u8>> + Sync);
@@ -41,10 +38,15 @@ struct Trip<'t> {
     /// Whether another tool took the way back.
     is_foreign: bool,
     /// The offsets of the definitions that came back as declarations, if any were reported.
-    left_out: Vec<u32>,
+    left_out: Vec<Offset>,
 }
 
-impl Trip<'_> {
+impl<'t> Trip<'t> {
+    fn new(options: &'t Options, translation: &'t Findings, is_foreign: bool) -> Self {
+        let (reported, events) = (Reported::new(translation), &translation.records);
+        Self { options, reported, events, is_foreign, left_out: Vec::new() }
+    }
+
     fn is_left_out(&self, global: &Global<'_>) -> bool {
         self.left_out.binary_search(&global.offset).is_ok()
     }
@@ -64,24 +66,27 @@ pub fn check(
     let (mut text, mut reported) = (Vec::new(), Findings::default());
     let written = convert::write(module, options, &mut text, &mut reported);
     if !reported.has_errors() {
+        let trip = Trip::new(options, &reported, exporter.is_some());
         let back = written.and_then(|()| exporter.map(|export| export(&text)).transpose());
-        let errors =
-            back.map_err(|error| format!("the exporter failed: {error}")).and_then(|back| {
-                let returned = read_back(back.as_deref().unwrap_or(&text), back.is_some())?;
-                let (reported, events) = (Reported::new(&reported), &reported.records);
-                let trip = Trip {
-                    options,
-                    reported,
-                    events,
-                    is_foreign: back.is_some(),
-                    left_out: Vec::new(),
-                };
-                Ok(compare(module, returned, trip, strict))
-            });
-        let failure = |message| vec![Problem::error(Code::RoundTrip, 0, message)];
-        reported.problems.extend(errors.unwrap_or_else(failure));
+        let errors = match back {
+            Ok(back) => judge(module, &back.unwrap_or(text), trip, strict),
+            Err(error) => vec![failure(format!("the exporter failed: {error}"))],
+        };
+        reported.problems.extend(errors);
     }
     findings.merge(reported);
+}
+
+fn failure(message: String) -> Problem {
+    Problem::error(Code::RoundTrip, 0, message)
+}
+
+/// `text` is what came back: LLVM IR from an exporter, and otherwise the MLIR.
+fn judge(input: &Module<'_>, text: &[u8], trip: Trip<'_>, strict: bool) -> Vec<Problem> {
+    match read_back(text, trip.is_foreign) {
+        Ok(returned) => compare(input, returned, trip, strict),
+        Err(message) => vec![failure(message)],
+    }
 }
 
 fn read_back(text: &[u8], is_llvm: bool) -> Result<Module<'_>, String> {
@@ -107,25 +112,19 @@ fn compare(
     mut trip: Trip<'_>,
     strict: bool,
 ) -> Vec<Problem> {
-    let counterparts = restore_names(input, &mut returned);
-    if trip.reported.has(DEFINITION) {
-        let is_defined = |global: &Global<'_>| match &global.kind {
-            GlobalKind::Variable(variable) => variable.initializer.is_some(),
-            GlobalKind::Function(function) => function.body.is_some(),
-            GlobalKind::Alias(_) | GlobalKind::IFunc(_) => true,
-        };
-        let pairs =
-            counterparts.iter().map(|&(old, new)| (&input.globals[old], &returned.globals[new]));
-        let left_out = pairs.filter(|(old, new)| is_defined(old) && !is_defined(new));
-        trip.left_out = left_out.map(|(old, _)| old.offset).collect();
-        trip.left_out.sort_unstable();
-    }
-
     let mut account = Account::default();
-    let (mut expected, replacements) = expect::expected(input, &trip, &mut account);
-    constants::normalize(&mut expected, &replacements, &trip);
-    constants::normalize(&mut returned, &Replacements::default(), &trip);
-    remove_added_blocks(&expected, &mut returned, &counterparts, &trip);
+    let counterparts = restore::names(input, &mut returned);
+    trip.left_out = restore::left_out(input, &returned, &counterparts, &trip);
+    let moved = restore::address_spaces(input, &mut returned, &counterparts, &mut account);
+    let (expected, ()) = rayon::join(
+        || {
+            let (mut expected, replacements) = expect::expected(input, &trip, &mut account);
+            constants::normalize(&mut expected, &replacements, &trip);
+            expected
+        },
+        || constants::normalize(&mut returned, &moved, &trip),
+    );
+    restore::edges(&expected, &mut returned, &counterparts, &trip);
 
     let sides = Side::both(&expected, &returned);
     let pairs = diff::symbols::pairs(&sides);
@@ -140,51 +139,5 @@ fn compare(
     account.into_errors(&trip.reported, strict)
 }
 
-/// Takes from `returned` the names that the input did not give. Returns the globals that both have.
-fn restore_names(input: &Module<'_>, returned: &mut Module<'_>) -> Vec<(GlobalId, GlobalId)> {
-    let names = convert::symbol_names(input);
-    let by_name: FxHashMap<&[u8], GlobalId> =
-        names.iter().map(|(id, name)| (&**name, id)).collect();
-    let mut counterparts = Vec::new();
-    for id in returned.globals.ids() {
-        let name = &mut returned.globals[id].name;
-        let Some(&original) = name.text().and_then(|name| by_name.get(name)) else { continue };
-        if let Symbol::Numbered(number) = input.globals[original].name {
-            *name = Symbol::Numbered(number);
-        }
-        counterparts.push((original, id));
-    }
-
-    let structs = &input.types.structs.items;
-    if structs.iter().any(|it| it.name.text().is_none()) {
-        let given: rustc_hash::FxHashSet<&[u8]> =
-            structs.iter().filter_map(|it| it.name.text()).collect();
-        for (number, named) in (0..).zip(&mut returned.types.structs.items) {
-            if named.name.text().is_none_or(|name| !given.contains(name)) {
-                named.name = Symbol::Numbered(number);
-            }
-        }
-    }
-    counterparts
-}
-
-fn remove_added_blocks(
-    expected: &Module<'_>,
-    returned: &mut Module<'_>,
-    counterparts: &[(GlobalId, GlobalId)],
-    trip: &Trip<'_>,
-) {
-    let mut replacements = Replacements::default();
-    for &(old, new) in counterparts {
-        let body = returned.globals[new].function_mut().and_then(|it| it.body.as_mut());
-        let Some((old, body)) = expected.globals[old].body().zip(body) else { continue };
-        let mut draft = Draft::new(body);
-        flow::remove_added_blocks(old, &mut draft);
-        if draft.order.len() < draft.insts.len() {
-            replacements.blocks.insert(new, draft.finish());
-        }
-    }
-    if !replacements.blocks.is_empty() {
-        constants::normalize(returned, &replacements, trip);
-    }
-}
+#[cfg(test)]
+mod tests;
