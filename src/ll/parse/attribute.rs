@@ -116,7 +116,10 @@ impl<'a> Reader<'a> {
                 old_memory &= effects;
                 i = rest;
                 continue;
-            } else if let Some(kind) = AttrKind::from_ll(word) {
+            } else if let Some(kind) = AttrKind::from_ll(word)
+                // An argument that LLVM 22 does not know may change what the attribute says.
+ && (peek(rest) != b'(' || kind.shape() != AttrShape::Unit)
+            {
                 let (rest, value) = self.attribute_value(rest, kind, place)?;
                 (rest, Attribute::Known(kind, value))
             } else if word == b"nocapture" {
@@ -178,7 +181,13 @@ impl<'a> Reader<'a> {
     ) -> Parsed<'a, AttrValue> {
         let (rest, bits) = match kind.shape() {
             AttrShape::Unit => return Ok((i, AttrValue::Unit)),
-            AttrShape::Type => return parens(|i| self.ty(i)).map(AttrValue::Type).parse(i),
+            AttrShape::Type => {
+                return match self.pointee {
+                    // Before LLVM 13, the pointer's type could say it.
+                    Some(pointee) if peek(i) != b'(' => Ok((i, AttrValue::Type(pointee))),
+                    _ => parens(|i| self.ty(i)).map(AttrValue::Type).parse(i),
+                };
+            }
             AttrShape::Range => return parens(|i| self.range(i)).parse(i),
             AttrShape::Ranges => return self.ranges(i),
             AttrShape::Align => {

@@ -6,8 +6,8 @@ use super::error::{Parsed, expected};
 use super::instruction::{Opcode, Operation};
 use super::state::Reader;
 use super::token::{
-    CURLY, Input, after, after_keyword, comma, digits, list, name_bytes, peek, punct, quoted, skip,
-    symbol, uint32,
+    CURLY, Input, after, after_keyword, comma, digits, list, name_bytes, peek, punct, quoted_name,
+    skip, symbol, uint32,
 };
 use super::unit::OrderedMap;
 use crate::diag::{Code, Problem};
@@ -21,7 +21,7 @@ use crate::vocabulary::MdKind;
 #[inline]
 fn label(i: Input<'_>) -> Option<(Input<'_>, Symbol<'_>)> {
     let (rest, name) = match name_bytes(i) {
-        ([], _) => quoted(i).map(|(rest, text)| (rest, Symbol::Named(text)))?,
+        ([], _) => quoted_name(i).map(|(rest, text)| (rest, Symbol::Named(text)))?,
         (name, rest) => match digits(name) {
             Some(([], number)) => (rest, Symbol::Numbered(u32::try_from(number).ok()?)),
             _ => (rest, Symbol::Named(name.into())),

@@ -38,6 +38,7 @@ impl<'a> Reader<'a> {
         let (i, word) = word(at);
         let (i, number) = match word {
             b"fastcc" => (i, 8),
+            b"webkit_jscc" => (i, 12),
             b"cc" => uint32(i)?,
             [b'c', b'c', b'0'..=b'9', ..] => uint32(&at[2..])?,
             b"riscv_vls_cc" => {
@@ -61,7 +62,7 @@ impl<'a> Reader<'a> {
         let (i, flags) = flags(Flags::FAST, i);
         let (i, head) = self.call_head(i)?;
         if let Some((i, intrinsic)) = DebugIntrinsic::callee(i) {
-            return self.debug_intrinsic(i, intrinsic);
+            return self.debug_call(i, intrinsic);
         }
         let (i, (call, ty)) = self.call_site(i, head, tail)?;
         Ok((i, Operation { op: Op::Call(call), flags, ty }))

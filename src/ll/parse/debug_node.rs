@@ -18,6 +18,12 @@ use crate::ir::{DiNode, Field, Location, MdId, MdValue, Node, Offset};
 use crate::vocabulary::dwarf::{Names, subprogram_flag};
 use crate::vocabulary::{DiField, DiKind, FieldSyntax};
 
+/// Constants that have had another name.
+const RENAMED: [(&str, &str); 2] = [
+    ("DW_CC_LLVM_OpenCLKernel", "DW_CC_LLVM_DeviceKernel"),
+    ("DIFlagFixedEnum", "DIFlagEnumClass"),
+];
+
 fn boolean(i: Input<'_>) -> Parsed<'_, bool> {
     term("`true` or `false`", |word| match word {
         b"true" => Some(true),
@@ -279,6 +285,7 @@ impl<'a> Reader<'a> {
             DiKind::File if seen.has(Checksum) != seen.has(ChecksumKind) => {
                 "needs both `checksumkind` and `checksum`, or neither"
             }
+            DiKind::Subrange if seen.has(Count) && is_null(Count) => "cannot have a `null` count",
             DiKind::GlobalVariable if text(Name) == Some(b"") => "cannot have an empty `name`",
             DiKind::Enumerator if node.small(IsUnsigned) != 0 => match node.get(Value) {
                 MdValue::Number(id) if self.unit.module.texts[id].starts_with(b"-") => {
@@ -291,7 +298,7 @@ impl<'a> Reader<'a> {
         Some(fault.to_owned())
     }
 
-    /// Rule `field_value`.
+    /// The value of the field `key`, as the rule for the fields of `kind` has it.
     #[inline]
     fn field_value(&mut self, i: Input<'a>, kind: DiKind, key: DiField) -> Parsed<'a, MdValue> {
         let is_number = matches!(i, [b'0'..=b'9' | b'-', ..] | [b'u' | b's', b'0', b'x', ..]);
@@ -342,7 +349,8 @@ impl<'a> Reader<'a> {
     #[inline]
     fn named_constant(&mut self, at: Input<'a>, names: &Names, kind: DiKind) -> Parsed<'a, u32> {
         let (i, name) = word(at);
-        match names.value(name) {
+        let renamed = || RENAMED.iter().find(|row| row.0.as_bytes() == name);
+        match names.value(name).or_else(|| names.value(renamed()?.1.as_bytes())) {
             Some(value) => Ok((i, value)),
             None if name.starts_with(names.prefix.as_bytes()) && peek(at).is_ascii_uppercase() => {
                 self.unknown(at, name, kind.ll());

@@ -59,7 +59,7 @@ impl<'a> Reader<'a> {
     #[cold]
     fn recover(&mut self, start: Input<'a>, error: Err<Stop>) -> usize {
         let (Err::Error(stop) | Err::Failure(stop)) = error else { return self.source.len() };
-        self.report(stop.problem(self.source));
+        self.unit.findings.push(stop.problem(self.source));
         self.syntax_errors += 1;
         self.body = Body::default();
         if self.syntax_errors >= MAX_SYNTAX_ERRORS {

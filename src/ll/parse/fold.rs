@@ -5,7 +5,10 @@
 use num_bigint::BigInt;
 
 use crate::ir::{ConstExpr, ConstId, ConstKind, Constants, Op, Type, TypeId, Types};
-use crate::vocabulary::{BinaryOp, CastOp};
+use crate::vocabulary::{BinaryOp, CastOp, Flags};
+
+/// Longer vectors are not spelled out just to fold them.
+const MAX_LANES: u32 = 1024;
 
 /// The simpler constant that `expression`, of type `ty`, equals.
 pub fn fold(
@@ -17,11 +20,13 @@ pub fn fold(
     let mut folder = Folder { types, constants };
     match (expression.op, &*expression.operands) {
         (Op::Cast(op), &[value]) => folder.cast(op, value, ty),
-        (Op::Binary(op), &[left, right]) => folder.binary(op, left, right),
+        (Op::Binary(op), &[left, right]) => folder.binary(op, expression.flags, left, right),
         (Op::Gep { .. }, &[base, ref indices @ ..]) if expression.in_range.is_none() => {
             folder.gep(base, indices, ty)
         }
         (Op::ExtractElement, &[vector, index]) => folder.element(vector, index),
+        (Op::InsertElement, &[vector, element, index]) => folder.insert(vector, element, index),
+        (Op::ShuffleVector, &[first, second, mask]) => folder.shuffle(first, second, mask, ty),
         _ => None,
     }
 }
@@ -58,12 +63,8 @@ impl Folder<'_, '_, '_> {
         if op == CastOp::BitCast {
             return self.width(from).is_some() && self.width(from) == self.width(to);
         }
-        let shape = |ty| match self.types[ty] {
-            Type::Vector { len, scalable, .. } => Some((len, scalable)),
-            _ => None,
-        };
         let scalars = [from, to].map(|ty| &self.types[self.types.scalar(ty)]);
-        shape(from) == shape(to)
+        self.shape(from) == self.shape(to)
             && match (op, scalars) {
                 (CastOp::Trunc, [Type::Int(from), Type::Int(to)]) => from > to,
                 (CastOp::AddrSpaceCast, [Type::Ptr(from), Type::Ptr(to)]) => from != to,
@@ -85,8 +86,26 @@ impl Folder<'_, '_, '_> {
         match (&constant.kind, op, &self.types[to]) {
             (ConstKind::Poison, ..) => Some(self.constants.intern(to, ConstKind::Poison)),
             (ConstKind::Undef, ..) => Some(self.constants.intern(to, ConstKind::Undef)),
-            (_, CastOp::AddrSpaceCast, _) => None,
-            _ if constant.is_zero() => Some(self.constants.zero(self.types, to)),
+            _ if constant.is_zero() && op != CastOp::AddrSpaceCast => {
+                Some(self.constants.zero(self.types, to))
+            }
+            (ConstKind::Expr(inner), ..) => {
+                let (Op::Cast(first), &[value]) = (inner.op, &*inner.operands) else { return None };
+                let (from, middle) = (self.constants[value].ty, constant.ty);
+                let joined = match (first, op) {
+                    _ if !self.is_valid_cast(first, from, middle) => return None,
+                    (CastOp::PtrToInt, CastOp::Trunc) => first,
+                    _ if first == op && from == to => return Some(value),
+                    _ if first == op => first,
+                    _ => return None,
+                };
+                Some(self.expression(Op::Cast(joined), Flags::empty(), &[value], to))
+            }
+            (_, _, &Type::Vector { element, .. }) => {
+                self.lanewise(to, [value], |folder, [lane]| {
+                    folder.expression(Op::Cast(op), Flags::empty(), &[lane], element)
+                })
+            }
             (_, CastOp::Trunc | CastOp::BitCast, Type::Int(_)) => {
                 let bits = self.bits(value)?;
                 Some(self.constants.big_int(self.types, to, &bits))
@@ -101,7 +120,13 @@ impl Folder<'_, '_, '_> {
         }
     }
 
-    fn binary(&mut self, op: BinaryOp, left: ConstId, right: ConstId) -> Option<ConstId> {
+    fn binary(
+        &mut self,
+        op: BinaryOp,
+        flags: Flags,
+        left: ConstId,
+        right: ConstId,
+    ) -> Option<ConstId> {
         let ty = self.constants[left].ty;
         let is_kept = matches!(op, BinaryOp::Add | BinaryOp::Sub | BinaryOp::Xor);
         let is_integer = self.types.int_bits(self.types.scalar(ty)).is_some();
@@ -118,6 +143,13 @@ impl Folder<'_, '_, '_> {
         } else if let Some(undef) = has(ConstKind::Undef) {
             let cancels = op == BinaryOp::Xor && left == right;
             return Some(if cancels { self.constants.zero(self.types, ty) } else { undef });
+        }
+        if let Type::Vector { element, .. } = self.types[ty] {
+            return self.lanewise(ty, [left, right], |folder, lanes| {
+                folder.expression(Op::Binary(op), Flags::empty(), &lanes, element)
+            });
+        } else if op != BinaryOp::Sub && self.bits(left).is_some() && self.bits(right).is_none() {
+            return Some(self.expression(Op::Binary(op), flags, &[right, left], ty));
         }
         let (left, right) = (self.bits(left)?, self.bits(right)?);
         let value = match op {
@@ -143,17 +175,135 @@ impl Folder<'_, '_, '_> {
         }
     }
 
-    fn element(&mut self, vector: ConstId, index: ConstId) -> Option<ConstId> {
-        let (vector, index) = (&self.constants[vector], self.constants[index].as_int()?);
-        let Type::Vector { len, scalable: false, element } = self.types[vector.ty] else {
-            return None;
-        };
-        match &vector.kind {
-            _ if index >= len.into() => Some(self.constants.intern(element, ConstKind::Poison)),
-            ConstKind::Zero => Some(self.constants.zero(self.types, element)),
-            ConstKind::Splat(only) => Some(*only),
-            ConstKind::Aggregate(elements) => elements.get(index as usize).copied(),
+    /// The operation `op` on `operands`, folded if it can be.
+    fn expression(&mut self, op: Op, flags: Flags, operands: &[ConstId], ty: TypeId) -> ConstId {
+        let expression = ConstExpr { op, flags, operands: operands.into(), in_range: None };
+        fold(self.types, self.constants, ty, &expression)
+            .unwrap_or_else(|| self.constants.intern(ty, ConstKind::Expr(Box::new(expression))))
+    }
+
+    /// The length of a vector type, and whether it is scalable.
+    fn shape(&self, ty: TypeId) -> Option<(u32, bool)> {
+        match self.types[ty] {
+            Type::Vector { len, scalable, .. } => Some((len, scalable)),
             _ => None,
         }
+    }
+
+    /// The element that all lanes of `vector` hold.
+    fn uniform(&mut self, vector: ConstId) -> Option<ConstId> {
+        let element = self.types.scalar(self.constants[vector].ty);
+        match self.constants[vector].kind {
+            ConstKind::Splat(only) => Some(only),
+            ConstKind::Zero => Some(self.constants.zero(self.types, element)),
+            ConstKind::Undef => Some(self.constants.intern(element, ConstKind::Undef)),
+            ConstKind::Poison => Some(self.constants.intern(element, ConstKind::Poison)),
+            _ => None,
+        }
+    }
+
+    fn lane(&mut self, vector: ConstId, index: u32) -> Option<ConstId> {
+        match &self.constants[vector].kind {
+            ConstKind::Aggregate(lanes) => lanes.get(index as usize).copied(),
+            ConstKind::Expr(inner) if inner.op == Op::InsertElement => match *inner.operands {
+                [_, lane, at] if self.constants[at].as_int() == Some(index.into()) => Some(lane),
+                _ => None,
+            },
+            _ => self.uniform(vector),
+        }
+    }
+
+    /// The fixed vector `ty` with the elements that `lane` gives.
+    fn vector(
+        &mut self,
+        ty: TypeId,
+        mut lane: impl FnMut(&mut Self, u32) -> Option<ConstId>,
+    ) -> Option<ConstId> {
+        let (len @ ..=MAX_LANES, false) = self.shape(ty)? else { return None };
+        let lanes: Vec<ConstId> = (0..len).map(|index| lane(self, index)).collect::<Option<_>>()?;
+        Some(self.constants.aggregate(self.types, ty, &lanes))
+    }
+
+    /// Applies `scalar` to each lane of `operands`, if they are shaped as `ty` is.
+    fn lanewise<const N: usize>(
+        &mut self,
+        ty: TypeId,
+        operands: [ConstId; N],
+        scalar: impl Fn(&mut Self, [ConstId; N]) -> ConstId,
+    ) -> Option<ConstId> {
+        if operands.iter().any(|&operand| self.shape(self.constants[operand].ty) != self.shape(ty))
+        {
+            return None;
+        }
+        let all = |lanes: [Option<ConstId>; N]| {
+            <[ConstId; N]>::try_from(Vec::from_iter(lanes.into_iter().flatten())).ok()
+        };
+        if let Some(lanes) = all(operands.map(|operand| self.uniform(operand))) {
+            let only = scalar(self, lanes);
+            return Some(self.constants.splat(ty, only));
+        }
+        self.vector(ty, |folder, index| {
+            let lanes = all(operands.map(|operand| folder.lane(operand, index)))?;
+            Some(scalar(folder, lanes))
+        })
+    }
+
+    fn element(&mut self, vector: ConstId, index: ConstId) -> Option<ConstId> {
+        let (ty, index) = (self.constants[vector].ty, self.constants[index].as_int()?);
+        match self.shape(ty)? {
+            (len, _) if index < len.into() => self.lane(vector, index as u32),
+            (_, false) => Some(self.constants.intern(self.types.scalar(ty), ConstKind::Poison)),
+            (_, true) => None,
+        }
+    }
+
+    fn insert(&mut self, vector: ConstId, element: ConstId, index: ConstId) -> Option<ConstId> {
+        let (ty, at) = (self.constants[vector].ty, self.constants[index].as_int()?);
+        let (len, false) = self.shape(ty)? else { return None };
+        if self.constants[element].ty != self.types.scalar(ty) {
+            return None;
+        } else if at >= len.into() {
+            return Some(self.constants.intern(ty, ConstKind::Poison));
+        }
+        self.vector(
+            ty,
+            |folder, index| {
+                if at == u64::from(index) { Some(element) } else { folder.lane(vector, index) }
+            },
+        )
+    }
+
+    /// A mask of zeros is how a scalable splat was written before LLVM 18.
+    fn shuffle(
+        &mut self,
+        first: ConstId,
+        second: ConstId,
+        mask: ConstId,
+        ty: TypeId,
+    ) -> Option<ConstId> {
+        let [source, other, indices] = [first, second, mask].map(|id| self.constants[id].ty);
+        let ((len, scalable), element) = (self.shape(source)?, self.types.scalar(source));
+        if source != other
+            || self.types.scalar(indices) != TypeId::I32
+            || self.shape(ty)?.1 != scalable
+        {
+            return None;
+        } else if self.constants[mask].is_zero() {
+            let only = self.lane(first, 0).filter(|&only| self.constants[only].ty == element)?;
+            return Some(self.constants.splat(ty, only));
+        }
+        self.vector(ty, |folder, index| {
+            let index = folder.lane(mask, index)?;
+            match folder.constants[index].kind {
+                ConstKind::Int(at) if at < len.into() => folder.lane(first, at as u32),
+                ConstKind::Int(at) if at < 2 * u64::from(len) => {
+                    folder.lane(second, at as u32 - len)
+                }
+                ConstKind::Undef | ConstKind::Poison => {
+                    Some(folder.constants.intern(element, ConstKind::Undef))
+                }
+                _ => None,
+            }
+        })
     }
 }

@@ -30,6 +30,8 @@ mod metadata;
 mod number;
 mod record;
 mod state;
+#[cfg(test)]
+mod tests;
 mod token;
 mod types;
 mod unit;

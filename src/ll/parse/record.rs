@@ -1,5 +1,7 @@
 //! Debug records, and the `llvm.dbg.*` calls that become records.
 
+use std::cell::Cell;
+
 use nom::Parser;
 use nom::sequence::preceded;
 
@@ -9,6 +11,7 @@ use super::instruction::Operation;
 use super::state::Reader;
 use super::token::{
     Input, ROUND, after, after_keyword, comma, keyword, list, peek, punct, skip, symbol, term,
+    uint64,
 };
 use super::unit::{OpenAttrList, OpenExpression, References};
 use crate::diag::Code;
@@ -53,6 +56,11 @@ pub fn with_deref(expression: &[u64]) -> Box<[u64]> {
     [before, &[dwarf::op::OP_deref.into()], after].concat().into()
 }
 
+fn label_record(label: MdId) -> Record {
+    let (kind, expression) = (RecordKind::Label, ExprId::EMPTY);
+    Record { kind, variable: label, expression, is_list: false, assignment: None }
+}
+
 /// How a record's location was written.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Located {
@@ -67,6 +75,11 @@ impl<'a> Reader<'a> {
     pub fn debug_fault(&mut self, at: Input<'a>, fault: &'static str) {
         let offset = self.offset(at);
         self.unit.debug_fault.get_or_insert((offset, fault));
+    }
+
+    /// A node for a faulty record to refer to until it is dropped.
+    fn stand_in(&mut self, at: Input<'a>) -> MdId {
+        References::own(self.unit.module.metadata.add(Node::Tuple(&[]), false, self.offset(at)))
     }
 
     /// Rule `debug_record`.
@@ -93,19 +106,35 @@ impl<'a> Reader<'a> {
     }
 
     /// Rule `debug_call`, behind the callee.
-    pub fn debug_intrinsic(
+    pub fn debug_call(
+        &mut self,
+        at: Input<'a>,
+        intrinsic: DebugIntrinsic,
+    ) -> Parsed<'a, Operation> {
+        let (i, record) = self.debug_call_arguments(at, intrinsic).or_else(|stop| {
+            // If they are arguments at all, LLVM reads on and then drops the debug info.
+            let (i, ()) = list(ROUND, at, |i| self.plain_argument(i)).map_err(|_| stop)?;
+            self.debug_fault(at, "a debug intrinsic has the wrong arguments");
+            let variable = self.stand_in(at);
+            Ok((i, self.body.records.push(label_record(variable))))
+        })?;
+        let (i, ()) = self.function_attributes(i, &mut OpenAttrList::default())?;
+        Ok((i, Operation::new(Op::Record(record), TypeId::VOID)))
+    }
+
+    fn debug_call_arguments(
         &mut self,
         i: Input<'a>,
         intrinsic: DebugIntrinsic,
-    ) -> Parsed<'a, Operation> {
+    ) -> Parsed<'a, RecordId> {
         let first = self.body.operands.len();
         let (i, _) = (punct(b'('), keyword("metadata")).parse(i)?;
         // Before LLVM 6, `llvm.dbg.value` had an offset as its second argument.
-        let offset = std::cell::Cell::new(None);
+        let offset = Cell::new(None);
         let separator = |i| {
             let (mut i, ()) = comma(i)?;
             if let Some(at) = after_keyword("i64", i) {
-                let (rest, bytes) = super::token::uint64(at)?;
+                let (rest, bytes) = uint64(at)?;
                 offset.set(Some((at, bytes)));
                 (i, ()) = comma(rest)?;
             }
@@ -119,9 +148,7 @@ impl<'a> Reader<'a> {
             self.body.operands.truncate(first);
             self.body.records[record].is_list = false;
         }
-        let (i, ()) = punct(b')')(i)?;
-        let (i, ()) = self.function_attributes(i, &mut OpenAttrList::default())?;
-        Ok((i, Operation::new(Op::Record(record), TypeId::VOID)))
+        punct(b')').map(|()| record).parse(i)
     }
 
     /// Rule `record_arguments`, with `separator` between them.
@@ -134,9 +161,7 @@ impl<'a> Reader<'a> {
     ) -> Parsed<'a, RecordId> {
         if kind == RecordKind::Label {
             let (i, variable) = self.record_node(i)?;
-            let expression = ExprId::EMPTY;
-            let record = Record { kind, variable, expression, is_list: false, assignment: None };
-            return Ok((i, self.body.records.push(record)));
+            return Ok((i, self.body.records.push(label_record(variable))));
         }
         let (i, located) = self.record_location(i)?;
         let (i, variable) = self.record_node(separator(i)?.0)?;
@@ -186,7 +211,7 @@ impl<'a> Reader<'a> {
         let (i, value) = self.metadata(at)?;
         let node = value.as_node().unwrap_or_else(|| {
             self.debug_fault(at, "an argument of a debug record is not a node");
-            References::own(self.unit.module.metadata.add(Node::Tuple(&[]), false, self.offset(at)))
+            self.stand_in(at)
         });
         Ok((i, node))
     }

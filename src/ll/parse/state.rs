@@ -30,6 +30,8 @@ pub struct Reader<'a> {
     /// The type of each call, by its result and argument types.
     pub signatures: FxHashMap<Box<[TypeId]>, TypeId>,
     pub in_variadic: bool,
+    /// What the last typed pointer pointed to.
+    pub pointee: Option<TypeId>,
     pub depth: usize,
     pub syntax_errors: usize,
 }

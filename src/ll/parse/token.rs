@@ -229,7 +229,7 @@ pub fn string(i: Input<'_>) -> Parsed<'_, Text<'_>> {
 }
 
 /// A string's content, and what is right behind it.
-pub fn quoted(i: Input<'_>) -> Option<(Input<'_>, Text<'_>)> {
+fn quoted(i: Input<'_>) -> Option<(Input<'_>, Text<'_>)> {
     let inside = i.strip_prefix(b"\"")?;
     let special = memchr3(b'"', b'\\', b'\r', inside)?;
     if inside[special] == b'"' {
@@ -237,6 +237,11 @@ pub fn quoted(i: Input<'_>) -> Option<(Input<'_>, Text<'_>)> {
     }
     let end = special + memchr(b'"', &inside[special..])?;
     Some((&inside[end + 1..], Cow::Owned(unescape(&inside[..end]))))
+}
+
+/// As [`quoted`], but a name cannot hold a NUL.
+pub fn quoted_name(i: Input<'_>) -> Option<(Input<'_>, Text<'_>)> {
+    quoted(i).filter(|(_, name)| memchr(0, name).is_none())
 }
 
 /// Resolves `\\` and `\XX`, and reads CRLF as LF. Any other backslash stands for itself.
@@ -280,7 +285,7 @@ pub fn symbol(sigil: u8, i: Input<'_>) -> Parsed<'_, Symbol<'_>> {
 #[inline(always)]
 fn name(i: Input<'_>) -> Option<(Input<'_>, Text<'_>)> {
     let (rest, name) = match span(NAME, i) {
-        ([], _) => quoted(i).filter(|(_, name)| memchr(0, name).is_none())?,
+        ([], _) => quoted_name(i)?,
         (name, rest) => (rest, Cow::Borrowed(name)),
     };
     Some((skip(rest), name))

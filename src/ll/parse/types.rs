@@ -128,6 +128,7 @@ impl<'a> Reader<'a> {
         if matches!(pointee, TypeId::VOID | TypeId::LABEL | TypeId::METADATA | TypeId::TOKEN) {
             self.unsuited(at, "what a pointer points to", pointee);
         }
+        self.pointee = Some(pointee);
         self.pointer(address_space)
     }
 

@@ -1,0 +1,194 @@
+use super::{parse_in_stretches, read_in_parallel};
+use crate::diag::{Code, Findings};
+use crate::ir::layout::DataLayout;
+use crate::ir::{ConstKind, GlobalKind, MAX_NESTING, Module};
+use crate::vocabulary::{AttrKind, BinaryOp, CastOp, DiField, DiKind, Flags, Linkage, RmwOp};
+
+fn read(source: &[u8], stretches: usize) -> (Option<Module<'_>>, Findings) {
+    let pool = crate::api::thread_pool(2).unwrap();
+    let mut findings = Findings::default();
+    (pool.install(|| parse_in_stretches(source, stretches, &mut findings)), findings)
+}
+
+fn module(source: &str) -> Module<'_> {
+    let (module, findings) = read(source.as_bytes(), 1);
+    module.unwrap_or_else(|| panic!("{:?}", findings.problems))
+}
+
+fn codes(source: &str) -> Vec<Code> {
+    read(source.as_bytes(), 1).1.problems.iter().map(|problem| problem.code).collect()
+}
+
+/// The initializer of `@g = global TYPED_CONSTANT`.
+fn constant(typed_constant: &str) -> ConstKind<'static> {
+    let module = module(format!("@g = global {typed_constant}").leak());
+    let GlobalKind::Variable(variable) = &module.globals.items[0].kind else { panic!() };
+    module.constants[variable.initializer.unwrap()].kind.clone()
+}
+
+/// Everything about the result, ids and offsets included.
+fn outcome(source: &[u8], stretches: usize) -> String {
+    let (module, findings) = read(source, stretches);
+    format!("{module:?} {:?} {:?}", findings.problems, findings.ledger.losses())
+}
+
+#[test]
+fn the_cuts_do_not_show_in_any_fixture() {
+    let files = walkdir::WalkDir::new(concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures"));
+    let paths = files.into_iter().map(|entry| entry.unwrap().into_path());
+    let mut cut = 0;
+    for path in paths.filter(|path| path.extension().is_some_and(|extension| extension == "ll")) {
+        let source = std::fs::read(&path).unwrap();
+        let serial = outcome(&source, 1);
+        for stretches in [2, 5, 40] {
+            assert!(outcome(&source, stretches) == serial, "{} in {stretches}", path.display());
+        }
+        cut += usize::from(read_in_parallel(&source, 5).is_some_and(|readers| readers.len() > 2));
+    }
+    assert!(cut > 5, "only {cut} fixtures were really read in stretches");
+}
+
+#[test]
+fn lines_that_only_look_like_entities_are_no_cuts() {
+    for source in [
+        "@a = global [17 x i8] c\"\n@b = global i8 0\"\n@c = global i8 0\n",
+        "/*\n@a = global i8 0\n@b = global i8 0\n*/\n@c = global i8 0\n",
+        "!0 = !{\n!1,\n!1}\n!1 = !{}\n",
+        "@a = global i8 0\n@b = external global %t\n%t = type { i8 }\n@c = global %t { i8 1 }\n",
+    ] {
+        module(source);
+        assert_eq!(outcome(source.as_bytes(), 30), outcome(source.as_bytes(), 1));
+    }
+}
+
+#[test]
+fn any_bytes_and_line_ends() {
+    assert!(module("").globals.is_empty());
+    assert_eq!(constant("[3 x i8] c\"a\r\nb\""), ConstKind::Bytes(b"a\nb".into()));
+    assert_eq!(constant(r#"[5 x i8] c"\0D\0a\\\q""#), ConstKind::Bytes(b"\r\n\\\\q".into()));
+    let (module, _) = read(b"; \xff\r@\"\xfe\"\t=\0global i8 0 ;", 1);
+    assert_eq!(module.unwrap().globals.items[0].name.text(), Some(&b"\xfe"[..]));
+}
+
+#[test]
+fn integers() {
+    assert_eq!(constant("i8 -1"), ConstKind::Int(255));
+    assert_eq!(constant("i64 -9223372036854775808"), ConstKind::Int(1 << 63));
+    assert_eq!(constant("i64 18446744073709551615"), ConstKind::Int(u64::MAX));
+    assert_eq!(constant("i16 u0x0F"), ConstKind::Int(15));
+    assert_eq!(constant("i16 s0x0E"), ConstKind::Int(0xfffe));
+    let power = num_bigint::BigUint::from(7u8).pow(9000);
+    assert_eq!(constant(&format!("i30000 {power}")), ConstKind::WideInt(power.clone().into()));
+    assert_eq!(constant(&format!("i30000 u0x{power:X}")), ConstKind::WideInt(power.into()));
+}
+
+#[test]
+fn floats() {
+    for (text, bits) in [
+        ("double -1.5e+0", [0xbff8 << 48, 0]),
+        ("float 0.5", [0x3f00_0000, 0]),
+        ("float 0x36A0000000000000", [1, 0]),
+        ("float 0x7FF4000000000000", [0x7fa0_0000, 0]),
+        ("half 1.0", [0x3c00, 0]),
+        ("bfloat 0xR3F80", [0x3f80, 0]),
+        ("x86_fp80 0xK3FFF8000000000000000", [1 << 63, 0x3fff]),
+        ("fp128 0xL00000000000000013FFF000000000000", [1, 0x3fff << 48]),
+        ("ppc_fp128 0xM3FF00000000000000000000000000002", [0x3ff << 52, 2]),
+    ] {
+        assert_eq!(constant(text), ConstKind::Float(bits), "{text}");
+    }
+    for text in ["float 0.1", "half 1.0e9", "float 0xH3C00", "fp128 1.0", "float 0x7FF8000000000001"] {
+        assert_eq!(codes(&format!("@g = global {text}")), [Code::TypeMismatch], "{text}");
+    }
+}
+
+#[test]
+fn nesting_has_a_limit() {
+    let nest = |open: &str, core: &str, close: &str, depth: usize| {
+        format!("{}{core}{}", open.repeat(depth), close.repeat(depth))
+    };
+    for (start, open, core, close) in [
+        ("@g = external global ", "[1 x ", "i8", "]"),
+        ("@g = external global ", "{", "i8", "}"),
+        ("@g = global ptr ", "getelementptr (i8, ptr ", "@g", ", i8 1)"),
+        ("!0 = !{", "!{", "", "}"),
+    ] {
+        let end = if start.ends_with('{') { "}" } else { "" };
+        let source = |depth| format!("{start}{}{end}", nest(open, core, close, depth));
+        assert_eq!(codes(&source(MAX_NESTING)), [], "{open}");
+        assert_eq!(codes(&source(MAX_NESTING + 1)), [Code::Limit], "{open}");
+    }
+}
+
+#[test]
+fn names_for_types_do_not_get_around_the_limits() {
+    let chain = |count: usize, body: fn(usize) -> String| {
+        let links = (0..count).map(|index| format!("%t{} = type {}\n", index + 1, body(index)));
+        format!("%t0 = type i8\n{}", String::from_iter(links))
+    };
+    assert_eq!(codes(&chain(MAX_NESTING + 1, |n| format!("[1 x %t{n}]")))[0], Code::Limit);
+    assert_eq!(codes(&chain(40, |n| format!("[1 x {{ %t{n}, %t{n} }}]")))[0], Code::Limit);
+    assert_eq!(codes("@g = external global i8388609"), [Code::Limit]);
+
+    let structs = chain(50_000, |n| format!("{{ i16, %t{n} }}")) + "@g = external global %t50000";
+    let module = module(&structs);
+    let layout = DataLayout::default().layout(&module.types, module.globals.items[0].value_type);
+    assert_eq!(layout.unwrap().size(), 100_002);
+}
+
+#[test]
+fn sizes_follow_the_layout() {
+    for (text, ty, expected) in [
+        ("", "i64", (8, 8, 4)),
+        ("", "i36", (5, 8, 4)),
+        ("i64:64", "i128", (16, 16, 8)),
+        ("i128:128", "{ i8, i128 }", (32, 32, 16)),
+        ("", "<{ i8, i32 }>", (5, 5, 1)),
+        ("f80:32", "x86_fp80", (10, 12, 4)),
+        ("", "<3 x i32>", (12, 16, 16)),
+        ("", "<8 x i1>", (1, 1, 1)),
+        ("p:32:32-p1:16:8", "{ ptr addrspace(1), [3 x ptr addrspace(2)] }", (16, 16, 4)),
+        ("a:32", "{ i8 }", (1, 4, 4)),
+    ] {
+        let source = format!("target datalayout = \"{text}\" @g = external global {ty}");
+        let module = module(&source);
+        let ty = module.globals.items[0].value_type;
+        let found = DataLayout::of(&module).layout(&module.types, ty).unwrap();
+        assert_eq!((found.store_size(), found.size(), found.align.bytes()), expected, "{source}");
+    }
+    for text in ["e-", "x", "i8:16", "i32:24", "p:0:8", "p:32:32:32:64", "i32:64:32", "m:z"] {
+        assert!(DataLayout::parse(text.as_bytes()).is_err(), "{text}");
+    }
+}
+
+#[test]
+fn other_formats_are_named() {
+    for source in [
+        &b"BC\xc0\xde\x35\x14"[..],
+        b"// A note.\nmodule {\n}",
+        b"#loc = loc(unknown)",
+        b"!t = !llvm.struct<(i8)>",
+        b"/* A note. */\n#include <stdio.h>",
+        b"int main() {}",
+    ] {
+        let problems = read(source, 1).1.problems;
+        assert!(matches!(&problems[..], [only] if only.code == Code::WrongFormat), "{problems:?}");
+    }
+    assert_eq!(codes("module asm 1"), [Code::Syntax]);
+}
+
+#[test]
+fn the_grammar_has_every_keyword() {
+    let grammar = include_str!("../../../grammar/llvm.ebnf");
+    let words = (AttrKind::ALL.iter().map(|word| word.ll().to_owned()))
+        .chain(BinaryOp::ALL.iter().map(|word| word.ll().to_owned()))
+        .chain(CastOp::ALL.iter().map(|word| word.ll().to_owned()))
+        .chain(RmwOp::ALL.iter().map(|word| word.ll().to_owned()))
+        .chain(Linkage::ALL.iter().map(|word| word.ll().to_owned()))
+        .chain(Flags::all().words().map(str::to_owned))
+        .chain(DiKind::ALL.iter().map(|kind| format!("!{}", kind.ll())))
+        .chain(DiField::ALL.iter().map(|field| format!("{}:", field.ll())));
+    for word in words {
+        assert!(grammar.contains(&format!("\"{word}\"")), "`{word}` is not in the grammar");
+    }
+}

@@ -1,0 +1,105 @@
+//! Old attributes, sections and constructor lists.
+
+use bstr::ByteSlice;
+use rustc_hash::FxHashMap;
+
+use crate::ir::{
+    AttrListId, AttrValue, Attribute, Attributes, ConstId, ConstKind, Fields, GlobalKind, Module,
+    Text, Type, TypeId,
+};
+use crate::vocabulary::AttrKind;
+
+/// Replaces the string attributes that have since got another form.
+pub fn upgrade_function_attributes(attributes: &mut Vec<Attribute<'_>>) {
+    let mut take = |name: &str| {
+        let is_named = |found: &mut Attribute<'_>| matches!(found, Attribute::Custom(key, _) if **key == *name.as_bytes());
+        let last = attributes.extract_if(.., is_named).last()?;
+        Some(matches!(last, Attribute::Custom(_, value) if *value == *b"true"))
+    };
+    let frame_pointer =
+        match (take("no-frame-pointer-elim"), take("no-frame-pointer-elim-non-leaf")) {
+            (Some(true), _) => Some("all"),
+            (_, Some(_)) => Some("non-leaf"),
+            (Some(false), None) => Some("none"),
+            (None, None) => None,
+        };
+    if take("null-pointer-is-valid") == Some(true) {
+        attributes.push(Attribute::Known(AttrKind::NullPointerIsValid, AttrValue::Unit));
+    }
+    if let Some(value) = frame_pointer {
+        attributes.push(Attribute::Custom(b"frame-pointer".into(), value.as_bytes().into()));
+    }
+}
+
+pub fn upgrade(module: &mut Module<'_>) {
+    let mut sections = FxHashMap::default();
+    for id in module.globals.ids() {
+        let global = &mut module.globals[id];
+        match &mut global.kind {
+            GlobalKind::Function(function) => {
+                let list = function.attributes;
+                let found = sections
+                    .entry(list)
+                    .or_insert_with(|| take_section(&mut module.attributes, list));
+                if let Some((rest, section)) = found {
+                    function.attributes = *rest;
+                    global.properties.section = Some(section.clone());
+                }
+            }
+            GlobalKind::Variable(variable) => {
+                if let Some(section) = &mut global.properties.section
+                    && section.starts_with(b"__DATA, __objc_catlist")
+                {
+                    *section =
+                        bstr::join(",", section.split_str(",").map(<[u8]>::trim_ascii)).into();
+                }
+                if matches!(global.name.text(), Some(b"llvm.global_ctors" | b"llvm.global_dtors"))
+                    && let Some(list) = variable.initializer.and_then(|old| with_data(module, old))
+                {
+                    let global = &mut module.globals[id];
+                    global.value_type = module.constants[list].ty;
+                    if let GlobalKind::Variable(variable) = &mut global.kind {
+                        variable.initializer = Some(list);
+                    }
+                }
+            }
+            GlobalKind::Alias(_) | GlobalKind::IFunc(_) => {}
+        }
+    }
+}
+
+/// Splits off the attribute by which `#pragma clang section` once placed a function.
+fn take_section<'a>(
+    attributes: &mut Attributes<'a>,
+    list: AttrListId,
+) -> Option<(AttrListId, Text<'a>)> {
+    let set = &attributes[attributes[list].function];
+    let place = set.iter().position(|found| found.name() == b"implicit-section-name")?;
+    let mut rest = set.to_vec();
+    let Attribute::Custom(_, section) = rest.remove(place) else { return None };
+    let (function, old) = (attributes.set(rest), attributes[list].clone());
+    Some((attributes.list(function, old.result, &old.params), section))
+}
+
+/// A list of constructors whose entries have two fields, with a null for the third.
+fn with_data(module: &mut Module<'_>, list: ConstId) -> Option<ConstId> {
+    let Module { types, constants, .. } = module;
+    let Type::Array { len, element } = types[constants[list].ty] else { return None };
+    let [priority, function] = *types.fields(element)?.types else { return None };
+    let fields = Fields { types: [priority, function, TypeId::PTR].into(), packed: false };
+    let element = types.intern(Type::Struct(fields));
+    let ty = types.intern(Type::Array { len, element });
+    let ConstKind::Aggregate(mut entries) = constants[list].kind.clone() else {
+        return Some(constants.intern(ty, constants[list].kind.clone()));
+    };
+    let null = constants.zero(types, TypeId::PTR);
+    for entry in &mut entries {
+        *entry = match *constants[*entry].parts() {
+            [priority, function] => {
+                constants.aggregate(types, element, &[priority, function, null])
+            }
+            _ => constants.zero(types, element),
+        };
+    }
+    Some(constants.aggregate(types, ty, &entries))
+}
