@@ -1,13 +1,28 @@
-//! Reads the LLVM dialect.
+//! Reads the LLVM dialect of MLIR 19 to 22, with the meaning that `mlir-translate` gives it.
+//!
+//! `syntax` parses custom and generic operations alike into one generic form, the `document`.
+//! From that, `build` makes IR and `generic` prints MLIR. The whole file is parsed first, because
+//! what a function needs may come behind it: locations, symbols and the module's data layout.
 
-use crate::{diag::Findings, ir::Module};
+mod build;
+mod document;
+mod extent;
+mod generic;
+mod intrinsic;
+mod opcode;
+mod syntax;
 
-/// `None` after an error, which is then in `findings`.
-pub fn parse<'a>(_source: &'a [u8], _findings: &mut Findings) -> Option<Module<'a>> {
-    todo!()
+use crate::diag::Findings;
+use crate::ir::Module;
+
+/// `None` after an error, which is then in `findings`. The module is not yet verified.
+pub fn parse<'a>(source: &'a [u8], findings: &mut Findings) -> Option<Module<'a>> {
+    let (document, types) = syntax::parse(source, false).map_err(|e| findings.push(e)).ok()?;
+    build::module(&document, types, &mut findings.ledger).map_err(|e| findings.push(*e)).ok()
 }
 
 /// Writes the same module in the generic syntax of operations.
-pub fn to_generic(_source: &[u8], _findings: &mut Findings) -> Option<Vec<u8>> {
-    todo!()
+pub fn to_generic(source: &[u8], findings: &mut Findings) -> Option<Vec<u8>> {
+    let (document, types) = syntax::parse(source, true).map_err(|e| findings.push(e)).ok()?;
+    Some(generic::print(&document, &types))
 }

@@ -1,0 +1,189 @@
+//! Calls of every kind: of functions, of intrinsics and of inline assembly.
+
+use std::mem;
+
+use smallvec::SmallVec;
+
+use super::{Builder, Built, Unread, as_type};
+use crate::ir::{
+    AttrSetId, Bundle, Call, ConstKind, InlineAsm, Op, Run, Signature, Type, TypeId, Value,
+};
+use crate::mlir::document::{Operation, ValueId};
+use crate::mlir::intrinsic;
+use crate::mlir::opcode::Opcode;
+use crate::vocabulary::TailKind;
+
+#[derive(Clone, Copy)]
+pub struct Argument {
+    pub value: Value,
+    pub ty: TypeId,
+    pub attributes: AttrSetId,
+}
+
+/// The arguments and the result of the call at hand.
+pub struct CallSite {
+    pub args: Vec<Argument>,
+    /// `void` if there is none.
+    pub result: TypeId,
+    pub result_attributes: AttrSetId,
+}
+
+impl<'a> Builder<'_, 'a> {
+    /// Adds the callee, the arguments and the operands of bundles.
+    pub(super) fn call(
+        &mut self,
+        operation: &Operation,
+        unread: &mut Unread<'_, 'a>,
+        result: TypeId,
+    ) -> Built<Op> {
+        let mut operands = self.document.operands(operation.operands);
+        let (bundles, bundled) = self.bundles(unread, &mut operands)?;
+        let named_callee = match operation.opcode {
+            Opcode::Call | Opcode::Invoke => Some(match unread.take("callee") {
+                Some(symbol) => Value::Const(self.address_of(symbol)?),
+                None => self
+                    .value(*operands.split_off_first().ok_or_else(|| self.misshapen(operation))?)?,
+            }),
+            _ => None,
+        };
+        let mut site = self.call_site(operation, unread, operands, result)?;
+        let callee = match named_callee {
+            Some(callee) => callee,
+            None if operation.opcode == Opcode::InlineAsm => self.inline_asm(unread)?,
+            None => {
+                let global = intrinsic::callee(self, operation, unread, &mut site)?;
+                Value::Const(self.address(global))
+            }
+        };
+        let is_signature = |&ty: &TypeId| self.module.types.signature(ty).is_some();
+        let signature = (self
+            .optional(unread, "var_callee_type", |a| as_type(a).filter(is_signature))?)
+        .or_else(|| self.declared_signature(callee, &site, operation.opcode))
+        .unwrap_or_else(|| self.signature_of(&site));
+
+        let function = match self.function_attributes(unread, |row| row.on_calls.is_some())? {
+            attributes if attributes.is_empty() => AttrSetId::EMPTY,
+            attributes => self.module.attributes.set(attributes),
+        };
+        let params: SmallVec<[_; 8]> = site.args.iter().map(|arg| arg.attributes).collect();
+        let call = Call {
+            signature,
+            attributes: self.module.attributes.list(function, site.result_attributes, &params),
+            calling_conv: self.calling_convention(unread)?,
+            tail: self.tail_kind(unread, operation.opcode)?,
+            arg_count: site.args.len() as u32,
+            bundles,
+        };
+        self.body.operands.push(callee);
+        self.body.operands.extend(site.args.drain(..).map(|arg| arg.value));
+        self.spare_args = site.args;
+        for &operand in bundled {
+            let value = self.value(operand)?;
+            self.body.operands.push(value);
+        }
+        let call = self.body.calls.push(call);
+        Ok(if operation.opcode == Opcode::Invoke { Op::Invoke(call) } else { Op::Call(call) })
+    }
+
+    fn call_site(
+        &mut self,
+        operation: &Operation,
+        unread: &mut Unread<'_, '_>,
+        operands: &[ValueId],
+        result: TypeId,
+    ) -> Built<CallSite> {
+        let document = self.document;
+        let args = mem::take(&mut self.spare_args);
+        let mut site = CallSite { args, result, result_attributes: AttrSetId::EMPTY };
+        for &operand in operands {
+            let (value, ty) = (self.value(operand)?, document.values[operand].ty);
+            site.args.push(Argument { value, ty, attributes: AttrSetId::EMPTY });
+        }
+        let sets = site.args.iter_mut().map(|arg| &mut arg.attributes);
+        if operation.opcode == Opcode::InlineAsm {
+            // Where assembly has no result, `mlir-translate` takes the first entry for the result's.
+            let written =
+                document.attribute(operation, "operand_attrs").and_then(|a| document.array(a));
+            let is_shifted = written.is_some_and(|written| written.len() > operands.len());
+            let shift =
+                (is_shifted && operation.result.is_none()).then_some(&mut site.result_attributes);
+            self.parameter_sets(unread, "operand_attrs", shift.into_iter().chain(sets))?;
+        } else {
+            self.parameter_sets(unread, "arg_attrs", sets)?;
+            self.parameter_sets(unread, "res_attrs", [&mut site.result_attributes])?;
+        }
+        Ok(site)
+    }
+
+    /// The type of the function that `callee` names, if `site` fits it. A call that does not say
+    /// that it is variadic is not, unless it is of an intrinsic.
+    fn declared_signature(&self, callee: Value, site: &CallSite, opcode: Opcode) -> Option<TypeId> {
+        let ty = self.module.globals[self.module.as_global(callee)?].value_type;
+        let Signature { result, params, variadic } = self.module.types.signature(ty)?;
+        if *variadic && matches!(opcode, Opcode::Call | Opcode::Invoke) {
+            return None;
+        }
+        let fixed = site.args.iter().take(if *variadic { params.len() } else { usize::MAX });
+        (*result == site.result && fixed.map(|arg| &arg.ty).eq(params)).then_some(ty)
+    }
+
+    /// The type of a function that takes and gives just what `site` does.
+    pub fn signature_of(&mut self, site: &CallSite) -> TypeId {
+        let params = site.args.iter().map(|arg| arg.ty).collect();
+        let signature = Signature { result: site.result, params, variadic: false };
+        self.module.types.intern(Type::Function(signature))
+    }
+
+    fn tail_kind(&self, unread: &mut Unread<'_, '_>, opcode: Opcode) -> Built<Option<TailKind>> {
+        let key = match opcode {
+            Opcode::Call => "TailCallKind",
+            Opcode::InlineAsm => "tail_call_kind",
+            _ => return Ok(None),
+        };
+        let read = |attr| match self.document.word(attr)? {
+            b"none" => Some(None),
+            word => TailKind::from_mlir(word).map(Some),
+        };
+        Ok(self.optional(unread, key, read)?.flatten())
+    }
+
+    /// Adds the call's bundles, and splits their operands off the end of `operands`.
+    fn bundles<'o>(
+        &mut self,
+        unread: &mut Unread<'_, '_>,
+        operands: &mut &'o [ValueId],
+    ) -> Built<(Run, &'o [ValueId])> {
+        let document = self.document;
+        let mut list = |key| self.optional(unread, key, |attr| document.array(attr));
+        let sizes = list("op_bundle_sizes")?.unwrap_or_default();
+        let tags = list("op_bundle_tags")?.unwrap_or_default();
+        if sizes.len() != tags.len() {
+            return Err(self.malformed("op_bundle_tags"));
+        }
+        let (first, mut own) = (self.body.bundles.len(), operands.len());
+        for (&size, &tag) in sizes.iter().zip(tags) {
+            let tag = document.string(tag).ok_or_else(|| self.malformed("op_bundle_tags"))?;
+            let size = document.number(size).filter(|&size: &u32| size as usize <= own);
+            let operand_count = size.ok_or_else(|| self.malformed("op_bundle_sizes"))?;
+            own -= operand_count as usize;
+            let tag = self.text(tag);
+            self.body.bundles.push(Bundle { tag, operand_count });
+        }
+        let bundled = operands.split_off(own..).unwrap_or_default();
+        Ok((Run::between(first, self.body.bundles.len()), bundled))
+    }
+
+    fn inline_asm(&mut self, unread: &mut Unread<'_, '_>) -> Built<Value> {
+        let document = self.document;
+        let asm = InlineAsm {
+            text: self.required(unread, "asm_string", |attr| document.string(attr))?,
+            constraints: self.required(unread, "constraints", |attr| document.string(attr))?,
+            side_effects: unread.flag("has_side_effects"),
+            align_stack: unread.flag("is_align_stack"),
+            intel_dialect: self.optional(unread, "asm_dialect", |attr| document.integer(attr))?
+                == Some(1),
+            unwinds: false,
+        };
+        Ok(Value::Const(self.module.constants.intern(TypeId::PTR, ConstKind::Asm(Box::new(asm)))))
+    }
+}

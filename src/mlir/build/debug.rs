@@ -1,0 +1,325 @@
+//! Debug nodes and expressions, by the table of `vocabulary::dialect_metadata`.
+
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
+
+use super::{Builder, Built};
+use crate::ir::{Attachment, AttachmentKind, DiNode, Field, GlobalId, MdId, MdValue, Node, TypeId};
+use crate::mlir::document::{Attr, Entry, NodeId, TopLevel};
+use crate::vocabulary::dialect_metadata::{
+    DiAttribute, EMISSION_KINDS, NamedMd, Parameter, Syntax,
+};
+use crate::vocabulary::dwarf::{self, Names, flag, subprogram_flag, tag};
+use crate::vocabulary::{DiField, DiKind, FieldSyntax, MdKind};
+
+type Fields = SmallVec<[Field; 16]>;
+
+/// The kind and fields of a node that nothing else tells from others.
+type Content = (DiKind, Box<[(DiField, MdValue)]>);
+
+#[derive(Default)]
+pub struct Units {
+    /// Each compile unit, with the global variables that it will list.
+    globals: IndexMap<MdId, Vec<MdValue>, FxBuildHasher>,
+    /// Equal attributes are one in MLIR, however often the text spells them.
+    by_content: FxHashMap<Content, MdId>,
+}
+
+/// The value that LLVM would not assume for a field that the dialect leaves out.
+fn unwritten(kind: DiKind, field: DiField) -> Option<MdValue> {
+    match (kind, field) {
+        (DiKind::Subprogram, DiField::SpFlags)
+        | (DiKind::GlobalVariable, DiField::IsDefinition) => Some(MdValue::Int(0)),
+        _ if !kind.required_fields().contains(&field) => None,
+        _ if matches!(field.syntax(kind), FieldSyntax::Node) => Some(MdValue::Null),
+        _ => Some(MdValue::Int(0)),
+    }
+}
+
+/// Flags without their prefix, joined by `|`.
+fn flags(names: &Names, written: &[u8]) -> Option<u32> {
+    written.split(|&byte| byte == b'|').try_fold(0, |flags, word| {
+        let flag = match word.trim_ascii() {
+            b"Bit0" => flag::Private,
+            b"Bit1" => flag::Protected,
+            // The dialect gives the three models one bit.
+            b"MultipleInheritance" | b"VirtualInheritance" => flag::SingleInheritance,
+            word => names.value(&[names.prefix.as_bytes(), word].concat())?,
+        };
+        Some(flags | flag)
+    })
+}
+
+impl<'a> Builder<'_, 'a> {
+    fn debug_attribute(&self, node: NodeId) -> Built<&'static DiAttribute> {
+        let mnemonic = self.document.nodes[node].name.strip_prefix(b"llvm.").unwrap_or_default();
+        DiKind::from_mnemonic(mnemonic)
+            .and_then(DiKind::attribute)
+            .ok_or_else(|| self.unknown_node(node))
+    }
+
+    /// Whether `mlir-translate` makes this node distinct.
+    fn is_distinct(&self, node: NodeId, kind: DiKind) -> bool {
+        let word = |key| self.document.word(self.document.param(node, key)?);
+        match kind {
+            DiKind::CompileUnit | DiKind::GlobalVariable => true,
+            DiKind::LexicalBlock | DiKind::LexicalBlockFile => true,
+            DiKind::Subprogram => (word("subprogramFlags")
+                .and_then(|word| flags(&dwarf::SUBPROGRAM_FLAGS, word)))
+            .is_some_and(|flags| flags & subprogram_flag::Definition != 0),
+            DiKind::CompositeType => matches!(
+                word("tag").and_then(|word| dwarf::TAGS.value(word)),
+                Some(
+                    tag::class_type | tag::enumeration_type | tag::structure_type | tag::union_type
+                )
+            ),
+            _ => false,
+        }
+    }
+
+    /// The id of a node whose fields come later.
+    pub(super) fn reserve_debug_node(&mut self, node: NodeId) -> Built<MdId> {
+        let kind = self.debug_attribute(node)?.kind;
+        let may_recur =
+            matches!(kind, DiKind::CompileUnit | DiKind::Subprogram | DiKind::CompositeType);
+        if !may_recur {
+            return Err(self.malformed(self.document.nodes[node].name));
+        }
+        Ok(self.add_debug_node(node, kind, &[]))
+    }
+
+    fn add_debug_node(&mut self, node: NodeId, kind: DiKind, fields: &[Field]) -> MdId {
+        let distinct = self.is_distinct(node, kind);
+        let id = self.module.metadata.add(Node::Di(DiNode { kind, fields }), distinct, self.offset);
+        if kind == DiKind::CompileUnit {
+            self.units.globals.insert(id, Vec::new());
+        }
+        id
+    }
+
+    /// Makes `node`, whose parts are made, or gives its `reserved` id its fields.
+    pub(super) fn debug_node(&mut self, node: NodeId, reserved: Option<MdId>) -> Built<MdValue> {
+        let name = self.document.nodes[node].name;
+        match name {
+            b"llvm.di_null_type" => return Ok(MdValue::Null),
+            b"llvm.di_expression" => {
+                return self.debug_expression(node).ok_or_else(|| self.malformed(name));
+            }
+            b"llvm.di_annotation" => return self.strings(node).ok_or_else(|| self.malformed(name)),
+            _ => {}
+        }
+        let attribute = self.debug_attribute(node)?;
+        let (kind, fields) = (attribute.kind, self.fields(node, attribute)?);
+        if let Some(id) = reserved {
+            self.module.metadata.replace(id, Node::Di(DiNode { kind, fields: &fields }));
+            return Ok(MdValue::Node(id));
+        }
+        let content = (kind, fields.iter().map(|field| (field.key, field.value)).collect());
+        let id = self.units.by_content.get(&content).copied().unwrap_or_else(|| {
+            let id = self.add_debug_node(node, kind, &fields);
+            self.units.by_content.insert(content, id);
+            id
+        });
+        Ok(MdValue::Node(id))
+    }
+
+    /// The fields of `node`, in the order of the table.
+    fn fields(&mut self, node: NodeId, attribute: &DiAttribute) -> Built<Fields> {
+        let document = self.document;
+        let DiAttribute { kind, parameters, .. } = *attribute;
+        let mut written: SmallVec<[&[Entry<'a>]; 16]> =
+            SmallVec::from_elem(&[][..], parameters.len());
+        if kind == DiKind::File {
+            let [_, _] = document.params(node) else { return Err(self.malformed("#llvm.di_file")) };
+            written = document.params(node).chunks(1).collect();
+        } else {
+            for list in document.param_lists(node) {
+                match parameters
+                    .iter()
+                    .position(|parameter| parameter.name.as_bytes() == list[0].key)
+                {
+                    Some(index) => written[index] = list,
+                    None if matches!(list[0].key, b"id" | b"recId" | b"isRecSelf") => {}
+                    None if list[0].key.is_empty() => {
+                        return Err(self.malformed(attribute.mnemonic));
+                    }
+                    None => self.ignore(list[0].key, kind.ll()),
+                }
+            }
+        }
+        let mut fields = Fields::new();
+        for (parameter, list) in parameters.iter().zip(written) {
+            let value = match list {
+                [] => MdValue::Null,
+                _ => self
+                    .field(kind, parameter, list)
+                    .ok_or_else(|| self.malformed(parameter.name))?,
+            };
+            let key = parameter.field;
+            let value = match (value, parameter.syntax) {
+                (MdValue::Null, _) if key == DiField::Types => Some(self.tuple(&[])),
+                (MdValue::Null, _) if key == DiField::Expr => {
+                    Some(MdValue::Expr(crate::ir::ExprId::EMPTY))
+                }
+                (MdValue::Null, Syntax::Text) if kind.required_fields().contains(&key) => {
+                    Some(MdValue::Text(self.text(Default::default())))
+                }
+                (MdValue::Null, _) => unwritten(kind, key),
+                _ => Some(value),
+            };
+            fields.extend(value.map(|value| Field { key, value }));
+        }
+        Ok(fields)
+    }
+
+    /// The value of one field: `Null` if that is what leaving it out would say, `None` if malformed.
+    fn field(
+        &mut self,
+        kind: DiKind,
+        parameter: &Parameter,
+        list: &[Entry<'a>],
+    ) -> Option<MdValue> {
+        let document = self.document;
+        let attr = list[0].value;
+        let number: i128 = match (parameter.syntax, parameter.field.syntax(kind)) {
+            (Syntax::List(_) | Syntax::Annotations, _) => {
+                let items = list.iter().map(|item| self.made(item.value));
+                let items = items.collect::<Option<SmallVec<[_; 16]>>>()?;
+                return Some(self.tuple(&items));
+            }
+            (Syntax::Flags, FieldSyntax::Flags(names)) => {
+                let each = list.iter().map(|item| flags(names, document.word(item.value)?));
+                each.reduce(|a, b| Some(a? | b?))??.into()
+            }
+            _ if list.len() > 1 => return None,
+            (Syntax::Text, _) if document.string(attr)?.is_empty() => return Some(MdValue::Null),
+            (Syntax::Text, _) => return self.md_text(attr),
+            (Syntax::Node(_), _) if kind != DiKind::CompileUnit && self.is_no_file(attr) => {
+                return Some(MdValue::Null);
+            }
+            (Syntax::Node(_) | Syntax::Expression, _) => return self.made(attr),
+            (Syntax::Bound, _) => {
+                return self
+                    .made(attr)
+                    .or_else(|| Some(self.integer_field(document.integer(attr)?)));
+            }
+            (Syntax::OptionalU32, _) => return document.number(attr).map(MdValue::Int),
+            (Syntax::Bool, _) => (document.integer(attr)? != 0).into(),
+            (Syntax::U32, _) => document.number::<u32>(attr)?.into(),
+            (Syntax::U64, _) => document.number::<u64>(attr)?.into(),
+            (Syntax::EmissionKind, _) => document.case(attr, &EMISSION_KINDS)? as i128,
+            (Syntax::Named, FieldSyntax::Named(names)) => names.value(document.word(attr)?)?.into(),
+            _ => return None,
+        };
+        Some(if number == 0 { MdValue::Null } else { self.integer_field(number) })
+    }
+
+    fn integer_field(&mut self, number: i128) -> MdValue {
+        match u32::try_from(number) {
+            Ok(small) => MdValue::Int(small),
+            Err(_) => MdValue::Number(self.text(number.to_string().into_bytes().into())),
+        }
+    }
+
+    /// Where the dialect needs a file and LLVM has none, one without a name stands in.
+    fn is_no_file(&self, attr: Attr) -> bool {
+        let is_empty =
+            |param: &Entry<'_>| matches!(param.value, Attr::String(text) if text.len == 0);
+        let file = self.document.node(attr, "llvm.di_file");
+        file.is_some_and(|file| self.document.params(file).iter().all(is_empty))
+    }
+
+    fn debug_expression(&mut self, node: NodeId) -> Option<MdValue> {
+        let document = self.document;
+        let operations = match document.params(node) {
+            [] => &[],
+            [list] => document.array(list.value)?,
+            _ => return None,
+        };
+        let mut words = Vec::new();
+        for &operation in operations {
+            let (name, arguments) = match operation {
+                Attr::Node(node) => (document.nodes[node].name, document.params(node)),
+                _ => (document.word(operation)?, &[][..]),
+            };
+            words.push(dwarf::OPERATIONS.value(name)?.into());
+            for &Entry { value, .. } in arguments {
+                let encoding = || dwarf::ENCODINGS.value(document.word(value)?).map(i128::from);
+                words.push(document.integer(value).or_else(encoding)? as u64);
+            }
+        }
+        Some(MdValue::Expr(self.module.metadata.expressions.intern(words.into())))
+    }
+
+    fn attach(&mut self, global: GlobalId, value: MdValue) {
+        let attachment = Attachment { kind: AttachmentKind::Known(MdKind::Dbg), value };
+        self.module.globals[global].attachments.push(attachment);
+    }
+
+    /// Gives a function the subprogram in its location, and makes that the scope of its code.
+    pub(super) fn describe_function(&mut self, id: GlobalId, function: &TopLevel) -> Built {
+        self.locations.function = None;
+        if let Some(node) =
+            function.operation.location.and_then(|location| self.subprogram_of(location))
+        {
+            // A declaration cannot have the subprogram of a definition.
+            if function.blocks.len == 0 && self.is_distinct(node, DiKind::Subprogram) {
+                self.ledger.lose("DISubprogram", "function", self.offset);
+                return Ok(());
+            }
+            let subprogram = self.metadata(Attr::Node(node))?;
+            self.attach(id, subprogram);
+            self.locations.function = subprogram.as_node();
+        }
+        Ok(())
+    }
+
+    /// Attaches `expression` to a variable, and notes it for the unit that its scope leads to.
+    pub(super) fn describe_variable(&mut self, id: GlobalId, expression: Attr) -> Built {
+        let expression = self.metadata(expression)?;
+        self.attach(id, expression);
+        let metadata = &self.module.metadata;
+        let mut node = expression.as_node();
+        // A variable, a common block and a subprogram are the most that can lie in between.
+        for _ in 0..4 {
+            node = node.and_then(|id| metadata.di(id)).map_or(node, |inner| match inner.kind {
+                DiKind::GlobalVariableExpression => inner.node(DiField::Var),
+                DiKind::GlobalVariable | DiKind::Module | DiKind::CommonBlock => {
+                    inner.node(DiField::Scope)
+                }
+                DiKind::Subprogram => inner.node(DiField::Unit),
+                _ => node,
+            });
+        }
+        if let Some(globals) = node.and_then(|unit| self.units.globals.get_mut(&unit)) {
+            globals.push(expression);
+        }
+        Ok(())
+    }
+
+    /// Lists the compile units and their variables, and says which version of debug info this is.
+    pub(super) fn finish_units(&mut self) {
+        const VERSION: &[u8] = b"Debug Info Version";
+        const WARNING: i64 = 2;
+        for (unit, globals) in std::mem::take(&mut self.units.globals) {
+            self.add_named("llvm.dbg.cu", MdValue::Node(unit));
+            if !globals.is_empty() {
+                let listed = Field { key: DiField::Globals, value: self.tuple(&globals) };
+                let fields = self.module.metadata.di(unit).map_or(&[][..], |unit| unit.fields);
+                let node =
+                    DiNode { kind: DiKind::CompileUnit, fields: &[fields, &[listed]].concat() };
+                self.module.metadata.replace(unit, Node::Di(node));
+            }
+        }
+        let metadata = &self.module.metadata;
+        let is_version = |&flag| matches!(metadata.tuple(flag), Some(&[_, key, _]) if self.module.md_text(key) == Some(VERSION));
+        let has_debug_info = !self.units.by_content.is_empty();
+        if has_debug_info
+            && !metadata.named_operands(NamedMd::ModuleFlags.ll()).iter().any(is_version)
+        {
+            let version = self.md_int(TypeId::I32, 3);
+            self.add_flag(WARNING, VERSION.into(), version);
+        }
+    }
+}

@@ -1,0 +1,322 @@
+//! Operations that are constants in LLVM: those that make one, and those on constant operands.
+//!
+//! An expression that LLVM 22 has keeps its shape; LLVM does the arithmetic when it reads the text.
+
+use std::mem;
+
+use super::{Builder, Built, Unread};
+use crate::diag::{Code, printable};
+use crate::ir::{ConstExpr, ConstId, ConstKind, MAX_NESTING, Op, TypeId, Value};
+use crate::mlir::document::{Attr, Operation, TopLevel, ValueId};
+use crate::mlir::extent::Extent;
+use crate::mlir::opcode::Opcode;
+use crate::vocabulary::{BinaryOp, CastOp, Flags};
+
+/// In a function, a longer expression stays code: it would be spelled out at each use.
+const MAX_EXPRESSION_PARTS: u32 = 1 << 12;
+
+/// What an MLIR value has become.
+#[derive(Clone, Copy)]
+pub enum Slot {
+    Unset,
+    Set(Value),
+    /// An index into [`Builder::drafts`].
+    Draft(u32),
+}
+
+/// An aggregate that a chain of insertions changes in place, so that the chain takes linear time.
+pub enum Draft {
+    Done(ConstId),
+    Open(TypeId, Vec<Draft>),
+}
+
+/// Whether LLVM 22 has constant expressions of this kind, for addresses and not only for vectors.
+fn is_expression(opcode: Opcode) -> bool {
+    use BinaryOp::{Add, Sub, Xor};
+    use CastOp::{AddrSpaceCast, BitCast, IntToPtr, PtrToAddr, PtrToInt, Trunc};
+    matches!(
+        opcode,
+        Opcode::Gep
+            | Opcode::Binary(Add | Sub | Xor)
+            | Opcode::Cast(Trunc | PtrToInt | PtrToAddr | IntToPtr | BitCast | AddrSpaceCast)
+    )
+}
+
+impl<'a> Builder<'_, 'a> {
+    /// The constant that the region of a variable or alias returns.
+    pub(super) fn initializer(&mut self, top_level: &TopLevel) -> Built<ConstId> {
+        let document = self.document;
+        let operations = match &document.blocks[top_level.blocks.range()] {
+            [block] => document.operations(block),
+            _ => &[],
+        };
+        let Some((last @ Operation { opcode: Opcode::Return, .. }, steps)) =
+            operations.split_last()
+        else {
+            return Err(self.fault(Code::InvalidIr, "an initializer is one block that returns"));
+        };
+        for step in steps {
+            if !self.fold(step)? && !self.evaluate(step)? {
+                let name = printable(document.text(step.name));
+                return Err(self
+                    .fault(Code::Unsupported, format!("LLVM has no constant for this `{name}`")));
+            }
+        }
+        self.offset = last.offset();
+        let value = match document.operands(last.operands) {
+            &[value] => self.constant_value(value)?,
+            _ => None,
+        };
+        self.drafts.clear();
+        value.ok_or_else(|| self.fault(Code::InvalidIr, "an initializer returns one constant"))
+    }
+
+    /// The constant that `value` has become, if it has.
+    #[inline]
+    pub(super) fn constant_value(&mut self, value: ValueId) -> Built<Option<ConstId>> {
+        match self.values[value] {
+            Slot::Set(known) => Ok(known.as_const()),
+            Slot::Unset => Ok(None),
+            Slot::Draft(index) => {
+                let draft = self.take_draft(index);
+                let constant = self.finish(draft)?;
+                self.values[value] = Slot::Set(Value::Const(constant));
+                Ok(Some(constant))
+            }
+        }
+    }
+
+    fn take_draft(&mut self, index: u32) -> Draft {
+        mem::replace(&mut self.drafts[index as usize], Draft::Open(TypeId::VOID, Vec::new()))
+    }
+
+    fn finish(&mut self, draft: Draft) -> Built<ConstId> {
+        match draft {
+            Draft::Done(constant) => Ok(constant),
+            Draft::Open(ty, members) => {
+                let members = members.into_iter().map(|member| self.finish(member));
+                let members = members.collect::<Built<Vec<_>>>()?;
+                self.aggregate(ty, &members)
+            }
+        }
+    }
+
+    /// The result of `operation`, if all its operands are constants.
+    #[inline]
+    fn constant_result(&self, operation: &Operation) -> Option<ValueId> {
+        let is_constant = |&value: &ValueId| {
+            matches!(self.values[value], Slot::Draft(_) | Slot::Set(Value::Const(_)))
+        };
+        operation
+            .result
+            .filter(|_| self.document.operands(operation.operands).iter().all(is_constant))
+    }
+
+    /// Makes the result of `operation` a constant, if LLVM has one for it.
+    #[inline]
+    pub(super) fn fold(&mut self, operation: &Operation) -> Built<bool> {
+        self.offset = operation.offset();
+        let Some(result) = self.constant_result(operation) else { return Ok(false) };
+        let ty = self.document.values[result].ty;
+        let unread = &mut self.enter(operation);
+        let set = |constant| Slot::Set(Value::Const(constant));
+        let slot = match operation.opcode {
+            _ if operation.successors.len > 0 => None,
+            Opcode::InsertValue | Opcode::InsertElement => self.insertion(operation, unread, ty)?,
+            opcode if is_expression(opcode) => {
+                let (expression, extent) = self.expression(operation, unread)?;
+                let has_cast_flags =
+                    matches!(opcode, Opcode::Cast(_)) && !expression.flags.is_empty();
+                let is_small = extent.is_within_limits() && extent.parts <= MAX_EXPRESSION_PARTS;
+                (is_small && unread.0.is_empty() && !has_cast_flags)
+                    .then(|| set(self.module.constants.intern(ty, ConstKind::Expr(expression))))
+            }
+            _ => self.leaf(operation, unread, ty)?.map(set),
+        };
+        if let Some(slot) = slot {
+            self.values[result] = slot;
+            self.leave(unread, "constant");
+        }
+        Ok(slot.is_some())
+    }
+
+    /// In an initializer, any arithmetic will do: the writer computes what LLVM 22 cannot spell.
+    fn evaluate(&mut self, operation: &Operation) -> Built<bool> {
+        use Opcode::*;
+        let is_pure = matches!(
+            operation.opcode,
+            Binary(_)
+                | Cast(_)
+                | ICmp
+                | FCmp
+                | FNeg
+                | Select
+                | Gep
+                | ExtractValue
+                | ExtractElement
+                | InsertElement
+                | ShuffleVector
+        );
+        let Some(result) = self.constant_result(operation).filter(|_| is_pure) else {
+            return Ok(false);
+        };
+        let ty = self.document.values[result].ty;
+        let unread = &mut self.enter(operation);
+        let (mut expression, extent) = self.expression(operation, unread)?;
+        self.leave(unread, "constant");
+        if matches!(expression.op, Op::Cast(_)) {
+            mem::take(&mut expression.flags)
+                .words()
+                .for_each(|word| self.ledger.lose(word, "constant", self.offset));
+        }
+        let constant = match (expression.op, &expression.operands[..]) {
+            (Op::ExtractValue, &[whole, ref path @ ..]) => {
+                path.iter().try_fold(whole, |whole, &index| {
+                    self.member(whole, self.module.constants[index].as_int()?)
+                })
+            }
+            _ if !extent.is_within_limits() => return Err(self.too_large()),
+            _ => Some(self.module.constants.intern(ty, ConstKind::Expr(expression))),
+        };
+        let constant = constant.filter(|&constant| self.module.constants[constant].ty == ty);
+        Ok(constant
+            .map(|constant| self.values[result] = Slot::Set(Value::Const(constant)))
+            .is_some())
+    }
+
+    /// The value of an operation that does nothing but make a constant.
+    fn leaf(
+        &mut self,
+        operation: &Operation,
+        unread: &mut Unread<'_, '_>,
+        ty: TypeId,
+    ) -> Built<Option<ConstId>> {
+        let document = self.document;
+        let (global, kind) = match operation.opcode {
+            _ if operation.operands.len > 0 => return Ok(None),
+            Opcode::Constant => {
+                let value = self.required(unread, "value", Some)?;
+                return self.constant(value, ty).map(Some);
+            }
+            Opcode::Zero | Opcode::NoneToken => {
+                return Ok(Some(self.module.constants.zero(&self.module.types, ty)));
+            }
+            Opcode::Undef => (None, ConstKind::Undef),
+            Opcode::Poison => (None, ConstKind::Poison),
+            Opcode::AddressOf => {
+                let global = self.global(self.required(unread, "global_name", Some)?)?;
+                (Some(global), ConstKind::Global(global))
+            }
+            Opcode::DsoLocalEquivalent => {
+                let global = self.global(self.required(unread, "function_name", Some)?)?;
+                (Some(global), ConstKind::DsoLocalEquivalent(global))
+            }
+            Opcode::BlockAddress => {
+                let (function, tag) = self.required(unread, "block_addr", |attr| {
+                    let address = document.node(attr, "llvm.blockaddress")?;
+                    let tag = self.block_tag(document.param(address, "tag")?)?;
+                    Some((document.param(address, "function")?, tag))
+                })?;
+                let function = self.global(function)?;
+                let block = self.tagged_blocks.get(&(function, tag)).copied();
+                let block =
+                    block.ok_or_else(|| self.fault(Code::Undefined, "no block has this tag"))?;
+                (Some(function), ConstKind::BlockAddress(function, block))
+            }
+            _ => return Ok(None),
+        };
+        if global.is_some_and(|global| self.pointer_to(global) != ty) {
+            return Err(self.fault(Code::TypeMismatch, "the symbol is in another address space"));
+        }
+        Ok(Some(self.module.constants.intern(ty, kind)))
+    }
+
+    /// `operation`, whose operands are constants, as an expression.
+    fn expression(
+        &mut self,
+        operation: &Operation,
+        unread: &mut Unread<'_, 'a>,
+    ) -> Built<(Box<ConstExpr>, Extent)> {
+        let first = self.body.operands.len();
+        let (op, flags): (Op, Flags) = self.operation(operation, unread)?;
+        let operands: Box<[_]> =
+            self.body.operands.drain(first..).filter_map(Value::as_const).collect();
+        let extent = Extent::around(operands.iter().map(|&operand| self.extent(operand)));
+        Ok((Box::new(ConstExpr { op, flags, operands, in_range: None }), extent))
+    }
+
+    fn insertion(
+        &mut self,
+        operation: &Operation,
+        unread: &mut Unread<'_, '_>,
+        ty: TypeId,
+    ) -> Built<Option<Slot>> {
+        let document = self.document;
+        let lane;
+        let (container, value, path) =
+            match (operation.opcode, document.operands(operation.operands)) {
+                (Opcode::InsertValue, &[container, value]) => (
+                    container,
+                    value,
+                    self.required(unread, "position", |attr| document.array(attr))?,
+                ),
+                (Opcode::InsertElement, &[container, value, position]) => {
+                    let position = self.constant_value(position)?;
+                    let position = position.and_then(|id| self.module.constants[id].as_int());
+                    let Some(position) = position else { return Ok(None) };
+                    lane = [Attr::Int(position as i64, None)];
+                    (container, value, &lane[..])
+                }
+                _ => return Ok(None),
+            };
+        let Some(value) = self.constant_value(value)? else { return Ok(None) };
+        if document.values[container].ty != ty || !(1..=MAX_NESTING).contains(&path.len()) {
+            return Ok(None);
+        }
+        let index = match self.values[container] {
+            Slot::Draft(index) if document.values[container].uses == 1 => index,
+            _ => {
+                let Some(constant) = self.constant_value(container)? else { return Ok(None) };
+                self.drafts.push(Draft::Done(constant));
+                self.drafts.len() as u32 - 1
+            }
+        };
+        let mut draft = self.take_draft(index);
+        let member = path.iter().try_fold(&mut draft, |draft, &index| {
+            self.open(draft)?.get_mut(document.number::<usize>(index)?)
+        });
+        let inserted = member.map(|member| *member = Draft::Done(value));
+        self.drafts[index as usize] = draft;
+        Ok(inserted.map(|()| Slot::Draft(index)))
+    }
+
+    /// The members of `draft`; `None` if it is no aggregate, or too large to take apart.
+    fn open<'m>(&mut self, draft: &'m mut Draft) -> Option<&'m mut [Draft]> {
+        if let Draft::Done(whole) = *draft {
+            let ty = self.module.constants[whole].ty;
+            // A member of a draft takes the room of eight in a constant.
+            let count =
+                self.member_count(ty).filter(|&count| self.afford(count.saturating_mul(8)))?;
+            let members = (0..count).map(|index| self.member(whole, index).map(Draft::Done));
+            *draft = Draft::Open(ty, members.collect::<Option<_>>()?);
+        }
+        if let Draft::Open(_, members) = draft { Some(members) } else { None }
+    }
+
+    pub(super) fn member(&mut self, whole: ConstId, index: u64) -> Option<ConstId> {
+        let (types, constants) = (&self.module.types, &mut self.module.constants);
+        let ty = types.member(constants[whole].ty, index)?;
+        match &constants[whole].kind {
+            ConstKind::Zero => Some(constants.zero(types, ty)),
+            ConstKind::Undef => Some(constants.intern(ty, ConstKind::Undef)),
+            ConstKind::Poison => Some(constants.intern(ty, ConstKind::Poison)),
+            ConstKind::Splat(element) => Some(*element),
+            ConstKind::Aggregate(members) => members.get(index as usize).copied(),
+            ConstKind::Bytes(bytes) => {
+                let byte = *bytes.get(index as usize)?;
+                Some(constants.int(types, ty, byte.into()))
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,270 @@
+//! Locations as `!DILocation`s. Call sites may chain to any length, so nothing here recurses.
+
+use std::cell::OnceCell;
+use std::{iter, mem};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Builder, Built};
+use crate::diag::Code;
+use crate::ir::{Arena, Location, MdId, Node, Offset, Run};
+use crate::mlir::document::{Attr, Document, Loc, LocId, NodeId, Operation};
+use crate::vocabulary::{DiField, DiKind};
+
+/// What one location draws from the allowance: it takes the room of so many elements.
+const COST: u64 = 16;
+
+/// The scope and the call site that a location stands within.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Context {
+    scope: Option<MdId>,
+    inlined_at: Option<MdId>,
+}
+
+/// What is left to do. Each task leaves its result for the next.
+enum Task {
+    Convert(LocId, Context),
+    /// The result is the call site; this is what was called there, and the call site around it.
+    Callee(LocId, Option<MdId>),
+    /// Stands in for a result that is missing.
+    Otherwise(MdId),
+    /// The result is what the parts before this one come to.
+    NextPart(LocId, Context),
+    MergeWith(MdId),
+    Remember(LocId, Context),
+}
+
+pub struct Locations {
+    /// The subprogram of the function at hand.
+    pub function: Option<MdId>,
+    /// The first result of each location, which is mostly its only one.
+    first: Arena<LocId, Option<(Context, MdId)>>,
+    others: FxHashMap<(LocId, Context), Option<MdId>>,
+    tasks: Vec<Task>,
+    /// Where each line of the source starts.
+    lines: OnceCell<Vec<Offset>>,
+}
+
+impl Locations {
+    pub fn new(document: &Document<'_>) -> Self {
+        Self {
+            function: None,
+            first: Arena::filled(None, document.locations.len()),
+            others: FxHashMap::default(),
+            tasks: Vec::new(),
+            lines: OnceCell::new(),
+        }
+    }
+
+    #[inline]
+    fn recall(&self, location: LocId, context: Context) -> Option<Option<MdId>> {
+        match self.first[location] {
+            Some((first, node)) if first == context => Some(Some(node)),
+            _ => self.others.get(&(location, context)).copied(),
+        }
+    }
+
+    fn remember(&mut self, location: LocId, context: Context, result: Option<MdId>) {
+        match (&mut self.first[location], result) {
+            (slot @ None, Some(node)) => *slot = Some((context, node)),
+            _ => _ = self.others.insert((location, context), result),
+        }
+    }
+}
+
+impl Builder<'_, '_> {
+    /// The first subprogram that `location` is fused with.
+    pub(super) fn subprogram_of(&self, location: LocId) -> Option<NodeId> {
+        let document = self.document;
+        let (mut pending, mut seen) = (vec![location], FxHashSet::default());
+        while let Some(location) = pending.pop() {
+            match document.locations[location].kind {
+                Loc::Place { scope: Some(node), .. } | Loc::Fused { scope: Some(node), .. }
+                    if document.nodes[node].name == b"llvm.di_subprogram" =>
+                {
+                    return Some(node);
+                }
+                _ if !seen.insert(location) => {}
+                Loc::Same(inner) => pending.push(inner),
+                Loc::CallSite { callee, caller } => pending.extend([caller, callee]),
+                Loc::Fused { parts, .. } => pending.extend(self.known_parts(parts).rev()),
+                _ => {}
+            }
+        }
+        None
+    }
+
+    /// MLIR leaves unknown locations out of a fused one.
+    fn known_parts(&self, parts: Run) -> impl DoubleEndedIterator<Item = LocId> {
+        self.document.items[parts.range()].iter().filter_map(|part| match *part {
+            Attr::Location(id) if self.document.locations[id].kind != Loc::Unknown => Some(id),
+            _ => None,
+        })
+    }
+
+    /// The `!dbg` of an operation. MLIR places one that names no location in its own file.
+    #[inline]
+    pub(super) fn location_of(&mut self, operation: &Operation) -> Built<Option<MdId>> {
+        match (operation.location, self.locations.function) {
+            (Some(location), scope) => self.location(location, scope),
+            (None, None) => Ok(None),
+            (None, Some(scope)) => {
+                let lines = self.locations.lines.get_or_init(|| {
+                    let ends = memchr::memchr_iter(b'\n', self.document.source);
+                    iter::once(0).chain(ends.map(|end| end as Offset + 1)).collect()
+                });
+                let line = lines.partition_point(|&start| start <= operation.offset());
+                let column = operation.offset() - lines[line - 1] + 1;
+                Ok(Some(self.add_location(line as u32, column, scope, None)))
+            }
+        }
+    }
+
+    /// `None` where there is no place or no scope, since LLVM needs both.
+    pub(super) fn location(&mut self, location: LocId, scope: Option<MdId>) -> Built<Option<MdId>> {
+        let mut tasks = mem::take(&mut self.locations.tasks);
+        let mut result = self.convert(location, Context { scope, inlined_at: None }, &mut tasks)?;
+        while let Some(task) = tasks.pop() {
+            match (task, result) {
+                (Task::Convert(location, context), _) => {
+                    result = self.convert(location, context, &mut tasks)?
+                }
+                (Task::Callee(callee, _), Some(site))
+                | (Task::Callee(callee, Some(site)), None) => {
+                    let context = Context { scope: None, inlined_at: Some(site) };
+                    tasks.extend([Task::Otherwise(site), Task::Convert(callee, context)]);
+                }
+                (Task::Otherwise(site), None) => result = Some(site),
+                (Task::NextPart(part, context), Some(sum)) => {
+                    tasks.extend([Task::MergeWith(sum), Task::Convert(part, context)]);
+                }
+                (Task::MergeWith(sum), Some(part)) => result = self.merge(sum, part)?,
+                (Task::Remember(location, context), _) => {
+                    self.locations.remember(location, context, result)
+                }
+                _ => {}
+            }
+        }
+        self.locations.tasks = tasks;
+        Ok(result)
+    }
+
+    /// Gives the result for `location`, or adds the tasks that will.
+    #[inline]
+    fn convert(
+        &mut self,
+        location: LocId,
+        mut context: Context,
+        tasks: &mut Vec<Task>,
+    ) -> Built<Option<MdId>> {
+        let kind = self.document.locations[location].kind;
+        match kind {
+            Loc::Unknown | Loc::Pending => return Ok(None),
+            Loc::Place { scope: Some(node), .. } | Loc::Fused { scope: Some(node), .. } => {
+                context.scope = self.local_scope(node)?.or(context.scope);
+            }
+            _ => {}
+        }
+        if let Some(result) = self.locations.recall(location, context) {
+            return Ok(result);
+        }
+        self.charge(COST)?;
+        tasks.push(Task::Remember(location, context));
+        match kind {
+            Loc::Place { line, column, .. } => {
+                return Ok(context
+                    .scope
+                    .map(|scope| self.add_location(line, column, scope, context.inlined_at)));
+            }
+            Loc::Same(inner) => tasks.push(Task::Convert(inner, context)),
+            Loc::CallSite { callee, caller } => {
+                tasks.extend([
+                    Task::Callee(callee, context.inlined_at),
+                    Task::Convert(caller, context),
+                ]);
+            }
+            Loc::Fused { parts, .. } => {
+                self.charge(parts.len.into())?;
+                let mut parts = self.known_parts(parts);
+                let first = parts.next().map(|part| Task::Convert(part, context));
+                tasks.extend(parts.rev().map(|part| Task::NextPart(part, context)).chain(first));
+            }
+            Loc::Unknown | Loc::Pending => {}
+        }
+        Ok(None)
+    }
+
+    /// A callee is made anew for each call site, so a short text can stand for very many.
+    fn charge(&mut self, cost: u64) -> Built {
+        match self.afford(cost) {
+            true => Ok(()),
+            false => {
+                Err(self
+                    .fault(Code::Limit, "this location has too many parts when it is spelled out"))
+            }
+        }
+    }
+
+    #[inline]
+    fn local_scope(&mut self, node: NodeId) -> Built<Option<MdId>> {
+        match self.document.nodes[node].name {
+            b"llvm.di_subprogram" | b"llvm.di_lexical_block" | b"llvm.di_lexical_block_file" => {
+                Ok(self.metadata(Attr::Node(node))?.as_node())
+            }
+            _ => Ok(None),
+        }
+    }
+
+    fn add_location(
+        &mut self,
+        line: u32,
+        column: u32,
+        scope: MdId,
+        inlined_at: Option<MdId>,
+    ) -> MdId {
+        // LLVM forgets a column that it cannot hold.
+        let column = column.try_into().unwrap_or(0);
+        let location = Location {
+            line,
+            column,
+            scope,
+            inlined_at,
+            atom_group: 0,
+            atom_rank: 0,
+            is_implicit_code: false,
+        };
+        self.module.metadata.add(Node::Location(&location), false, self.offset)
+    }
+
+    /// What two locations have in common, from the outermost call site inwards.
+    fn merge(&mut self, a: MdId, b: MdId) -> Built<Option<MdId>> {
+        let frames = |start| -> Vec<Location> {
+            let frame = |id| self.module.metadata.location(id).copied();
+            iter::successors(frame(start), |inner| frame(inner.inlined_at?)).collect()
+        };
+        let (a, b) = (frames(a), frames(b));
+        self.charge(COST * (a.len() + b.len()) as u64)?;
+        let mut merged = None;
+        for (a, b) in a.iter().rev().zip(b.iter().rev()) {
+            let around_a: FxHashSet<MdId> = self.enclosing_scopes(a.scope).collect();
+            self.charge((around_a.len() + self.enclosing_scopes(b.scope).count()) as u64)?;
+            let Some(scope) = self.enclosing_scopes(b.scope).find(|id| around_a.contains(id))
+            else {
+                break;
+            };
+            let line = if a.line == b.line { a.line } else { 0 };
+            let column = if (a.line, a.column) == (b.line, b.column) { a.column } else { 0 };
+            merged = Some(self.add_location(line, column.into(), scope, merged));
+        }
+        Ok(merged.or_else(|| Some(self.add_location(0, 0, a.last()?.scope, None))))
+    }
+
+    /// `scope` and the blocks around it, up to their subprogram.
+    fn enclosing_scopes(&self, scope: MdId) -> impl Iterator<Item = MdId> {
+        iter::successors(Some(scope), |&inner| {
+            let block = self.module.metadata.di(inner)?;
+            let is_block = matches!(block.kind, DiKind::LexicalBlock | DiKind::LexicalBlockFile);
+            block.node(DiField::Scope).filter(|_| is_block)
+        })
+    }
+}

@@ -1,0 +1,315 @@
+//! Nodes as metadata: the walk that makes each once, and all kinds but those of debug info.
+//!
+//! Every cycle passes through a debug node with an identity of its own. Such a node gets its id when
+//! it is first met and its content later, so that the walk sees no cycles.
+
+use std::mem;
+
+use rustc_hash::FxHashMap;
+
+use super::identity::{Identity, identities};
+use super::{Builder, Built};
+use crate::diag::{Code, printable};
+use crate::ir::{Arena, MdId, MdValue, Node, TypeId};
+use crate::mlir::document::{Attr, Document, Entry, NodeId};
+use crate::vocabulary::dialect_metadata::{LOOP_OPTIONS, LoopGroup, LoopOption, LoopSyntax};
+
+pub struct Nodes {
+    identities: Arena<NodeId, Identity>,
+    made: Arena<NodeId, Option<MdValue>>,
+    /// Debug nodes that have an id and no content yet.
+    unfilled: Vec<(NodeId, MdId)>,
+    tuples: FxHashMap<Box<[MdValue]>, MdId>,
+    /// Lists of scopes and groups, by their first item.
+    pub lists: FxHashMap<u32, MdValue>,
+    anonymous_root: Option<MdValue>,
+}
+
+impl Nodes {
+    pub fn new(document: &Document<'_>) -> Self {
+        Self {
+            identities: identities(document),
+            made: Arena::filled(None, document.nodes.len()),
+            unfilled: Vec::new(),
+            tuples: FxHashMap::default(),
+            lists: FxHashMap::default(),
+            anonymous_root: None,
+        }
+    }
+}
+
+fn is_debug_node(name: &[u8]) -> bool {
+    name.starts_with(b"llvm.di_")
+}
+
+impl Builder<'_, '_> {
+    /// The metadata that the node `attr` stands for.
+    #[inline]
+    pub(super) fn metadata(&mut self, attr: Attr) -> Built<MdValue> {
+        match attr {
+            Attr::Node(node) => self.nodes.made[node].map_or_else(|| self.make_all(node), Ok),
+            _ => Err(self.fault(Code::InvalidIr, "expected an attribute of the LLVM dialect")),
+        }
+    }
+
+    fn make_all(&mut self, root: NodeId) -> Built<MdValue> {
+        let offset = self.offset;
+        self.walk(vec![root])?;
+        while let Some((node, id)) = self.nodes.unfilled.pop() {
+            let mut parts = Vec::new();
+            self.push_missing_parts(node, &mut parts);
+            self.walk(parts)?;
+            self.look_at(node);
+            self.debug_node(node, Some(id))?;
+        }
+        self.offset = offset;
+        Ok(self.nodes.made[root].unwrap_or(MdValue::Null))
+    }
+
+    /// Makes each of `pending`, and before it what it is made of.
+    fn walk(&mut self, mut pending: Vec<NodeId>) -> Built {
+        while let Some(&node) = pending.last() {
+            if self.nodes.made[node].is_some() {
+                pending.pop();
+                continue;
+            }
+            self.look_at(node);
+            self.nodes.made[node] = match self.nodes.identities[node] {
+                Identity::Unbound => {
+                    return Err(self.fault(Code::Undefined, "no type has this `recId`"));
+                }
+                Identity::SameAs(first) => {
+                    pending.push(first);
+                    self.nodes.made[first]
+                }
+                Identity::Own if is_debug_node(self.document.nodes[node].name) => {
+                    let id = self.reserve_debug_node(node)?;
+                    self.nodes.unfilled.push((node, id));
+                    Some(MdValue::Node(id))
+                }
+                _ if self.push_missing_parts(node, &mut pending) => None,
+                _ => Some(self.make(node)?),
+            };
+        }
+        Ok(())
+    }
+
+    /// Makes `node` what errors point at.
+    fn look_at(&mut self, node: NodeId) {
+        let body = self.document.nodes[node].body;
+        if body.first > 0 {
+            self.offset = body.first;
+        }
+    }
+
+    /// Whether `node` has parts that are not made yet.
+    fn push_missing_parts(&self, node: NodeId, pending: &mut Vec<NodeId>) -> bool {
+        let document = self.document;
+        let (name, before) = (document.nodes[node].name, pending.len());
+        for Entry { key, value } in document.params(node) {
+            let members = document.array(*value).filter(|_| *key == b"members");
+            for part in members.unwrap_or(std::slice::from_ref(value)) {
+                // Debug nodes hold only their own kind, so a location in a loop never leads back.
+                if let Attr::Node(part) = *part
+                    && self.nodes.made[part].is_none()
+                    && is_debug_node(name) == is_debug_node(document.nodes[part].name)
+                {
+                    pending.push(part);
+                }
+            }
+        }
+        pending.len() > before
+    }
+
+    /// What a part of the node at hand has become.
+    pub(super) fn made(&self, part: Attr) -> Option<MdValue> {
+        if let Attr::Node(node) = part { self.nodes.made[node] } else { None }
+    }
+
+    /// What the parameter `key` of `node` has become, if it is a node with one of these `names`.
+    fn part(&self, node: NodeId, key: &str, name: &str) -> Option<MdValue> {
+        self.nodes.made[self.document.node(self.document.param(node, key)?, name)?]
+    }
+
+    fn make(&mut self, node: NodeId) -> Built<MdValue> {
+        let name = self.document.nodes[node].name;
+        let is_group =
+            |group: LoopGroup| name.strip_prefix(b"llvm.") == Some(group.mnemonic.as_bytes());
+        let made = match name {
+            _ if is_debug_node(name) => return self.debug_node(node, None),
+            b"llvm.loop_annotation" => return self.loop_annotation(node),
+            b"llvm.access_group" => {
+                Some(MdValue::Node(self.module.metadata.add(Node::Tuple(&[]), true, self.offset)))
+            }
+            b"llvm.alias_scope_domain" => self.alias_scope(node, None),
+            b"llvm.alias_scope" => (self.part(node, "domain", "llvm.alias_scope_domain"))
+                .and_then(|domain| self.alias_scope(node, Some(domain))),
+            b"llvm.tbaa_root" => self.tbaa_root(node),
+            b"llvm.tbaa_type_desc" => self.tbaa_type(node),
+            b"llvm.tbaa_tag" => self.tbaa_tag(node),
+            b"llvm.mmra_tag" => self.strings(node),
+            // These are parts of other nodes, which read them where they stand.
+            b"llvm.tbaa_member" => Some(MdValue::Null),
+            _ if LOOP_OPTIONS.iter().filter_map(|option| option.group).any(is_group) => {
+                Some(MdValue::Null)
+            }
+            _ => return Err(self.unknown_node(node)),
+        };
+        made.ok_or_else(|| self.malformed([b"#", name].concat()))
+    }
+
+    #[cold]
+    pub(super) fn unknown_node(&self, node: NodeId) -> Box<crate::diag::Problem> {
+        let name = printable(self.document.nodes[node].name);
+        self.fault(Code::Unsupported, format!("`#{name}` has no meaning as metadata"))
+    }
+
+    /// Equal tuples are one node.
+    pub(super) fn tuple(&mut self, items: &[MdValue]) -> MdValue {
+        MdValue::Node(self.nodes.tuples.get(items).copied().unwrap_or_else(|| {
+            let id = self.module.metadata.add(Node::Tuple(items), false, self.offset);
+            self.nodes.tuples.insert(items.into(), id);
+            id
+        }))
+    }
+
+    /// `!{!"key", values...}`
+    pub(super) fn keyed_tuple(&mut self, key: &'static str, values: &[MdValue]) -> MdValue {
+        let key = MdValue::Text(self.text(key.as_bytes().into()));
+        self.tuple(&[&[key], values].concat())
+    }
+
+    /// A distinct tuple that has itself before `rest`.
+    fn self_referential(&mut self, rest: &[MdValue]) -> MdValue {
+        let id = self.module.metadata.add(Node::Tuple(&[]), true, self.offset);
+        self.module.metadata.replace(id, Node::Tuple(&[&[MdValue::Node(id)], rest].concat()));
+        MdValue::Node(id)
+    }
+
+    pub(super) fn md_int(&mut self, ty: TypeId, value: i64) -> MdValue {
+        MdValue::Const(self.int(ty, value))
+    }
+
+    pub(super) fn md_number(&mut self, ty: TypeId, attr: Attr) -> Option<MdValue> {
+        self.scalar(attr, ty).map(MdValue::Const)
+    }
+
+    pub(super) fn md_text(&mut self, attr: Attr) -> Option<MdValue> {
+        self.document.string(attr).map(|text| MdValue::Text(self.text(text)))
+    }
+
+    /// The tuple of a node whose parameters are all strings.
+    pub(super) fn strings(&mut self, node: NodeId) -> Option<MdValue> {
+        let strings = self.document.params(node).iter().map(|param| self.md_text(param.value));
+        let strings = strings.collect::<Option<Vec<_>>>()?;
+        Some(self.tuple(&strings))
+    }
+
+    /// A scope in `domain`, or else a domain.
+    fn alias_scope(&mut self, node: NodeId, domain: Option<MdValue>) -> Option<MdValue> {
+        let document = self.document;
+        let mut items = Vec::from_iter(domain);
+        if let Some(description) = document.param(node, "description") {
+            items.push(self.md_text(description)?);
+        }
+        Some(match self.md_text(document.param(node, "id")?) {
+            Some(name) => self.tuple(&[&[name], &items[..]].concat()),
+            None => self.self_referential(&items),
+        })
+    }
+
+    fn tbaa_root(&mut self, node: NodeId) -> Option<MdValue> {
+        if !self.document.params(node).is_empty() {
+            return self.strings(node);
+        }
+        self.nodes.anonymous_root =
+            self.nodes.anonymous_root.or_else(|| Some(self.self_referential(&[])));
+        self.nodes.anonymous_root
+    }
+
+    fn tbaa_type(&mut self, node: NodeId) -> Option<MdValue> {
+        let document = self.document;
+        let mut items = vec![self.md_text(document.param(node, "id")?)?];
+        for &member in document.array(document.param(node, "members")?)? {
+            let [ty, offset] = document.params(document.node(member, "llvm.tbaa_member")?) else {
+                return None;
+            };
+            items.extend([self.made(ty.value)?, self.md_number(TypeId::I64, offset.value)?]);
+        }
+        Some(self.tuple(&items))
+    }
+
+    fn tbaa_tag(&mut self, node: NodeId) -> Option<MdValue> {
+        let document = self.document;
+        let mut items = vec![
+            self.part(node, "base_type", "llvm.tbaa_type_desc")?,
+            self.part(node, "access_type", "llvm.tbaa_type_desc")?,
+            self.md_number(TypeId::I64, document.param(node, "offset")?)?,
+        ];
+        if document.param(node, "constant") == Some(Attr::Bool(true)) {
+            items.push(self.md_int(TypeId::I64, 1));
+        }
+        Some(self.tuple(&items))
+    }
+
+    fn loop_annotation(&mut self, node: NodeId) -> Built<MdValue> {
+        let document = self.document;
+        let (mut places, mut options) = ([None, None], Vec::new());
+        for list in document.param_lists(node) {
+            let Entry { key, value } = list[0];
+            let mut groups = LOOP_OPTIONS.iter().filter_map(|option| option.group);
+            match (groups.find(|group| group.parameter.as_bytes() == key), key, value) {
+                (Some(group), _, Attr::Node(inner)) => {
+                    for list in document.param_lists(inner) {
+                        options.extend(self.loop_option(Some(group), list)?);
+                    }
+                }
+                (_, b"startLoc" | b"endLoc", Attr::Location(location)) => {
+                    // The scope of a location is a walk of its own, with its own unfinished nodes.
+                    let unfilled = mem::take(&mut self.nodes.unfilled);
+                    places[usize::from(key == b"endLoc")] = self.location(location, None)?;
+                    self.nodes.unfilled = unfilled;
+                }
+                _ => options.extend(self.loop_option(None, list)?),
+            }
+        }
+        let items: Vec<_> =
+            places.into_iter().flatten().map(MdValue::Node).chain(options).collect();
+        Ok(self.self_referential(&items))
+    }
+
+    /// The option that a parameter and its `list` of values stand for, if they ask for any.
+    fn loop_option(
+        &mut self,
+        group: Option<LoopGroup>,
+        list: &[Entry<'_>],
+    ) -> Built<Option<MdValue>> {
+        let Entry { key, value } = list[0];
+        let is_named = |row: &&LoopOption| row.group == group && row.parameter.as_bytes() == key;
+        let mut rows = LOOP_OPTIONS.iter().filter(is_named).peekable();
+        if rows.peek().is_none() {
+            self.ignore(key, "loop");
+        }
+        let Some(row) = rows
+            .find(|row| !matches!(row.syntax, LoopSyntax::Unit(is) if value == Attr::Bool(!is)))
+        else {
+            return Ok(None);
+        };
+        let values = match (row.syntax, value) {
+            (LoopSyntax::Unit(_), Attr::Bool(_)) => Some(Vec::new()),
+            (LoopSyntax::Bool, Attr::Bool(is)) => Some(vec![self.md_int(TypeId::I1, is.into())]),
+            (LoopSyntax::NegatedBool, Attr::Bool(is)) => {
+                Some(vec![self.md_int(TypeId::I1, (!is).into())])
+            }
+            (LoopSyntax::IntAsBool | LoopSyntax::Int, _) => {
+                self.md_number(TypeId::I32, value).map(|n| vec![n])
+            }
+            (LoopSyntax::Followup | LoopSyntax::AccessGroups, _) => {
+                list.iter().map(|entry| self.made(entry.value)).collect()
+            }
+            _ => None,
+        };
+        let values = values.ok_or_else(|| self.malformed(key))?;
+        Ok(Some(self.keyed_tuple(row.ll, &values)))
+    }
+}
