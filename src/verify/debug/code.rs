@@ -84,7 +84,9 @@ impl DebugInfo<'_, '_> {
                 metadata.location(location).is_some(),
                 "`!dbg` on an instruction must be a location"
             );
-            self.is_in_frame(frame, location)?;
+            if !matches!(inst.op, Op::Record(_)) {
+                self.is_in_frame(frame, location)?;
+            }
         } else if inst.op.call().is_some() && frame.subprogram.is_some() {
             let callee = self.module.as_global(frame.body.operands(inst)[0]);
             let can_inline = |callee: &Global<'_>| {

@@ -6,8 +6,8 @@
 //! - the scope of a location, local variable, label or lexical block is a local scope, whose chain
 //!   ends in a subprogram; `inlinedAt` is a location; neither chain has a cycle;
 //! - a record names a variable or label, and has a location in the same subprogram;
-//! - a definition's `!dbg` is a subprogram of its own, and all locations in its body lead there.
-//!   A function without one may still hold locations and records.
+//! - a definition's `!dbg` is a subprogram of its own, and the locations of its instructions lead
+//!   there; those of its records need not. A function without one may hold locations and records.
 
 mod code;
 mod expression;

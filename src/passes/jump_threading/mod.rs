@@ -1,0 +1,50 @@
+//! Sends an edge past a block whose branch is known for that edge, through a copy of the block.
+//!
+//! Each step copies blocks that are not neighbours, and then repairs SSA form once. The records of
+//! a block are copied with it. Every record then gets the value that reaches it, or poison.
+
+mod known;
+mod plan;
+mod surgery;
+
+use rustc_hash::FxHashSet;
+
+use super::Context;
+use super::edit::Editor;
+use crate::analysis::Cfg;
+use crate::ir::{BlockId, Body, ConstKind, GlobalId, InstId, MetaOperand};
+
+/// A copy of `block` that takes over the edges from `predecessors`.
+struct Thread {
+    block: BlockId,
+    predecessors: Vec<BlockId>,
+    /// `None` if it keeps the branch, and only prepares the threading of a successor.
+    destination: Option<BlockId>,
+    /// The instructions that have one value on all those edges.
+    constants: Vec<(InstId, u64)>,
+}
+
+pub fn run(context: &mut Context<'_, '_>, functions: &[GlobalId]) {
+    // A `blockaddress` holds the number of its block, so such a function must keep its blocks.
+    let constants = context.module.constants.table.iter();
+    let addressed: FxHashSet<GlobalId> = constants
+        .filter_map(|(_, constant)| match constant.kind {
+            ConstKind::BlockAddress(function, _) => Some(function),
+            _ => None,
+        })
+        .collect();
+    let functions: Vec<_> =
+        functions.iter().copied().filter(|id| !addressed.contains(id)).collect();
+    context.repeat(&functions, &[&thread]);
+}
+
+fn thread<'a>(context: &mut Context<'_, 'a>, body: &Body<'a>) -> Option<Editor<'a>> {
+    let is_local = |operand: &MetaOperand| matches!(operand, MetaOperand::Local(_));
+    if body.meta_operands.items.iter().any(is_local) {
+        return None;
+    }
+    let cfg = Cfg::new(body);
+    let threads = plan::threads(context.module, body, &cfg);
+    threads.first()?;
+    surgery::apply(context, body, &threads)
+}

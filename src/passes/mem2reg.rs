@@ -1,0 +1,132 @@
+//! Promotes stack slots that are only loaded and stored whole.
+//!
+//! A variable that is declared in such a slot gets a value record at each store and each new phi.
+
+use rustc_hash::FxHashMap;
+
+use super::Context;
+use super::edit::Editor;
+use super::pointers::{Pointers, Use, UseKind, entry_slots};
+use super::records::{self, Binding};
+use super::ssa::{self, Access, Action, Variable};
+use crate::analysis::Cfg;
+use crate::ir::{BlockId, Body, ExprId, InstId, Op, TypeId, Value};
+use crate::vocabulary::RecordKind;
+use crate::vocabulary::dwarf::{self, op};
+
+/// Whether a slot of type `ty` with these uses can become a value as it is.
+pub fn is_promotable(ty: TypeId, uses: &[Use]) -> bool {
+    uses.iter().all(|it| match it.kind {
+        UseKind::Load(accessed) | UseKind::Store(accessed) => it.offset == 0 && accessed == ty,
+        UseKind::Derive | UseKind::Lifetime => true,
+        _ => false,
+    })
+}
+
+pub fn promote<'a>(context: &mut Context<'_, 'a>, body: &Body<'a>) -> Option<Editor<'a>> {
+    entry_slots(body).next()?;
+    let cfg = Cfg::new(body);
+    let pointers = Pointers::new(context, body, &cfg);
+    let slots: Vec<_> = entry_slots(body)
+        .filter(|&(slot, ty)| is_promotable(ty, pointers.uses(Value::Inst(slot))))
+        .map(|(origin, ty)| Variable { ty, origin })
+        .collect();
+    slots.first()?;
+
+    let (mut accesses, mut users) = (Vec::new(), Vec::new());
+    for (variable, slot) in slots.iter().enumerate() {
+        for &Use { user, kind, .. } in pointers.uses(Value::Inst(slot.origin)) {
+            let action = match kind {
+                UseKind::Load(_) => Action::Read,
+                UseKind::Store(_) => Action::Write(body.operands(&body.insts[user])[0]),
+                _ => continue,
+            };
+            accesses.push(Access { variable, block: body.block_of(user), action });
+            users.push(user);
+        }
+    }
+    let mut editor = Editor::new(body);
+    let solution = ssa::solve(context, &mut editor, &cfg, &slots, &accesses)?;
+
+    // Where each slot gets a new value: the place for a record, and that value.
+    let mut updates = vec![Vec::new(); slots.len()];
+    let mut starts = FxHashMap::default();
+    for phi in &solution.phis {
+        let start = *starts.entry(phi.block).or_insert_with(|| record_start(body, phi.block));
+        updates[phi.variable].extend(start.map(|start| (start, Value::Inst(phi.inst))));
+    }
+    for (access, &user) in accesses.iter().zip(&users) {
+        if let Action::Write(value) = access.action {
+            updates[access.variable].push((user, value));
+        }
+    }
+    let origins = slots.iter().map(|slot| slot.origin);
+    let bindings = records::find_bindings(context, &mut editor, body, &pointers, origins);
+    for (slot, updates) in slots.iter().zip(&updates) {
+        for binding in &bindings.by_slot[&slot.origin] {
+            describe(context, &mut editor, slot, binding, updates);
+        }
+    }
+    bindings.obsolete.iter().for_each(|&record| editor.remove(record));
+
+    for (value, &user) in solution.values.iter().zip(&users) {
+        if let Some(value) = *value {
+            editor.replace(user, value);
+        }
+    }
+    for slot in &slots {
+        pointers.uses(Value::Inst(slot.origin)).iter().for_each(|it| editor.remove(it.user));
+        editor.remove(slot.origin);
+    }
+    editor.fold_phis(&solution.phis.iter().map(|phi| phi.inst).collect::<Vec<_>>());
+    Some(editor)
+}
+
+/// The instruction before which the records of a block's phis go. A `catchswitch` leaves no room.
+fn record_start(body: &Body<'_>, block: BlockId) -> Option<InstId> {
+    let is_head = |op| matches!(op, Op::Phi | Op::LandingPad | Op::CatchPad | Op::CleanupPad);
+    let (start, inst) = body.block_insts(block).find(|(_, inst)| !is_head(inst.op))?;
+    (!matches!(inst.op, Op::CatchSwitch { .. })).then_some(start)
+}
+
+fn describe(
+    context: &mut Context<'_, '_>,
+    editor: &mut Editor<'_>,
+    slot: &Variable,
+    binding: &Binding,
+    updates: &[(InstId, Value)],
+) {
+    match value_expression(context, slot.ty, binding).filter(|_| !updates.is_empty()) {
+        Some(expression) => {
+            for &(anchor, value) in updates {
+                binding.emit(editor, anchor, RecordKind::Value, expression, value);
+            }
+        }
+        None => binding.abandon(context, editor, slot.origin),
+    }
+}
+
+/// The expression that leads from the content of a slot of type `ty` to the variable's value.
+fn value_expression(
+    context: &mut Context<'_, '_>,
+    ty: TypeId,
+    binding: &Binding,
+) -> Option<ExprId> {
+    let deref = u64::from(op::OP_deref);
+    let path = match *binding.path {
+        _ if binding.offset != 0 => return None,
+        [] => {
+            let held = context.alloc_size(ty);
+            let sizes = held.zip(binding.bits(context.module));
+            sizes.is_none_or(|(held, needed)| held.saturating_mul(8) >= needed).then(Vec::new)?
+        }
+        // The slot held a pointer to the variable, or to something around it.
+        [first, ref rest @ ..] if first == deref => {
+            let is_address =
+                |operation: &[u64]| [deref, op::OP_plus_uconst.into()].contains(&operation[0]);
+            dwarf::operations(rest).all(is_address).then(|| [rest, &[deref]].concat())?
+        }
+        _ => return None,
+    };
+    Some(records::expression(context, &path, binding.fragment))
+}

@@ -1,0 +1,174 @@
+//! What passes do with the debug records of a stack slot that they remove.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Context;
+use super::edit::Editor;
+use super::pointers::Pointers;
+use crate::ir::{
+    Body, ExprId, Inst, InstId, MdId, Module, Op, Record, TypeId, Value, find_attachment,
+};
+use crate::verify::variable_bits;
+use crate::vocabulary::dwarf::{self, op};
+use crate::vocabulary::{MdKind, RecordKind};
+
+/// How many variables of one slot are followed. Each costs a record at every store.
+const MAX_BINDINGS: usize = 64;
+
+pub const UNFOLLOWED: &str = "its variable cannot be followed once its stack slot is gone";
+
+pub fn removal_reason(value: Value) -> &'static str {
+    match value {
+        Value::Arg(_) => "the argument that it named is removed",
+        _ => "the value that it named is removed",
+    }
+}
+
+/// Whether the operand at `index` of the body's pool is a value of `inst`, and not the address of
+/// a `#dbg_assign`.
+pub fn is_location(body: &Body<'_>, inst: &Inst, index: usize) -> bool {
+    matches!(inst.op, Op::Record(record)
+        if index < inst.operands.range().start + body.record_operands(inst, record).0.len())
+}
+
+/// Says that a variable, or a fragment of it, lives in a slot.
+pub struct Binding {
+    /// The `#dbg_declare`, or the `#dbg_assign` that is linked to the `alloca`.
+    pub record: InstId,
+    pub variable: MdId,
+    /// In bytes from the start of the slot.
+    pub offset: i64,
+    /// The DWARF operations that lead from there to the variable; mostly none.
+    pub path: Vec<u64>,
+    /// Offset and size in bits, if it is not the whole variable.
+    pub fragment: Option<(u64, u64)>,
+}
+
+impl Binding {
+    /// The size of what is bound, if known.
+    pub fn bits(&self, module: &Module<'_>) -> Option<u64> {
+        match self.fragment {
+            Some((_, size)) => Some(size),
+            None => variable_bits(module, module.metadata.di(self.variable)?),
+        }
+    }
+
+    /// Makes a record of the variable, right before `anchor`.
+    pub fn emit(
+        &self,
+        editor: &mut Editor<'_>,
+        anchor: InstId,
+        kind: RecordKind,
+        expression: ExprId,
+        value: Value,
+    ) -> InstId {
+        let record =
+            Record { kind, variable: self.variable, expression, is_list: false, assignment: None };
+        let op = Op::Record(editor.body.records.push(record));
+        let id = editor.create(self.record, op, TypeId::VOID, &[value]);
+        editor.insert_before(anchor, id);
+        id
+    }
+
+    /// Says, where the binding stood, that the variable has no value.
+    pub fn abandon(&self, context: &mut Context<'_, '_>, editor: &mut Editor<'_>, slot: InstId) {
+        let expression = expression(context, &[], self.fragment);
+        let id = self.emit(editor, self.record, RecordKind::Value, expression, Value::Inst(slot));
+        editor.doomed_records.insert(id, UNFOLLOWED);
+    }
+}
+
+pub fn expression(
+    context: &mut Context<'_, '_>,
+    path: &[u64],
+    fragment: Option<(u64, u64)>,
+) -> ExprId {
+    let fragment = fragment.map(|(offset, size)| [op::OP_LLVM_fragment.into(), offset, size]);
+    let operations = path.iter().copied().chain(fragment.into_iter().flatten());
+    context.module.metadata.expressions.intern(operations.collect())
+}
+
+pub struct Bindings {
+    pub by_slot: FxHashMap<InstId, Vec<Binding>>,
+    /// Records for the caller to remove, once it has no more use for their places.
+    pub obsolete: Vec<InstId>,
+}
+
+/// Finds the bindings of the slots that are about to go.
+///
+/// Other `#dbg_assign` records of those slots become value records. One whose store still exists
+/// is obsolete instead if its variable is bound, since that store gets a record from the binding.
+pub fn find_bindings(
+    context: &mut Context<'_, '_>,
+    editor: &mut Editor<'_>,
+    body: &Body<'_>,
+    pointers: &Pointers,
+    slots: impl Iterator<Item = InstId>,
+) -> Bindings {
+    let mut bindings: FxHashMap<_, Vec<Binding>> = slots.map(|slot| (slot, Vec::new())).collect();
+    let link = |inst: &Inst| find_attachment(body.attachments(inst), MdKind::AssignId)?.as_node();
+    let linked: FxHashSet<MdId> = body.insts.items.iter().filter_map(link).collect();
+    let (mut assignments, mut obsolete) = (Vec::new(), Vec::new());
+    for (id, inst) in body.insts.iter() {
+        let Op::Record(record_id) = inst.op else { continue };
+        let record = &body.records[record_id];
+        let (address, path) =
+            match (record.kind, record.assignment, body.record_operands(inst, record_id)) {
+                (RecordKind::Declare, _, (&[address], _)) if !record.is_list => {
+                    (address, record.expression)
+                }
+                (_, Some(assignment), (_, Some(address))) => {
+                    (address, assignment.address_expression)
+                }
+                _ => continue,
+            };
+        let Some(address) = pointers.address(address) else { continue };
+        let Some(slot) = address.root.as_inst().filter(|slot| bindings.contains_key(slot)) else {
+            continue;
+        };
+        if record
+            .assignment
+            .is_some_and(|assignment| Some(assignment.id) != link(&body.insts[slot]))
+        {
+            assignments.push((id, record_id, slot));
+            continue;
+        }
+        let expressions = &context.module.metadata.expressions;
+        let (skipped, path) = split_path(&expressions[path]);
+        let fragment = dwarf::fragment(&expressions[record.expression]);
+        let offset = address.offset.saturating_add_unsigned(skipped);
+        let binding = Binding { record: id, variable: record.variable, offset, path, fragment };
+        let others = bindings.entry(slot).or_default();
+        if others.len() < MAX_BINDINGS {
+            others.push(binding);
+        } else {
+            binding.abandon(context, editor, slot);
+        }
+        obsolete.push(id);
+    }
+    for (id, record_id, slot) in assignments {
+        let record = &mut editor.body.records[record_id];
+        let is_bound = bindings[&slot].iter().any(|binding| binding.variable == record.variable);
+        let has_store =
+            record.assignment.take().is_some_and(|assignment| linked.contains(&assignment.id));
+        record.kind = RecordKind::Value;
+        editor.body.insts[id].operands.len -= 1;
+        if is_bound && has_store {
+            obsolete.push(id);
+        }
+    }
+    Bindings { by_slot: bindings, obsolete }
+}
+
+/// Splits an expression into a leading offset and the other operations, without its fragment.
+fn split_path(mut expression: &[u64]) -> (u64, Vec<u64>) {
+    if dwarf::fragment(expression).is_some() {
+        expression = &expression[..expression.len() - 3];
+    }
+    match *expression {
+        [operation, offset, ref rest @ ..] if operation == u64::from(op::OP_plus_uconst) => {
+            (offset, rest.to_vec())
+        }
+        _ => (0, expression.to_vec()),
+    }
+}

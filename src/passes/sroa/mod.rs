@@ -1,0 +1,111 @@
+//! Splits a stack slot into pieces that `mem2reg` can promote, or leaves it whole.
+//!
+//! `partition` chooses the pieces, `rewrite` turns each access into loads and stores of whole
+//! pieces, and the slot's variables are declared anew in the pieces, as fragments.
+
+mod partition;
+mod rewrite;
+
+use rustc_hash::FxHashSet;
+
+use partition::Piece;
+use rewrite::Rewriter;
+
+use super::Context;
+use super::edit::Editor;
+use super::pointers::{Pointers, UseKind, entry_slots};
+use super::records::{self, Binding};
+use crate::analysis::Cfg;
+use crate::ir::{Body, InstId, Op, TypeId, Value};
+use crate::vocabulary::RecordKind;
+
+pub fn split<'a>(context: &mut Context<'_, 'a>, body: &Body<'a>) -> Option<Editor<'a>> {
+    entry_slots(body).next()?;
+    let pointers = Pointers::new(context, body, &Cfg::new(body));
+    // A copy is rewritten for one of its ends; a slot at the other end waits for the next round.
+    let mut claimed_copies = FxHashSet::default();
+    let mut plans = Vec::new();
+    for (slot, ty) in entry_slots(body) {
+        let uses = pointers.uses(Value::Inst(slot));
+        let copies =
+            uses.iter().filter(|it| matches!(it.kind, UseKind::CopyTo(_) | UseKind::CopyFrom(_)));
+        if context.module.as_int(body.operands(&body.insts[slot])[0]) == Some(1)
+            && !copies.clone().any(|copy| claimed_copies.contains(&copy.user))
+            && let Some(pieces) = partition::choose(context, body, ty, uses)
+        {
+            claimed_copies.extend(copies.map(|copy| copy.user));
+            plans.push((slot, pieces));
+        }
+    }
+    plans.first()?;
+
+    let mut editor = Editor::new(body);
+    let slots = plans.iter().map(|plan| plan.0);
+    let bindings = records::find_bindings(context, &mut editor, body, &pointers, slots);
+    for (slot, pieces) in &plans {
+        let pieces: Vec<_> = pieces
+            .iter()
+            .map(|&piece| (piece, allocate(context, &mut editor, *slot, piece)))
+            .collect();
+        for binding in &bindings.by_slot[slot] {
+            declare(context, &mut editor, *slot, binding, &pieces);
+        }
+        for &it in pointers.uses(Value::Inst(*slot)) {
+            Rewriter { context, editor: &mut editor, pieces: &pieces, user: it.user }.rewrite(it);
+        }
+        editor.remove(*slot);
+    }
+    bindings.obsolete.iter().for_each(|&record| editor.remove(record));
+    Some(editor)
+}
+
+fn allocate(
+    context: &mut Context<'_, '_>,
+    editor: &mut Editor<'_>,
+    slot: InstId,
+    piece: Piece,
+) -> Value {
+    let whole = editor.body.insts[slot];
+    let op = Op::Alloca { element: piece.ty, align: piece.align(context) };
+    let id = editor.emit(slot, op, whole.ty, &[context.int(TypeId::I32, 1)]);
+    editor.body.insts[id].name = editor.derive_name(whole.name, &format!(".{}", piece.start));
+    Value::Inst(id)
+}
+
+/// Declares a variable in each piece that starts within it.
+fn declare(
+    context: &mut Context<'_, '_>,
+    editor: &mut Editor<'_>,
+    slot: InstId,
+    binding: &Binding,
+    pieces: &[(Piece, Value)],
+) {
+    let whole = binding.bits(context.module);
+    let mut is_declared = false;
+    for &(piece, address) in pieces {
+        let Some(start) = piece.start.checked_add_signed(binding.offset.saturating_neg()) else {
+            continue;
+        };
+        let (start, held) = (start.saturating_mul(8), piece.size() * 8);
+        let size = whole.map_or(held, |whole| held.min(whole.saturating_sub(start)));
+        let fragment = if !binding.path.is_empty() {
+            // The slot holds a pointer to the variable, which is no better known than before.
+            if start != 0 || piece.ty != TypeId::PTR {
+                continue;
+            }
+            binding.fragment
+        } else if size == 0 || size < held && context.is_big_endian() {
+            continue;
+        } else if start == 0 && whole.map_or(pieces.len() == 1, |whole| size == whole) {
+            binding.fragment
+        } else {
+            Some((binding.fragment.map_or(0, |outer| outer.0).saturating_add(start), size))
+        };
+        let expression = records::expression(context, &binding.path, fragment);
+        binding.emit(editor, binding.record, RecordKind::Declare, expression, address);
+        is_declared = true;
+    }
+    if !is_declared {
+        binding.abandon(context, editor, slot);
+    }
+}
