@@ -1,36 +1,18 @@
 //! What the way back adds or drops by itself, whatever the MLIR says.
 
-use super::Trip;
-use crate::diff::listing::{Line, Listing};
+use crate::diff::listing::Line;
+use crate::ir::{Global, GlobalKind};
 
-/// Whether a property of the module or a module flag is the exporter's own.
-pub fn sets_line(
-    trip: &Trip<'_>,
-    name: &[u8],
-    old: Option<Line<'_, '_>>,
-    _new: Option<Line<'_, '_>>,
-) -> bool {
+/// Whether a property of the module, or a module flag, is the way back's own doing.
+pub fn sets_line(is_foreign: bool, name: &[u8], old: Option<Line<'_, '_>>) -> bool {
     match name {
         b"Debug Info Version" => old.is_none(),
-        b"source_filename" => trip.is_foreign,
+        b"source_filename" => is_foreign || old.is_none(),
         _ => false,
     }
 }
 
-pub fn drops_facet(
-    _trip: &Trip<'_>,
-    _listing: &Listing<'_>,
-    _line: Line<'_, '_>,
-    _name: &[u8],
-) -> bool {
-    false
-}
-
-pub fn adds_facet(
-    _trip: &Trip<'_>,
-    _listing: &Listing<'_>,
-    _line: Line<'_, '_>,
-    _name: &[u8],
-) -> bool {
-    false
+/// Whether the stock exporter leaves out this facet of a global's header though the MLIR has it.
+pub fn drops_from_header(global: &Global<'_>, name: &[u8]) -> bool {
+    matches!((&global.kind, name), (GlobalKind::Alias(_), b"dso_local"))
 }

@@ -4,13 +4,14 @@ use rustc_hash::FxHashSet;
 
 use super::Trip;
 use super::account::{Account, Evidence};
+use super::hints::LOOP;
 use crate::diff::fields::Key;
 use crate::diff::nodes::{Difference, NodePair, shape, title};
 use crate::diff::report::{node_heading, node_lines};
 use crate::diff::symbols::{Pair, Side};
 use crate::ir::{MdValue, Module};
 use crate::ll::write::split_flags;
-use crate::vocabulary::{DiField, FieldSyntax};
+use crate::vocabulary::FieldSyntax;
 
 /// A kind of loss and what it stood on, if that tells it from others.
 type Name<'m> = (&'m [u8], &'static str);
@@ -73,6 +74,8 @@ fn judge<'m>(
         Verdict::Lost(vec![names.iter().copied().find(is_reported).unwrap_or(names[0])])
     };
     let kind_of = |value: MdValue| value.as_node().map_or("", |id| shape(module, id)).as_bytes();
+    let first_text =
+        module.metadata.tuple(MdValue::Node(pair.old)).and_then(|it| module.md_text(*it.first()?));
     match difference {
         Difference::Field(Key::Di(kind, key), MdValue::Int(old), new) => {
             let field = (key.ll().as_bytes(), kind.ll());
@@ -89,6 +92,9 @@ fn judge<'m>(
         Difference::Field(key, old, MdValue::Null) => {
             one_of(&[(key.ll().as_bytes(), kind), (kind_of(old), "")])
         }
+        Difference::Removed(0, MdValue::Text(_)) if pair.holder.is_none() => {
+            one_of(&[(b"name", "alias scope")])
+        }
         Difference::Removed(_, item) => {
             let option =
                 item.as_node().map_or(module.md_text(item), |id| Some(title(module, id).0));
@@ -101,10 +107,15 @@ fn judge<'m>(
                 _ => Verdict::Fault,
             }
         }
-        Difference::Split | Difference::Merged | Difference::Distinctness if !kind.is_empty() => {
+        // LLVM needs neither the identity of a loop, nor that of a debug node, to make code.
+        Difference::Split | Difference::Merged | Difference::Distinctness
+            if !kind.is_empty() || first_text == Some(LOOP) =>
+        {
             Verdict::Equal
         }
-        Difference::Order if matches!(pair.holder, Some((_, Key::Di(_, DiField::Globals)))) => {
+        // These two go with a scope's lost name, whose place the scope itself takes.
+        Difference::Distinctness if first_text.is_some() => Verdict::Equal,
+        Difference::Added(item) if first_text.is_some() && item == MdValue::Node(pair.new) => {
             Verdict::Equal
         }
         _ => Verdict::Fault,

@@ -2,7 +2,7 @@
 //!
 //! 1. The module is translated, and the text alone is read back.
 //! 2. `expect` applies to the input the changes of shape that the translation documents,
-//!    `restore` undoes others in what came back, and `constants` gives both one form of constants.
+//!    `restore` undoes others in what came back, and `constants` and `hints` give both one form.
 //! 3. `symbols` and `metadata` compare the two in the normal form of `diff`.
 //! 4. `account` holds what is missing against the ledger, by kind and count.
 
@@ -12,6 +12,7 @@ mod constants;
 mod expect;
 mod exporter;
 mod flow;
+mod hints;
 mod metadata;
 mod records;
 mod restore;
@@ -120,9 +121,13 @@ fn compare(
         || {
             let (mut expected, replacements) = expect::expected(input, &trip, &mut account);
             constants::normalize(&mut expected, &replacements, &trip);
+            hints::normalize(&mut expected);
             expected
         },
-        || constants::normalize(&mut returned, &moved, &trip),
+        || {
+            constants::normalize(&mut returned, &moved, &trip);
+            hints::normalize(&mut returned);
+        },
     );
     restore::edges(&expected, &mut returned, &counterparts, &trip);
 

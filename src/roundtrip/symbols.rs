@@ -3,6 +3,7 @@
 //! The core of each line must be the same. Only facets may be missing, and each one is counted.
 
 use bstr::ByteSlice;
+use rustc_hash::FxHashSet;
 
 use super::account::{Account, DEFINITION, Evidence};
 use super::{Trip, exporter};
@@ -17,6 +18,8 @@ use crate::vocabulary::Flags;
 
 /// How many lines of diff show that code has changed.
 const SHOWN_LINES: usize = 12;
+
+const UNITS: &str = "!llvm.dbg.cu";
 
 /// What the comparison of one symbol finds.
 #[derive(Default)]
@@ -110,12 +113,8 @@ impl<'c, 'm> Check<'c, 'm> {
         }
         let headers = (old.lines().next(), new.lines().next());
         match (self.pair.items, globals) {
-            ([Some(Item::Module | Item::Named(_)), Some(_)] | [None, Some(Item::Named(_))], _) => {
+            ([Some(Item::Module | Item::Named(_)), _] | [_, Some(Item::Named(_))], _) => {
                 self.list()
-            }
-            ([Some(Item::Named(_)), None], _) if self.is_flags() => self.list(),
-            ([Some(Item::Named(_)), None], _) => {
-                self.lose(self.pair.name.as_bytes(), headers.0, None)
             }
             (_, [Some(global), _]) if self.trip.is_left_out(global) => {
                 self.lose(DEFINITION.as_bytes(), headers.0, headers.1);
@@ -165,6 +164,7 @@ impl<'c, 'm> Check<'c, 'm> {
         for (from, to) in same {
             self.found.nodes.extend(lines[0][from].nodes().zip(lines[1][to].nodes()));
         }
+        let mut counted = FxHashSet::default();
         let changed = matching.by(|at| names[0][at], |at| names[1][at]);
         let changed = changed.into_iter().map(|(from, to)| (Some(from), Some(to)));
         let lost = matching.single_old().map(|from| (Some(from), None));
@@ -174,10 +174,13 @@ impl<'c, 'm> Check<'c, 'm> {
             let (old, new) = (from.map(|at| lines[0][at]), to.map(|at| lines[1][at]));
             let name = from.map_or_else(|| names[1][to.unwrap_or(0)], |at| names[0][at]);
             match (old, new) {
-                _ if exporter::sets_line(self.trip, name, old, new) => {}
+                _ if exporter::sets_line(self.trip.is_foreign, name, old) => {}
                 (Some(old), Some(new)) if old.nodes().next().is_some() => {
                     self.found.nodes.extend(old.nodes().zip(new.nodes()));
                 }
+                (Some(_), _) if self.pair.name == UNITS => self.lose(b"DICompileUnit", old, new),
+                // Other named metadata is counted as a whole.
+                (Some(_), _) if !counted.insert(name) => {}
                 (Some(_), _) => self.lose(name, old, new),
                 (None, _) => self.fault("adds a line", None, new),
             }
@@ -233,7 +236,7 @@ impl<'c, 'm> Check<'c, 'm> {
                 {
                     self.found.nodes.extend(part.nodes().zip(other.nodes()));
                 }
-                _ if exporter::drops_facet(self.trip, &self.listings[0], old, &name(0, from)) => {
+                _ if self.is_dropped_by_exporter(old, &name(0, from)) => {
                     let evidence = self.evidence(Some(old), Some(new));
                     self.found.account.excuse("loses what the exporter drops", || evidence);
                 }
@@ -246,14 +249,13 @@ impl<'c, 'm> Check<'c, 'm> {
             }
         }
         for to in matching.single_new() {
-            if !exporter::adds_facet(self.trip, &self.listings[1], new, &name(1, to)) {
-                self.fault(
-                    &format!("adds `{}`", parts[1][to].text.as_bstr()),
-                    Some(old),
-                    Some(new),
-                );
-            }
+            self.fault(&format!("adds `{}`", parts[1][to].text.as_bstr()), Some(old), Some(new));
         }
         true
+    }
+
+    fn is_dropped_by_exporter(&self, line: Line<'_, '_>, name: &[u8]) -> bool {
+        let header = self.global(0).filter(|_| matches!(line.subject, Subject::Header(_)));
+        self.trip.is_foreign && header.is_some_and(|it| exporter::drops_from_header(it, name))
     }
 }

@@ -1,0 +1,137 @@
+//! Gives metadata one form on both sides, where LLVM has several that mean the same.
+
+use std::mem;
+
+use rustc_hash::FxHashSet;
+
+use crate::ir::{
+    Attachment, AttachmentKind, Body, MdId, MdValue, Module, Node, Run, TypeId, sign_extend,
+};
+use crate::vocabulary::dialect_metadata::{LOOP_OPTIONS, LoopSyntax};
+use crate::vocabulary::{DiField, DiKind, MdKind};
+
+/// Stands for the first operand of a loop's node, which is the node itself.
+pub const LOOP: &[u8] = b"loop";
+
+pub fn normalize(module: &mut Module<'_>) {
+    let mut globals = mem::take(&mut module.globals);
+    let mut loops = Vec::new();
+    let mut attached = FxHashSet::default();
+    for global in &mut globals.items {
+        attached.extend(global.attachments.iter().map(|attachment| attachment.value));
+        if let Some(body) = global.function_mut().and_then(|function| function.body.as_mut()) {
+            simplify_lists(module, body);
+            let is_loop = |it: &&Attachment| it.kind == AttachmentKind::Known(MdKind::Loop);
+            loops.extend(
+                body.attachments.iter().filter(is_loop).filter_map(|it| it.value.as_node()),
+            );
+        }
+    }
+    module.globals = globals;
+    let marker = MdValue::Text(module.texts.push(LOOP.into()));
+    while let Some(id) = loops.pop() {
+        sort_loop(module, id, marker, &mut loops);
+    }
+    for id in module.metadata.ids() {
+        match module.metadata.node(id) {
+            Node::Tuple(_) => simplify_tuple(module, id),
+            Node::Di(unit) if unit.kind == DiKind::CompileUnit => {
+                // The way back lists again, by its own rules, the variables that globals name.
+                let list = unit.get(DiField::Globals);
+                let all = module.metadata.tuple(list).unwrap_or_default().iter().copied();
+                let rest: Vec<_> = all.filter(|variable| !attached.contains(variable)).collect();
+                list.as_node()
+                    .into_iter()
+                    .for_each(|id| module.metadata.replace(id, Node::Tuple(&rest)));
+            }
+            _ => {}
+        }
+    }
+}
+
+/// An empty list of scopes says nothing, and a list of one access group is that group.
+fn simplify_lists(module: &Module<'_>, body: &mut Body<'_>) {
+    let simplified = |attachment: &Attachment| {
+        let AttachmentKind::Known(kind) = attachment.kind else { return Some(*attachment) };
+        match (kind, module.metadata.tuple(attachment.value)) {
+            (MdKind::AliasScope | MdKind::Noalias, Some([])) => None,
+            (MdKind::AccessGroup, Some(&[value])) => Some(Attachment { value, ..*attachment }),
+            _ => Some(*attachment),
+        }
+    };
+    let all = mem::take(&mut body.attachments);
+    for inst in &mut body.insts.items {
+        let kept = all[inst.attachments.range()].iter().filter_map(simplified);
+        inst.attachments = Run::append(&mut body.attachments, kept);
+    }
+}
+
+/// The options of a loop have no order. Adds the loops that follow it to `pending`.
+fn sort_loop(module: &mut Module<'_>, id: MdId, marker: MdValue, pending: &mut Vec<MdId>) {
+    let node = MdValue::Node(id);
+    let Some(items) = module.metadata.tuple(node).and_then(|all| all.strip_prefix(&[node])) else {
+        return;
+    };
+    let mut items = items.to_vec();
+    let name = |item: &MdValue| module.md_text(*module.metadata.tuple(*item)?.first()?);
+    items.sort_by_key(name);
+    let syntax = |item: &MdValue| {
+        let name = name(item)?;
+        Some(LOOP_OPTIONS.iter().find(|option| option.ll.as_bytes() == name)?.syntax)
+    };
+    let mut options = Vec::<(Option<LoopSyntax>, MdValue, Vec<MdValue>)>::new();
+    for item in items {
+        let operands = module.metadata.tuple(item).unwrap_or_default();
+        match (syntax(&item), options.last_mut()) {
+            (Some(LoopSyntax::AccessGroups), Some((Some(LoopSyntax::AccessGroups), _, groups))) => {
+                groups.extend(&operands[1..]);
+            }
+            // The stock exporter gives an operand to one option that LLVM reads without.
+            (syntax @ Some(LoopSyntax::Unit(_)), _)
+                if module.md_int(operands[operands.len() - 1]) == Some(1) =>
+            {
+                options.push((syntax, item, operands[..1].to_vec()));
+            }
+            (syntax, _) => {
+                if syntax == Some(LoopSyntax::Followup) {
+                    pending.extend(operands.iter().filter_map(|operand| operand.as_node()));
+                }
+                options.push((syntax, item, operands.to_vec()));
+            }
+        }
+    }
+    let (mut items, offset) = (vec![marker], module.metadata.offset(id));
+    for (syntax, item, operands) in options {
+        let is_same = syntax.is_none() || module.metadata.tuple(item) == Some(&operands);
+        let made = || MdValue::Node(module.metadata.add(Node::Tuple(&operands), false, offset));
+        items.push((!is_same).then(made).unwrap_or(item));
+    }
+    module.metadata.replace(id, Node::Tuple(&items));
+}
+
+/// The dialect keeps the value of a number but not its width, and a TBAA node's last zero is implied.
+fn simplify_tuple(module: &mut Module<'_>, id: MdId) {
+    let old = module.metadata.tuple(MdValue::Node(id)).unwrap_or_default();
+    if !old.iter().any(|item| matches!(item, MdValue::Const(_))) {
+        return;
+    }
+    let mut items = old.to_vec();
+    if let [MdValue::Text(_), MdValue::Node(_), last]
+    | [MdValue::Node(_), MdValue::Node(_), _, last] = *old
+        && module.md_int(last) == Some(0)
+    {
+        items.pop();
+    }
+    for item in &mut items {
+        let MdValue::Const(number) = *item else { continue };
+        let constant = &module.constants[number];
+        let Some((bits, width)) = constant.as_int().zip(module.types.int_bits(constant.ty)) else {
+            continue;
+        };
+        let value = if width < 32 { bits as i64 } else { sign_extend(bits, width) };
+        if i32::try_from(value).is_ok() || u32::try_from(value).is_ok() {
+            *item = MdValue::Const(module.constants.int(&module.types, TypeId::I32, value));
+        }
+    }
+    module.metadata.replace(id, Node::Tuple(&items));
+}
