@@ -2,7 +2,8 @@
 
 use super::{Immediate, Intrinsic};
 use crate::diag::printable;
-use crate::ir::{Body, ConstKind, Inst, MetaOperand, Module, Op, Type, TypeId, Value};
+use crate::ir::{AttrListId, Body, ConstKind, Inst, MetaOperand, Module, Op, Type, TypeId, Value};
+use crate::vocabulary::AttrKind;
 
 /// Checks a call or invoke of an intrinsic, whose arguments already match the call's own type.
 pub fn check_call(module: &Module<'_>, body: &Body<'_>, inst: &Inst) -> Result<(), String> {
@@ -10,7 +11,8 @@ pub fn check_call(module: &Module<'_>, body: &Body<'_>, inst: &Inst) -> Result<(
     let Some(callee) = module.as_global(body.operands(inst)[0]) else { return Ok(()) };
     let Some(symbol) = module.globals[callee].intrinsic_name() else { return Ok(()) };
     let Some(intrinsic) = Intrinsic::find(symbol) else { return Ok(()) };
-    let site = Site { module, body, args: body.call_args(inst, call), result: inst.ty };
+    let (args, attributes) = (body.call_args(inst, call), body.calls[call].attributes);
+    let site = Site { module, body, args, attributes, result: inst.ty };
     let signature = module.types.signature(body.calls[call].signature);
     let outcome = match signature.and_then(|it| intrinsic.scheme().overloads(&module.types, it)) {
         Some(_) if module.globals[callee].value_type != body.calls[call].signature => {
@@ -26,6 +28,7 @@ struct Site<'m, 'a> {
     module: &'m Module<'a>,
     body: &'m Body<'a>,
     args: &'m [Value],
+    attributes: AttrListId,
     result: TypeId,
 }
 
@@ -95,6 +98,22 @@ impl Site<'_, '_> {
             "lifetime.end" | "lifetime.start" => {
                 (is_slot_or_poison(self.module, self.body, self.args[0]), "it takes an `alloca`")
             }
+            "threadlocal.address" => {
+                let global = self.module.as_global(self.args[0]).map(|id| &self.module.globals[id]);
+                let is_local = global.is_some_and(|it| it.properties.thread_local.is_some());
+                (is_local, "it takes a thread-local global")
+            }
+            "experimental.get.vector.length" => (self.int(1) as i32 > 0, "the factor is positive"),
+            "aarch64.ldaxr"
+            | "aarch64.ldxr"
+            | "arm.ldaex"
+            | "arm.ldrex"
+            | "preserve.array.access.index"
+            | "preserve.struct.access.index" => (self.has_element_type(0), ELEMENT_TYPE),
+            "aarch64.stlxr" | "aarch64.stxr" | "arm.stlex" | "arm.strex" => {
+                (self.has_element_type(1), ELEMENT_TYPE)
+            }
+            "experimental.gc.statepoint" => (self.has_element_type(2), ELEMENT_TYPE),
             _ => return Ok(()),
         };
         if holds { Ok(()) } else { Err(rule.into()) }
@@ -106,6 +125,11 @@ impl Site<'_, '_> {
 
     fn int(&self, index: usize) -> u64 {
         self.module.as_int(self.args[index]).unwrap_or(0)
+    }
+
+    fn has_element_type(&self, index: usize) -> bool {
+        let attributes = &self.module.attributes;
+        attributes.has(attributes[self.attributes].param(index), AttrKind::ElementType)
     }
 
     fn is_number(&self, value: Value) -> bool {
@@ -142,6 +166,7 @@ impl Site<'_, '_> {
     }
 }
 
+const ELEMENT_TYPE: &str = "its pointer needs `elementtype`";
 const MATRIX_SIZE: &str = "a matrix has as many elements as its rows times its columns";
 
 pub(super) fn is_slot_or_poison(module: &Module<'_>, body: &Body<'_>, value: Value) -> bool {

@@ -60,12 +60,13 @@ impl Intrinsic {
     }
 
     /// The intrinsic whose operation has this name in some release of MLIR.
-    pub fn of_operation(operation: &[u8]) -> Option<Self> {
+    pub fn of_operation(name: &[u8]) -> Option<(Self, &'static Operation)> {
         static BY_OPERATION: LazyLock<FxHashMap<Vec<u8>, Intrinsic>> = LazyLock::new(|| {
             let with_operation = Intrinsic::all().filter(|row| row.family.operation.is_some());
             with_operation.flat_map(|row| row.operation_names().map(move |n| (n, row))).collect()
         });
-        BY_OPERATION.get(operation).copied()
+        let intrinsic = *BY_OPERATION.get(name)?;
+        Some((intrinsic, intrinsic.family.operation.as_ref()?))
     }
 
     pub fn scheme(self) -> &'static Scheme {

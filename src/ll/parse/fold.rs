@@ -265,12 +265,9 @@ impl Folder<'_, '_, '_> {
         } else if at >= len.into() {
             return Some(self.constants.intern(ty, ConstKind::Poison));
         }
-        self.vector(
-            ty,
-            |folder, index| {
-                if at == u64::from(index) { Some(element) } else { folder.lane(vector, index) }
-            },
-        )
+        self.vector(ty, |folder, index| {
+            if at == u64::from(index) { Some(element) } else { folder.lane(vector, index) }
+        })
     }
 
     /// A mask of zeros is how a scalable splat was written before LLVM 18.

@@ -97,7 +97,9 @@ fn floats() {
     ] {
         assert_eq!(constant(text), ConstKind::Float(bits), "{text}");
     }
-    for text in ["float 0.1", "half 1.0e9", "float 0xH3C00", "fp128 1.0", "float 0x7FF8000000000001"] {
+    for text in
+        ["float 0.1", "half 1.0e9", "float 0xH3C00", "fp128 1.0", "float 0x7FF8000000000001"]
+    {
         assert_eq!(codes(&format!("@g = global {text}")), [Code::TypeMismatch], "{text}");
     }
 }

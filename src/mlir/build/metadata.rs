@@ -45,7 +45,7 @@ fn is_debug_node(name: &[u8]) -> bool {
 impl Builder<'_, '_> {
     /// The metadata that the node `attr` stands for.
     #[inline]
-    pub(super) fn metadata(&mut self, attr: Attr) -> Built<MdValue> {
+    pub fn metadata(&mut self, attr: Attr) -> Built<MdValue> {
         match attr {
             Attr::Node(node) => self.nodes.made[node].map_or_else(|| self.make_all(node), Ok),
             _ => Err(self.fault(Code::InvalidIr, "expected an attribute of the LLVM dialect")),
@@ -165,7 +165,7 @@ impl Builder<'_, '_> {
     }
 
     /// Equal tuples are one node.
-    pub(super) fn tuple(&mut self, items: &[MdValue]) -> MdValue {
+    pub fn tuple(&mut self, items: &[MdValue]) -> MdValue {
         MdValue::Node(self.nodes.tuples.get(items).copied().unwrap_or_else(|| {
             let id = self.module.metadata.add(Node::Tuple(items), false, self.offset);
             self.nodes.tuples.insert(items.into(), id);

@@ -63,7 +63,7 @@ pub struct Builder<'d, 'a> {
     /// How many more elements and locations may be made that the text does not spell out.
     allowance: u64,
     /// The code of the function at hand.
-    body: Body<'a>,
+    pub body: Body<'a>,
     spare_args: Vec<Argument>,
     nodes: metadata::Nodes,
     units: debug::Units,
@@ -204,7 +204,7 @@ impl<'d, 'a> Builder<'d, 'a> {
     }
 
     /// Equal strings share an id here, so that equal nodes can be told by their fields.
-    fn text(&mut self, text: Text<'a>) -> TextId {
+    pub fn text(&mut self, text: Text<'a>) -> TextId {
         *self.texts.entry(text).or_insert_with_key(|text| self.module.texts.push(text.clone()))
     }
 }

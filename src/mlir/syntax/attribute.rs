@@ -94,7 +94,7 @@ impl<'a> Parser<'a> {
 
     /// `literal`
     #[inline]
-    pub(super) fn literal(&mut self, input: Input<'a>) -> Parsed<'a, Attr> {
+    pub fn literal(&mut self, input: Input<'a>) -> Parsed<'a, Attr> {
         if at_word(input) {
             return match bare_id(input)? {
                 (rest, word @ (b"true" | b"false")) => Ok((rest, Attr::Bool(word == b"true"))),
