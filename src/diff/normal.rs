@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
+use super::nodes::title;
 use super::symbols::{Item, Side};
 use crate::ir::{
     Arena, AttrSetId, BlockId, DiNode, Entity, GlobalId, Inst, MdId, MdValue, Module, Node, Op,
@@ -86,15 +87,19 @@ impl<'m> Printer<'m, Normal<'m>> {
     }
 }
 
-/// A variable or label as `!"name":line`, and any other debug node by its kind alone.
+/// A variable or label as `!"name":line`, a unit with its file, and any other node by its kind.
 pub fn push_debug_label(out: &mut Vec<u8>, module: &Module<'_>, node: DiNode<'_>) {
     out.push(b'!');
     if let DiKind::LocalVariable | DiKind::Label = node.kind {
         push_string(out, module.md_text(node.get(DiField::Name)).unwrap_or_default());
         out.push(b':');
         push_number(out, node.small(DiField::Line));
-    } else {
-        out.extend_from_slice(node.kind.ll().as_bytes());
+        return;
+    }
+    out.extend_from_slice(node.kind.ll().as_bytes());
+    if let (DiKind::CompileUnit, Some(file)) = (node.kind, node.node(DiField::File)) {
+        out.push(b' ');
+        push_string(out, title(module, file).0);
     }
 }
 

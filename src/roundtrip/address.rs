@@ -18,6 +18,7 @@ pub struct Addresses<'f, 'a> {
 impl Addresses<'_, '_> {
     /// The operands of `expr` are in normal form. `None` if it is itself.
     pub fn fold(&mut self, ty: TypeId, expr: &ConstExpr) -> Option<ConstId> {
+        use BinaryOp::*;
         match (expr.op, &*expr.operands) {
             (Op::Gep { element }, &[pointer, ref indices @ ..]) => {
                 if matches!(
@@ -43,7 +44,26 @@ impl Addresses<'_, '_> {
                     self.pointer_bits(base).filter(|_| self.module.constants[base].is_zero())?;
                 Some(self.int(ty, (offset as u64 & (u64::MAX >> (64 - width))).into()))
             }
-            (Op::Binary(BinaryOp::Sub), &[left, right]) => {
+            (Op::Cast(CastOp::Trunc), &[number]) => {
+                let (op, operands) =
+                    (Op::Cast(CastOp::PtrToInt), [self.cast_pointer(number)?].into());
+                let cast = ConstExpr { op, flags: Flags::empty(), operands, in_range: None };
+                Some(self.module.constants.intern(ty, ConstKind::Expr(cast.into())))
+            }
+            (Op::Binary(Add | Sub | Or | Xor | Shl | LShr | AShr), &[kept, zero])
+            | (Op::Binary(Add | Or | Xor), &[zero, kept])
+                if self.module.constants[zero].is_zero() =>
+            {
+                Some(kept)
+            }
+            (Op::Binary(op @ (Add | Mul | And | Or | Xor)), &[number, other])
+                if self.module.constants[number].as_int().is_some() =>
+            {
+                let swapped =
+                    ConstExpr { op: Op::Binary(op), operands: [other, number].into(), ..*expr };
+                Some(self.module.constants.intern(ty, ConstKind::Expr(swapped.into())))
+            }
+            (Op::Binary(Sub), &[left, right]) => {
                 let [left, right] =
                     [left, right].map(|it| self.cast_pointer(it).map(|it| self.split(it)));
                 let (left, right) = left.zip(right).filter(|(left, right)| left.0 == right.0)?;

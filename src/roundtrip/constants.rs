@@ -13,8 +13,8 @@ use super::address::Addresses;
 use crate::analysis::Cfg;
 use crate::ir::layout::DataLayout;
 use crate::ir::{
-    Arena, BlockId, Body, ConstExpr, ConstId, ConstKind, Entity, GlobalId, InstId, MAX_NESTING,
-    Module, Op, TypeId, Value,
+    Arena, BlockId, Body, ConstExpr, ConstId, ConstKind, Entity, GlobalId, Inst, InstId,
+    MAX_NESTING, Module, Op, Type, TypeId, Value,
 };
 use crate::ll::write::{Draft, Folder};
 use crate::vocabulary::{CastOp, Flags};
@@ -60,6 +60,7 @@ pub fn normalize(module: &mut Module<'_>, replacements: &Replacements, trip: &Tr
     for id in normalizer.module.globals.ids() {
         let own: Vec<_> = normalizer.module.globals[id].constants_mut().map(|it| *it).collect();
         let own: Vec<_> = own.into_iter().map(|it| normalizer.constant(it)).collect();
+        let own = normalizer.unnamed_structors(id, own);
         let global = &mut normalizer.module.globals[id];
         global.constants_mut().zip(own).for_each(|(slot, normal)| *slot = normal);
         if let Some(mut body) = global.function_mut().and_then(|it| it.body.as_mut()).map(mem::take)
@@ -107,6 +108,27 @@ impl Normalizer<'_, '_> {
         };
         self.normal[id] = Some(normal);
         normal
+    }
+
+    /// The dialect's lists of constructors and destructors have no names for their entries' type.
+    fn unnamed_structors(&mut self, global: GlobalId, mut held: Vec<ConstId>) -> Vec<ConstId> {
+        let Module { types, constants, globals, .. } = &mut *self.module;
+        let global = &mut globals[global];
+        if let Some(b"llvm.global_ctors" | b"llvm.global_dtors") = global.name.text()
+            && let Type::Array { len, element } = types[global.value_type]
+            && let Some(fields) = types.fields(element).cloned()
+            && let [list] = &mut held[..]
+            && matches!(constants[*list].kind, ConstKind::Aggregate(_))
+        {
+            let element = types.intern(Type::Struct(fields));
+            global.value_type = types.intern(Type::Array { len, element });
+            let mut entries = constants[*list].parts().to_vec();
+            for entry in &mut entries {
+                *entry = constants.intern(element, constants[*entry].kind.clone());
+            }
+            *list = constants.aggregate(types, global.value_type, &entries);
+        }
+        held
     }
 
     /// The operands are normal.
@@ -167,7 +189,7 @@ impl Normalizer<'_, '_> {
     }
 
     /// The operand of a cast that changes nothing, which a stock exporter does not write.
-    fn copied(&self, body: &Body<'_>, inst: &crate::ir::Inst) -> Option<Value> {
+    fn copied(&self, body: &Body<'_>, inst: &Inst) -> Option<Value> {
         let value =
             *body.operands(inst).first().filter(|_| inst.op == Op::Cast(CastOp::BitCast))?;
         (self.layout.is_some() && self.module.type_of(body, value) == inst.ty).then_some(value)

@@ -158,7 +158,7 @@ impl<'c, 'm> Check<'c, 'm> {
             [0, 1].map(|side| (0..lines[side].len()).map(|at| name(side, at)).collect::<Vec<_>>());
         let mut matching = Matching::new(lines[0].len(), lines[1].len());
         let same = matching.by(|at| lines[0][at].text, |at| lines[1][at].text);
-        if !same.is_sorted_by_key(|&(_, to)| to) {
+        if self.pair.name != UNITS && !same.is_sorted_by_key(|&(_, to)| to) {
             self.fault("changes the order of lines", None, None);
         }
         for (from, to) in same {
@@ -248,7 +248,8 @@ impl<'c, 'm> Check<'c, 'm> {
                 _ => self.lose(&name(0, from), Some(old), Some(new)),
             }
         }
-        for to in matching.single_new() {
+        // Every pointer is aligned to one byte.
+        for to in matching.single_new().filter(|&to| parts[1][to].text != b"align 1") {
             self.fault(&format!("adds `{}`", parts[1][to].text.as_bstr()), Some(old), Some(new));
         }
         true

@@ -208,6 +208,9 @@ impl Folder<'_, '_> {
         let spreads_poison = !matches!(op, Op::Select | Op::Freeze | Op::Gep { .. });
         let bits = match (op, operands) {
             _ if spreads_poison && operands.iter().any(is_poison) => None,
+            _ if operands.iter().any(|&id| self.is_undef(id)) => {
+                return self.with_undef(op, ty, operands);
+            }
             (Op::Cast(CastOp::PtrToInt | CastOp::IntToPtr), &[value]) => {
                 let is_zero = self.constants[value].is_zero();
                 return is_zero.then(|| self.constants.zero(self.types, ty));
@@ -237,6 +240,41 @@ impl Folder<'_, '_> {
         Some(match bits {
             Some(bits) => self.with_bits(ty, &bits),
             None => self.constants.intern(ty, ConstKind::Poison),
+        })
+    }
+
+    fn is_undef(&self, id: ConstId) -> bool {
+        self.constants[id].kind == ConstKind::Undef
+    }
+
+    /// The value that LLVM chooses where an operand is `undef`.
+    fn with_undef(&mut self, op: Op, ty: TypeId, operands: &[ConstId]) -> Option<ConstId> {
+        use {BinaryOp::*, CastOp::*};
+        let (&first, &last) = operands.first().zip(operands.last())?;
+        let both = self.is_undef(first) && self.is_undef(last);
+        let is_odd = |id| self.index(id).is_some_and(|bits| bits & 1 == 1);
+        let number = match op {
+            Op::Select if !self.is_undef(first) => return None,
+            Op::Select => return Some(if self.is_undef(operands[1]) { operands[1] } else { last }),
+            Op::Binary(UDiv | SDiv | URem | SRem | Shl | LShr | AShr) if self.is_undef(last) => {
+                return Some(self.constants.intern(ty, ConstKind::Poison));
+            }
+            Op::Cast(ZExt | SExt | UiToFp | SiToFp) => Some(0),
+            Op::Binary(Xor) if both => Some(0),
+            Op::Binary(Mul) if is_odd(first) || is_odd(last) => None,
+            Op::Binary(Add | Sub | Xor) | Op::Cast(_) | Op::FNeg => None,
+            Op::ICmp(IntPredicate::Eq | IntPredicate::Ne) => None,
+            Op::Binary(_) | Op::ICmp(_) if both => None,
+            Op::Binary(Or) => Some(-1),
+            Op::Binary(op) if !op.is_float() => Some(0),
+            Op::ICmp(predicate) => {
+                Some(int_holds(predicate, Ordering::Equal, Ordering::Equal).into())
+            }
+            _ => return None,
+        };
+        Some(match number {
+            Some(number) => self.with_bits(ty, &number.into()),
+            None => self.constants.intern(ty, ConstKind::Undef),
         })
     }
 
