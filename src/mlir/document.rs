@@ -118,6 +118,8 @@ pub struct ValueInfo {
     /// `void` until something says what it is.
     pub ty: TypeId,
     pub uses: u32,
+    /// Only the argument of a block has one of its own.
+    pub location: Option<LocId>,
     pub is_defined: bool,
 }
 

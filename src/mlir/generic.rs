@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::document::{
-    Aliased, Attr, Block, DenseData, Document, Entry, LocId, Operation, Span, ValueId,
+    Aliased, Attr, Block, Dense, DenseData, Document, Entry, LocId, Operation, Span, ValueId,
 };
 use super::opcode::Opcode;
 use crate::convert::text::{push_int, push_string};
@@ -96,7 +96,7 @@ impl<'d, 'a> Printer<'d, 'a> {
         self.location(document.module.and_then(|module| module.location)).put("\n");
     }
 
-    /// `generic-operation`. `blocks` are its own or, if it has no region, those around it.
+    /// Rule `generic_operation`. `blocks` are its own or, if it has no region, those around it.
     fn operation(&mut self, operation: &Operation, blocks: &[Block], indent: &str) {
         let document = self.document;
         let result = operation.result.map(|result| document.values[result]);
@@ -200,7 +200,8 @@ impl<'d, 'a> Printer<'d, 'a> {
                     _ => self.put("  ").label(block),
                 };
                 self.put("(").commas(document.operands(block.args), |p, &arg| {
-                    p.put("%").copy(document.values[arg].name).put(": ").ty(document.values[arg].ty)
+                    let arg = document.values[arg];
+                    p.put("%").copy(arg.name).put(": ").ty(arg.ty).location(arg.location)
                 });
                 self.put("):\n");
             } else if index > 0 {
@@ -281,11 +282,7 @@ impl<'d, 'a> Printer<'d, 'a> {
                 self.put("{").commas(&document.entries[run.range()], Self::entry).put("}")
             }
             Attr::Dense(id) => match document.dense[id] {
-                dense @ super::document::Dense {
-                    data: DenseData::Listed(run),
-                    text: Run { len: 0, .. },
-                    ..
-                } => {
+                dense @ Dense { data: DenseData::Listed(run), text: Run { len: 0, .. }, .. } => {
                     self.put("dense<[").items(run).put("]> : vector<").number(dense.len);
                     self.put("x").ty(dense.element).put(">")
                 }

@@ -133,7 +133,7 @@ impl Reading {
         }
         for (position, &argument) in self.order.iter().enumerate() {
             let ty = type_of(Some(argument)).unwrap_or(TypeId::VOID);
-            parser.expect_type(input, position, ty)?;
+            parser.expect_type(input, position, ty);
         }
         if let Some(ty) = type_of(None) {
             parser.set_result(ty);

@@ -17,12 +17,14 @@ use crate::ir::Module;
 
 /// `None` after an error, which is then in `findings`. The module is not yet verified.
 pub fn parse<'a>(source: &'a [u8], findings: &mut Findings) -> Option<Module<'a>> {
-    let (document, types) = syntax::parse(source, false).map_err(|e| findings.push(e)).ok()?;
+    let (document, types) =
+        syntax::parse(source, false).map_err(|found| findings.problems.extend(found)).ok()?;
     build::module(&document, types, &mut findings.ledger).map_err(|e| findings.push(*e)).ok()
 }
 
 /// Writes the same module in the generic syntax of operations.
 pub fn to_generic(source: &[u8], findings: &mut Findings) -> Option<Vec<u8>> {
-    let (document, types) = syntax::parse(source, true).map_err(|e| findings.push(e)).ok()?;
+    let (document, types) =
+        syntax::parse(source, true).map_err(|found| findings.problems.extend(found)).ok()?;
     Some(generic::print(&document, &types))
 }

@@ -65,7 +65,9 @@ impl<'a> Builder<'_, 'a> {
         self.offset = block.label.first;
         if has_phis {
             for &arg in document.operands(block.args) {
-                let phi = self.bare_inst(Op::Phi, Run::default());
+                self.offset = document.values[arg].name.first;
+                let location = self.location_of(document.values[arg].location)?;
+                let phi = Inst { location, ..self.bare_inst(Op::Phi, Run::default()) };
                 self.push_inst(phi, Some(arg));
             }
         }

@@ -5,7 +5,9 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::{Builder, Built};
-use crate::ir::{Attachment, AttachmentKind, DiNode, Field, GlobalId, MdId, MdValue, Node, TypeId};
+use crate::ir::{
+    Attachment, AttachmentKind, DiNode, ExprId, Field, GlobalId, MdId, MdValue, Node, TypeId,
+};
 use crate::mlir::document::{Attr, Entry, NodeId, TopLevel};
 use crate::vocabulary::dialect_metadata::{
     DiAttribute, EMISSION_KINDS, NamedMd, Parameter, Syntax,
@@ -22,6 +24,8 @@ type Content = (DiKind, Box<[(DiField, MdValue)]>);
 pub struct Units {
     /// Each compile unit, with the global variables that it will list.
     globals: IndexMap<MdId, Vec<MdValue>, FxBuildHasher>,
+    /// The global variables whose scope leads to no unit, as a namespace does not.
+    unplaced: Vec<MdValue>,
     /// Equal attributes are one in MLIR, however often the text spells them.
     by_content: FxHashMap<Content, MdId>,
 }
@@ -159,9 +163,7 @@ impl<'a> Builder<'_, 'a> {
             let key = parameter.field;
             let value = match (value, parameter.syntax) {
                 (MdValue::Null, _) if key == DiField::Types => Some(self.tuple(&[])),
-                (MdValue::Null, _) if key == DiField::Expr => {
-                    Some(MdValue::Expr(crate::ir::ExprId::EMPTY))
-                }
+                (MdValue::Null, _) if key == DiField::Expr => Some(MdValue::Expr(ExprId::EMPTY)),
                 (MdValue::Null, Syntax::Text) if kind.required_fields().contains(&key) => {
                     Some(MdValue::Text(self.text(Default::default())))
                 }
@@ -292,9 +294,8 @@ impl<'a> Builder<'_, 'a> {
                 _ => node,
             });
         }
-        if let Some(globals) = node.and_then(|unit| self.units.globals.get_mut(&unit)) {
-            globals.push(expression);
-        }
+        let globals = node.and_then(|unit| self.units.globals.get_mut(&unit));
+        globals.unwrap_or(&mut self.units.unplaced).push(expression);
         Ok(())
     }
 
@@ -302,6 +303,10 @@ impl<'a> Builder<'_, 'a> {
     pub(super) fn finish_units(&mut self) {
         const VERSION: &[u8] = b"Debug Info Version";
         const WARNING: i64 = 2;
+        // A debugger sees only the variables that some unit lists.
+        if let Some((_, globals)) = self.units.globals.first_mut() {
+            globals.append(&mut self.units.unplaced);
+        }
         for (unit, globals) in std::mem::take(&mut self.units.globals) {
             self.add_named("llvm.dbg.cu", MdValue::Node(unit));
             if !globals.is_empty() {

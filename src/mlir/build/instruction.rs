@@ -47,7 +47,7 @@ fn arity(opcode: Opcode) -> (Option<u32>, Option<u32>, Option<bool>) {
 impl<'a> Builder<'_, 'a> {
     pub(super) fn instruction(&mut self, operation: &Operation) -> Built {
         let unread = &mut self.enter(operation);
-        let location = self.location_of(operation)?;
+        let location = self.location_of(operation.location)?;
         let is_record =
             matches!(operation.opcode, Opcode::DbgValue | Opcode::DbgDeclare | Opcode::DbgLabel);
         if is_record && location.is_none() {
@@ -154,7 +154,7 @@ impl<'a> Builder<'_, 'a> {
             Opcode::ExtractValue => self.position(unread).map(|()| Op::ExtractValue)?,
             Opcode::InsertValue => self.position(unread).map(|()| Op::InsertValue)?,
             Opcode::VaArg => Op::VaArg,
-            Opcode::LandingPad => Op::LandingPad,
+            Opcode::LandingPad => self.landing_pad(operation),
             Opcode::DbgValue => self.record(unread, RecordKind::Value, "varInfo")?,
             Opcode::DbgDeclare => self.record(unread, RecordKind::Declare, "varInfo")?,
             Opcode::DbgLabel => self.record(unread, RecordKind::Label, "label")?,
@@ -306,6 +306,19 @@ impl<'a> Builder<'_, 'a> {
             return Err(self.misshapen(operation));
         }
         Ok(Op::Gep { element: self.required(unread, "elem_type", as_type)? })
+    }
+
+    /// The importers of MLIR 19 to 21 write the empty filter as undefined, which LLVM refuses.
+    fn landing_pad(&mut self, operation: &Operation) -> Op {
+        let (types, constants) = (&self.module.types, &mut self.module.constants);
+        for clause in self.body.operands.iter_mut().rev().take(operation.operands.len as usize) {
+            if let Value::Const(filter) = clause
+                && let Type::Array { len: 0, .. } = types[constants[*filter].ty]
+            {
+                *filter = constants.zero(types, constants[*filter].ty);
+            }
+        }
+        Op::LandingPad
     }
 
     fn position(&mut self, unread: &mut Unread<'_, '_>) -> Built {

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Builder, Built};
 use crate::diag::Code;
 use crate::ir::{Arena, Location, MdId, Node, Offset, Run};
-use crate::mlir::document::{Attr, Document, Loc, LocId, NodeId, Operation};
+use crate::mlir::document::{Attr, Document, Loc, LocId, NodeId};
 use crate::vocabulary::{DiField, DiKind};
 
 /// What one location draws from the allowance: it takes the room of so many elements.
@@ -102,10 +102,10 @@ impl Builder<'_, '_> {
         })
     }
 
-    /// The `!dbg` of an operation. MLIR places one that names no location in its own file.
+    /// The `!dbg` of the operation or argument at hand. MLIR places one that names no location in its own file.
     #[inline]
-    pub(super) fn location_of(&mut self, operation: &Operation) -> Built<Option<MdId>> {
-        match (operation.location, self.locations.function) {
+    pub(super) fn location_of(&mut self, written: Option<LocId>) -> Built<Option<MdId>> {
+        match (written, self.locations.function) {
             (Some(location), scope) => self.location(location, scope),
             (None, None) => Ok(None),
             (None, Some(scope)) => {
@@ -113,8 +113,8 @@ impl Builder<'_, '_> {
                     let ends = memchr::memchr_iter(b'\n', self.document.source);
                     iter::once(0).chain(ends.map(|end| end as Offset + 1)).collect()
                 });
-                let line = lines.partition_point(|&start| start <= operation.offset());
-                let column = operation.offset() - lines[line - 1] + 1;
+                let line = lines.partition_point(|&start| start <= self.offset);
+                let column = self.offset - lines[line - 1] + 1;
                 Ok(Some(self.add_location(line as u32, column, scope, None)))
             }
         }

@@ -3,13 +3,11 @@
 //! Every cycle passes through a debug node with an identity of its own. Such a node gets its id when
 //! it is first met and its content later, so that the walk sees no cycles.
 
-use std::mem;
-
 use rustc_hash::FxHashMap;
 
 use super::identity::{Identity, identities};
 use super::{Builder, Built};
-use crate::diag::{Code, printable};
+use crate::diag::{Code, Problem, printable};
 use crate::ir::{Arena, MdId, MdValue, Node, TypeId};
 use crate::mlir::document::{Attr, Document, Entry, NodeId};
 use crate::vocabulary::dialect_metadata::{LOOP_OPTIONS, LoopGroup, LoopOption, LoopSyntax};
@@ -126,7 +124,7 @@ impl Builder<'_, '_> {
         if let Attr::Node(node) = part { self.nodes.made[node] } else { None }
     }
 
-    /// What the parameter `key` of `node` has become, if it is a node with one of these `names`.
+    /// What the parameter `key` of `node` has become, if it is a node called `name`.
     fn part(&self, node: NodeId, key: &str, name: &str) -> Option<MdValue> {
         self.nodes.made[self.document.node(self.document.param(node, key)?, name)?]
     }
@@ -159,7 +157,7 @@ impl Builder<'_, '_> {
     }
 
     #[cold]
-    pub(super) fn unknown_node(&self, node: NodeId) -> Box<crate::diag::Problem> {
+    pub(super) fn unknown_node(&self, node: NodeId) -> Box<Problem> {
         let name = printable(self.document.nodes[node].name);
         self.fault(Code::Unsupported, format!("`#{name}` has no meaning as metadata"))
     }
@@ -265,10 +263,7 @@ impl Builder<'_, '_> {
                     }
                 }
                 (_, b"startLoc" | b"endLoc", Attr::Location(location)) => {
-                    // The scope of a location is a walk of its own, with its own unfinished nodes.
-                    let unfilled = mem::take(&mut self.nodes.unfilled);
                     places[usize::from(key == b"endLoc")] = self.location(location, None)?;
-                    self.nodes.unfilled = unfilled;
                 }
                 _ => options.extend(self.loop_option(None, list)?),
             }

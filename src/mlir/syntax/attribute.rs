@@ -44,7 +44,7 @@ fn implied_node(key: &[u8]) -> &'static str {
 }
 
 impl<'a> Parser<'a> {
-    /// `attribute`
+    /// Rule `attribute`.
     pub fn attribute(&mut self, input: Input<'a>) -> Parsed<'a, Attr> {
         match input.first() {
             Some(b'#') => self.alias_or_node(input),
@@ -85,14 +85,14 @@ impl<'a> Parser<'a> {
         })
     }
 
-    /// `distinct`, from behind its keyword.
+    /// Rule `distinct`, from behind its keyword.
     fn distinct(&mut self, input: Input<'a>) -> Parsed<'a, Attr> {
         let (rest, id) = delimited(token("["), decimal, token("]")).parse(input)?;
         let (rest, ()) = list(rest, ANGLES, |i| Ok((self.attribute(i)?.0, ())))?;
         Ok((rest, Attr::Distinct(id)))
     }
 
-    /// `literal`
+    /// Rule `literal`.
     #[inline]
     pub fn literal(&mut self, input: Input<'a>) -> Parsed<'a, Attr> {
         if at_word(input) {
@@ -108,7 +108,7 @@ impl<'a> Parser<'a> {
         })
     }
 
-    /// `typed-number`
+    /// Rule `typed_number`.
     fn typed_number(&mut self, input: Input<'a>) -> Parsed<'a, Attr> {
         let (rest, literal) = self.literal(input)?;
         let Some(rest) = after(rest, ":") else { return Ok((rest, literal)) };
@@ -120,7 +120,7 @@ impl<'a> Parser<'a> {
         })
     }
 
-    /// `symbol-reference`
+    /// Rule `symbol_reference`.
     pub(super) fn symbol_reference(&mut self, input: Input<'a>) -> Parsed<'a, Attr> {
         let (mut input, name) = symbol(input)?;
         let outer = Attr::Symbol(self.span(name));
@@ -153,7 +153,7 @@ impl<'a> Parser<'a> {
         Ok((rest, self.close_items(mark)))
     }
 
-    /// `array`
+    /// Rule `array`.
     fn array(
         &mut self,
         input: Input<'a>,
@@ -163,7 +163,7 @@ impl<'a> Parser<'a> {
         self.items(input, brackets, item).map(|(rest, run)| (rest, Attr::Array(run)))
     }
 
-    /// `integers`: a dense array as custom syntax writes it.
+    /// Rule `integers`: a dense array as custom syntax writes it.
     pub(super) fn integers(&mut self, input: Input<'a>, element: TypeId) -> Parsed<'a, Attr> {
         let (rest, run) = self.items(input, BRACKETS, Self::literal)?;
         Ok((rest, Attr::DenseArray(run, element)))
@@ -175,7 +175,7 @@ impl<'a> Parser<'a> {
         Attr::DenseArray(Run::append(&mut self.document.items, sizes), TypeId::I32)
     }
 
-    /// `dense-array`, between its angle brackets.
+    /// Rule `dense_array`, between its angle brackets.
     fn dense_array(&mut self, input: Input<'a>) -> Parsed<'a, Attr> {
         let (mut input, element) = self.ty(input)?;
         let first = self.document.items.len();
@@ -187,7 +187,7 @@ impl<'a> Parser<'a> {
         Ok((input, Attr::DenseArray(Run::between(first, self.document.items.len()), element)))
     }
 
-    /// `dense`, from behind its keyword.
+    /// Rule `dense`, from behind its keyword.
     fn dense(&mut self, start: Input<'a>, input: Input<'a>) -> Parsed<'a, Attr> {
         let (input, ()) = token("<")(input)?;
         let first = self.document.items.len();
@@ -207,14 +207,14 @@ impl<'a> Parser<'a> {
             && u64::from(run.len) != len
             && (run.len != 1 || input.starts_with(b"["))
         {
-            return Err(refuse(shaped, Code::TypeMismatch, "the elements do not have this shape"));
+            self.note(shaped, Code::TypeMismatch, "the elements do not have this shape");
         }
         let text = self.span_between(start, rest);
         let id = self.document.dense.push(Dense { data, element: shape.element, len, text });
         Ok((rest, Attr::Dense(id)))
     }
 
-    /// `dense-elements`, which are kept flat.
+    /// Rule `dense_elements`, which are kept flat.
     fn dense_elements(&mut self, input: Input<'a>) -> Parsed<'a> {
         if input.starts_with(b"[") {
             return self.nested(input, |p, input| list(input, BRACKETS, |i| p.dense_elements(i)));
@@ -245,17 +245,24 @@ impl<'a> Parser<'a> {
         Ok((rest, attr))
     }
 
-    /// `dictionary`
+    /// Rule `dictionary`.
     pub fn dictionary(&mut self, input: Input<'a>) -> Parsed<'a, Run> {
         let (rest, attr) = self.remembered(input, b'}', |parser, input| {
             let mark = parser.open_entries.len();
             let (rest, ()) = parser.nested(input, |p, i| list(i, BRACES, |i| p.entry(i)))?;
+            let mut keys: Vec<_> =
+                parser.open_entries[mark..].iter().map(|entry| entry.key).collect();
+            keys.sort_unstable();
+            if let Some(pair) = keys.windows(2).find(|pair| pair[0] == pair[1]) {
+                let second = parser.offset(pair[0]).max(parser.offset(pair[1]));
+                parser.note(parser.at(second), Code::Redefined, "{} is in this dictionary twice");
+            }
             Ok((rest, Attr::Dict(parser.close_entries(mark))))
         })?;
         if let Attr::Dict(run) = attr { Ok((rest, run)) } else { Err(expected(input, "`{`")) }
     }
 
-    /// `entry`
+    /// Rule `entry`.
     fn entry(&mut self, input: Input<'a>) -> Parsed<'a> {
         let (rest, key) =
             id_or_string(input).map_err(|_| expected(input, "an attribute's name"))?;
@@ -266,7 +273,7 @@ impl<'a> Parser<'a> {
         Ok((rest, self.open_entries.push(Entry { key, value })))
     }
 
-    /// `attribute-alias` or `node`
+    /// Rules `attribute_alias` or `node`.
     fn alias_or_node(&mut self, input: Input<'a>) -> Parsed<'a, Attr> {
         let (rest, name) = prefixed(input, b'#', "an attribute")?;
         if rest.starts_with(b"<") {
@@ -291,7 +298,8 @@ impl<'a> Parser<'a> {
             }
             None => {}
         }
-        Err(refuse(input, Code::Undefined, "{} is not defined before this use"))
+        self.note(input, Code::Undefined, "{} is not defined before this use");
+        Ok((rest, Attr::Unit))
     }
 
     /// A node whose name custom syntax leaves out, though it may still be given in full.
@@ -314,7 +322,7 @@ impl<'a> Parser<'a> {
         Attr::Node(self.document.nodes.push(Node { name, params, body }))
     }
 
-    /// `parameters`
+    /// Rule `parameters`.
     fn node(&mut self, name: &'a [u8], input: Input<'a>) -> Parsed<'a, Attr> {
         let mark = self.open_entries.len();
         let mut list_key: &[u8] = b"";
@@ -324,7 +332,7 @@ impl<'a> Parser<'a> {
         Ok((rest, self.add_node(name, params, body)))
     }
 
-    /// `parameter`. Values joined by `in`, `=`, `:` or `|` become positional parameters.
+    /// Rule `parameter`. Values joined by `in`, `=`, `:` or `|` become positional parameters.
     fn parameter(&mut self, mut input: Input<'a>, list_key: &mut &'a [u8]) -> Parsed<'a> {
         let mut key: &[u8] = b"";
         if at_word(input)
@@ -345,7 +353,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// `parameter-value`
+    /// Rule `parameter_value`.
     fn parameter_value(&mut self, input: Input<'a>, key: &[u8]) -> Parsed<'a, Attr> {
         match input.first() {
             Some(b'<') => self.node(implied_node(key).as_bytes(), input),

@@ -17,7 +17,7 @@ use crate::vocabulary::{CallingConv, TailKind};
 const DESTINATIONS: &[Step] = &[Token("to"), Successor, Token("unwind"), Successor];
 const VARARG: &[Step] = &[After("vararg", &[Token("("), Property("var_callee_type"), Token(")")])];
 
-/// `call-op`, `invoke-op` and `call-intrinsic-op`
+/// Rules `call_op`, `invoke_op` and `call_intrinsic_op`.
 pub fn call<'a>(parser: &mut Parser<'a>, mut input: Input<'a>, opcode: Opcode) -> Parsed<'a> {
     if at_word(input) {
         let is_tail = |word: &[u8]| word == b"none" || TailKind::from_mlir(word).is_some();
@@ -51,7 +51,7 @@ pub fn call<'a>(parser: &mut Parser<'a>, mut input: Input<'a>, opcode: Opcode) -
         parser.parameter_attributes(rest)
     })?;
     let bundled = parser.operands().len() - end;
-    parser.all_typed(input, next + bundled)?;
+    parser.all_typed(input, next + bundled);
     parser.close_parameter_attributes("arg_attrs", mark);
     let (rest, result) = parser.attributed_result(token("->")(rest)?.0)?;
     parser.draft.result = result;
@@ -81,7 +81,7 @@ impl<'a> Parser<'a> {
         rest
     }
 
-    /// An optional `calling-convention`.
+    /// An optional `calling_convention`.
     pub(super) fn calling_convention(&mut self, input: Input<'a>) -> Input<'a> {
         let is_convention = |word: &[u8]| word != b"tail" && CallingConv::from_mlir(word).is_some();
         self.wrapped_keyword(input, "CConv", "llvm.cconv", is_convention)
@@ -127,7 +127,7 @@ impl<'a> Parser<'a> {
         self.set(key, dictionaries);
     }
 
-    /// `attributed-result`
+    /// Rule `attributed_result`.
     pub(super) fn attributed_result(&mut self, input: Input<'a>) -> Parsed<'a, Option<TypeId>> {
         let Some(input) = after(input, "(") else {
             return self.ty(input).map(|(rest, ty)| (rest, Some(ty)));

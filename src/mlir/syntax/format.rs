@@ -65,7 +65,7 @@ impl<'a> Parser<'a> {
                     for &place in places {
                         match place {
                             RESULT => self.set_result(ty),
-                            _ => self.expect_type(input, place, ty)?,
+                            _ => self.expect_type(input, place, ty),
                         }
                     }
                     (rest, ())

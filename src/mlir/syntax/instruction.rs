@@ -5,8 +5,8 @@ use nom::sequence::{delimited, preceded, terminated};
 
 use super::format::{RESULT, Step};
 use super::token::{
-    ANGLES, BRACKETS, Input, Parsed, after, at_word, bare_id, expected, id_or_string, list, refuse,
-    token,
+    ANGLES, BRACKETS, Input, Parsed, after, at_word, bare_id, expected, id_or_string, list,
+    prefixed, refuse, token,
 };
 use super::{Parser, call};
 use crate::diag::Code;
@@ -30,7 +30,7 @@ const INVARIANT_GROUP: Step = Flag("invariant_group", "invariantGroup");
 const DEREFERENCEABLE: Step =
     After("dereferenceable", &[Stripped("dereferenceable", "llvm.dereferenceable")]);
 
-/// What follows the name of `opcode`. Its rule in the grammar is `NAME-op`.
+/// What follows the name of `opcode`. These are the choices of the rule `operation`.
 #[rustfmt::skip]
 pub fn format(opcode: Opcode) -> &'static [Step] {
     use Step::{Successor, Type};
@@ -119,7 +119,7 @@ pub fn format(opcode: Opcode) -> &'static [Step] {
         Opcode::Return => &[Attributes, With(returned)],
         Opcode::Br => &[Successor, Attributes],
         Opcode::CondBr => &[
-            Operand, With(|p, i| p.expect_type(i, 0, TypeId::I1).map(|()| (i, ()))), After("weights", &[With(weights)]),
+            Operand, With(|p, i| Ok((i, p.expect_type(i, 0, TypeId::I1)))), After("weights", &[With(weights)]),
             COMMA, Successor, COMMA, Successor, Attributes,
         ],
         Opcode::Switch => &[Operand, COLON, Type(&[0]), COMMA, Successor, With(cases), Attributes],
@@ -148,7 +148,7 @@ pub fn case<'a>(
     Ok((rest, parser.set(key, Attr::Int(found as i64, Some(TypeId::I64)))))
 }
 
-/// `ordering`
+/// Rule `ordering`.
 fn ordering<'a>(parser: &mut Parser<'a>, input: Input<'a>, key: &'static str) -> Parsed<'a> {
     case(parser, input, key, |word| match Ordering::from_mlir(word) {
         None if word != b"not_atomic" => None,
@@ -168,7 +168,7 @@ fn flag<'a>(input: Input<'a>, words: &FlagWords) -> Parsed<'a, i64> {
     found.map(|row| (rest, row.1)).ok_or_else(|| refuse(input, Code::Syntax, "unknown flag {}"))
 }
 
-/// `overflow`, from behind its keyword.
+/// Rule `overflow`, from behind its keyword.
 fn overflow_flags<'a>(parser: &mut Parser<'a>, input: Input<'a>) -> Parsed<'a> {
     let mut bits = 0;
     let (rest, ()) =
@@ -176,7 +176,7 @@ fn overflow_flags<'a>(parser: &mut Parser<'a>, input: Input<'a>) -> Parsed<'a> {
     Ok((rest, parser.set("overflowFlags", Attr::Int(bits, Some(TypeId::I32)))))
 }
 
-/// `gep-flags`
+/// Rule `gep_flags`.
 fn gep_flags<'a>(parser: &mut Parser<'a>, input: Input<'a>) -> Parsed<'a> {
     if !at_word(input) {
         return Ok((input, ()));
@@ -189,7 +189,7 @@ fn gep_flags<'a>(parser: &mut Parser<'a>, input: Input<'a>) -> Parsed<'a> {
     Ok((input, parser.set("noWrapFlags", Attr::Int(bits, Some(TypeId::I32)))))
 }
 
-/// `gep-indices`
+/// Rule `gep_indices`.
 fn gep_indices<'a>(parser: &mut Parser<'a>, input: Input<'a>) -> Parsed<'a> {
     let (rest, indices) = parser.items(input, BRACKETS, |parser, input| match input.first() {
         Some(b'%') => Ok((parser.operand(input)?.0, Attr::Int(DYNAMIC_INDEX, None))),
@@ -205,16 +205,16 @@ fn swap<'a>(parser: &mut Parser<'a>, input: Input<'a>) -> Parsed<'a> {
 
 fn compared_type<'a>(parser: &mut Parser<'a>, input: Input<'a>) -> Parsed<'a> {
     let (rest, ty) = parser.operand_type(input, 0)?;
-    parser.expect_type(input, 1, ty)?;
+    parser.expect_type(input, 1, ty);
     let result = parser.types.shaped_like(ty, TypeId::I1);
     Ok((rest, parser.set_result(result)))
 }
 
 fn exchanged_type<'a>(parser: &mut Parser<'a>, input: Input<'a>) -> Parsed<'a> {
     let (rest, ty) = parser.operand_type(input, 1)?;
-    parser.expect_type(input, 2, ty)?;
+    parser.expect_type(input, 2, ty);
     let pair = Type::Struct(Fields { types: [ty, TypeId::I1].into(), packed: false });
-    let result = parser.checked(input, pair)?;
+    let result = parser.checked(input, pair);
     Ok((rest, parser.set_result(result)))
 }
 
@@ -222,12 +222,13 @@ fn exchanged_type<'a>(parser: &mut Parser<'a>, input: Input<'a>) -> Parsed<'a> {
 fn vector_type<'a>(parser: &mut Parser<'a>, input: Input<'a>) -> Parsed<'a> {
     let (rest, ty) = parser.operand_type(input, 0)?;
     let Type::Vector { element, .. } = parser.types[ty] else {
-        return Err(expected(input, "a vector type"));
+        return Ok((rest, parser.note(input, Code::TypeMismatch, "this is not a vector type")));
     };
     if parser.operands().len() == 2 {
         return Ok((rest, parser.set_result(element)));
     }
-    parser.expect_type(input, 1, element).map(|()| (rest, parser.set_result(ty)))
+    parser.expect_type(input, 1, element);
+    Ok((rest, parser.set_result(ty)))
 }
 
 /// The rest of `shufflevector`, from its mask on.
@@ -236,12 +237,12 @@ fn shuffle<'a>(parser: &mut Parser<'a>, input: Input<'a>) -> Parsed<'a> {
     parser.set("mask", mask);
     let (input, ()) = parser.follow(&[Attributes, COLON], input)?;
     let (rest, ty) = parser.operand_type(input, 0)?;
-    parser.expect_type(input, 1, ty)?;
+    parser.expect_type(input, 1, ty);
     let Type::Vector { element, scalable, .. } = parser.types[ty] else {
-        return Err(expected(input, "a vector type"));
+        return Ok((rest, parser.note(input, Code::TypeMismatch, "this is not a vector type")));
     };
     let len = parser.document.array(mask).unwrap_or_default().len() as u32;
-    let result = parser.checked(input, Type::Vector { len, scalable, element })?;
+    let result = parser.checked(input, Type::Vector { len, scalable, element });
     Ok((rest, parser.set_result(result)))
 }
 
@@ -254,13 +255,14 @@ fn position<'a>(parser: &mut Parser<'a>, start: Input<'a>) -> Parsed<'a> {
     let mut indices = parser.document.array(position).unwrap_or_default().iter();
     let member = indices
         .try_fold(container, |ty, &index| parser.types.member(ty, parser.document.number(index)?))
-        .ok_or_else(|| {
-            refuse(start, Code::TypeMismatch, "the type has no member at this position")
-        })?;
+        .unwrap_or_else(|| {
+            parser.no_type(start, Code::TypeMismatch, "the type has no member at this position")
+        });
     if parser.operands().len() == 1 {
         return Ok((rest, parser.set_result(member)));
     }
-    parser.expect_type(input, 1, member).map(|()| (rest, parser.set_result(container)))
+    parser.expect_type(input, 1, member);
+    Ok((rest, parser.set_result(container)))
 }
 
 /// Any number of `clause`. The type says which kind each is.
@@ -281,7 +283,11 @@ fn location_expression<'a>(parser: &mut Parser<'a>, input: Input<'a>) -> Parsed<
 }
 
 fn returned<'a>(parser: &mut Parser<'a>, input: Input<'a>) -> Parsed<'a> {
-    if input.starts_with(b"%") { parser.typed_values(input) } else { Ok((input, ())) }
+    // A value with `=` behind it is the result of the next operation.
+    match prefixed(input, b'%', "a value") {
+        Ok((rest, _)) if !rest.starts_with(b"=") => parser.typed_values(input),
+        _ => Ok((input, ())),
+    }
 }
 
 fn weights<'a>(parser: &mut Parser<'a>, input: Input<'a>) -> Parsed<'a> {
@@ -290,7 +296,7 @@ fn weights<'a>(parser: &mut Parser<'a>, input: Input<'a>) -> Parsed<'a> {
     Ok((rest, parser.set("branch_weights", weights)))
 }
 
-/// `cases`
+/// Rule `cases`.
 fn cases<'a>(parser: &mut Parser<'a>, input: Input<'a>) -> Parsed<'a> {
     let (rest, values): (_, Run) = parser.items(input, BRACKETS, |parser, input| {
         let (rest, value) = parser.literal(input)?;

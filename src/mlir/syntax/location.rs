@@ -8,10 +8,11 @@ use super::Parser;
 use super::token::{
     BRACKETS, Input, Parsed, after, bare_id, decimal, expected, prefixed, string, token,
 };
+use crate::diag::Code;
 use crate::ir::Entity;
 use crate::mlir::document::{Attr, Loc, LocId, Location};
 
-/// `place`, from behind the file's name. A range counts as its start.
+/// Rule `place`, from behind the file's name. A range counts as its start.
 #[inline]
 fn place(input: Input<'_>) -> Parsed<'_, (u32, u32)> {
     let (rest, line) = preceded(token(":"), decimal).parse(input)?;
@@ -24,7 +25,7 @@ fn place(input: Input<'_>) -> Parsed<'_, (u32, u32)> {
 }
 
 impl<'a> Parser<'a> {
-    /// `trailing-location`
+    /// Rule `trailing_location`.
     #[inline]
     pub(super) fn trailing_location(&mut self, input: Input<'a>) -> Parsed<'a, Option<LocId>> {
         let Some(rest) = after(input, "loc") else { return Ok((input, None)) };
@@ -35,12 +36,27 @@ impl<'a> Parser<'a> {
             let reserve = || Attr::Location(self.document.locations.push(pending));
             match *self.attribute_aliases.entry(name).or_insert_with(reserve) {
                 Attr::Location(id) => (rest, id),
-                _ => return Err(expected(input, "a location")),
+                _ => (rest, self.no_location(input)),
             }
         } else {
             self.location(input)?
         };
         Ok((token(")")(rest)?.0, Some(id)))
+    }
+
+    /// Stands in for an attribute that should have been a location.
+    fn no_location(&mut self, input: Input<'a>) -> LocId {
+        self.note(input, Code::TypeMismatch, "{} is not a location");
+        self.document.locations.push(Location { kind: Loc::Unknown, text: self.span(&input[..0]) })
+    }
+
+    /// The optional `trailing_location` of the argument that was read last.
+    pub(super) fn argument_location(&mut self, input: Input<'a>) -> Parsed<'a> {
+        let (rest, location) = self.trailing_location(input)?;
+        if let Some(&argument) = self.document.operands.last() {
+            self.document.values[argument].location = location;
+        }
+        Ok((rest, ()))
     }
 
     /// Gives an alias that was used ahead of its definition its value; `None` if it has one.
@@ -53,13 +69,13 @@ impl<'a> Parser<'a> {
         is_pending.then(|| locations[reserved] = locations[defined]).map(|()| alias)
     }
 
-    /// `location`
+    /// Rule `location`.
     pub(super) fn location(&mut self, input: Input<'a>) -> Parsed<'a, LocId> {
         let (rest, kind) = match input.first() {
             Some(b'#') => {
                 return match self.attribute(input)? {
                     (rest, Attr::Location(id)) => Ok((rest, id)),
-                    _ => Err(expected(input, "a location")),
+                    (rest, _) => Ok((rest, self.no_location(input))),
                 };
             }
             Some(b'"') => self.named_location(string(input)?.0)?,
@@ -80,7 +96,7 @@ impl<'a> Parser<'a> {
         Ok((rest, self.document.locations.push(Location { kind, text })))
     }
 
-    /// `named-location`, from behind its string.
+    /// Rule `named_location`, from behind its string.
     fn named_location(&mut self, input: Input<'a>) -> Parsed<'a, Loc> {
         match input.first() {
             Some(b':') => {
@@ -96,7 +112,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// `fused-location`, from behind its keyword.
+    /// Rule `fused_location`, from behind its keyword.
     fn fused_location(&mut self, input: Input<'a>) -> Parsed<'a, Loc> {
         let (input, metadata) = match after(input, "<") {
             Some(rest) => terminated(|i| self.attribute(i), token(">")).parse(rest)?,

@@ -1,7 +1,7 @@
 //! Parses MLIR text into a [`Document`]. Each parser names its rule in `grammar/mlir.ebnf`.
 //!
-//! The first byte or word of a construct decides what it is, so nothing is parsed twice and the
-//! first error ends the run.
+//! The first byte or word of a construct decides what it is, so nothing is parsed twice. An
+//! error of syntax ends the run. Of other faults the first is noted, since more would follow from it.
 
 mod attribute;
 mod call;
@@ -18,7 +18,7 @@ use nom::sequence::terminated;
 use rustc_hash::FxHashMap;
 
 use self::operation::{Draft, Scope};
-use self::token::{Input, Parsed, blank, prefixed, refuse, token};
+use self::token::{Error, Input, Parsed, blank, prefixed, refuse, token};
 use self::types::TypeTables;
 use super::document::{Alias, Aliased, Attr, Document, Entry, Loc, Span};
 use crate::diag::{Code, Problem};
@@ -37,12 +37,13 @@ pub struct Parser<'a> {
     draft: Draft,
     scope: Scope<'a>,
     depth: usize,
+    fault: Option<Error>,
 }
 
 /// Reads a whole file. Only a printer has use for the definitions of its aliases.
-pub fn parse(source: &[u8], keep_aliases: bool) -> Result<(Document<'_>, Types<'_>), Problem> {
+pub fn parse(source: &[u8], keep_aliases: bool) -> Result<(Document<'_>, Types<'_>), Vec<Problem>> {
     if Offset::try_from(source.len()).is_err() {
-        return Err(Problem::error(Code::Limit, 0, "the input is larger than 4 GiB"));
+        return Err(vec![Problem::error(Code::Limit, 0, "the input is larger than 4 GiB")]);
     }
     let mut parser = Parser {
         document: Document { source, aliases: keep_aliases.then(Vec::new), ..Document::default() },
@@ -55,15 +56,16 @@ pub fn parse(source: &[u8], keep_aliases: bool) -> Result<(Document<'_>, Types<'
         draft: Draft::default(),
         scope: Scope::default(),
         depth: 0,
+        fault: None,
     };
-    match nom::Finish::finish(parser.file(source)) {
-        Ok(_) => Ok((parser.document, parser.types)),
-        Err(error) => Err(error.problem(source)),
-    }
+    let stop = nom::Finish::finish(parser.file(source)).err();
+    let problems =
+        Vec::from_iter(parser.fault.into_iter().chain(stop).map(|error| error.problem(source)));
+    if problems.is_empty() { Ok((parser.document, parser.types)) } else { Err(problems) }
 }
 
 impl<'a> Parser<'a> {
-    /// `file`
+    /// Rule `file`.
     fn file(&mut self, source: Input<'a>) -> Parsed<'a> {
         let mut input = blank(source.strip_prefix(b"\xef\xbb\xbf").unwrap_or(source));
         while let Some(first) = input.first() {
@@ -75,15 +77,20 @@ impl<'a> Parser<'a> {
                 _ => self.top_level(input, true)?,
             };
         }
-        match self.document.locations.items.iter().find(|location| location.kind == Loc::Pending) {
-            Some(pending) => {
-                Err(refuse(self.at(pending.text.first), Code::Undefined, "{} is never defined"))
-            }
-            None => Ok((input, ())),
+        let locations = &self.document.locations.items;
+        if let Some(pending) = locations.iter().find(|location| location.kind == Loc::Pending) {
+            self.note(self.at(pending.text.first), Code::Undefined, "{} is never defined");
         }
+        Ok((input, ()))
     }
 
-    /// `alias-definition`
+    /// Notes a fault in text that follows the grammar; `{}` stands for the token at `input`.
+    #[cold]
+    pub fn note(&mut self, input: Input<'a>, code: Code, message: &'static str) {
+        self.fault.get_or_insert(Error::new(input, code, message));
+    }
+
+    /// Rule `alias_definition`.
     fn alias_definition(&mut self, input: Input<'a>) -> Parsed<'a> {
         let (rest, name) =
             terminated(|i| prefixed(i, input[0], "an alias"), token("=")).parse(input)?;
@@ -100,7 +107,7 @@ impl<'a> Parser<'a> {
             (rest, Aliased::Attr(defined.unwrap_or(attr)), defined.is_some())
         };
         if !is_new {
-            return Err(refuse(input, Code::Redefined, "{} is defined twice"));
+            self.note(input, Code::Redefined, "{} is defined twice");
         }
         let (name, end) = (self.span(&input[..=name.len()]), self.offset(rest));
         if let Some(aliases) = &mut self.document.aliases {

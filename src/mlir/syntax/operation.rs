@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::token::{
-    BRACKETS, Error, Input, PARENS, Parsed, after, bare_id, commas, decimal, expected, list,
-    prefixed, refuse, string, token,
+    BRACKETS, Input, PARENS, Parsed, after, bare_id, commas, decimal, expected, list, prefixed,
+    refuse, string, token,
 };
 use super::{Parser, instruction, symbol};
 use crate::diag::Code;
@@ -19,8 +19,6 @@ use crate::mlir::document::{
 };
 use crate::mlir::intrinsic;
 use crate::mlir::opcode::Opcode;
-
-pub type Checked<T = ()> = Result<T, nom::Err<Error>>;
 
 /// What has been read of the operation at hand. Its properties are among the open entries.
 #[derive(Default)]
@@ -50,7 +48,7 @@ fn reset<K, V>(table: &mut FxHashMap<K, V>) {
 }
 
 impl<'a> Parser<'a> {
-    /// `top-level-operation`; only an `outermost` one may be the module.
+    /// Rule `top_level_operation`; only an `outermost` one may be the module.
     pub(super) fn top_level(&mut self, input: Input<'a>, outermost: bool) -> Parsed<'a> {
         let is_alone = self.document.top_level.is_empty() && self.document.module.is_none();
         let is_allowed = |opcode: Opcode| match opcode {
@@ -68,7 +66,7 @@ impl<'a> Parser<'a> {
         Ok((rest, ()))
     }
 
-    /// `operation`
+    /// Rule `operation`.
     #[inline]
     fn operation(
         &mut self,
@@ -104,12 +102,19 @@ impl<'a> Parser<'a> {
         let result = match (bound, self.draft.result) {
             ([], None) => None,
             ([], Some(ty)) => {
-                let info = ValueInfo { name: Span::default(), ty, uses: 0, is_defined: true };
+                let info = ValueInfo {
+                    name: Span::default(),
+                    ty,
+                    uses: 0,
+                    location: None,
+                    is_defined: true,
+                };
                 Some(self.document.values.push(info))
             }
-            (_, Some(ty)) => Some(self.define(input, bound, ty)?),
+            (_, Some(ty)) => Some(self.define(input, bound, ty)),
             (_, None) => {
-                return Err(refuse(input, Code::Syntax, "there is no result for {} to name"));
+                self.note(input, Code::InvalidIr, "there is no result for {} to name");
+                None
             }
         };
         let document = &mut self.document;
@@ -129,7 +134,7 @@ impl<'a> Parser<'a> {
         Ok((rest, operation))
     }
 
-    /// `results`; gives the name, or nothing. No operation that we read has several results.
+    /// Rule `results`; gives the name, or nothing. No operation that we read has several results.
     #[inline]
     fn results(&mut self, input: Input<'a>) -> Parsed<'a, &'a [u8]> {
         if !input.starts_with(b"%") {
@@ -148,7 +153,7 @@ impl<'a> Parser<'a> {
         Err(refuse(rest.strip_prefix(b"\"").unwrap_or(rest), Code::Unsupported, message))
     }
 
-    /// `generic-operation`, from behind its name.
+    /// Rule `generic_operation`, from behind its name.
     fn generic_operation(&mut self, start: Input<'a>, opcode: Opcode, mark: usize) -> Parsed<'a> {
         let (mut input, ()) = list(start, PARENS, |i| self.operand(i))?;
         if input.starts_with(b"[") {
@@ -175,7 +180,7 @@ impl<'a> Parser<'a> {
         let (input, ()) = terminated(|i| self.attribute_dictionary(i), token(":")).parse(input)?;
         let (rest, ()) = self.function_type(input, 0)?;
         if !self.draft.successors.is_empty() && self.hand_out_operands(opcode, mark).is_none() {
-            return Err(refuse(start, Code::Syntax, "the segment sizes do not fit the operands"));
+            self.note(start, Code::InvalidIr, "the segment sizes do not fit the operands");
         }
         Ok((rest, ()))
     }
@@ -215,7 +220,7 @@ impl<'a> Parser<'a> {
         Some(())
     }
 
-    /// `module-body`
+    /// Rule `module_body`.
     pub(super) fn module_body(&mut self, input: Input<'a>) -> Parsed<'a> {
         let (mut input, ()) = token("{")(input)?;
         if input.starts_with(b"^") {
@@ -229,7 +234,7 @@ impl<'a> Parser<'a> {
         token("}")(input)
     }
 
-    /// `region`. Where a signature has defined the entry block's arguments, they are `args`.
+    /// Rule `region`. Where a signature has defined the entry block's arguments, they are `args`.
     pub(super) fn region(&mut self, input: Input<'a>, args: Option<Run>) -> Parsed<'a> {
         let (mut input, ()) = token("{")(input)?;
         let outer = mem::take(&mut self.draft);
@@ -246,10 +251,11 @@ impl<'a> Parser<'a> {
             };
             if input.starts_with(b"^") {
                 if index == 0 && block.args.len > 0 {
-                    return Err(expected(
+                    self.note(
                         input,
-                        "an operation, as the arguments already have names",
-                    ));
+                        Code::Redefined,
+                        "{} names the entry block, whose arguments have names",
+                    );
                 }
                 (input, (block.label, block.args)) = self.block_header(input, index)?;
             }
@@ -266,17 +272,17 @@ impl<'a> Parser<'a> {
         }
         self.draft =
             Draft { blocks: Run::between(first_block, self.document.blocks.len()), ..outer };
-        self.close_scope(first_value, first_successor)?;
+        self.close_scope(first_value, first_successor);
         token("}")(input)
     }
 
     /// Checks that the region defines all that it uses, and forgets its names.
-    fn close_scope(&mut self, first_value: usize, first_successor: usize) -> Checked {
+    fn close_scope(&mut self, first_value: usize, first_successor: usize) {
         let values = &self.document.values.items[first_value..];
         let value = values.iter().find(|value| !value.is_defined).map(|value| value.name.first - 1);
         let label = self.scope.targets.iter().find(|target| target.1.is_none());
         if let Some(offset) = value.or(label.map(|target| target.0)) {
-            return Err(refuse(self.at(offset), Code::Undefined, "{} is never defined"));
+            self.note(self.at(offset), Code::Undefined, "{} is never defined");
         }
         for successor in &mut self.document.successors[first_successor..] {
             successor.block = self.scope.targets[successor.block as usize].1.unwrap_or_default();
@@ -286,7 +292,6 @@ impl<'a> Parser<'a> {
                 self.scope.values.contains_key(&self.document.source[block.label.range()]);
         }
         self.forget_names();
-        Ok(())
     }
 
     pub(super) fn forget_names(&mut self) {
@@ -295,34 +300,34 @@ impl<'a> Parser<'a> {
         self.scope.targets.clear();
     }
 
-    /// `block-header`
+    /// Rule `block_header`.
     fn block_header(&mut self, input: Input<'a>, index: usize) -> Parsed<'a, (Span, Run)> {
         let (_, name) = prefixed(input, b'^', "a block")?;
         let (mut rest, target) = self.label(input)?;
         if self.scope.targets[target as usize].1.replace(index as u32).is_some() {
-            return Err(refuse(input, Code::Redefined, "{} is defined twice"));
+            self.note(input, Code::Redefined, "{} is defined twice");
         }
         let first = self.document.operands.len();
         if rest.starts_with(b"(") {
             (rest, ()) = list(rest, PARENS, |input| {
                 let (rest, _) = self.argument(input)?;
-                Ok((self.trailing_location(rest)?.0, ()))
+                self.argument_location(rest)
             })?;
         }
         let args = Run::between(first, self.document.operands.len());
         Ok((token(":")(rest)?.0, (self.span(name), args)))
     }
 
-    /// `argument`, which is defined and added to the document's operands.
+    /// Rule `argument`, which is defined and added to the document's operands.
     pub(super) fn argument(&mut self, input: Input<'a>) -> Parsed<'a, TypeId> {
         let (rest, name) = terminated(|i| prefixed(i, b'%', "a value"), token(":")).parse(input)?;
         let (rest, ty) = self.ty(rest)?;
-        let value = self.define(input, name, ty)?;
+        let value = self.define(input, name, ty);
         self.document.operands.push(value);
         Ok((rest, ty))
     }
 
-    /// `label`; gives its number by first mention, which `close_scope` turns into an index.
+    /// Rule `label`; gives its number by first mention, which `close_scope` turns into an index.
     pub(super) fn label(&mut self, input: Input<'a>) -> Parsed<'a, u32> {
         let (rest, name) = prefixed(input, b'^', "a block")?;
         let offset = self.offset(input);
@@ -336,25 +341,29 @@ impl<'a> Parser<'a> {
 
     #[inline]
     fn named_value(&mut self, name: &'a [u8]) -> ValueId {
-        let fresh =
-            ValueInfo { name: self.span(name), ty: TypeId::VOID, uses: 0, is_defined: false };
+        let fresh = ValueInfo {
+            name: self.span(name),
+            ty: TypeId::VOID,
+            uses: 0,
+            location: None,
+            is_defined: false,
+        };
         *self.scope.values.entry(name).or_insert_with(|| self.document.values.push(fresh))
     }
 
     #[inline]
-    fn define(&mut self, input: Input<'a>, name: &'a [u8], ty: TypeId) -> Checked<ValueId> {
+    fn define(&mut self, input: Input<'a>, name: &'a [u8], ty: TypeId) -> ValueId {
         let value = self.named_value(name);
         let info = &mut self.document.values[value];
         if mem::replace(&mut info.is_defined, true) {
-            return Err(refuse(input, Code::Redefined, "{} is defined twice"));
+            self.note(input, Code::Redefined, "{} is defined twice");
+        } else if ![TypeId::VOID, ty].contains(&mem::replace(&mut info.ty, ty)) {
+            self.note(input, Code::TypeMismatch, "{} has another type where it is used");
         }
-        match mem::replace(&mut info.ty, ty) {
-            used_as if used_as == TypeId::VOID || used_as == ty => Ok(value),
-            _ => Err(refuse(input, Code::TypeMismatch, "{} has another type where it is used")),
-        }
+        value
     }
 
-    /// `value`, as the next operand.
+    /// Rule `value`, as the next operand.
     #[inline]
     pub fn operand(&mut self, input: Input<'a>) -> Parsed<'a> {
         let (rest, name) = prefixed(input, b'%', "a value")?;
@@ -370,25 +379,25 @@ impl<'a> Parser<'a> {
 
     /// Notes that the text at `input` gives operand `index` the type `ty`.
     #[inline]
-    pub fn expect_type(&mut self, input: Input<'a>, index: usize, ty: TypeId) -> Checked {
+    pub fn expect_type(&mut self, input: Input<'a>, index: usize, ty: TypeId) {
         let Some(&value) = self.draft.operands.get(index) else {
-            return Err(refuse(input, Code::TypeMismatch, "there are more types than operands"));
+            return self.note(input, Code::TypeMismatch, "there are more types than operands");
         };
         let info = &mut self.document.values[value];
         if info.ty == TypeId::VOID && !info.is_defined {
             info.ty = ty;
         }
         if info.ty != ty || ty == TypeId::VOID {
-            return Err(refuse(input, Code::TypeMismatch, "the operand does not have this type"));
+            self.note(input, Code::TypeMismatch, "the operand does not have this type");
         }
-        Ok(())
     }
 
     /// A `type`, as that of operand `index`.
     #[inline]
     pub fn operand_type(&mut self, input: Input<'a>, index: usize) -> Parsed<'a, TypeId> {
         let (rest, ty) = self.ty(input)?;
-        self.expect_type(input, index, ty).map(|()| (rest, ty))
+        self.expect_type(input, index, ty);
+        Ok((rest, ty))
     }
 
     #[inline]
@@ -411,7 +420,7 @@ impl<'a> Parser<'a> {
         Ok((input, ()))
     }
 
-    /// `typed-values`, as further operands.
+    /// Rule `typed_values`, as further operands.
     pub fn typed_values(&mut self, input: Input<'a>) -> Parsed<'a> {
         let mut next = self.draft.operands.len();
         let (input, ()) =
@@ -420,25 +429,24 @@ impl<'a> Parser<'a> {
             next += 1;
             Ok((self.operand_type(input, next - 1)?.0, ()))
         })?;
-        self.all_typed(rest, next).map(|()| (rest, ()))
+        Ok((rest, self.all_typed(input, next)))
     }
 
     /// Checks that the `typed` operands are all that there are.
-    pub(super) fn all_typed(&self, input: Input<'a>, typed: usize) -> Checked {
-        match typed == self.draft.operands.len() {
-            true => Ok(()),
-            false => Err(refuse(input, Code::TypeMismatch, "there are more operands than types")),
+    pub(super) fn all_typed(&mut self, input: Input<'a>, typed: usize) {
+        if typed != self.draft.operands.len() {
+            self.note(input, Code::TypeMismatch, "there is not one type for each operand");
         }
     }
 
-    /// `function-type`, which types the operands from `first` on, and the result.
+    /// Rule `function_type`, which types the operands from `first` on, and the result.
     pub fn function_type(&mut self, input: Input<'a>, first: usize) -> Parsed<'a> {
         let mut next = first;
         let (rest, ()) = list(input, PARENS, |input| {
             next += 1;
             Ok((self.operand_type(input, next - 1)?.0, ()))
         })?;
-        self.all_typed(input, next)?;
+        self.all_typed(input, next);
         let (rest, ()) = token("->")(rest)?;
         let mut result = |input| match self.ty(input)? {
             _ if self.draft.result.is_some() => Err(expected(input, "at most one result")),
@@ -447,7 +455,7 @@ impl<'a> Parser<'a> {
         if rest.starts_with(b"(") { list(rest, PARENS, result) } else { result(rest) }
     }
 
-    /// `successor`
+    /// Rule `successor`.
     pub(super) fn successor(&mut self, input: Input<'a>) -> Parsed<'a> {
         let (mut input, block) = self.label(input)?;
         let own = self.draft.operands.len();

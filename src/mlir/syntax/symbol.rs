@@ -27,7 +27,7 @@ const STRUCTORS: &[Step] = &[
     Property("data"),
 ];
 
-/// What follows the name of `opcode`. Its rule in the grammar is `NAME-op`.
+/// What follows the name of `opcode`. These are the choices of the rule `top_level_operation`.
 #[rustfmt::skip]
 pub fn format(opcode: Opcode) -> &'static [Step] {
     match opcode {
@@ -60,7 +60,7 @@ pub fn name<'a>(parser: &mut Parser<'a>, input: Input<'a>) -> Parsed<'a> {
     Ok((rest, parser.set("sym_name", Attr::String(parser.span(name)))))
 }
 
-/// `modifiers`. Releases differ in their order, so any will do.
+/// Rule `modifiers`. Releases differ in their order, so any will do.
 fn modifiers<'a>(parser: &mut Parser<'a>, input: Input<'a>) -> Parsed<'a> {
     let is_linkage = |word: &[u8]| Linkage::from_mlir(word).is_some();
     let mut input = parser.wrapped_keyword(input, "linkage", "llvm.linkage", is_linkage);
@@ -81,7 +81,7 @@ fn modifiers<'a>(parser: &mut Parser<'a>, input: Input<'a>) -> Parsed<'a> {
     Ok((parser.calling_convention(input), ()))
 }
 
-/// The rest of `global-op`, from behind its name.
+/// The rest of `global_op`, from behind its name.
 fn variable<'a>(parser: &mut Parser<'a>, input: Input<'a>) -> Parsed<'a> {
     let (input, value) = match after(input, "(").and_then(|rest| after(rest, ")")) {
         Some(rest) => (rest, None),
@@ -102,7 +102,7 @@ fn variable<'a>(parser: &mut Parser<'a>, input: Input<'a>) -> Parsed<'a> {
     if input.starts_with(b"{") { parser.region(input, None) } else { Ok((input, ())) }
 }
 
-/// The rest of `func-op`, from behind its name.
+/// The rest of `func_op`, from behind its name.
 fn function<'a>(parser: &mut Parser<'a>, start: Input<'a>) -> Parsed<'a> {
     let (mark, first_arg) = (parser.open_items.len(), parser.document.operands.len());
     let (mut params, mut variadic) = (TypeList::new(), false);
@@ -115,7 +115,11 @@ fn function<'a>(parser: &mut Parser<'a>, start: Input<'a>) -> Parsed<'a> {
         };
         params.push(ty);
         let (rest, ()) = parser.parameter_attributes(rest)?;
-        Ok((parser.trailing_location(rest)?.0, ()))
+        if input.starts_with(b"%") {
+            parser.argument_location(rest)
+        } else {
+            Ok((parser.trailing_location(rest)?.0, ()))
+        }
     })?;
     let args = Run::between(first_arg, parser.document.operands.len());
     parser.close_parameter_attributes("arg_attrs", mark);
@@ -125,7 +129,7 @@ fn function<'a>(parser: &mut Parser<'a>, start: Input<'a>) -> Parsed<'a> {
     };
     let result = result.unwrap_or(TypeId::VOID);
     let signature = Signature { result, params: params[..].into(), variadic };
-    let ty = parser.checked(start, Type::Function(signature))?;
+    let ty = parser.checked(start, Type::Function(signature));
     parser.set("function_type", Attr::Type(ty));
 
     let suffix = [After("vscale_range", &[With(vscale_range)]), COMDAT, KEYED_ATTRIBUTES];

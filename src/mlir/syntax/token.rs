@@ -39,6 +39,11 @@ impl ParseError<Input<'_>> for Error {
 }
 
 impl Error {
+    /// `{}` in `message` stands for the next token.
+    pub fn new(input: Input<'_>, code: Code, message: &'static str) -> Self {
+        Self { left: input.len() as u32, complaint: Complaint::Other(code), text: message }
+    }
+
     pub fn problem(self, source: &[u8]) -> Problem {
         const LONGEST: usize = 80;
         let offset = source.len() - self.left as usize;
@@ -64,10 +69,9 @@ pub fn expected(input: Input<'_>, what: &'static str) -> Err<Error> {
     Err::Error(Error { left: input.len() as u32, complaint: Complaint::Expected, text: what })
 }
 
-/// The error for input that follows the grammar and is wrong; `{}` stands for the next token.
+/// The error for input that nothing behind can be read without; `{}` stands for the next token.
 pub fn refuse(input: Input<'_>, code: Code, message: &'static str) -> Err<Error> {
-    let complaint = Complaint::Other(code);
-    Err::Failure(Error { left: input.len() as u32, complaint, text: message })
+    Err::Failure(Error::new(input, code, message))
 }
 
 const SPACE: u8 = 1;
@@ -146,19 +150,19 @@ fn run_of(input: Input<'_>, class: u8) -> Parsed<'_, &[u8]> {
     Ok((blank(rest), run))
 }
 
-/// `bare-id`
+/// Rule `bare_id`.
 #[inline]
 pub fn bare_id(input: Input<'_>) -> Parsed<'_, &[u8]> {
     if at_word(input) { run_of(input, BARE) } else { Err(expected(input, "a keyword")) }
 }
 
-/// `suffix-id`
+/// Rule `suffix_id`.
 #[inline]
 pub fn suffix_id(input: Input<'_>) -> Parsed<'_, &[u8]> {
     run_of(input, SUFFIX).map_err(|_| expected(input, "a name"))
 }
 
-/// A `suffix-id` behind `sigil`, which is left out of the result.
+/// A `suffix_id` behind `sigil`, which is left out of the result.
 #[inline]
 pub fn prefixed<'a>(input: Input<'a>, sigil: u8, what: &'static str) -> Parsed<'a, &'a [u8]> {
     match input {
@@ -167,7 +171,7 @@ pub fn prefixed<'a>(input: Input<'a>, sigil: u8, what: &'static str) -> Parsed<'
     }
 }
 
-/// `string`; gives what stands between the quotes.
+/// Rule `string`; gives what stands between the quotes.
 #[inline]
 pub fn string(input: Input<'_>) -> Parsed<'_, &[u8]> {
     let [b'"', body @ ..] = input else { return Err(expected(input, "a string")) };
@@ -184,12 +188,12 @@ pub fn string(input: Input<'_>) -> Parsed<'_, &[u8]> {
     }
 }
 
-/// A `bare-id` or a `string`.
+/// A `bare_id` or a `string`.
 pub fn id_or_string(input: Input<'_>) -> Parsed<'_, &[u8]> {
     if input.starts_with(b"\"") { string(input) } else { bare_id(input) }
 }
 
-/// `symbol`; gives the name without its `@` and quotes.
+/// Rule `symbol`; gives the name without its `@` and quotes.
 pub fn symbol(input: Input<'_>) -> Parsed<'_, &[u8]> {
     match input {
         [b'@', rest @ ..] => id_or_string(rest),
@@ -197,7 +201,7 @@ pub fn symbol(input: Input<'_>) -> Parsed<'_, &[u8]> {
     }
 }
 
-/// `decimal`, if `T` can hold it.
+/// Rule `decimal`, if `T` can hold it.
 #[inline]
 pub fn decimal<T: TryFrom<u64>>(input: Input<'_>) -> Parsed<'_, T> {
     let (rest, value) = nom::character::complete::u64::<_, Error>(input)
@@ -206,7 +210,7 @@ pub fn decimal<T: TryFrom<u64>>(input: Input<'_>) -> Parsed<'_, T> {
     Ok((blank(rest), value))
 }
 
-/// `number`: an integer in decimal or hexadecimal, or a floating-point literal.
+/// Rule `number`: an integer in decimal or hexadecimal, or a floating-point literal.
 #[inline]
 pub fn number(input: Input<'_>) -> Parsed<'_, &[u8]> {
     fn past(input: Input<'_>, wanted: fn(&u8) -> bool) -> Input<'_> {
@@ -263,7 +267,7 @@ pub const BRACKETS: (&str, &str) = ("[", "]");
 pub const BRACES: (&str, &str) = ("{", "}");
 pub const ANGLES: (&str, &str) = ("<", ">");
 
-/// `opaque-body`: anything from a `<` to the `>` that matches it.
+/// Rule `opaque_body`: anything from a `<` to the `>` that matches it.
 pub fn opaque_body(input: Input<'_>) -> Parsed<'_> {
     let (mut rest, ()) = token("<")(input)?;
     let mut open = 1usize;

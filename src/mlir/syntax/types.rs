@@ -7,8 +7,8 @@ use smallvec::SmallVec;
 
 use super::Parser;
 use super::token::{
-    Input, PARENS, Parsed, after, at_word, bare_id, blank, decimal, expected, list, prefixed,
-    refuse, string, token,
+    Error, Input, PARENS, Parsed, after, at_word, bare_id, blank, decimal, expected, list,
+    prefixed, refuse, string, token,
 };
 use crate::diag::Code;
 use crate::ir::{
@@ -41,8 +41,23 @@ fn times(input: Input<'_>) -> Parsed<'_> {
     input.strip_prefix(b"x").map(|rest| (blank(rest), ())).ok_or_else(|| expected(input, "`x`"))
 }
 
+fn foreign(input: Input<'_>) -> nom::Err<Error> {
+    refuse(input, Code::Unsupported, "{} is not a type of the LLVM dialect")
+}
+
 impl<'a> Parser<'a> {
-    /// `type`
+    /// Notes a fault, and gives a type to go on with.
+    pub(super) fn no_type(
+        &mut self,
+        input: Input<'a>,
+        code: Code,
+        message: &'static str,
+    ) -> TypeId {
+        self.note(input, code, message);
+        TypeId::I8
+    }
+
+    /// Rule `type`.
     #[inline]
     pub fn ty(&mut self, input: Input<'a>) -> Parsed<'a, TypeId> {
         if input.starts_with(b"!") {
@@ -50,29 +65,24 @@ impl<'a> Parser<'a> {
             return match name.strip_prefix(b"llvm.") {
                 Some(b"ptr") if !rest.starts_with(b"<") => Ok((rest, TypeId::PTR)),
                 Some(keyword) => self.nested(rest, |p, rest| p.llvm_type(input, keyword, rest)),
-                None => self.aliased_type(input, name).map(|ty| (rest, ty)),
+                None if name.contains(&b'.') => Err(foreign(input)),
+                None => Ok((
+                    rest,
+                    self.type_tables.aliases.get(name).copied().unwrap_or_else(|| {
+                        self.no_type(input, Code::Undefined, "{} is not defined before this use")
+                    }),
+                )),
             };
         }
         let (rest, word) = bare_id(input).map_err(|_| expected(input, "a type"))?;
         match self.scalar_type(word) {
             Some(ty) => Ok((rest, ty)),
             None if word == b"vector" => self.nested(rest, Self::vector_type),
-            None => Err(refuse(input, Code::Unsupported, "{} is not a type of the LLVM dialect")),
+            None => Err(foreign(input)),
         }
     }
 
-    fn aliased_type(
-        &self,
-        input: Input<'a>,
-        name: &[u8],
-    ) -> Result<TypeId, nom::Err<super::token::Error>> {
-        self.type_tables.aliases.get(name).copied().ok_or_else(|| match name.contains(&b'.') {
-            true => refuse(input, Code::Unsupported, "{} is not a type of the LLVM dialect"),
-            false => refuse(input, Code::Undefined, "{} is not defined before this use"),
-        })
-    }
-
-    /// `scalar-type`
+    /// Rule `scalar_type`.
     #[inline]
     pub(super) fn scalar_type(&mut self, word: &[u8]) -> Option<TypeId> {
         let ty = match word {
@@ -90,7 +100,7 @@ impl<'a> Parser<'a> {
         Some(self.types.intern(ty))
     }
 
-    /// `inner-type`: within a type of the dialect, `!llvm.` may be left out.
+    /// Rule `inner_type`: within a type of the dialect, `!llvm.` may be left out.
     fn inner_type(&mut self, input: Input<'a>) -> Parsed<'a, TypeId> {
         if at_word(input) {
             let (rest, word) = bare_id(input)?;
@@ -101,7 +111,7 @@ impl<'a> Parser<'a> {
         self.ty(input)
     }
 
-    /// `llvm-type`, from behind its keyword.
+    /// Rule `llvm_type`, from behind its keyword.
     fn llvm_type(
         &mut self,
         start: Input<'a>,
@@ -137,22 +147,14 @@ impl<'a> Parser<'a> {
             b"func" => delimited(token("<"), |i| self.func_type(i), token(">")).parse(input)?,
             b"target" => delimited(token("<"), |i| self.target_type(i), token(">")).parse(input)?,
             _ => {
-                return Err(refuse(
-                    start,
-                    Code::Unsupported,
-                    "{} is not a type of the LLVM dialect",
-                ));
+                return Err(foreign(start));
             }
         };
-        self.checked(start, ty).map(|ty| (rest, ty))
+        Ok((rest, self.checked(start, ty)))
     }
 
     /// Interns `ty`, unless LLVM could not hold it or it is past a limit.
-    pub(super) fn checked(
-        &mut self,
-        start: Input<'a>,
-        ty: Type<'a>,
-    ) -> Result<TypeId, nom::Err<super::token::Error>> {
+    pub(super) fn checked(&mut self, start: Input<'a>, ty: Type<'a>) -> TypeId {
         let is_element = |&part: &TypeId| {
             !matches!(
                 self.types[part],
@@ -174,7 +176,7 @@ impl<'a> Parser<'a> {
             _ => true,
         };
         if !is_valid {
-            return Err(refuse(start, Code::TypeMismatch, "LLVM has no such type"));
+            return self.no_type(start, Code::TypeMismatch, "LLVM has no such type");
         }
         let id = self.types.intern(ty);
         let extents = &mut self.type_tables.extents;
@@ -192,12 +194,12 @@ impl<'a> Parser<'a> {
                 .push(Extent::around(first.into_iter().chain(others).map(|t| extents[t.index()])));
         }
         match extents[id.index()].is_within_limits() {
-            true => Ok(id),
-            false => Err(refuse(start, Code::Limit, "this type is too deep or too large")),
+            true => id,
+            false => self.no_type(start, Code::Limit, "this type is too deep or too large"),
         }
     }
 
-    /// `func-type`
+    /// Rule `func_type`.
     fn func_type(&mut self, input: Input<'a>) -> Parsed<'a, Type<'a>> {
         let (input, result) = self.inner_type(input)?;
         let (mut params, mut variadic) = (TypeList::new(), false);
@@ -209,7 +211,7 @@ impl<'a> Parser<'a> {
         Ok((rest, Type::Function(Signature { result, params: params[..].into(), variadic })))
     }
 
-    /// `target-type`
+    /// Rule `target_type`.
     fn target_type(&mut self, input: Input<'a>) -> Parsed<'a, Type<'a>> {
         let (mut input, name) = string.map(unescape).parse(input)?;
         let (mut types, mut integers) = (Vec::new(), Vec::new());
@@ -224,12 +226,12 @@ impl<'a> Parser<'a> {
         Ok((input, Type::Target(Box::new(target))))
     }
 
-    /// `struct-type`
+    /// Rule `struct_type`.
     fn struct_type(&mut self, start: Input<'a>) -> Parsed<'a, TypeId> {
         let (input, ()) = token("<")(start)?;
         if !input.starts_with(b"\"") {
             let (rest, fields) = terminated(|i| self.fields(i), token(">")).parse(input)?;
-            return self.checked(start, Type::Struct(fields)).map(|ty| (rest, ty));
+            return Ok((rest, self.checked(start, Type::Struct(fields))));
         }
         let (body, name) = terminated(string.map(unescape), token(",")).parse(input)?;
         // MLIR's printer spells a struct out at every use, and always in the same way.
@@ -244,15 +246,13 @@ impl<'a> Parser<'a> {
         };
         let (rest, ()) = token(">")(close)?;
         if let Some(&(ty, _)) = self.type_tables.structs.get(&name) {
-            return match self.types.fields(ty) == fields.as_ref() {
-                true => Ok((rest, ty)),
-                false => {
-                    Err(refuse(input, Code::Redefined, "this struct has another body elsewhere"))
-                }
-            };
+            if self.types.fields(ty) != fields.as_ref() {
+                self.note(input, Code::Redefined, "this struct has another body elsewhere");
+            }
+            return Ok((rest, ty));
         }
         if let Some(fields) = &fields {
-            self.checked(start, Type::Struct(fields.clone()))?;
+            self.checked(start, Type::Struct(fields.clone()));
         }
         let symbol =
             if name.is_empty() { Symbol::Numbered(0) } else { Symbol::Named(name.clone()) };
@@ -262,7 +262,7 @@ impl<'a> Parser<'a> {
         Ok((rest, ty))
     }
 
-    /// `fields`
+    /// Rule `fields`.
     fn fields(&mut self, input: Input<'a>) -> Parsed<'a, Fields> {
         let packed = after(input, "packed");
         let mut types = TypeList::new();
@@ -272,14 +272,14 @@ impl<'a> Parser<'a> {
         Ok((rest, Fields { types: types[..].into(), packed: packed.is_some() }))
     }
 
-    /// `vector-type`, from behind its keyword.
+    /// Rule `vector_type`, from behind its keyword.
     fn vector_type(&mut self, input: Input<'a>) -> Parsed<'a, TypeId> {
         let (rest, Shaped { dimensions, scalable, element }) = self.shape(input)?;
         let len = if let [len] = dimensions[..] { u32::try_from(len).unwrap_or(0) } else { 0 };
-        self.checked(input, Type::Vector { len, scalable, element }).map(|ty| (rest, ty))
+        Ok((rest, self.checked(input, Type::Vector { len, scalable, element })))
     }
 
-    /// `shape`
+    /// Rule `shape`.
     pub(super) fn shape(&mut self, input: Input<'a>) -> Parsed<'a, Shaped> {
         let (mut input, ()) = token("<")(input)?;
         let (mut dimensions, mut scalable) = (SmallVec::new(), false);
