@@ -33,7 +33,7 @@ impl<'c> Writer<'c> {
     pub fn intrinsic_call(&mut self, site: &Site<'c>) {
         match self.cx.intrinsics.plan_call(self.module, self.body, site.inst) {
             CallForm::Dedicated(form) => self.dedicated_operation(site, form),
-            CallForm::Generic(name) => self.generic_intrinsic_call(site, name),
+            CallForm::Generic { name, last } => self.generic_intrinsic_call(site, name, last),
             CallForm::Plain => self.plain_call(site),
             CallForm::Dropped => self.drop_call(site),
             CallForm::Unsupported(construct) => self.refuse(construct),
@@ -45,10 +45,16 @@ impl<'c> Writer<'c> {
         self.findings.ledger.lose(name, "call", site.inst.offset);
     }
 
-    fn generic_intrinsic_call(&mut self, site: &Site<'c>, name: &[u8]) {
+    fn generic_intrinsic_call(&mut self, site: &Site<'c>, name: &[u8], last: Option<i64>) {
         self.start_line(self.values.result(site.id));
         put!(self, "llvm.call_intrinsic ", Quoted(name), "(");
-        self.put_values(site.args);
+        match (last, site.args) {
+            (Some(last), [others @ .., _]) => {
+                self.put_values(others);
+                put!(self, ", ", self.integer(TypeId::I32, last));
+            }
+            _ => self.put_values(site.args),
+        }
         put!(self, ")");
         self.put_bundles(site);
         self.take_fast_math();
@@ -235,7 +241,15 @@ impl<'c> Writer<'c> {
     /// Counts what the call says and the operation does not hold.
     fn count_uncarried(&mut self, parts: &Parts<'c, '_>) {
         let (site, form) = (parts.site, parts.form);
-        self.lose_call_properties(site);
+        if form.carries.contains(Carries::STRICT_FP) {
+            if let Some(tail) = self.body.calls[site.call].tail {
+                self.findings.ledger.lose(tail.ll(), "call", site.inst.offset);
+            }
+            let (set, declared) = (site.attributes.function, site.declared.function);
+            self.lose_all_but(set, Some(AttrKind::StrictFP), false, "call", declared);
+        } else {
+            self.lose_call_properties(site);
+        }
         if !form.carries.contains(Carries::BUNDLES) {
             self.lose_bundles(site);
         }

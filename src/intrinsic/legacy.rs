@@ -26,6 +26,8 @@ pub enum Change {
     Call(&'static str, &'static [Argument]),
     /// The argument at this position becomes the `align` of the pointers at those.
     Alignment(usize, &'static [usize]),
+    /// The pointee in the name becomes the `elementtype` of the pointer at this position.
+    Pointee(&'static [usize]),
     /// The size goes, and so does a marker that is not on an `alloca`.
     Lifetime,
     /// The result goes; `coro.is_in_ramp` says its opposite.
@@ -66,6 +68,7 @@ const FORMER_NAMES: &[(&str, &str, MlirVersion)] = &[
     ("stepvector", "experimental.stepvector", V19),
     ("vector.partial.reduce.add", "experimental.vector.partial.reduce.add", V21),
     ("vector.splice.left", "vector.splice", V21),
+    ("vector.splice.right", "vector.splice", V21),
     ("nvvm.barrier.cta.sync.aligned.all", "nvvm.bar.sync", V20),
     ("nvvm.barrier.cta.sync.aligned.count", "nvvm.barrier", V20),
     ("nvvm.barrier.cta.sync.all", "nvvm.barrier.sync", V20),
@@ -119,6 +122,8 @@ const RULES: &[Rule] = &[
     rename(&["experimental.vector.reduce.v2.fmul"], "vector.reduce.fmul"),
     rename(&["experimental.vector.reduce.xor"], "vector.reduce.xor"),
 
+    always(&["aarch64.ldaxr", "aarch64.ldxr", "arm.ldaex", "arm.ldrex"], Change::Pointee(&[0])),
+    always(&["aarch64.stlxr", "aarch64.stxr", "arm.stlex", "arm.strex"], Change::Pointee(&[1])),
     rename(&["aarch64.thread.pointer", "arm.thread.pointer"], "thread.pointer"),
     rename(&["aarch64.neon.rbit", "aarch64.rbit", "arm.rbit"], "bitreverse"),
     rename(&["aarch64.neon.frintn", "arm.neon.vrintn"], "roundeven"),
@@ -198,7 +203,18 @@ pub fn change_for(symbol: &[u8], signature: &Signature) -> Option<Change> {
                 && rule.names.iter().any(|old| old.as_bytes() == stem)
         })
     })?;
-    (rule.change != Change::CoroEnd || signature.result == TypeId::I1).then_some(rule.change)
+    let is_old = match rule.change {
+        Change::CoroEnd => signature.result == TypeId::I1,
+        Change::Pointee(_) => pointee_bits(symbol).is_some(),
+        _ => true,
+    };
+    is_old.then_some(rule.change)
+}
+
+/// The 32 of a name that ends in the typed pointer `.p0i32`.
+pub fn pointee_bits(symbol: &[u8]) -> Option<u32> {
+    let (_, bits) = str::from_utf8(symbol).ok()?.rsplit_once(".p0i")?;
+    bits.parse().ok().filter(|bits| (1..=64).contains(bits))
 }
 
 /// Tells a suffix such as `v4i32` or `p0i8` from the rest of a longer name.

@@ -42,7 +42,7 @@ pub struct Operation {
 bitflags::bitflags! {
     /// What an operation holds besides its arguments.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-    pub struct Carries: u8 {
+    pub struct Carries: u16 {
         const FASTMATH = 1 << 0;
         /// `arg_attrs` and `res_attrs`.
         const PARAM_ATTRS = 1 << 1;
@@ -56,6 +56,8 @@ bitflags::bitflags! {
         const MEANING_FOR_PASSES = 1 << 6;
         /// A result even where LLVM has none.
         const VOID_RESULT = 1 << 7;
+        /// The exporter marks its call `strictfp`.
+        const STRICT_FP = 1 << 8;
     }
 }
 

@@ -19,8 +19,11 @@ use crate::vocabulary::{AttrKind, CallingConv, MdKind, TailKind};
 /// How a call is written.
 pub enum CallForm<'c> {
     Dedicated(Dedicated<'c>),
-    /// `llvm.call_intrinsic` of this name.
-    Generic(&'c [u8]),
+    /// `llvm.call_intrinsic` of this name; an older LLVM may want another `i32` as the last argument.
+    Generic {
+        name: &'c [u8],
+        last: Option<i64>,
+    },
     /// `llvm.call` or `llvm.invoke` of the declared function.
     Plain,
     /// A hint that this release of LLVM does not know.
@@ -195,9 +198,15 @@ impl Catalog {
         if !self.version.has(Feature::CallSiteAttributes) && site.has_element_type() {
             return CallForm::Unsupported(format!("`elementtype` on a call of `{}`", symbol()));
         }
+        // The older `vector.splice` counts from the right with a negative offset.
+        let is_right_splice = entry.intrinsic.is_some_and(|it| it.name == "vector.splice.right");
+        let offset =
+            site.args.last().filter(|_| is_right_splice && self.version < MlirVersion::V22);
+        let last = offset.and_then(|&offset| module.as_int(offset)).map(|it| -(it as i64));
         match &entry.generic_name {
+            _ if last == Some(0) => CallForm::Unsupported(format!("`{}` by zero", symbol())),
             Some(name) if !inst.op.is_terminator() && !self.prefers_plain(&site) => {
-                CallForm::Generic(name)
+                CallForm::Generic { name, last }
             }
             _ => CallForm::Plain,
         }

@@ -25,11 +25,12 @@ const FOR_PASSES: Carries = Carries::MEANING_FOR_PASSES;
 const MEMORY: Operation =
     GENERIC.and(Carries::PARAM_ATTRS).and(Carries::ALIAS_INFO).and(FOR_PASSES);
 const MASKED_STORE: Operation = custom(" {operands}{attributes} : {t0}, {t2} into {t1}").aligned(1);
-const ROUNDED_CAST: Operation = custom(" {0} {1} {2}{attributes} : {t0} to {result}");
+const ROUNDED_CAST: Operation =
+    custom(" {0} {1} {2}{attributes} : {t0} to {result}").and(Carries::STRICT_FP);
 const RANGED_REGISTER: Operation = custom("{range}{attributes} : {result}").and(Carries::RANGE);
 
 #[rustfmt::skip]
-pub static FAMILIES: [Family; 272] = [
+pub static FAMILIES: [Family; 271] = [
     // Floating-point arithmetic.
     row("Float (0)", "ceil cos exp exp2 fabs floor log log10 log2 nearbyint rint round roundeven sin
         sqrt trunc").with(MATH),
@@ -74,7 +75,7 @@ pub static FAMILIES: [Family; 272] = [
         "experimental.constrained.sitofp experimental.constrained.uitofp")
         .with(ROUNDED_CAST.since(V21)),
     row("Float (Float md=fpExceptionBehavior)", "experimental.constrained.fpext")
-        .with(custom(" {0} {1}{attributes} : {t0} to {result}").since(V21)),
+        .with(custom(" {0} {1}{attributes} : {t0} to {result}").and(Carries::STRICT_FP).since(V21)),
     row("Int ()", "get.fpenv get.fpmode"),
     row("(Int)", "set.fpenv set.fpmode"),
     row("()", "reset.fpenv reset.fpmode"),
@@ -181,8 +182,7 @@ pub static FAMILIES: [Family; 272] = [
     row("(Vec *)", "vector.deinterleave3 vector.deinterleave4 vector.deinterleave5
         vector.deinterleave6 vector.deinterleave7 vector.deinterleave8").since(V21),
     row("Vec (0)", "vector.reverse"),
-    row("Vec (0 0 i32!)", "vector.splice.left"),
-    row("Vec (0 0 i32!)", "vector.splice.right").since(V22),
+    row("Vec (0 0 i32!)", "vector.splice.left vector.splice.right"),
     row("Vec (Size 1)", "get.active.lane.mask")
         .with(custom(" {operands}{attributes} : {t0}, {t1} to {result}")),
     row("Vec (ptr ptr i64!)", "loop.dependence.raw.mask loop.dependence.war.mask").since(V22),

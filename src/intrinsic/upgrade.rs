@@ -90,7 +90,8 @@ struct NewCall {
     result: TypeId,
     /// Each with the position of the old argument whose attributes it takes.
     args: Vec<(Value, Option<usize>)>,
-    alignment: Option<(Align, &'static [usize])>,
+    /// An attribute that the arguments at these positions gain.
+    gained: Option<(Attribute<'static>, &'static [usize])>,
 }
 
 impl Site<'_, '_> {
@@ -98,7 +99,7 @@ impl Site<'_, '_> {
     fn call_of(&self, name: &'static str, dropped: Option<usize>) -> NewCall {
         let kept = self.args.iter().enumerate().filter(|&(index, _)| Some(index) != dropped);
         let args = kept.map(|(index, &arg)| (arg, Some(index))).collect();
-        NewCall { name, result: self.inst.ty, args, alignment: None }
+        NewCall { name, result: self.inst.ty, args, gained: None }
     }
 
     fn is_invoke(&self) -> bool {
@@ -155,8 +156,16 @@ impl<'a> Upgrader<'_, 'a> {
             }
             Some(Change::Alignment(position, pointers)) => {
                 let align = Align::from_bytes(self.module.as_int(*site.args.get(position)?)?);
-                let alignment = align.map(|align| (align, pointers));
-                NewCall { alignment, ..site.call_of(own_name?, Some(position)) }
+                let attribute =
+                    |align: Align| Attribute::Known(AttrKind::Align, AttrValue::Int(align.bytes()));
+                let gained = align.map(|align| (attribute(align), pointers));
+                NewCall { gained, ..site.call_of(own_name?, Some(position)) }
+            }
+            Some(Change::Pointee(pointer)) => {
+                let pointee = Type::Int(legacy::pointee_bits(symbol)?);
+                let pointee = AttrValue::Type(self.module.types.intern(pointee));
+                let gained = Some((Attribute::Known(AttrKind::ElementType, pointee), pointer));
+                NewCall { gained, ..site.call_of(own_name?, None) }
             }
             Some(Change::Splice) => self.splice(site)?,
             Some(_) if site.is_invoke() => return None,
@@ -291,7 +300,7 @@ impl<'a> Upgrader<'_, 'a> {
         let signature = Signature { result: new.result, params: params.collect(), variadic };
         let (callee, signature) = self.declare(site.callee, new, signature)?;
 
-        let attributes = self.moved_attributes(old.attributes, new, new.alignment);
+        let attributes = self.moved_attributes(old.attributes, new, new.gained.as_ref());
         let call = Call { signature, attributes, arg_count: new.args.len() as u32, ..old };
         let call = site.body.calls.push(call);
         let rest = site.body.operands(&site.inst)[1 + site.args.len()..].to_vec();
@@ -351,7 +360,7 @@ impl<'a> Upgrader<'_, 'a> {
         &mut self,
         old: AttrListId,
         new: &NewCall,
-        alignment: Option<(Align, &[usize])>,
+        gained: Option<&(Attribute<'static>, &[usize])>,
     ) -> AttrListId {
         let attributes = &mut self.module.attributes;
         let list = &attributes[old];
@@ -360,11 +369,10 @@ impl<'a> Upgrader<'_, 'a> {
         let set_of =
             |position: Option<usize>| position.map_or(AttrSetId::EMPTY, |it| list.param(it));
         let mut params: Vec<_> = new.args.iter().map(|&(_, position)| set_of(position)).collect();
-        if let Some((align, pointers)) = alignment {
-            let align = Attribute::Known(AttrKind::Align, AttrValue::Int(align.bytes()));
-            for &pointer in pointers {
-                let set = [&attributes[params[pointer]], std::slice::from_ref(&align)].concat();
-                params[pointer] = attributes.set(set);
+        if let Some((attribute, positions)) = gained {
+            for (_, set) in params.iter_mut().enumerate().filter(|(at, _)| positions.contains(at)) {
+                *set =
+                    attributes.set([&attributes[*set], std::slice::from_ref(attribute)].concat());
             }
         }
         attributes.list(function, result, &params)

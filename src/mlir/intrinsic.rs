@@ -300,3 +300,9 @@ fn align_masked_access(
     }
     Ok(())
 }
+
+/// Whether the call that the operation `name` stands for is `strictfp`.
+pub fn is_strict(name: &[u8]) -> bool {
+    Intrinsic::of_operation(name)
+        .is_some_and(|(_, own)| own.carries(MlirVersion::V22).contains(Carries::STRICT_FP))
+}
