@@ -49,13 +49,17 @@ pub fn normalize(module: &mut Module<'_>) {
     }
 }
 
-/// An empty list of scopes says nothing, and a list of one access group is that group.
+/// An empty list of scopes says nothing, a list of one access group is that group, and some
+/// attachments only say that they are there.
 fn simplify_lists(module: &Module<'_>, body: &mut Body<'_>) {
     let simplified = |attachment: &Attachment| {
         let AttachmentKind::Known(kind) = attachment.kind else { return Some(*attachment) };
         match (kind, module.metadata.tuple(attachment.value)) {
             (MdKind::AliasScope | MdKind::Noalias, Some([])) => None,
             (MdKind::AccessGroup, Some(&[value])) => Some(Attachment { value, ..*attachment }),
+            (MdKind::InvariantLoad | MdKind::InvariantGroup | MdKind::Nontemporal, _) => {
+                Some(Attachment { value: MdValue::Null, ..*attachment })
+            }
             _ => Some(*attachment),
         }
     };

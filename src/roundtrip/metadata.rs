@@ -76,6 +76,9 @@ fn judge<'m>(
     let kind_of = |value: MdValue| value.as_node().map_or("", |id| shape(module, id)).as_bytes();
     let first_text =
         module.metadata.tuple(MdValue::Node(pair.old)).and_then(|it| module.md_text(*it.first()?));
+    let is_empty = module.metadata.tuple(MdValue::Node(pair.old)).is_some_and(<[_]>::is_empty);
+    let may_name_itself =
+        (first_text.is_some() || is_empty) && !module.metadata.is_distinct(pair.old);
     match difference {
         Difference::Field(Key::Di(kind, key), MdValue::Int(old), new) => {
             let field = (key.ll().as_bytes(), kind.ll());
@@ -113,9 +116,9 @@ fn judge<'m>(
         {
             Verdict::Equal
         }
-        // These two go with a scope's lost name, whose place the scope itself takes.
-        Difference::Distinctness if first_text.is_some() => Verdict::Equal,
-        Difference::Added(item) if first_text.is_some() && item == MdValue::Node(pair.new) => {
+        // A scope that has lost its name, or a TBAA root that never had one, names itself.
+        Difference::Distinctness if may_name_itself => Verdict::Equal,
+        Difference::Added(item) if may_name_itself && item == MdValue::Node(pair.new) => {
             Verdict::Equal
         }
         _ => Verdict::Fault,
