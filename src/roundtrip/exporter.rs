@@ -1,5 +1,7 @@
 //! What the way back adds or drops by itself, whatever the MLIR says.
 
+use bstr::ByteSlice;
+
 use crate::diff::listing::Line;
 use crate::ir::{Global, GlobalKind};
 
@@ -15,4 +17,11 @@ pub fn sets_line(is_foreign: bool, name: &[u8], old: Option<Line<'_, '_>>) -> bo
 /// Whether the stock exporter leaves out this facet of a global's header though the MLIR has it.
 pub fn drops_from_header(global: &Global<'_>, name: &[u8]) -> bool {
     matches!((&global.kind, name), (GlobalKind::Alias(_), b"dso_local"))
+}
+
+/// Whether this facet of an intrinsic's call only spells out the alignment that was implied.
+pub fn adds_to_call(is_foreign: bool, line: Line<'_, '_>, facet: &[u8]) -> bool {
+    let calls = |name: &str| line.text.contains_str(name);
+    (facet == b"align 1" && calls(" @llvm.masked."))
+        || (is_foreign && facet.starts_with(b"align ") && calls(" @llvm.matrix.column.major."))
 }

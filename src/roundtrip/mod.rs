@@ -95,7 +95,7 @@ fn read_back(text: &[u8], is_llvm: bool) -> Result<Module<'_>, String> {
     let mut findings = Findings::default();
     let mut module =
         if is_llvm { ll::parse(text, &mut findings) } else { mlir::parse(text, &mut findings) };
-    if let Some(module) = module.as_mut().filter(|_| is_llvm) {
+    if let Some(module) = &mut module {
         intrinsic::upgrade(module, &mut findings);
     }
     let problem = findings.problems.iter().find(|problem| problem.is_error);

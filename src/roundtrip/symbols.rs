@@ -248,8 +248,10 @@ impl<'c, 'm> Check<'c, 'm> {
                 _ => self.lose(&name(0, from), Some(old), Some(new)),
             }
         }
-        // Every pointer is aligned to one byte.
-        for to in matching.single_new().filter(|&to| parts[1][to].text != b"align 1") {
+        for to in matching.single_new() {
+            if exporter::adds_to_call(self.trip.is_foreign, new, parts[1][to].text) {
+                continue;
+            }
             self.fault(&format!("adds `{}`", parts[1][to].text.as_bstr()), Some(old), Some(new));
         }
         true
