@@ -121,7 +121,14 @@ impl Verifier<'_, '_> {
                 );
                 parts.first().is_some_and(|&pointer| type_of(pointer) == ty)
             }
-            (ConstKind::DsoLocalEquivalent(_) | ConstKind::NoCfi(_), Type::Ptr(_)) => true,
+            (&ConstKind::DsoLocalEquivalent(global), Type::Ptr(_)) => {
+                ensure!(
+                    module.types.signature(module.globals[global].value_type).is_some(),
+                    "`dso_local_equivalent` needs a function"
+                );
+                true
+            }
+            (ConstKind::NoCfi(_), Type::Ptr(_)) => true,
             (ConstKind::Asm(_), _) => true,
             _ => false,
         };

@@ -1,7 +1,7 @@
 //! A function's header, and the walk over its instructions.
 
 use super::attributes::Kinds;
-use super::flow::Flow;
+use super::flow::{Flow, is_pad};
 use super::operation::Operation;
 use super::{Check, Errors, Verifier, ensure, fault};
 use crate::ir::{
@@ -16,12 +16,6 @@ pub struct Definition<'d> {
     pub signature: &'d Signature,
     pub attributes: &'d AttrList,
     pub body: &'d Body<'d>,
-}
-
-/// What the instructions before the present one have settled.
-#[derive(Default)]
-struct Precedent {
-    landing_pad_type: Option<TypeId>,
 }
 
 impl Verifier<'_, '_> {
@@ -115,7 +109,7 @@ impl Verifier<'_, '_> {
 
     fn instructions(&self, definition: Definition<'_>, errors: &mut Errors) {
         let body = definition.body;
-        let mut precedent = Precedent::default();
+        let mut exception_type = None;
         let before = errors.0.len();
         let mut has_swift_error = (definition.attributes.params.iter())
             .any(|&set| self.attributes.kinds(set).has(AttrKind::SwiftError));
@@ -129,7 +123,7 @@ impl Verifier<'_, '_> {
                 continue;
             }
             has_swift_error |= inst.flags.contains(Flags::SWIFTERROR);
-            let check = (self.instruction(definition, inst, &mut precedent))
+            let check = (self.instruction(definition, inst, &mut exception_type))
                 .and_then(|()| {
                     inst.op.call().map_or(Ok(()), |call| self.call(definition, id, call))
                 })
@@ -149,11 +143,12 @@ impl Verifier<'_, '_> {
         }
     }
 
+    /// The first `landingpad` or `resume` sets `exception_type`.
     fn instruction(
         &self,
         definition: Definition<'_>,
         inst: &Inst,
-        precedent: &mut Precedent,
+        exception_type: &mut Option<TypeId>,
     ) -> Check {
         let (body, op) = (definition.body, inst.op);
         let operands = body.operands(inst);
@@ -173,7 +168,10 @@ impl Verifier<'_, '_> {
             }
         }
         let ty = |index: usize| self.module.type_of(body, operands[index]);
-        if is_exception_handling(op) {
+        if inst.flags.intersects(Flags::FAST) && !matches!(op, Op::FCmp(_)) {
+            ensure!(self.holds_floats(inst.ty), "fast-math flags need a floating-point result");
+        }
+        if op == Op::Resume || is_pad(op) {
             ensure!(
                 definition.function.personality.is_some(),
                 "`{}` needs a function with a `personality`",
@@ -196,7 +194,7 @@ impl Verifier<'_, '_> {
             Op::Switch => self.switch(ty(0), &operands[2..]),
             Op::LandingPad | Op::Resume => {
                 let found = if op == Op::Resume { ty(0) } else { inst.ty };
-                let wanted = *precedent.landing_pad_type.get_or_insert(found);
+                let wanted = *exception_type.get_or_insert(found);
                 self.expect_type("the exception, like all in its function,", found, wanted)?;
                 if op == Op::Resume { Ok(()) } else { self.clauses(inst, operands) }
             }
@@ -269,10 +267,6 @@ impl Verifier<'_, '_> {
         }
         Ok(())
     }
-}
-
-fn is_exception_handling(op: Op) -> bool {
-    op == Op::Resume || super::flow::is_pad(op)
 }
 
 /// Whether the instruction has blocks just where its kind has them.
