@@ -29,7 +29,7 @@ FUZZ_SECONDS ?= 900
 fuzz:
 	mkdir -p tests/fuzz/corpus/$(FUZZ_TARGET)
 	$(CARGO) fuzz run --fuzz-dir tests/fuzz --sanitizer none $(FUZZ_TARGET) \
-	    tests/fuzz/corpus/$(FUZZ_TARGET) fixtures -- -max_total_time=$(FUZZ_SECONDS) -timeout=10
+	    tests/fuzz/corpus/$(FUZZ_TARGET) fixtures -- -max_total_time=$(FUZZ_SECONDS) -timeout=10 -max_len=8192
 
 install:
 	$(CARGO) install --locked --path .

@@ -72,7 +72,7 @@ impl<'a> Job<'a> {
     pub fn run(&self, text: &[u8], out: &mut (dyn Write + Send)) -> io::Result<Findings> {
         let mut findings = Findings::default();
         if let Some(mut module) = self.read(text, &mut findings) {
-            passes::run(&mut module, &self.options.passes, &mut findings);
+            passes::apply(&mut module, self.options, &mut findings);
             (self.lap)("passes");
             self.finish(&module, out, &mut findings)?;
             (self.lap)("convert");

@@ -28,10 +28,6 @@ use crate::vocabulary::AttrKind;
 /// How often a pass returns to a function in which its last step has uncovered more to do.
 const MAX_ROUNDS: usize = 12;
 
-pub fn run(module: &mut Module<'_>, passes: &[Pass], findings: &mut Findings) {
-    apply(module, &Options { passes: passes.to_vec(), ..Options::default() }, findings);
-}
-
 /// Runs the passes of `options`, in order, on a verified module.
 pub fn apply(module: &mut Module<'_>, options: &Options, findings: &mut Findings) {
     if options.passes.is_empty() {
