@@ -22,6 +22,7 @@ const PART_SIZE: usize = 4096;
 /// A piece of work. In this order, each alias is defined before its first use.
 enum Part<'p> {
     Expressions,
+    Void,
     DebugAttributes(Range<usize>),
     Functions(&'p [(GlobalId, MdId)]),
     Locations(&'p [MdId]),
@@ -102,7 +103,7 @@ impl Plan<'_> {
         if node_count == 0 {
             return Vec::new();
         }
-        let mut parts = vec![Part::Expressions];
+        let mut parts = vec![Part::Expressions, Part::Void];
         parts.extend(ranges(self.debug.attribute_count(), PART_SIZE).map(Part::DebugAttributes));
         parts.extend(self.attached.chunks(PART_SIZE).map(Part::Functions));
         parts.extend(self.locations.order.chunks(PART_SIZE).map(Part::Locations));
@@ -127,6 +128,7 @@ impl Plan<'_> {
                 push_expression(out, &metadata.expressions[id]);
                 out.push(b'\n');
             }),
+            Part::Void => self.debug.define_void(out),
             Part::DebugAttributes(range) => {
                 range.clone().for_each(|index| self.debug.define(out, AttrId::new(index), tally));
             }

@@ -3,8 +3,10 @@
 //! That printer merges equal attributes, spells some kinds out in place, names the rest after their
 //! kind, sorts them by depth, and puts those that only locations need after the module.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use crate::convert::text::push_int;
 
 /// The attributes that have no alias, beside arrays.
 const SPELLED_OUT: [&str; 3] = ["di_expression", "di_subrange", "di_generic_subrange"];
@@ -14,6 +16,8 @@ enum Piece {
     Text(Box<[u8]>),
     /// An index into the distinct definitions.
     Alias(usize),
+    /// Our own number in a `distinct[N]`.
+    Identity(Box<[u8]>),
 }
 
 #[derive(Default)]
@@ -31,6 +35,8 @@ pub struct StockAliases {
     meanings: FxHashMap<Box<[u8]>, Vec<Piece>>,
     definitions: IndexMap<Vec<Piece>, Alias, FxBuildHasher>,
     order: Vec<usize>,
+    /// Our own numbers for identities, in the order that they are printed.
+    identities: IndexSet<Box<[u8]>, FxBuildHasher>,
 }
 
 impl StockAliases {
@@ -63,6 +69,13 @@ impl StockAliases {
             alias.name = format!("#{}{number}", alias.kind);
             *count += 1;
         }
+        aliases.order.sort_by_key(|&index| !definitions[index].is_early);
+        let printed = aliases.order.iter().filter_map(|&index| definitions.get_index(index));
+        for piece in printed.flat_map(|(pieces, _)| pieces) {
+            if let Piece::Identity(number) = piece {
+                aliases.identities.insert(number.clone());
+            }
+        }
         aliases
     }
 
@@ -74,7 +87,7 @@ impl StockAliases {
         if !kind.is_empty() && !SPELLED_OUT.contains(&kind.as_str()) {
             let depth_of = |piece: &Piece| match piece {
                 Piece::Alias(index) => self.definitions[*index].depth + 1,
-                Piece::Text(_) => 0,
+                _ => 0,
             };
             let depth = pieces.iter().map(depth_of).max().unwrap_or(0);
             let entry = self.definitions.entry(pieces);
@@ -87,12 +100,19 @@ impl StockAliases {
     /// Splits `text` at our own aliases. A string has no quote in it, since `\22` stands for one.
     fn pieces(&self, text: &[u8]) -> Vec<Piece> {
         let (mut pieces, mut copied, mut is_quoted) = (Vec::new(), 0, false);
-        for at in memchr::memchr2_iter(b'"', b'#', text) {
+        for at in memchr::memchr3_iter(b'"', b'#', b'[', text) {
             is_quoted ^= text[at] == b'"';
+            if is_quoted {
+                continue;
+            }
             let end = at + 1 + text[at + 1..].iter().take_while(|&&byte| is_word(byte)).count();
-            if let Some(meaning) = self.meanings.get(&text[at..end]).filter(|_| !is_quoted) {
+            if let Some(meaning) = self.meanings.get(&text[at..end]) {
                 pieces.push(Piece::Text(text[copied..at].into()));
                 pieces.extend(meaning.iter().cloned());
+                copied = end;
+            } else if text[..=at].ends_with(b"distinct[") {
+                pieces.push(Piece::Text(text[copied..=at].into()));
+                pieces.push(Piece::Identity(text[at + 1..end].into()));
                 copied = end;
             }
         }
@@ -102,10 +122,13 @@ impl StockAliases {
 
     fn push_pieces(&self, out: &mut Vec<u8>, pieces: &[Piece]) {
         for piece in pieces {
-            out.extend_from_slice(match piece {
-                Piece::Text(text) => text,
-                Piece::Alias(index) => self.definitions[*index].name.as_bytes(),
-            });
+            match piece {
+                Piece::Text(text) => out.extend_from_slice(text),
+                Piece::Alias(index) => out.extend(self.definitions[*index].name.bytes()),
+                Piece::Identity(ours) => {
+                    push_int(out, self.identities.get_index_of(ours).unwrap_or_default());
+                }
+            }
         }
     }
 

@@ -8,6 +8,7 @@ use super::DebugInfo;
 use super::form::is_opaque;
 use super::print::flag_names;
 use crate::diag::{Code, Ledger};
+use crate::diff::fields::significant;
 use crate::ir::{DiNode, Entity, Field, MdId, MdValue, Offset};
 use crate::vocabulary::dwarf::{self, flag, tag};
 use crate::vocabulary::{DiField, DiKind};
@@ -49,16 +50,11 @@ impl Tally {
     /// Counts a field that is left out, unless it says only what its absence would.
     pub(super) fn field(&mut self, info: &DebugInfo<'_>, id: MdId, node: DiNode<'_>, field: Field) {
         let module = info.forms.module;
-        let is_default = match (field.key, field.value) {
-            (DiField::SplitDebugInlining, value) => value != MdValue::Int(0),
-            // The exporter lists again those that are attached to a global.
-            (DiField::Globals, list) => (module.metadata.tuple(list).unwrap_or_default().iter())
-                .all(|global| global.as_node().is_some_and(|id| info.graph.find(id).is_some())),
-            (_, MdValue::Null | MdValue::Int(0)) => true,
-            (_, MdValue::Text(text)) => module.texts[text].is_empty(),
-            (_, value) => module.metadata.tuple(value).is_some_and(<[_]>::is_empty),
-        };
-        if is_default {
+        // The exporter lists a unit's globals again, from those that are attached to a variable.
+        let is_rebuilt = field.key == DiField::Globals
+            && (module.metadata.tuple(field.value).unwrap_or_default().iter())
+                .all(|global| global.as_node().is_some_and(|id| info.graph.find(id).is_some()));
+        if is_rebuilt || significant(module, node, field.key) == MdValue::Null {
             return;
         }
         let offset = module.metadata.offset(id);
@@ -72,7 +68,7 @@ impl Tally {
         };
         for (bits, _) in flag_names(&dwarf::FLAGS, flags) {
             let row = dwarf::FLAGS.rows.iter().position(|row| row.1 == bits).unwrap_or(0);
-            self.count(node.kind, Lost::Flag(row), bits & VISIBLE_FLAGS != 0, offset);
+            self.count(node.kind, Lost::Flag(row), shows_flag(node.kind, bits), offset);
         }
     }
 
@@ -141,13 +137,14 @@ impl DebugInfo<'_> {
     }
 }
 
-/// The flags without which a debugger reads the wrong bits, or shows what it should not.
-const VISIBLE_FLAGS: u32 = flag::BitField
-    | flag::StaticMember
-    | flag::Virtual
-    | flag::BigEndian
-    | flag::LittleEndian
-    | flag::AllCallsDescribed;
+/// Whether a debugger reads the wrong bits, or cannot find a value, without this flag.
+fn shows_flag(kind: DiKind, bits: u32) -> bool {
+    match bits {
+        flag::BitField | flag::StaticMember | flag::Virtual => kind == DiKind::DerivedType,
+        flag::BigEndian | flag::LittleEndian | flag::AllCallsDescribed => true,
+        _ => false,
+    }
+}
 
 /// Whether a debugger misses a node of this kind. The rest only describe other nodes.
 fn shows_node(kind: DiKind) -> bool {

@@ -13,6 +13,8 @@ mod form;
 mod graph;
 mod losses;
 mod print;
+#[cfg(test)]
+mod tests;
 mod unroll;
 
 pub use losses::Tally;

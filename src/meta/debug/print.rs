@@ -15,11 +15,20 @@ use crate::vocabulary::dialect_metadata::{
 use crate::vocabulary::dwarf::{self, Names, flag, language, op, tag};
 use crate::vocabulary::{DiField, DiKind, FieldSyntax};
 
-const NULL_TYPE: &str = "#llvm.di_null_type";
+/// The alias of `#llvm.di_null_type`, which stands for `void` in a list of types.
+const VOID: &str = "#void";
 const NO_FILE: &str = "#llvm.di_file<\"\" in \"\">";
 const UNKNOWN_TYPE: &str = "#llvm.di_basic_type<tag = DW_TAG_unspecified_type, name = \"\">";
 
 impl DebugInfo<'_> {
+    /// Appends the line that defines the alias for `void`, if a list may need it.
+    pub fn define_void(&self, out: &mut Vec<u8>) {
+        if self.graph.edges.iter().any(|edge| edge.target.is_none()) {
+            push(out, VOID);
+            push(out, " = #llvm.di_null_type\n");
+        }
+    }
+
     /// Appends the line that defines `id`, and counts what it leaves out of its node.
     pub fn define(&self, out: &mut Vec<u8>, id: AttrId, tally: &mut Tally) {
         let attribute = &self.attributes.all[id];
@@ -153,7 +162,7 @@ impl Printer<'_> {
         let stand_in = match class {
             Class::Type if was_cut => UNKNOWN_TYPE,
             _ if !parameter.is_required(self.info.forms.version) => return,
-            Class::Type => NULL_TYPE,
+            Class::Type => "#llvm.di_null_type",
             Class::Variable => "#llvm.di_expression<>",
             _ => NO_FILE,
         };
@@ -187,7 +196,7 @@ impl Printer<'_> {
             match (target, edge.target) {
                 (Some(target), _) => self.info.push_alias(self.out, target),
                 (None, Some(_)) => push(self.out, UNKNOWN_TYPE),
-                (None, None) => push(self.out, NULL_TYPE),
+                (None, None) => push(self.out, VOID),
             }
         }
         !is_empty
