@@ -79,8 +79,7 @@ fn difference(old: &str, new: &str) -> Outcome<String> {
 /// Neither LLVM's printing of a module nor ours differs from it.
 fn reprinted(path: &str) -> Outcome {
     let source = format!("source_filename = \"a\"\n{}", fs::read_to_string(root().join(path))?);
-    let by_llvm =
-        OPT.run(&["-S", "--discard-value-names"], LL2MLIR.run(&["opt", "-"], &source)?)?;
+    let by_llvm = OPT.run(&["-S"], LL2MLIR.run(&["opt", "-"], &source)?)?;
     // LLVM adds the triple's data layout.
     let kept = by_llvm.lines().filter(|line| !line.starts_with("target datalayout"));
     same_text("the diff", "", &difference(&source, &kept.collect::<Vec<_>>().join("\n"))?)

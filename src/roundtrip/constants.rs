@@ -92,7 +92,9 @@ impl Normalizer<'_, '_> {
         parts.iter_mut().for_each(|part| *part = self.constant(*part));
         let replacements = self.replacements;
         let normal = match self.module.constants[id].kind {
-            _ if replacements.constants.contains_key(&id) => replacements.constants[&id],
+            _ if replacements.constants.contains_key(&id) => {
+                self.constant(replacements.constants[&id])
+            }
             ConstKind::Global(global) if replacements.aliases.contains_key(&global) => {
                 self.constant(replacements.aliases[&global])
             }

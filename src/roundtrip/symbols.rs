@@ -127,9 +127,9 @@ impl<'c, 'm> Check<'c, 'm> {
             {
                 self.lose(b"ifunc", headers.0, headers.1);
             }
-            ([None, _], _) if self.pair.name.starts_with("@ifunc.target.") => {
-                self.lose(b"ifunc.target", None, headers.1)
-            }
+            ([None, _], _)
+                if self.pair.name.starts_with("@ifunc.target.")
+                    && self.trip.reported.has("ifunc") => {}
             _ => return self.code(),
         }
         true
