@@ -5,7 +5,7 @@ use crate::ir::{ConstKind, GlobalKind, MAX_NESTING, Module};
 use crate::vocabulary::{AttrKind, BinaryOp, CastOp, DiField, DiKind, Flags, Linkage, RmwOp};
 
 fn read(source: &[u8], stretches: usize) -> (Option<Module<'_>>, Findings) {
-    let pool = crate::api::thread_pool(2).unwrap();
+    let pool = crate::api::job::thread_pool(2).unwrap();
     let mut findings = Findings::default();
     (pool.install(|| parse_in_stretches(source, stretches, &mut findings)), findings)
 }
@@ -193,4 +193,11 @@ fn the_grammar_has_every_keyword() {
     for word in words {
         assert!(grammar.contains(&format!("\"{word}\"")), "`{word}` is not in the grammar");
     }
+}
+
+#[test]
+fn the_old_inrange_becomes_a_range_of_bytes() {
+    let indices = "i32 0, inrange i32 1, i32 1";
+    let text = format!("ptr getelementptr ({{ [2 x ptr], [4 x ptr] }}, ptr @g, {indices})");
+    assert!(matches!(constant(&text), ConstKind::Expr(gep) if gep.in_range == Some((-8, 24))));
 }

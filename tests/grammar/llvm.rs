@@ -1,0 +1,77 @@
+//! `grammar/llvm.ebnf` against the parser. Random sentences make no sense, but must be in order.
+
+use ll2mlir::{Input, Options, Severity};
+
+use crate::ebnf::{Generator, Grammar};
+
+const GRAMMAR: &str = include_str!("../../grammar/llvm.ebnf");
+
+/// Where to start, what to put around it to make a module, how deep to go, and how often.
+const STARTS: &[(&str, [&str; 2], usize, usize)] = &[
+    ("module", ["", ""], 5, 150),
+    ("entity", ["", ""], 4, 200),
+    ("block", ["define void @f() {", "}"], 4, 150),
+    ("operation", ["define void @f() {", "ret void }"], 3, 400),
+    ("atomicrmw", ["define void @f() {", "ret void }"], 2, 30),
+    ("call_site", ["define void @f() { call void", "ret void }"], 4, 100),
+    ("debug_call", ["define void @f() {", "ret void }"], 2, 30),
+    ("expression", ["@g = global ptr", ""], 2, 200),
+    ("calling_convention", ["declare", "void @f()"], 2, 70),
+    ("subprogram_field", ["!0 = !DISubprogram(", ")"], 3, 60),
+    ("type", ["@g = external global", ""], 4, 100),
+    ("constant", ["@g = global ptr", ""], 4, 150),
+    ("function_header", ["declare", ""], 3, 150),
+    ("attribute", ["declare void @f(ptr", ")"], 4, 1200),
+    ("new_node", ["!0 =", ""], 4, 100),
+    ("debug_node", ["!0 =", ""], 3, 600),
+];
+
+const BLANKS: [&str; 6] = [" ", "\n", "\t", " ; a \"comment\r\n", "/* ; \n */", "\r\n  "];
+
+/// The code and message of each error in `text`.
+fn errors(text: &str) -> Vec<(String, String)> {
+    let Err(error) = ll2mlir::translate(Input::new("drawn.ll", text), &Options::default()) else {
+        return Vec::new();
+    };
+    let errors =
+        error.report().diagnostics.iter().filter(|found| found.severity == Severity::Error);
+    errors.map(|found| (found.code.to_string(), found.message.clone())).collect()
+}
+
+#[test]
+fn sentences_parse_in_any_layout() {
+    let grammar = Grammar::read(GRAMMAR);
+    let mut generator = Generator::new(&grammar);
+    for &(rule, [before, after], depth, count) in STARTS {
+        for _ in 0..count {
+            let tokens = generator.sentence(rule, depth);
+            let plain = format!("{before} {} {after}", tokens.join(" "));
+            let found = errors(&plain);
+            let misread = found.iter().find(|(code, _)| code == "syntax" || code == "wrong-format");
+            assert_eq!(misread, None, "in\n{plain}");
+
+            let spaced =
+                tokens.iter().flat_map(|token| [token, BLANKS[generator.below(BLANKS.len())]]);
+            let spaced = format!("{before} {}{after}", String::from_iter(spaced));
+            assert_eq!(errors(&spaced), found, "in\n{spaced}");
+        }
+    }
+    assert_eq!(generator.unexhausted(), [""; 0], "these rules are not tried in full");
+}
+
+#[test]
+fn parsers_name_rules_that_exist() {
+    let grammar = Grammar::read(GRAMMAR);
+    let mut named = 0;
+    for file in walkdir::WalkDir::new(concat!(env!("CARGO_MANIFEST_DIR"), "/src/ll/parse")) {
+        let source = std::fs::read_to_string(file.unwrap().path()).unwrap_or_default();
+        for line in source.lines().filter_map(|line| line.trim().strip_prefix("/// Rule")) {
+            let names = line.split([',', '.', ':']).next().unwrap();
+            for name in names.split('`').skip(1).step_by(2) {
+                assert!(grammar.has_rule(name), "there is no rule `{name}`");
+                named += 1;
+            }
+        }
+    }
+    assert!(named > 50);
+}
