@@ -6,12 +6,13 @@ use smallvec::SmallVec;
 
 use super::{Builder, Built, Unread, as_type};
 use crate::ir::{
-    AttrSetId, Bundle, Call, ConstKind, InlineAsm, Op, Run, Signature, Type, TypeId, Value,
+    AttrSetId, AttrValue, Attribute, Bundle, Call, ConstKind, InlineAsm, Op, Run, Signature, Type,
+    TypeId, Value,
 };
 use crate::mlir::document::{Operation, ValueId};
 use crate::mlir::intrinsic;
 use crate::mlir::opcode::Opcode;
-use crate::vocabulary::TailKind;
+use crate::vocabulary::{AttrKind, TailKind};
 
 #[derive(Clone, Copy)]
 pub struct Argument {
@@ -61,9 +62,16 @@ impl<'a> Builder<'_, 'a> {
         .or_else(|| self.declared_signature(callee, &site, operation.opcode))
         .unwrap_or_else(|| self.signature_of(&site));
 
-        let function = match self.function_attributes(unread, |row| row.on_calls.is_some())? {
-            attributes if attributes.is_empty() => AttrSetId::EMPTY,
-            attributes => self.module.attributes.set(attributes),
+        let mut attributes = self.function_attributes(unread, |row| row.on_calls.is_some())?;
+        if operation.opcode == Opcode::Intrinsic
+            && intrinsic::is_strict(self.document.text(operation.name))
+        {
+            attributes.push(Attribute::Known(AttrKind::StrictFP, AttrValue::Unit));
+        }
+        let function = if attributes.is_empty() {
+            AttrSetId::EMPTY
+        } else {
+            self.module.attributes.set(attributes)
         };
         let params: SmallVec<[_; 8]> = site.args.iter().map(|arg| arg.attributes).collect();
         let call = Call {

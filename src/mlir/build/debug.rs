@@ -1,5 +1,6 @@
 //! Debug nodes and expressions, by the table of `vocabulary::dialect_metadata`.
 
+use bstr::ByteSlice;
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
@@ -299,10 +300,8 @@ impl<'a> Builder<'_, 'a> {
         Ok(())
     }
 
-    /// Lists the compile units and their variables, and says which version of debug info this is.
+    /// Lists the compile units and their variables, and adds the flags that debug info needs.
     pub(super) fn finish_units(&mut self) {
-        const VERSION: &[u8] = b"Debug Info Version";
-        const WARNING: i64 = 2;
         // A debugger sees only the variables that some unit lists.
         if let Some((_, globals)) = self.units.globals.first_mut() {
             globals.append(&mut self.units.unplaced);
@@ -317,14 +316,26 @@ impl<'a> Builder<'_, 'a> {
                 self.module.metadata.replace(unit, Node::Di(node));
             }
         }
-        let metadata = &self.module.metadata;
-        let is_version = |&flag| matches!(metadata.tuple(flag), Some(&[_, key, _]) if self.module.md_text(key) == Some(VERSION));
-        let has_debug_info = !self.units.by_content.is_empty();
-        if has_debug_info
-            && !metadata.named_operands(NamedMd::ModuleFlags.ll()).iter().any(is_version)
-        {
-            let version = self.md_int(TypeId::I32, 3);
-            self.add_flag(WARNING, VERSION.into(), version);
+        // A module that has the version has its own flags, and among them any wish for CodeView.
+        if !self.units.by_content.is_empty() && self.default_flag("Debug Info Version", 3) {
+            let triple = self.module.triple.as_deref().unwrap_or_default();
+            if triple.contains_str("windows-msvc") {
+                self.default_flag("CodeView", 1);
+            }
         }
+    }
+
+    /// Adds a module flag; `false` if the module has one with this key.
+    fn default_flag(&mut self, key: &'static str, value: i64) -> bool {
+        const WARNING: i64 = 2;
+        let text = MdValue::Text(self.text(key.as_bytes().into()));
+        let metadata = &self.module.metadata;
+        let has_key = |&flag| metadata.tuple(flag).is_some_and(|flag| flag.get(1) == Some(&text));
+        let is_missing = !metadata.named_operands(NamedMd::ModuleFlags.ll()).iter().any(has_key);
+        if is_missing {
+            let value = self.md_int(TypeId::I32, value);
+            self.add_flag(WARNING, key.as_bytes().into(), value);
+        }
+        is_missing
     }
 }

@@ -6,7 +6,7 @@ use std::mem;
 
 use super::{Builder, Built, Unread};
 use crate::diag::{Code, printable};
-use crate::ir::{ConstExpr, ConstId, ConstKind, MAX_NESTING, Op, TypeId, Value};
+use crate::ir::{ConstExpr, ConstId, ConstKind, MAX_NESTING, Op, Type, TypeId, Value};
 use crate::mlir::document::{Attr, Operation, TopLevel, ValueId};
 use crate::mlir::extent::Extent;
 use crate::mlir::opcode::Opcode;
@@ -120,8 +120,12 @@ impl<'a> Builder<'_, 'a> {
         let ty = self.document.values[result].ty;
         let unread = &mut self.enter(operation);
         let set = |constant| Slot::Set(Value::Const(constant));
+        let is_scalable = matches!(self.module.types[ty], Type::Vector { scalable: true, .. });
         let slot = match operation.opcode {
             _ if operation.successors.len > 0 => None,
+            Opcode::InsertElement | Opcode::ShuffleVector if is_scalable => {
+                self.scalable_vector(operation, unread, ty)?.map(set)
+            }
             Opcode::InsertValue | Opcode::InsertElement => self.insertion(operation, unread, ty)?,
             opcode if is_expression(opcode) => {
                 let (expression, extent) = self.expression(operation, unread)?;
@@ -243,6 +247,34 @@ impl<'a> Builder<'_, 'a> {
             self.body.operands.drain(first..).filter_map(Value::as_const).collect();
         let extent = Extent::around(operands.iter().map(|&operand| self.extent(operand)));
         Ok((Box::new(ConstExpr { op, flags, operands, in_range: None }), extent))
+    }
+
+    /// A splat of a scalable vector is an insertion into lane zero, and a shuffle that spreads it.
+    fn scalable_vector(
+        &mut self,
+        operation: &Operation,
+        unread: &mut Unread<'_, 'a>,
+        ty: TypeId,
+    ) -> Built<Option<ConstId>> {
+        let (expression, _) = self.expression(operation, unread)?;
+        let constants = &mut self.module.constants;
+        let &[vector, _, selector] = &expression.operands[..] else { return Ok(None) };
+        Ok(match (expression.op, &constants[vector].kind) {
+            _ if !constants[selector].is_zero() => None,
+            (Op::InsertElement, ConstKind::Poison | ConstKind::Undef) => {
+                Some(constants.intern(ty, ConstKind::Expr(expression)))
+            }
+            (Op::ShuffleVector, ConstKind::Expr(insertion)) => match insertion.operands[..] {
+                [_, element, lane]
+                    if insertion.op == Op::InsertElement && constants[lane].is_zero() =>
+                {
+                    let fits = constants[element].ty == self.module.types.scalar(ty);
+                    fits.then(|| constants.splat(ty, element))
+                }
+                _ => None,
+            },
+            _ => None,
+        })
     }
 
     fn insertion(

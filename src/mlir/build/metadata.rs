@@ -252,7 +252,8 @@ impl Builder<'_, '_> {
 
     fn loop_annotation(&mut self, node: NodeId) -> Built<MdValue> {
         let document = self.document;
-        let (mut places, mut options) = ([None, None], Vec::new());
+        // The order is that of `mlir-translate`.
+        let (mut places, mut general, mut options) = ([None, None], Vec::new(), Vec::new());
         for list in document.param_lists(node) {
             let Entry { key, value } = list[0];
             let mut groups = LOOP_OPTIONS.iter().filter_map(|option| option.group);
@@ -265,11 +266,12 @@ impl Builder<'_, '_> {
                 (_, b"startLoc" | b"endLoc", Attr::Location(location)) => {
                     places[usize::from(key == b"endLoc")] = self.location(location, None)?;
                 }
-                _ => options.extend(self.loop_option(None, list)?),
+                (_, b"parallelAccesses", _) => options.extend(self.loop_option(None, list)?),
+                _ => general.extend(self.loop_option(None, list)?),
             }
         }
         let items: Vec<_> =
-            places.into_iter().flatten().map(MdValue::Node).chain(options).collect();
+            places.into_iter().flatten().map(MdValue::Node).chain(general).chain(options).collect();
         Ok(self.self_referential(&items))
     }
 

@@ -55,6 +55,10 @@ pub fn call<'a>(parser: &mut Parser<'a>, mut input: Input<'a>, opcode: Opcode) -
     parser.close_parameter_attributes("arg_attrs", mark);
     let (rest, result) = parser.attributed_result(token("->")(rest)?.0)?;
     parser.draft.result = result;
+    // Before MLIR 21, the dictionary of an intrinsic's call comes last.
+    if opcode == Opcode::CallIntrinsic && parser.draft.attributes.len == 0 {
+        return parser.attribute_dictionary(rest);
+    }
     Ok((rest, ()))
 }
 
