@@ -9,12 +9,15 @@ use crate::diff::fields::Key;
 use crate::diff::nodes::{Difference, NodePair, shape, title};
 use crate::diff::report::{node_heading, node_lines};
 use crate::diff::symbols::{Pair, Side};
-use crate::ir::{MdValue, Module};
+use crate::ir::{MdId, MdValue, Module};
 use crate::ll::write::split_flags;
 use crate::vocabulary::FieldSyntax;
 
 /// A kind of loss and what it stood on, if that tells it from others.
 type Name<'m> = (&'m [u8], &'static str);
+
+/// What the ledger says that a scope's name stood on.
+const SCOPE: &str = "alias scope";
 
 enum Verdict<'m> {
     /// It says the same.
@@ -74,11 +77,6 @@ fn judge<'m>(
         Verdict::Lost(vec![names.iter().copied().find(is_reported).unwrap_or(names[0])])
     };
     let kind_of = |value: MdValue| value.as_node().map_or("", |id| shape(module, id)).as_bytes();
-    let first_text =
-        module.metadata.tuple(MdValue::Node(pair.old)).and_then(|it| module.md_text(*it.first()?));
-    let is_empty = module.metadata.tuple(MdValue::Node(pair.old)).is_some_and(<[_]>::is_empty);
-    let may_name_itself =
-        (first_text.is_some() || is_empty) && !module.metadata.is_distinct(pair.old);
     match difference {
         Difference::Field(Key::Di(kind, key), MdValue::Int(old), new) => {
             let field = (key.ll().as_bytes(), kind.ll());
@@ -95,10 +93,7 @@ fn judge<'m>(
         Difference::Field(key, old, MdValue::Null) => {
             one_of(&[(key.ll().as_bytes(), kind), (kind_of(old), "")])
         }
-        Difference::Removed(0, MdValue::Text(_)) if pair.holder.is_none() => {
-            one_of(&[(b"name", "alias scope")])
-        }
-        Difference::Removed(_, item) => {
+        Difference::Removed(index, item) => {
             let option =
                 item.as_node().map_or(module.md_text(item), |id| Some(title(module, id).0));
             let holder = pair.holder.map(|(id, key)| (key.ll().as_bytes(), shape(module, id)));
@@ -106,21 +101,35 @@ fn judge<'m>(
                 (Some(holder), ..) => one_of(&[holder, (kind_of(item), "")]),
                 (_, b"branch_weights", Some(b"expected")) => one_of(&[(b"!prof expected", "")]),
                 (_, b"function_entry_count", _) => one_of(&[(b"!prof imports", "")]),
-                (_, _, Some(option @ [_, ..])) => one_of(&[(option, "")]),
+                (_, LOOP, Some(option @ [_, ..])) => one_of(&[(option, "!llvm.loop")]),
+                (_, LOOP, _) => one_of(&[(b"operand", "!llvm.loop")]),
+                _ if index == 0 && trip.reported.count(b"name", SCOPE) > 0 => {
+                    one_of(&[(b"name", SCOPE)])
+                }
                 _ => Verdict::Fault,
             }
         }
-        // LLVM needs neither the identity of a loop, nor that of a debug node, to make code.
         Difference::Split | Difference::Merged | Difference::Distinctness
-            if !kind.is_empty() || first_text == Some(LOOP) =>
+            if !is_known_by_identity(module, pair.old) =>
         {
             Verdict::Equal
         }
         // A scope that has lost its name, or a TBAA root that never had one, names itself.
-        Difference::Distinctness if may_name_itself => Verdict::Equal,
-        Difference::Added(item) if may_name_itself && item == MdValue::Node(pair.new) => {
+        Difference::Added(item)
+            if item == MdValue::Node(pair.new) && !is_known_by_identity(module, pair.old) =>
+        {
             Verdict::Equal
         }
         _ => Verdict::Fault,
+    }
+}
+
+/// Whether the node is an alias scope, a domain or an access group, which only `distinct` tells
+/// from others. No code depends on the identity of a loop or of a debug node.
+fn is_known_by_identity(module: &Module<'_>, id: MdId) -> bool {
+    match module.metadata.tuple(MdValue::Node(id)) {
+        Some([]) => module.metadata.is_distinct(id),
+        Some([first, ..]) => *first == MdValue::Node(id),
+        None => false,
     }
 }

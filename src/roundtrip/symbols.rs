@@ -9,7 +9,7 @@ use super::account::{Account, DEFINITION, Evidence};
 use super::{Trip, exporter};
 use crate::diff::align::Matching;
 use crate::diff::code::{self, Detail};
-use crate::diff::listing::{Line, Listing, MODULE_FLAGS, Part, Subject, flag_key, is_intrinsic};
+use crate::diff::listing::{Line, Listing, MODULE_FLAGS, Part, Subject, flag_key};
 use crate::diff::records;
 use crate::diff::symbols::{Item, Pair};
 use crate::ir::{Global, GlobalKind, MdId, Module};
@@ -101,12 +101,6 @@ impl<'c, 'm> Check<'c, 'm> {
     fn symbol(&mut self) -> bool {
         let [old, new] = self.listings;
         let globals = [self.global(0), self.global(1)];
-        // The declarations of intrinsics follow from their calls.
-        if globals.iter().flatten().all(|global| is_intrinsic(global))
-            && globals.iter().any(Option::is_some)
-        {
-            return true;
-        }
         if old.text() == new.text() {
             self.found.nodes.extend(old.nodes().zip(new.nodes()));
             return true;
@@ -116,6 +110,8 @@ impl<'c, 'm> Check<'c, 'm> {
             ([Some(Item::Module | Item::Named(_)), _] | [_, Some(Item::Named(_))], _) => {
                 self.list()
             }
+            // The declarations of intrinsics follow from their calls.
+            (_, [Some(only), None] | [None, Some(only)]) if only.intrinsic_name().is_some() => {}
             (_, [Some(global), _]) if self.trip.is_left_out(global) => {
                 self.lose(DEFINITION.as_bytes(), headers.0, headers.1);
             }
