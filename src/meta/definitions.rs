@@ -28,7 +28,7 @@ enum Part<'p> {
     Locations(&'p [MdId]),
     Hints(&'p [(Role, MdId)]),
     /// These only count.
-    LostNodes(Range<usize>),
+    LostNodes,
     LostStructure,
     MergedCalls,
 }
@@ -99,8 +99,7 @@ impl Plan<'_> {
     }
 
     fn parts(&self) -> Vec<Part<'_>> {
-        let node_count = self.module.metadata.len();
-        if node_count == 0 {
+        if self.module.metadata.len() == 0 {
             return Vec::new();
         }
         let mut parts = vec![Part::Expressions, Part::Void];
@@ -108,8 +107,7 @@ impl Plan<'_> {
         parts.extend(self.attached.chunks(PART_SIZE).map(Part::Functions));
         parts.extend(self.locations.order.chunks(PART_SIZE).map(Part::Locations));
         parts.extend(self.hints.order.chunks(PART_SIZE).map(Part::Hints));
-        parts.extend([Part::LostStructure, Part::MergedCalls]);
-        parts.extend(ranges(node_count, 16 * PART_SIZE).map(Part::LostNodes));
+        parts.extend([Part::LostNodes, Part::LostStructure, Part::MergedCalls]);
         parts
     }
 
@@ -140,7 +138,7 @@ impl Plan<'_> {
                 Role::Loop => self.define_loop(out, id, ledger),
                 _ => self.hints.define(out, role, id, ledger),
             }),
-            Part::LostNodes(range) => self.debug.count_lost_nodes(range.clone(), tally, ledger),
+            Part::LostNodes => self.debug.count_lost_nodes(tally, ledger),
             Part::LostStructure => self.debug.count_lost_structure(ledger),
             Part::MergedCalls => self.locations.count_merged(metadata, ledger),
         }

@@ -85,11 +85,19 @@ pub struct LocationPrinter<'p> {
     aliases_parts: bool,
     /// The location that first had each scope, line and column, within the current run.
     places: FxHashMap<(MdId, u32, u16), MdId>,
+    /// Neighbours mostly share their scope.
+    last_scope: (Option<MdId>, Option<Scope<'p>>),
 }
 
 impl<'p> LocationPrinter<'p> {
     pub fn new(module: &'p Module<'p>, debug: &'p DebugInfo<'p>, aliases_parts: bool) -> Self {
-        Self { module, debug, aliases_parts, places: FxHashMap::default() }
+        Self {
+            module,
+            debug,
+            aliases_parts,
+            places: FxHashMap::default(),
+            last_scope: (None, None),
+        }
     }
 
     pub fn define_all(&mut self, out: &mut Vec<u8>, run: &[MdId], ledger: &mut Ledger) {
@@ -117,7 +125,10 @@ impl<'p> LocationPrinter<'p> {
     }
 
     fn define(&mut self, out: &mut Vec<u8>, id: MdId, location: &Location) {
-        let Some(scope) = self.debug.scope(location.scope) else {
+        if self.last_scope.0 != Some(location.scope) {
+            self.last_scope = (Some(location.scope), self.debug.scope(location.scope));
+        }
+        let Some(scope) = self.last_scope.1 else {
             push_alias(out, "#l", id);
             return push(out, " = loc(unknown)\n");
         };

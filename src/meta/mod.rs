@@ -13,7 +13,8 @@ mod named;
 mod stock;
 mod usage;
 
-use crate::convert::text::push_int;
+use crate::convert::text::{push_int, push_string};
+use crate::diag::{Code, Ledger};
 use crate::ir::{Arena, Body, Entity, ExprId, GlobalId, MdId, MdValue, Module, Op};
 use crate::options::Options;
 use crate::placement::{Expression, Placed, PlacedKind};
@@ -45,43 +46,7 @@ impl<'m> Plan<'m> {
     pub fn new(module: &'m Module<'m>, options: &'m Options, written: &[GlobalId]) -> Self {
         let usage = Usage::new(module, written);
         let mut module_level = ModuleLevel::new(module, options.mlir_version);
-        let mut is_written: Arena<GlobalId, bool> = Arena::filled(false, module.globals.len());
-        written.iter().for_each(|&function| is_written[function] = true);
-
-        let mut attached = Vec::new();
-        for (id, global) in module.globals.iter() {
-            let (kind, has_many) = match global.function() {
-                Some(_) => (DiKind::Subprogram, false),
-                None => (
-                    DiKind::GlobalVariableExpression,
-                    options.mlir_version.has(Feature::ManyGlobalExpressions),
-                ),
-            };
-            // A declaration cannot have the subprogram of a definition.
-            let is_as_given = global.body().is_none() || is_written[id];
-            for (index, node) in debug_attachments(global).enumerate() {
-                let fits = module.metadata.di(node).is_some_and(|node| node.kind == kind);
-                if fits && is_as_given && (index == 0 || has_many) {
-                    attached.push((id, node));
-                } else {
-                    let on = if kind == DiKind::Subprogram { "function" } else { "global" };
-                    module_level.ledger.warn(
-                        crate::diag::Code::LostDebugInfo,
-                        "!dbg",
-                        on,
-                        global.offset,
-                    );
-                }
-            }
-        }
-
-        for id in usage.nodes(Uses::LOOP) {
-            let items = module.metadata.tuple(MdValue::Node(id)).unwrap_or_default();
-            let locations = items.iter().filter_map(|item| item.as_node());
-            locations
-                .filter(|&id| module.metadata.location(id).is_some())
-                .for_each(|id| usage.add(id, Uses::LOCATION));
-        }
+        let attached = find_attached(module, options, written, &mut module_level.ledger);
         let describe = || {
             let locations = Locations::new(&module.metadata, &usage);
             let attached = attached.iter().map(|&(_, node)| node);
@@ -167,7 +132,7 @@ impl<'m> Plan<'m> {
         match declaration.filter(|_| self.stock.is_none()) {
             Some((file, line)) => {
                 push(out, " loc(");
-                crate::convert::text::push_string(out, file);
+                push_string(out, file);
                 location::push_position(out, b"", line, 0);
                 out.push(b')');
             }
@@ -260,6 +225,36 @@ impl<'m> Plan<'m> {
     pub fn module_ops(&self, out: &mut Vec<u8>) {
         out.extend_from_slice(&self.module_level.operations);
     }
+}
+
+/// The `!dbg` attachments of globals that can be kept, sorted.
+fn find_attached(
+    module: &Module<'_>,
+    options: &Options,
+    written: &[GlobalId],
+    ledger: &mut Ledger,
+) -> Vec<(GlobalId, MdId)> {
+    let mut is_written: Arena<GlobalId, bool> = Arena::filled(false, module.globals.len());
+    written.iter().for_each(|&function| is_written[function] = true);
+    let has_many = options.mlir_version.has(Feature::ManyGlobalExpressions);
+    let mut attached = Vec::new();
+    for (id, global) in module.globals.iter() {
+        let (kind, on, has_many) = match global.function() {
+            Some(_) => (DiKind::Subprogram, "function", false),
+            None => (DiKind::GlobalVariableExpression, "global", has_many),
+        };
+        // A declaration cannot have the subprogram of a definition.
+        let is_as_given = global.body().is_none() || is_written[id];
+        for (index, node) in debug_attachments(global).enumerate() {
+            let fits = module.metadata.di(node).is_some_and(|node| node.kind == kind);
+            if fits && is_as_given && (index == 0 || has_many) {
+                attached.push((id, node));
+            } else {
+                ledger.warn(Code::LostDebugInfo, "!dbg", on, global.offset);
+            }
+        }
+    }
+    attached
 }
 
 #[inline]

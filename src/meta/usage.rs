@@ -48,6 +48,12 @@ impl Usage {
             Self { nodes: unused(metadata.len()), expressions: unused(metadata.expressions.len()) };
         let bodies = written.par_iter().with_min_len(8).filter_map(|&id| module.globals[id].body());
         bodies.for_each(|body| usage.scan(body));
+        for id in usage.nodes(Uses::LOOP) {
+            let items = metadata.tuple(MdValue::Node(id)).unwrap_or_default();
+            let nodes = items.iter().filter_map(|item| item.as_node());
+            let locations = nodes.filter(|&id| metadata.location(id).is_some());
+            locations.for_each(|id| usage.add(id, Uses::LOCATION));
+        }
         usage
     }
 
@@ -79,7 +85,7 @@ impl Usage {
     }
 
     #[inline]
-    pub fn add(&self, id: MdId, uses: Uses) {
+    fn add(&self, id: MdId, uses: Uses) {
         mark(&self.nodes[id.index()], uses.bits());
     }
 

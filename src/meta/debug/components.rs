@@ -27,7 +27,7 @@ impl Components {
         let mut marks = Arena::filled(UNSEEN, count);
         let (mut members, mut runs) = (Vec::with_capacity(count), Vec::with_capacity(count));
         let (mut candidates, mut visits) = (Vec::new(), Vec::new());
-        for start in graph.vertices.ids() {
+        for &start in &graph.roots {
             let mut found = Some(start).filter(|&start| marks[start] == UNSEEN);
             loop {
                 if let Some(vertex) = found.take() {
@@ -68,6 +68,11 @@ impl Components {
     /// Each comes after those that it refers to, and has its members in the order they were met.
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = &[VertexId]> {
         self.runs.iter().map(|run| &self.members[run.range()])
+    }
+
+    /// Whether the roots reach `id`.
+    pub fn contain(&self, id: VertexId) -> bool {
+        self.marks[id] != UNSEEN
     }
 
     #[inline]

@@ -1,6 +1,8 @@
 //! Which debug nodes and references the chosen release of the dialect can hold.
 
-use crate::ir::{DiNode, Field, MdId, MdValue, Module};
+use rayon::prelude::*;
+
+use crate::ir::{DiNode, Entity, Field, MdId, MdValue, Module};
 use crate::options::{MlirVersion, Options};
 use crate::vocabulary::dialect_metadata::{Class, DiAttribute, Parameter, Syntax};
 use crate::vocabulary::dwarf::{self, flag, tag};
@@ -52,12 +54,17 @@ pub struct Forms<'m> {
     pub module: &'m Module<'m>,
     pub version: MlirVersion,
     drops_elements: bool,
+    /// The kind of each debug node that has a form.
+    pub kinds: Vec<Option<DiKind>>,
 }
 
 impl<'m> Forms<'m> {
     pub fn new(module: &'m Module<'m>, options: &Options) -> Self {
         let drops_elements = options.conventions.drop_composite_elements;
-        Self { module, version: options.mlir_version, drops_elements }
+        let forms =
+            Self { module, version: options.mlir_version, drops_elements, kinds: Vec::new() };
+        let ids = (0..module.metadata.len()).into_par_iter().with_min_len(1 << 14).map(MdId::new);
+        Self { kinds: ids.map(|id| forms.kind_with_form(id)).collect(), ..forms }
     }
 
     /// Sorts the fields of `node` by parameter, and hands those that have none to `left_over`.
@@ -87,9 +94,8 @@ impl<'m> Forms<'m> {
         arguments
     }
 
-    /// The kind of `id`, if it is a debug node that has a form.
     #[inline]
-    pub fn kind_with_form(&self, id: MdId) -> Option<DiKind> {
+    fn kind_with_form(&self, id: MdId) -> Option<DiKind> {
         let node = self.module.metadata.di(id).filter(|&node| self.has_form(node))?;
         let has_entity = || {
             let entity = node.node(DiField::Entity).and_then(|id| self.module.metadata.di(id));
@@ -116,7 +122,7 @@ impl<'m> Forms<'m> {
         let MdValue::Node(id) = value else { return };
         let metadata = &self.module.metadata;
         let taken = |class: Class, id: Option<MdId>| {
-            id.filter(|&id| self.kind_with_form(id).is_some_and(|kind| class.has(kind)))
+            id.filter(|&id| self.kinds[id.index()].is_some_and(|kind| class.has(kind)))
         };
         let single = match syntax {
             Syntax::List(class) => {

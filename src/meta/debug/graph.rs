@@ -1,4 +1,6 @@
-//! The debug nodes that reach the output, and the references between them.
+//! The debug nodes that have a form, and the references between them.
+
+use rayon::prelude::*;
 
 use super::components::Components;
 use super::form::{Forms, parameter_index, parameters_of};
@@ -23,6 +25,26 @@ pub struct Vertex {
 }
 
 impl Vertex {
+    /// Appends its edges to `edges`, and notes how many there are.
+    fn read(&mut self, forms: &Forms<'_>, by_node: &[Option<VertexId>], edges: &mut Vec<Edge>) {
+        let metadata = &forms.module.metadata;
+        let Some(node) = metadata.di(self.node) else { return };
+        let start = edges.len();
+        let arguments = forms.arguments(node, |_| ());
+        for ((index, parameter), value) in (0..).zip(parameters_of(node.kind)).zip(arguments) {
+            forms.references(parameter.syntax, value, |target| {
+                let target = target.and_then(|target| by_node[target.index()]);
+                edges.push(Edge { target, parameter: index });
+            });
+        }
+        self.edges = Run::between(start, edges.len());
+        if node.kind == DiKind::Subprogram {
+            self.owner = by_node[self.node.index()];
+            self.is_definition = metadata.is_distinct(self.node)
+                || node.small(DiField::SpFlags) & subprogram_flag::Definition != 0;
+        }
+    }
+
     pub fn is_local_scope(&self) -> bool {
         matches!(self.kind, DiKind::Subprogram | DiKind::LexicalBlock | DiKind::LexicalBlockFile)
     }
@@ -52,68 +74,55 @@ pub struct Edge {
     pub parameter: u8,
 }
 
+/// How many vertices a thread takes at a time.
+const CHUNK: usize = 4096;
+
+/// Every node with a form is a vertex, so that all can be read at once; the roots reach only some.
 pub struct Graph {
-    /// The roots come first.
     pub vertices: Arena<VertexId, Vertex>,
     pub edges: Vec<Edge>,
+    pub roots: Vec<VertexId>,
     /// The references that had to be given up, by the vertex and field that held them.
     pub cuts: Vec<(VertexId, DiField)>,
     by_node: Vec<Option<VertexId>>,
-    root_count: usize,
 }
 
 impl Graph {
     pub fn new(forms: &Forms<'_>, roots: &[MdId]) -> Self {
-        let metadata = &forms.module.metadata;
-        let by_node = vec![None; if roots.is_empty() { 0 } else { metadata.len() }];
-        let vertices = Arena::default();
-        let mut graph =
-            Self { vertices, edges: Vec::new(), cuts: Vec::new(), by_node, root_count: 0 };
-        for &root in roots.iter().filter(|&&root| forms.kind_with_form(root).is_some()) {
-            let id = graph.vertex_for(root);
-            graph.vertices[id].is_used = true;
-        }
-        graph.root_count = graph.vertices.len();
-
-        let mut next = 0;
-        while next < graph.vertices.len() {
-            graph.expand(forms, VertexId::new(next));
-            next += 1;
-        }
-        graph.find_owners();
-        graph
-    }
-
-    fn vertex_for(&mut self, node: MdId) -> VertexId {
-        *self.by_node[node.index()].get_or_insert_with(|| {
-            self.vertices.push(Vertex {
-                node,
-                kind: DiKind::Generic,
+        let mut vertices: Arena<VertexId, Vertex> =
+            Vec::with_capacity(forms.kinds.iter().flatten().count()).into();
+        let by_node = Vec::from_iter(forms.kinds.iter().enumerate().map(|(index, &kind)| {
+            Some(vertices.push(Vertex {
+                kind: kind?,
+                node: MdId::new(index),
                 is_definition: false,
                 is_used: false,
                 owner: None,
                 edges: Run::default(),
-            })
-        })
+            }))
+        }));
+        let read_all = |chunk: &mut [Vertex]| {
+            let mut edges = Vec::with_capacity(4 * chunk.len());
+            chunk.iter_mut().for_each(|vertex| vertex.read(forms, &by_node, &mut edges));
+            edges
+        };
+        let edges: Vec<Vec<Edge>> = vertices.items.par_chunks_mut(CHUNK).map(read_all).collect();
+        let mut first = 0;
+        for vertex in &mut vertices.items {
+            vertex.edges.first = first;
+            first += vertex.edges.len;
+        }
+        let roots = Vec::from_iter(roots.iter().filter_map(|root| by_node[root.index()]));
+        roots.iter().for_each(|&root| vertices[root].is_used = true);
+        let mut graph = Self { vertices, edges: edges.concat(), roots, cuts: Vec::new(), by_node };
+        graph.find_owners();
+        graph
     }
 
-    fn expand(&mut self, forms: &Forms<'_>, id: VertexId) {
-        let (metadata, source) = (&forms.module.metadata, self.vertices[id].node);
-        let Some(node) = metadata.di(source) else { return };
-        let start = self.edges.len();
-        let arguments = forms.arguments(node, |_| ());
-        for ((index, parameter), value) in (0..).zip(parameters_of(node.kind)).zip(arguments) {
-            forms.references(parameter.syntax, value, |target| {
-                let target = target.map(|target| self.vertex_for(target));
-                self.edges.push(Edge { target, parameter: index });
-            });
-        }
-        let vertex = &mut self.vertices[id];
-        (vertex.kind, vertex.edges) = (node.kind, Run::between(start, self.edges.len()));
-        if node.kind == DiKind::Subprogram {
-            vertex.owner = Some(id);
-            vertex.is_definition = metadata.is_distinct(source)
-                || node.small(DiField::SpFlags) & subprogram_flag::Definition != 0;
+    /// Makes [`Self::find`] miss the vertices that the roots do not reach.
+    pub fn forget_unreached(&mut self, components: &Components) {
+        for (_, vertex) in self.vertices.iter().filter(|&(id, _)| !components.contain(id)) {
+            self.by_node[vertex.node.index()] = None;
         }
     }
 
@@ -135,13 +144,9 @@ impl Graph {
         }
     }
 
-    pub fn roots(&self) -> impl Iterator<Item = VertexId> + use<> {
-        (0..self.root_count).map(VertexId::new)
-    }
-
     #[inline]
     pub fn find(&self, node: MdId) -> Option<VertexId> {
-        *self.by_node.get(node.index())?
+        self.by_node[node.index()]
     }
 
     #[inline]

@@ -1,15 +1,14 @@
 //! Counts the debug nodes and fields that do not reach the output.
 
-use std::ops::Range;
-
 use rustc_hash::FxHashSet;
 
 use super::DebugInfo;
 use super::form::is_opaque;
+use super::graph::Vertex;
 use super::print::flag_names;
 use crate::diag::{Code, Ledger};
 use crate::diff::fields::significant;
-use crate::ir::{DiNode, Entity, Field, MdId, MdValue, Offset};
+use crate::ir::{Arena, DiNode, Field, MdId, MdValue, Node, Offset};
 use crate::vocabulary::dwarf::{self, flag, tag};
 use crate::vocabulary::{DiField, DiKind};
 
@@ -72,6 +71,13 @@ impl Tally {
         }
     }
 
+    fn node(&mut self, node: DiNode<'_>, offset: Offset, ledger: &mut Ledger) {
+        self.count(node.kind, Lost::Node, shows_node(node.kind), offset);
+        if node.kind == DiKind::DerivedType && node.small(DiField::Tag) == tag::variable {
+            ledger.warn(Code::LostDebugInfo, "DW_TAG_variable", node.kind.ll(), offset);
+        }
+    }
+
     pub fn add_to(self, ledger: &mut Ledger) {
         for (index, (count, first)) in self.cells.into_iter().enumerate().filter(|(_, c)| c.0 > 0) {
             let (kind, column) = (DiKind::ALL[index / 2 / Self::ROW].ll(), index / 2 % Self::ROW);
@@ -87,24 +93,38 @@ impl Tally {
 }
 
 impl DebugInfo<'_> {
-    /// Counts the nodes in this range of ids that have no attribute, or only a stand-in.
-    pub fn count_lost_nodes(&self, range: Range<usize>, tally: &mut Tally, ledger: &mut Ledger) {
-        let metadata = &self.forms.module.metadata;
-        for id in range.map(MdId::new) {
-            let Some(node) = metadata.di(id) else { continue };
-            if self.graph.find(id).is_some() && !is_opaque(node.kind) {
-                continue;
-            }
-            tally.count(node.kind, Lost::Node, shows_node(node.kind), metadata.offset(id));
-            if node.kind == DiKind::DerivedType && node.small(DiField::Tag) == tag::variable {
-                ledger.warn(
-                    Code::LostDebugInfo,
-                    "DW_TAG_variable",
-                    node.kind.ll(),
-                    metadata.offset(id),
-                );
+    /// Counts the nodes that have no attribute, or only a stand-in. As in LLVM, a node that
+    /// nothing leads to is no part of the module.
+    pub fn count_lost_nodes(&self, tally: &mut Tally, ledger: &mut Ledger) {
+        let module = self.forms.module;
+        let metadata = &module.metadata;
+        let mut seen: Arena<MdId, bool> = Arena::filled(false, metadata.len());
+        let mut work = Vec::new();
+        let mut meet = |work: &mut Vec<MdId>, value: MdValue| {
+            let unwritten = value.as_node().filter(|&id| self.graph.find(id).is_none());
+            work.extend(unwritten.filter(|&id| !std::mem::replace(&mut seen[id], true)));
+        };
+        let attached = module.globals.items.iter().flat_map(|global| &global.attachments);
+        let named = metadata.named.iter().flat_map(|named| named.operands.iter().copied());
+        named.chain(attached.map(|it| it.value)).for_each(|value| meet(&mut work, value));
+
+        let mut written = self.written_vertices().map(|vertex| vertex.node);
+        while let Some(id) = work.pop().or_else(|| written.next()) {
+            match metadata.node(id) {
+                Node::Location(_) => {}
+                Node::Tuple(items) => items.iter().for_each(|&item| meet(&mut work, item)),
+                Node::Di(node) => {
+                    node.fields.iter().for_each(|field| meet(&mut work, field.value));
+                    if self.graph.find(id).is_none() || is_opaque(node.kind) {
+                        tally.node(node, metadata.offset(id), ledger);
+                    }
+                }
             }
         }
+    }
+
+    fn written_vertices(&self) -> impl Iterator<Item = &Vertex> {
+        self.graph.vertices.items.iter().filter(|vertex| self.graph.find(vertex.node).is_some())
     }
 
     /// Counts the references that were cut, and the blocks that differ only by identity: equal
@@ -124,7 +144,7 @@ impl DebugInfo<'_> {
             );
         }
         let mut seen = FxHashSet::default();
-        for vertex in self.graph.vertices.items.iter().filter(|v| v.kind == DiKind::LexicalBlock) {
+        for vertex in self.written_vertices().filter(|vertex| vertex.kind == DiKind::LexicalBlock) {
             let Some(block) = metadata.di(vertex.node) else { continue };
             let place = [DiField::Line, DiField::Column].map(|key| block.small(key));
             let is_new =

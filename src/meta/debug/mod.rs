@@ -58,6 +58,7 @@ impl<'m> DebugInfo<'m> {
         if graph.separate_subprograms(&components, forms.version) {
             components = Components::new(&graph);
         }
+        graph.forget_unreached(&components);
         let attributes = Attributes::new(&graph, &components, options);
 
         let mut file_names = b"\"\"".to_vec();
@@ -68,7 +69,7 @@ impl<'m> DebugInfo<'m> {
             push_string(&mut file_names, name.and_then(|n| module.md_text(n)).unwrap_or_default());
             files[id] = Run::between(start, file_names.len());
         }
-        for id in graph.roots() {
+        for &id in &graph.roots {
             if let Some(file) = graph.target(id, DiField::File) {
                 files[id] = files[file];
             }
