@@ -62,6 +62,7 @@ impl Cli {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Parse and check LLVM IR, and write nothing
     Verify {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::input::{Contents, input_name};
 use super::output::{Output, write_fault};
-use super::session::{Session, Verdict};
+use super::session::{Outcome, Session, Verdict};
 use super::{Fault, STANDARD_STREAM, Status, is_standard_stream};
 use crate::api::job::{Job, Task};
 use crate::diag::{Findings, Source};
@@ -15,7 +15,13 @@ pub fn run(session: &Session, old: &Path, new: &Path) -> Result<Status, Fault> {
     if is_standard_stream(old) && is_standard_stream(new) {
         return Err(Fault::Usage("only one of the two modules can be standard input".into()));
     }
-    let (old_bytes, new_bytes) = (Contents::of(old)?, Contents::of(new)?);
+    let read = |path| {
+        Contents::of(path).or_else(|fault| {
+            session.write_report(&[Outcome::of_fault(path, &fault)])?;
+            Err(fault)
+        })
+    };
+    let (old_bytes, new_bytes) = (read(old)?, read(new)?);
     let old = Source::new(input_name(old).as_bytes(), &old_bytes);
     let new = Source::new(input_name(new).as_bytes(), &new_bytes);
     session.pool(old_bytes.len() + new_bytes.len())?.install(|| compare(session, &old, &new))

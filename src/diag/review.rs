@@ -134,7 +134,12 @@ impl<'a> Review<'a> {
 fn dropped_message(record: &RecordEvent) -> String {
     let mut message = format!("dropped a debug record of `{}`", record.variable);
     if let Some((file, line, column)) = &record.source {
-        let _ = write!(message, " ({file}:{line}:{column})");
+        // In debug info, 0 stands for a line or column that is not known.
+        let _ = match (line, column) {
+            (0, _) => write!(message, " ({file})"),
+            (_, 0) => write!(message, " ({file}:{line})"),
+            _ => write!(message, " ({file}:{line}:{column})"),
+        };
     }
     let _ = write!(message, " in `@{}`: {}", record.function, record.reason);
     message

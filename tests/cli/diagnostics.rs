@@ -62,9 +62,11 @@ fn a_failed_run_has_a_report_too() {
     scratch.run("invalid.ll --report report.json").exits(1);
     let file = &scratch.json("report.json")["files"][0];
     assert_eq!((&file["passed"], &file["diagnostics"][0]["line"]), (&json!(false), &json!(2)));
-    scratch.run("absent.ll --report report.json").exits(2);
-    let file = &scratch.json("report.json")["files"][0];
-    assert_eq!((&file["passed"], file["io_error"].is_string()), (&json!(false), true));
+    for (args, report) in [("absent.ll", "one.json"), ("diff clean.ll absent.ll", "diff.json")] {
+        scratch.run(&format!("{args} --report {report}")).exits(2);
+        let file = &scratch.json(report)["files"][0];
+        assert_eq!((&file["passed"], file["io_error"].is_string()), (&json!(false), true));
+    }
 }
 
 #[test]
