@@ -135,8 +135,7 @@ pub struct Successor {
 pub struct Block {
     /// Without its `^`; empty for an entry block with no label.
     pub label: Span,
-    /// Whether a value of the region has the same name.
-    pub shares_name: bool,
+
     /// A stretch of [`Document::operands`].
     pub args: Run,
     /// A stretch of [`Document::operations`].

@@ -51,7 +51,8 @@ impl<'a> Builder<'_, 'a> {
         Ok(mem::take(&mut self.body))
     }
 
-    /// LLVM numbers values afresh, so only a name that is not a number is worth keeping.
+    /// LLVM numbers values afresh, so only a name that is not a number is worth keeping. Where a
+    /// block and a value have the same, the writer numbers the second.
     #[inline]
     fn local_name(&mut self, name: Span) -> Option<NameId> {
         let text = self.document.text(name);
@@ -85,7 +86,7 @@ impl<'a> Builder<'_, 'a> {
         if !is_terminated(&self.body) {
             return Err(self.fault(Code::InvalidIr, "the block does not end in a terminator"));
         }
-        let name = if block.shares_name { None } else { self.local_name(block.label) };
+        let name = self.local_name(block.label);
         let insts = Run::between(first, self.body.insts.len());
         self.body.blocks.push(Block { insts, name, offset: block.label.first });
         Ok(())

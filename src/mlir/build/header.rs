@@ -6,7 +6,7 @@ use super::{Builder, Built, Unread};
 use crate::diag::Code;
 use crate::ir::layout::DataLayout;
 use crate::ir::{MdValue, NamedMetadata, Text, Type, TypeId};
-use crate::mlir::document::{Attr, DenseData, Entry, Loc, NodeId, unescape};
+use crate::mlir::document::{Attr, Dense, Entry, Loc, NodeId, unescape};
 use crate::mlir::syntax::token::string;
 use crate::vocabulary::dialect_metadata::{FLAG_BEHAVIOURS, NamedMd, PROFILE_COUNTS};
 
@@ -54,7 +54,7 @@ impl<'a> Builder<'_, 'a> {
     }
 
     /// LLVM's spelling of a `#dlti.dl_spec`.
-    fn layout_string(&self, spec: Attr) -> Option<String> {
+    fn layout_string(&mut self, spec: Attr) -> Option<String> {
         let document = self.document;
         let mut params = document.params(document.node(spec, "dlti.dl_spec")?).iter();
         let (mut named, mut typed) = (String::new(), String::new());
@@ -108,15 +108,17 @@ impl<'a> Builder<'_, 'a> {
         }
     }
 
-    fn type_layout(&self, out: &mut String, ty: TypeId, value: Attr) -> Option<()> {
+    fn type_layout(&mut self, out: &mut String, ty: TypeId, value: Attr) -> Option<()> {
         let document = self.document;
         // The width of `index`, which LLVM has no word for, is a plain integer.
         let Attr::Dense(dense) = value else { return document.integer(value).map(drop) };
-        let DenseData::Listed(run) = document.dense[dense].data else { return None };
-        let numbers = document.items[run.range()].iter().cycle();
-        let numbers = numbers.take(document.dense[dense].len.min(5) as usize);
-        let numbers: Vec<u64> =
-            numbers.map(|&item| document.number(item)).collect::<Option<_>>()?;
+        let Dense { len: len @ ..=4, element, .. } = document.dense[dense] else { return None };
+        let list = self.module.types.intern(Type::Array { len, element });
+        let list = self.constant(value, list).ok()?;
+        let numbers = (0..len).map(|index| {
+            self.member(list, index).and_then(|id| self.module.constants[id].as_int())
+        });
+        let numbers: Vec<u64> = numbers.collect::<Option<_>>()?;
         let (letter, bits) = match (&self.module.types[ty], &numbers[..]) {
             (Type::Ptr(space), &[size, abi, preferred, ref index @ ..]) => {
                 let index = index.first().unwrap_or(&size);

@@ -289,9 +289,9 @@ impl<'a> Parser<'a> {
                 }
             };
         }
-        match self.attribute_aliases.get(name) {
-            Some(&Attr::Location(id)) if self.document.locations[id].kind == Loc::Pending => {}
-            Some(&attr) => return Ok((rest, attr)),
+        match *self.attribute_aliases.slot(name) {
+            Some(Attr::Location(id)) if self.document.locations[id].kind == Loc::Pending => {}
+            Some(attr) => return Ok((rest, attr)),
             None if name.contains(&b'.') => {
                 let body = self.span(&rest[..0]);
                 return Ok((rest, self.add_node(name, Run::default(), body)));

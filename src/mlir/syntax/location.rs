@@ -34,7 +34,7 @@ impl<'a> Parser<'a> {
             let (rest, name) = prefixed(input, b'#', "a location")?;
             let pending = Location { kind: Loc::Pending, text: self.span(&input[..=name.len()]) };
             let reserve = || Attr::Location(self.document.locations.push(pending));
-            match *self.attribute_aliases.entry(name).or_insert_with(reserve) {
+            match *self.attribute_aliases.slot(name).get_or_insert_with(reserve) {
                 Attr::Location(id) => (rest, id),
                 _ => (rest, self.no_location(input)),
             }

@@ -8,6 +8,7 @@ mod call;
 pub mod format;
 mod instruction;
 mod location;
+mod names;
 mod operation;
 mod symbol;
 pub mod token;
@@ -17,6 +18,7 @@ use nom::Parser as _;
 use nom::sequence::terminated;
 use rustc_hash::FxHashMap;
 
+use self::names::Names;
 use self::operation::{Draft, Scope};
 use self::token::{Error, Input, Parsed, blank, prefixed, refuse, token};
 use self::types::TypeTables;
@@ -28,7 +30,7 @@ pub struct Parser<'a> {
     pub document: Document<'a>,
     pub types: Types<'a>,
     type_tables: TypeTables<'a>,
-    attribute_aliases: FxHashMap<&'a [u8], Attr>,
+    attribute_aliases: Names<'a, Attr>,
     /// Short dictionaries and expressions by their text: the same few stand on most operations.
     seen: FxHashMap<&'a [u8], Attr>,
     /// The members of lists that are still open, innermost last.
@@ -49,12 +51,12 @@ pub fn parse(source: &[u8], keep_aliases: bool) -> Result<(Document<'_>, Types<'
         document: Document { source, aliases: keep_aliases.then(Vec::new), ..Document::default() },
         types: Types::default(),
         type_tables: TypeTables::default(),
-        attribute_aliases: FxHashMap::default(),
+        attribute_aliases: Names::new(source.len() / 8),
         seen: FxHashMap::default(),
         open_items: Vec::new(),
         open_entries: Vec::new(),
         draft: Draft::default(),
-        scope: Scope::default(),
+        scope: Scope::new(source.len()),
         depth: 0,
         fault: None,
     };
@@ -99,10 +101,9 @@ impl<'a> Parser<'a> {
             (rest, Aliased::Type(ty), self.type_tables.aliases.insert(name, ty).is_none())
         } else {
             let (rest, attr) = self.attribute(rest)?;
-            let earlier = self.attribute_aliases.get(name).copied();
-            let defined = match earlier {
-                Some(earlier) => self.settle_location(earlier, attr),
-                None => Some(*self.attribute_aliases.entry(name).or_insert(attr)),
+            let defined = match self.attribute_aliases.slot(name) {
+                &mut Some(earlier) => self.settle_location(earlier, attr),
+                slot => Some(*slot.insert(attr)),
             };
             (rest, Aliased::Attr(defined.unwrap_or(attr)), defined.is_some())
         };

@@ -4,9 +4,10 @@ use std::mem;
 
 use nom::Parser as _;
 use nom::sequence::{delimited, terminated};
-use rustc_hash::FxHashMap;
+
 use smallvec::SmallVec;
 
+use super::names::Names;
 use super::token::{
     BRACKETS, Input, PARENS, Parsed, after, bare_id, commas, decimal, expected, list, prefixed,
     refuse, string, token,
@@ -31,20 +32,21 @@ pub struct Draft {
 }
 
 /// The names of the region at hand. Every region of the dialect is isolated from those around it.
-#[derive(Default)]
 pub struct Scope<'a> {
-    values: FxHashMap<&'a [u8], ValueId>,
-    labels: FxHashMap<&'a [u8], u32>,
+    values: Names<'a, ValueId>,
+    labels: Names<'a, u32>,
     /// By order of first mention: where that was, and the block's index once it is defined.
     targets: Vec<(Offset, Option<u32>)>,
 }
 
-/// Clearing costs as much as a table can hold, so one large region must not slow all that follow.
-fn reset<K, V>(table: &mut FxHashMap<K, V>) {
-    if table.capacity() > 1024 + 8 * table.len() {
-        *table = FxHashMap::default();
+impl Scope<'_> {
+    pub fn new(source_len: usize) -> Self {
+        Self {
+            values: Names::new(source_len / 2),
+            labels: Names::new(source_len / 2),
+            targets: Vec::new(),
+        }
     }
-    table.clear();
 }
 
 impl<'a> Parser<'a> {
@@ -245,7 +247,7 @@ impl<'a> Parser<'a> {
             let index = self.document.blocks.len() - first_block;
             let mut block = Block {
                 label: self.span(&input[..0]),
-                shares_name: false,
+
                 args: args.unwrap_or_default(),
                 operations: Run::default(),
             };
@@ -287,16 +289,13 @@ impl<'a> Parser<'a> {
         for successor in &mut self.document.successors[first_successor..] {
             successor.block = self.scope.targets[successor.block as usize].1.unwrap_or_default();
         }
-        for block in &mut self.document.blocks[self.draft.blocks.range()] {
-            block.shares_name =
-                self.scope.values.contains_key(&self.document.source[block.label.range()]);
-        }
+
         self.forget_names();
     }
 
     pub(super) fn forget_names(&mut self) {
-        reset(&mut self.scope.values);
-        reset(&mut self.scope.labels);
+        self.scope.values.clear();
+        self.scope.labels.clear();
         self.scope.targets.clear();
     }
 
@@ -332,7 +331,7 @@ impl<'a> Parser<'a> {
         let (rest, name) = prefixed(input, b'^', "a block")?;
         let offset = self.offset(input);
         let Scope { labels, targets, .. } = &mut self.scope;
-        let target = *labels.entry(name).or_insert_with(|| {
+        let target = *labels.slot(name).get_or_insert_with(|| {
             targets.push((offset, None));
             targets.len() as u32 - 1
         });
@@ -348,7 +347,7 @@ impl<'a> Parser<'a> {
             location: None,
             is_defined: false,
         };
-        *self.scope.values.entry(name).or_insert_with(|| self.document.values.push(fresh))
+        *self.scope.values.slot(name).get_or_insert_with(|| self.document.values.push(fresh))
     }
 
     #[inline]
