@@ -275,6 +275,7 @@ pub fn opaque_body(input: Input<'_>) -> Parsed<'_> {
         open = open + usize::from(rest.starts_with(b"<")) - usize::from(rest.starts_with(b">"));
         rest = match rest {
             [b'"', ..] => string(rest)?.0,
+            [b'/', b'/', ..] => blank(rest),
             [b'-', b'>', rest @ ..] | [_, rest @ ..] => rest,
             [] => return Err(refuse(input, Code::Syntax, "this `<` is never closed")),
         };
