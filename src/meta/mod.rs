@@ -10,8 +10,11 @@ mod hints;
 mod location;
 mod loops;
 mod named;
+mod separator;
 mod stock;
 mod usage;
+
+pub use separator::without_separator;
 
 use crate::convert::text::{push_int, push_string};
 use crate::diag::{Code, Ledger};

@@ -104,6 +104,12 @@ impl<'m> DebugInfo<'m> {
         })
     }
 
+    /// The file of a local scope.
+    pub fn file_of(&self, scope: AttrId) -> Option<AttrId> {
+        let file = self.graph.target(self.attributes.all[scope].vertex, DiField::File)?;
+        self.attributes.closed[file]
+    }
+
     /// Appends the alias of an attribute, whose letter hints at its kind.
     #[inline]
     pub fn push_alias(&self, out: &mut Vec<u8>, attribute: AttrId) {
