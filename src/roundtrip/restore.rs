@@ -73,8 +73,11 @@ pub fn address_spaces(
     for &(old, new) in counterparts {
         let (old, global) = (&input.globals[old], &mut returned.globals[new]);
         let spaces = [global.properties.address_space, old.properties.address_space];
-        if old.function().is_some() && spaces[0] != spaces[1] {
-            account.lose(b"addrspace", "", || evidence(old, old.offset));
+        if global.function().is_some() && spaces[0] != spaces[1] {
+            // Anything else that is now a function has been left out, and is counted as that.
+            if old.function().is_some() {
+                account.lose(b"addrspace", "", || evidence(old, old.offset));
+            }
             global.properties.address_space = spaces[1];
             let [from, to] = spaces.map(|space| {
                 let ty = returned.types.intern(Type::Ptr(space));
