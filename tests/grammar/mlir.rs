@@ -18,6 +18,7 @@ const STARTS: &[(&str, [&str; 2], usize, usize)] = &[
     ("memory_op", IN_FUNCTION, 2, 250),
     ("func_type", ["!t = !llvm.func", ""], 2, 30),
     ("place", ["#a = loc(\"file\"", ")"], 2, 30),
+    ("struct_type", ["!t = !llvm.struct", ""], 3, 40),
     ("type", ["!t =", ""], 5, 200),
     ("attribute", ["#a =", ""], 4, 300),
     ("parameters", ["#a = #llvm.a", ""], 3, 200),
