@@ -179,3 +179,10 @@ impl Run {
         self.first as usize..(self.first + self.len) as usize
     }
 }
+
+/// Moves the items of a buffer that is to be reused into a vector of just their size.
+pub fn take_exact<T>(items: &mut Vec<T>) -> Vec<T> {
+    let mut exact = Vec::with_capacity(items.len());
+    exact.append(items);
+    exact
+}

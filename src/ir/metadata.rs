@@ -2,7 +2,9 @@
 //!
 //! Nodes are not uniqued, may form cycles, and may chain to any depth.
 
-use super::{Arena, ConstId, Entity, Interner, Offset, Run, Text, TextId, entity};
+use std::fmt;
+
+use super::{ConstId, Entity, Interner, Offset, Run, Text, TextId, entity, take_exact};
 use crate::vocabulary::{DiField, DiKind, MdKind};
 
 entity!(MdId);
@@ -128,11 +130,33 @@ pub struct NamedMetadata<'a> {
     pub offset: Offset,
 }
 
-#[derive(Clone, Debug)]
-pub struct Metadata<'a> {
-    entries: Arena<MdId, Entry>,
+/// Nodes with consecutive ids, and the pools of their operands.
+#[derive(Clone, Default)]
+struct Segment {
+    first: usize,
+    entries: Vec<Entry>,
     items: Vec<MdValue>,
     fields: Vec<Field>,
+}
+
+/// A segment is closed at this many nodes.
+const SEGMENT_LEN: usize = 4096;
+
+/// How many ids share an entry of [`Nodes::directory`].
+const PAGE_LEN: usize = 256;
+
+/// Nodes lie in segments, so the table grows, and tables are joined, without being copied.
+#[derive(Clone, Default)]
+struct Nodes {
+    closed: Vec<Segment>,
+    /// For each page of ids, the closed segment in which it starts.
+    directory: Vec<u32>,
+    open: Segment,
+}
+
+#[derive(Clone, Debug)]
+pub struct Metadata<'a> {
+    nodes: Nodes,
     /// Each expression is DWARF opcodes, each followed by its arguments.
     pub expressions: Interner<ExprId, Box<[u64]>>,
     /// A name occurs once.
@@ -147,15 +171,14 @@ impl Default for Metadata<'_> {
     fn default() -> Self {
         let mut expressions = Interner::default();
         expressions.intern(Box::default());
-        let entries = Arena::default();
-        Self { entries, items: Vec::new(), fields: Vec::new(), expressions, named: Vec::new() }
+        Self { nodes: Nodes::default(), expressions, named: Vec::new() }
     }
 }
 
 impl Metadata<'_> {
     /// Every id is below this.
     pub fn len(&self) -> usize {
-        self.entries.len()
+        self.nodes.open.end()
     }
 
     pub fn ids(&self) -> impl Iterator<Item = MdId> + use<> {
@@ -164,21 +187,18 @@ impl Metadata<'_> {
 
     #[inline]
     pub fn node(&self, id: MdId) -> Node<'_> {
-        match &self.entries[id].stored {
-            Stored::Tuple(run) => Node::Tuple(&self.items[run.range()]),
-            Stored::Location(location) => Node::Location(location),
-            Stored::Di(kind, run) => {
-                Node::Di(DiNode { kind: *kind, fields: &self.fields[run.range()] })
-            }
-        }
+        let (segment, entry) = self.nodes.find(id);
+        segment.node(entry)
     }
 
+    #[inline]
     pub fn is_distinct(&self, id: MdId) -> bool {
-        self.entries[id].distinct
+        self.nodes.find(id).1.distinct
     }
 
+    #[inline]
     pub fn offset(&self, id: MdId) -> Offset {
-        self.entries[id].offset
+        self.nodes.find(id).1.offset
     }
 
     pub fn tuple(&self, value: MdValue) -> Option<&[MdValue]> {
@@ -201,55 +221,118 @@ impl Metadata<'_> {
         found.map_or(&[], |named| &named.operands)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, node: Node<'_>, distinct: bool, offset: Offset) -> MdId {
-        let stored = self.store(node);
-        self.entries.push(Entry { stored, distinct, offset })
+        if self.nodes.open.entries.len() == SEGMENT_LEN {
+            self.nodes.close();
+        }
+        let open = &mut self.nodes.open;
+        let stored = open.store(node);
+        open.entries.push(Entry { stored, distinct, offset });
+        MdId::new(open.end() - 1)
     }
 
     /// Replaces a node's content, which is how a cycle is closed.
     pub fn replace(&mut self, id: MdId, node: Node<'_>) {
-        self.entries[id].stored = self.store(node);
+        let segment = match self.nodes.closed_segment(id) {
+            Some(index) => &mut self.nodes.closed[index],
+            None => &mut self.nodes.open,
+        };
+        segment.entries[id.index() - segment.first].stored = segment.store(node);
     }
 
     /// Shows `edit` every node with its offset, in the order of their ids.
     #[inline]
     pub fn edit_nodes(&mut self, mut edit: impl FnMut(NodeMut<'_>, Offset)) {
-        for entry in &mut self.entries.items {
-            let node = match &mut entry.stored {
-                Stored::Tuple(run) => NodeMut::Tuple(&mut self.items[run.range()]),
-                Stored::Location(location) => NodeMut::Location(location),
-                Stored::Di(_, run) => NodeMut::Di(&mut self.fields[run.range()]),
-            };
-            edit(node, entry.offset);
+        for segment in self.nodes.closed.iter_mut().chain([&mut self.nodes.open]) {
+            for entry in &mut segment.entries {
+                let node = match &mut entry.stored {
+                    Stored::Tuple(run) => NodeMut::Tuple(&mut segment.items[run.range()]),
+                    Stored::Location(location) => NodeMut::Location(location),
+                    Stored::Di(_, run) => NodeMut::Di(&mut segment.fields[run.range()]),
+                };
+                edit(node, entry.offset);
+            }
         }
     }
 
-    /// Moves the nodes of `others` behind its own. What they refer to is not changed.
-    pub fn append_nodes(&mut self, others: Vec<&mut Self>) {
-        for other in others {
-            let (items, fields) = (self.items.len() as u32, self.fields.len() as u32);
-            let entries = std::mem::take(&mut other.entries.items);
-            if self.entries.is_empty() {
-                self.entries.items = entries;
-                self.items = std::mem::take(&mut other.items);
-                self.fields = std::mem::take(&mut other.fields);
-                continue;
-            }
-            self.entries.items.extend(entries.into_iter().map(|mut entry| {
-                match &mut entry.stored {
-                    Stored::Tuple(run) => run.first += items,
-                    Stored::Di(_, run) => run.first += fields,
-                    Stored::Location(_) => {}
-                }
-                entry
-            }));
-            self.items.extend(std::mem::take(&mut other.items));
-            self.fields.extend(std::mem::take(&mut other.fields));
+    /// Moves the nodes of `other` behind its own. What they refer to is not changed.
+    pub fn append_nodes(&mut self, other: &mut Self) {
+        let other = std::mem::take(&mut other.nodes);
+        self.nodes.close();
+        for segment in other.closed.into_iter().chain([other.open]) {
+            self.nodes.push_closed(segment);
         }
+    }
+}
+
+impl Nodes {
+    #[inline]
+    fn closed_segment(&self, id: MdId) -> Option<usize> {
+        if id.index() >= self.open.first {
+            return None;
+        }
+        let mut index = self.directory[id.index() / PAGE_LEN] as usize;
+        while id.index() >= self.closed[index].end() {
+            index += 1;
+        }
+        Some(index)
     }
 
     #[inline]
+    fn find(&self, id: MdId) -> (&Segment, &Entry) {
+        let segment = self.closed_segment(id).map_or(&self.open, |index| &self.closed[index]);
+        (segment, &segment.entries[id.index() - segment.first])
+    }
+
+    /// Moves the open nodes into a segment of just their size.
+    #[cold]
+    fn close(&mut self) {
+        let open = &mut self.open;
+        let entries = take_exact(&mut open.entries);
+        let (items, fields) = (take_exact(&mut open.items), take_exact(&mut open.fields));
+        self.push_closed(Segment { first: 0, entries, items, fields });
+    }
+
+    /// There must be no open nodes.
+    fn push_closed(&mut self, mut segment: Segment) {
+        if !segment.entries.is_empty() {
+            segment.first = self.open.first;
+            self.open.first = segment.end();
+            self.directory.resize(segment.end().div_ceil(PAGE_LEN), self.closed.len() as u32);
+            self.closed.push(segment);
+        }
+    }
+}
+
+/// Where the segments end means nothing, so it is not shown.
+impl fmt::Debug for Nodes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let nodes = (0..self.open.end()).map(|index| self.find(MdId::new(index)));
+        let shown =
+            nodes.map(|(segment, entry)| (segment.node(entry), entry.distinct, entry.offset));
+        f.debug_list().entries(shown).finish()
+    }
+}
+
+impl Segment {
+    #[inline]
+    fn end(&self) -> usize {
+        self.first + self.entries.len()
+    }
+
+    #[inline]
+    fn node<'m>(&'m self, entry: &'m Entry) -> Node<'m> {
+        match &entry.stored {
+            Stored::Tuple(run) => Node::Tuple(&self.items[run.range()]),
+            Stored::Location(location) => Node::Location(location),
+            Stored::Di(kind, run) => {
+                Node::Di(DiNode { kind: *kind, fields: &self.fields[run.range()] })
+            }
+        }
+    }
+
+    #[inline(always)]
     fn store(&mut self, node: Node<'_>) -> Stored {
         match node {
             Node::Tuple(items) => {

@@ -26,6 +26,7 @@ macro_rules! fields {
         vocabulary!(DiField { $($case = $ll;)* });
 
         impl DiField {
+            #[inline(always)]
             fn usual_syntax(self) -> FieldSyntax {
                 use FieldSyntax::*;
                 match self { $(Self::$case => $syntax),* }
@@ -148,7 +149,7 @@ fields! {
 
 impl DiField {
     /// How this field is written in a node of `kind`.
-    #[inline]
+    #[inline(always)]
     pub fn syntax(self, kind: DiKind) -> FieldSyntax {
         match (self, kind) {
             (Self::Flags, DiKind::CompileUnit) | (Self::Value, DiKind::Macro) => FieldSyntax::Text,

@@ -6,14 +6,14 @@ use super::error::{Parsed, expected};
 use super::instruction::{Opcode, Operation};
 use super::state::Reader;
 use super::token::{
-    CURLY, Input, after, after_keyword, comma, digits, list, name_bytes, peek, punct, quoted_name,
-    skip, symbol, uint32,
+    CURLY, Input, after, after_keyword, comma, digits, list, name_bytes, numbered, peek, punct,
+    quoted_name, skip, symbol, uint32,
 };
 use super::unit::OrderedMap;
 use crate::diag::{Code, Problem};
 use crate::ir::{
     AttachmentKind, Block, BlockId, Body, Entity, Inst, InstId, MdId, MdValue, Op, Run, Symbol,
-    TypeId, Value,
+    TypeId, Value, take_exact,
 };
 use crate::vocabulary::MdKind;
 
@@ -28,13 +28,6 @@ fn label(i: Input<'_>) -> Option<(Input<'_>, Symbol<'_>)> {
         },
     };
     Some((after(b':', rest)?, name))
-}
-
-/// Moves the items out, into a vector of just their size.
-fn take_exact<T, V: From<Vec<T>>>(items: &mut Vec<T>) -> V {
-    let mut exact = Vec::with_capacity(items.len());
-    exact.append(items);
-    exact.into()
 }
 
 impl<'a> Reader<'a> {
@@ -55,15 +48,15 @@ impl<'a> Reader<'a> {
         let body = &mut self.body;
         let body = Body {
             args: take_exact(&mut body.args),
-            blocks: take_exact(&mut body.blocks.items),
-            insts: take_exact(&mut body.insts.items),
+            blocks: take_exact(&mut body.blocks.items).into(),
+            insts: take_exact(&mut body.insts.items).into(),
             operands: take_exact(&mut body.operands),
             attachments: take_exact(&mut body.attachments),
-            calls: take_exact(&mut body.calls.items),
+            calls: take_exact(&mut body.calls.items).into(),
             bundles: take_exact(&mut body.bundles),
-            records: take_exact(&mut body.records.items),
-            meta_operands: take_exact(&mut body.meta_operands.items),
-            names: take_exact(&mut body.names.items),
+            records: take_exact(&mut body.records.items).into(),
+            meta_operands: take_exact(&mut body.meta_operands.items).into(),
+            names: take_exact(&mut body.names.items).into(),
         };
         Ok((i, body))
     }
@@ -141,7 +134,15 @@ impl<'a> Reader<'a> {
     fn instruction_attachments(&mut self, mut i: Input<'a>) -> Parsed<'a, Option<MdId>> {
         let first = self.body.attachments.len();
         let mut location = None;
-        while let Some(at) = after(b',', i) {
+        // A bit for each known kind so far; custom kinds share the last.
+        let (mut seen, mut may_repeat) = (0u64, false);
+        loop {
+            if let Some((rest, number)) = i.strip_prefix(b", !dbg ").and_then(|i| numbered(b'!', i))
+            {
+                (i, location) = (rest, Some(self.unit.references.numbered(number)));
+                continue;
+            }
+            let Some(at) = after(b',', i) else { break };
             let attachment;
             (i, attachment) = self.attachment(at)?;
             match (attachment.kind, attachment.value) {
@@ -149,27 +150,28 @@ impl<'a> Reader<'a> {
                 (AttachmentKind::Known(MdKind::Dbg), _) => {
                     self.debug_fault(at, "a `!dbg` attachment is not a location");
                 }
-                _ => self.body.attachments.push(attachment),
+                (kind, _) => {
+                    let bit = if let AttachmentKind::Known(kind) = kind { kind as u32 } else { 63 };
+                    may_repeat |= seen >> bit.min(63) & 1 != 0;
+                    seen |= 1 << bit.min(63);
+                    self.body.attachments.push(attachment);
+                }
             }
         }
-        if self.body.attachments.len() > first + 1 {
+        if may_repeat {
             self.drop_replaced_attachments(first);
         }
         Ok((i, location))
     }
 
     /// Of two attachments of one kind on an instruction, the later holds.
+    #[cold]
     fn drop_replaced_attachments(&mut self, first: usize) {
         let texts = &self.unit.module.texts;
         let key = |kind| match kind {
             AttachmentKind::Known(kind) => Ok(kind),
             AttachmentKind::Custom(name) => Err(&texts[name]),
         };
-        if let [a, b] = self.body.attachments[first..]
-            && key(a.kind) != key(b.kind)
-        {
-            return;
-        }
         let written = self.body.attachments.drain(first..);
         let by_kind: OrderedMap<_, _> = written.map(|a| (key(a.kind), a)).collect();
         self.body.attachments.extend(by_kind.into_values());

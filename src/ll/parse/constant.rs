@@ -16,6 +16,17 @@ use super::unit::GlobalUse;
 use crate::diag::Code;
 use crate::ir::{ConstId, ConstKind, Entity, GlobalId, InlineAsm, Symbol, Type, TypeId};
 
+const RECENT_INTS: usize = 1024;
+
+/// A cache before the table of constants, whose hashing was a twentieth of all parsing.
+pub struct RecentInts(Box<[Option<(i64, TypeId, ConstId)>; RECENT_INTS]>);
+
+impl Default for RecentInts {
+    fn default() -> Self {
+        Self(Box::new([None; RECENT_INTS]))
+    }
+}
+
 /// Whether `word` starts a constant.
 pub fn is_constant_word(word: &[u8]) -> bool {
     match word {
@@ -46,8 +57,15 @@ impl<'a> Reader<'a> {
 
     #[inline]
     pub fn int(&mut self, ty: TypeId, value: i64) -> ConstId {
-        let module = &mut self.unit.module;
-        module.constants.int(&module.types, ty, value)
+        let slot =
+            &mut self.recent_ints.0[(value as usize).wrapping_add(ty.index() * 97) % RECENT_INTS];
+        match *slot {
+            Some((known, known_ty, constant)) if (known, known_ty) == (value, ty) => constant,
+            _ => {
+                let module = &mut self.unit.module;
+                slot.insert((value, ty, module.constants.int(&module.types, ty, value))).2
+            }
+        }
     }
 
     #[inline]

@@ -1,20 +1,19 @@
-//! `!DILocation` and the other nodes of debug info.
+//! The nodes of debug info, other than locations and expressions.
 
 use std::ops::RangeInclusive;
 
 use nom::Parser;
-use num_bigint::BigInt;
 
 use super::error::{Parsed, expected};
 use super::number::integer;
 use super::state::Reader;
 use super::token::{
-    Input, ROUND, after, anything, digits, field_label, list, peek, skip, string, term, uint32,
-    uint64, word,
+    Input, ROUND, after, anything, digits, field_label, known_label, list, peek, skip, string,
+    term, uint32, word,
 };
 use super::unit::References;
 use crate::diag::{Code, Problem};
-use crate::ir::{DiNode, Field, Location, MdId, MdValue, Node, Offset};
+use crate::ir::{DiNode, Field, MdValue, Node, Offset};
 use crate::vocabulary::dwarf::{Names, subprogram_flag};
 use crate::vocabulary::{DiField, DiKind, FieldSyntax};
 
@@ -24,7 +23,7 @@ const RENAMED: [(&str, &str); 2] = [
     ("DIFlagFixedEnum", "DIFlagEnumClass"),
 ];
 
-fn boolean(i: Input<'_>) -> Parsed<'_, bool> {
+pub fn boolean(i: Input<'_>) -> Parsed<'_, bool> {
     term("`true` or `false`", |word| match word {
         b"true" => Some(true),
         b"false" => Some(false),
@@ -32,7 +31,7 @@ fn boolean(i: Input<'_>) -> Parsed<'_, bool> {
     })(i)
 }
 
-fn label(i: Input<'_>) -> Parsed<'_, &[u8]> {
+pub fn label(i: Input<'_>) -> Parsed<'_, &[u8]> {
     field_label(i).map_or_else(|| expected(i, "a field such as `line:`"), Ok)
 }
 
@@ -58,30 +57,37 @@ fn range_of(kind: DiKind, key: DiField) -> Option<RangeInclusive<i128>> {
     Some(0..=most.into())
 }
 
-/// Which fields a node has had, by `DiField`.
-#[derive(Clone, Copy, Default)]
-struct FieldSet(u128);
+/// Some of the fields of one kind of node: a bit for each place in [`DiKind::fields`].
+#[derive(Clone, Copy)]
+struct FieldSet {
+    kind: DiKind,
+    bits: u32,
+}
 
-const _: () = assert!(DiField::ALL.len() <= 128);
-
-/// The fields of each kind of node.
-static FIELDS_OF: [FieldSet; DiKind::ALL.len()] = {
-    let mut sets = [FieldSet(0); DiKind::ALL.len()];
+/// For each kind of node and each field, its bit; 0 if the kind has no such field.
+static FIELD_BITS: [[u32; DiField::ALL.len()]; DiKind::ALL.len()] = {
+    let mut bits = [[0; DiField::ALL.len()]; DiKind::ALL.len()];
     let mut kind = 0;
-    while kind < sets.len() {
+    while kind < bits.len() {
         let mut fields = DiKind::ALL[kind].fields();
         while let [field, rest @ ..] = fields {
-            sets[kind].0 |= 1 << *field as u32;
+            bits[kind][*field as usize] = 1 << rest.len();
             fields = rest;
         }
         kind += 1;
     }
-    sets
+    bits
 };
 
 impl FieldSet {
+    #[inline(always)]
+    fn bit(self, key: DiField) -> u32 {
+        FIELD_BITS[self.kind as usize][key as usize]
+    }
+
+    #[inline(always)]
     fn has(self, key: DiField) -> bool {
-        self.0 >> key as u32 & 1 != 0
+        self.bits & self.bit(key) != 0
     }
 }
 
@@ -111,95 +117,13 @@ impl OldSubprogramFlags {
 }
 
 impl<'a> Reader<'a> {
-    /// Rule `location`, behind its name.
-    pub fn location(
-        &mut self,
-        i: Input<'a>,
-        distinct: bool,
-        offset: Offset,
-    ) -> Parsed<'a, MdValue> {
-        let (i, location) = match self.usual_location(i) {
-            Some((i, location)) => (i, Some(location)),
-            None => self.any_location(i)?,
-        };
-        let node = location.as_ref().map_or(Node::Tuple(&[]), Node::Location);
-        Ok((i, self.add_node(node, distinct, offset)))
-    }
-
-    /// A location just as LLVM prints it. These are a third of all lines with `-g`.
-    #[inline]
-    fn usual_location(&mut self, i: Input<'a>) -> Option<(Input<'a>, Location)> {
-        #[inline(always)]
-        fn number<'a, T: TryFrom<u64>>(label: &[u8], i: Input<'a>) -> Option<(Input<'a>, T)> {
-            let (i, value) = digits(i.strip_prefix(label)?)?;
-            Some((i, T::try_from(value).ok()?))
-        }
-        let (i, line) = number(b"(line: ", i)?;
-        let (i, column) = number(b", column: ", i).unwrap_or((i, 0));
-        let (i, scope) = number(b", scope: !", i)?;
-        let (i, inlined_at) = number(b", inlinedAt: !", i).map_or((i, None), |(i, n)| (i, Some(n)));
-        let (i, atom_group) = number(b", atomGroup: ", i).unwrap_or((i, 0));
-        let (i, atom_rank) = number(b", atomRank: ", i).unwrap_or((i, 0));
-        let i = after(b')', i)?;
-        let scope = self.unit.references.numbered(scope);
-        let inlined_at = inlined_at.map(|number| self.unit.references.numbered(number));
-        let is_implicit_code = false;
-        Some((
-            i,
-            Location { line, scope, inlined_at, atom_group, column, atom_rank, is_implicit_code },
-        ))
-    }
-
-    /// `None` if it has no usable scope, which is then reported.
-    fn any_location(&mut self, start: Input<'a>) -> Parsed<'a, Option<Location>> {
-        const NAMES: [&str; 7] =
-            ["line", "column", "atomGroup", "atomRank", "isImplicitCode", "scope", "inlinedAt"];
-        const MOST: [u64; 4] = [u32::MAX as u64, u16::MAX as u64, u64::MAX, u8::MAX as u64];
-        let (mut seen, mut numbers, mut nodes) = ([false; 7], [0; 5], [MdValue::Null; 2]);
-        let (i, ()) = list(ROUND, start, |at| {
-            let (i, name) = label(at)?;
-            let Some(slot) = NAMES.iter().position(|known| known.as_bytes() == name) else {
-                self.unknown(at, name, "DILocation");
-                return anything(i);
-            };
-            if std::mem::replace(&mut seen[slot], true) {
-                self.repeated_field(at, NAMES[slot]);
-            }
-            match slot {
-                0..4 => uint64(i).map(|(rest, number)| {
-                    if number > MOST[slot] {
-                        self.invalid(i, format!("`{}` is at most {}", NAMES[slot], MOST[slot]));
-                    }
-                    (rest, numbers[slot] = number)
-                }),
-                4 => boolean.map(|on| numbers[slot] = on.into()).parse(i),
-                _ => self.nullable_metadata(i).map(|(i, node)| (i, nodes[slot - 5] = node)),
-            }
-        })?;
-        let [line, column, atom_group, atom_rank, is_implicit_code] = numbers;
-        match nodes {
-            [MdValue::Null, _] => self.invalid(start, "a `!DILocation` needs a `scope`"),
-            [MdValue::Node(_), MdValue::Node(_) | MdValue::Null] => {}
-            _ => self.debug_fault(start, "a location refers to something that is not a node"),
-        }
-        let location = nodes[0].as_node().map(|scope: MdId| Location {
-            line: line as u32,
-            scope,
-            inlined_at: nodes[1].as_node(),
-            atom_group: u32::try_from(atom_group).unwrap_or(u32::MAX),
-            column: column as u16,
-            atom_rank: atom_rank as u8,
-            is_implicit_code: is_implicit_code != 0,
-        });
-        Ok((i, location))
-    }
-
     #[cold]
-    fn repeated_field(&mut self, at: Input<'a>, name: &str) {
+    pub fn repeated_field(&mut self, at: Input<'a>, name: &str) {
         self.error(Code::Redefined, at, format!("the field `{name}` is given twice"));
     }
 
     /// Rule `debug_node`, behind its name.
+    #[inline(never)]
     pub fn debug_node(
         &mut self,
         start: Input<'a>,
@@ -208,28 +132,20 @@ impl<'a> Reader<'a> {
         offset: Offset,
     ) -> Parsed<'a, MdValue> {
         let base = self.stacks.fields.len();
-        let mut seen = FieldSet::default();
+        let mut seen = FieldSet { kind, bits: 0 };
         let mut old_flags = OldSubprogramFlags(subprogram_flag::Definition);
         let (i, ()) = list(ROUND, start, |at| {
-            let (i, name) = label(at)?;
-            let key = match DiField::from_ll(name).filter(|&key| FIELDS_OF[kind as usize].has(key))
-            {
-                Some(key) => key,
-                None if kind == DiKind::Subprogram && name == b"variables" => {
-                    DiField::RetainedNodes
-                }
-                None => {
-                    let old = (kind == DiKind::Subprogram).then(|| old_flags.read(name, i));
-                    return old.flatten().unwrap_or_else(|| {
-                        self.unknown(at, name, kind.ll());
-                        anything(i)
-                    });
-                }
+            let (i, key) = match known_label(DiField::from_ll, at) {
+                Some((i, key)) if seen.bit(key) != 0 => (i, key),
+                _ => match self.other_field(at, kind, &mut old_flags)? {
+                    (i, Some(key)) => (i, key),
+                    (i, None) => return Ok((i, ())),
+                },
             };
             if seen.has(key) {
                 self.repeated_field(at, key.ll());
             }
-            seen.0 |= 1 << key as u32;
+            seen.bits |= seen.bit(key);
             let (i, value) = self.field_value(i, kind, key)?;
             self.stacks.fields.push(Field { key, value });
             Ok((i, ()))
@@ -249,6 +165,27 @@ impl<'a> Reader<'a> {
         }
         self.stacks.fields.truncate(base);
         Ok((i, MdValue::Node(References::own(id))))
+    }
+
+    /// A field that LLVM 22 does not print. Reads all of it, or else yields its present name.
+    #[cold]
+    fn other_field(
+        &mut self,
+        at: Input<'a>,
+        kind: DiKind,
+        old_flags: &mut OldSubprogramFlags,
+    ) -> Parsed<'a, Option<DiField>> {
+        let (i, name) = label(at)?;
+        let is_subprogram = kind == DiKind::Subprogram;
+        if is_subprogram && name == b"variables" {
+            return Ok((i, Some(DiField::RetainedNodes)));
+        }
+        let (i, ()) =
+            is_subprogram.then(|| old_flags.read(name, i)).flatten().unwrap_or_else(|| {
+                self.unknown(at, name, kind.ll());
+                anything(i)
+            })?;
+        Ok((i, None))
     }
 
     /// What LLVM's parser, rather than its verifier, holds against `node`.
@@ -299,14 +236,14 @@ impl<'a> Reader<'a> {
     }
 
     /// The value of the field `key`, as the rule for the fields of `kind` has it.
-    #[inline]
+    #[inline(always)]
     fn field_value(&mut self, i: Input<'a>, kind: DiKind, key: DiField) -> Parsed<'a, MdValue> {
-        let is_number = matches!(i, [b'0'..=b'9' | b'-', ..] | [b'u' | b's', b'0', b'x', ..]);
+        let is_number = || matches!(i, [b'0'..=b'9' | b'-', ..] | [b'u' | b's', b'0', b'x', ..]);
         match key.syntax(kind) {
             FieldSyntax::Text => string(i).map(|(i, text)| (i, MdValue::Text(self.text(text)))),
             FieldSyntax::Bool => boolean.map(|on| MdValue::Int(on.into())).parse(i),
             FieldSyntax::Int => self.integer_field(i, kind, key),
-            FieldSyntax::IntOrNode | FieldSyntax::Named(_) if is_number => {
+            FieldSyntax::IntOrNode | FieldSyntax::Named(_) if is_number() => {
                 self.integer_field(i, kind, key)
             }
             FieldSyntax::Node | FieldSyntax::IntOrNode => self.nullable_metadata(i),
@@ -321,18 +258,28 @@ impl<'a> Reader<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn integer_field(&mut self, at: Input<'a>, kind: DiKind, key: DiField) -> Parsed<'a, MdValue> {
-        let range = range_of(kind, key);
-        let fits = |value: i128| range.as_ref().is_none_or(|range| range.contains(&value));
         if let Some((i, value)) = digits(at)
             && let Ok(small) = u32::try_from(value)
-            && fits(value.into())
+            && range_of(kind, key).is_none_or(|range| range.contains(&value.into()))
         {
             return Ok((skip(i), MdValue::Int(small)));
         }
-        let (i, value): (_, BigInt) = integer(at)?;
-        if let Some(range) = range.as_ref().filter(|_| !i128::try_from(&value).is_ok_and(fits)) {
+        self.any_integer_field(at, kind, key)
+    }
+
+    #[cold]
+    fn any_integer_field(
+        &mut self,
+        at: Input<'a>,
+        kind: DiKind,
+        key: DiField,
+    ) -> Parsed<'a, MdValue> {
+        let (i, value) = integer(at)?;
+        if let Some(range) = range_of(kind, key)
+            && !i128::try_from(&value).is_ok_and(|value| range.contains(&value))
+        {
             self.invalid(
                 at,
                 format!("`{}` is from {} to {}", key.ll(), range.start(), range.end()),

@@ -285,6 +285,8 @@ impl Folder<'_, '_, '_> {
             || self.shape(ty)?.1 != scalable
         {
             return None;
+        } else if matches!(self.constants[mask].kind, ConstKind::Undef | ConstKind::Poison) {
+            return Some(self.constants.intern(ty, ConstKind::Poison));
         } else if self.constants[mask].is_zero() {
             let only = self.lane(first, 0).filter(|&only| self.constants[only].ty == element)?;
             return Some(self.constants.splat(ty, only));

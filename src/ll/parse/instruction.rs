@@ -10,7 +10,7 @@ use super::token::{
     word,
 };
 use crate::diag::Code;
-use crate::ir::{Op, Type, TypeId, Value};
+use crate::ir::{ConstId, ConstKind, Module, Op, Type, TypeId, Value};
 use crate::vocabulary::{BinaryOp, CastOp, Flags, FloatPredicate, IntPredicate, TailKind};
 
 /// The word that an instruction starts with.
@@ -128,6 +128,20 @@ pub fn flags(allowed: Flags, mut i: Input<'_>) -> (Input<'_>, Flags) {
     (i, found)
 }
 
+/// LLVM reads `undef` in the mask of a shuffle as `poison`.
+fn poison_mask(module: &mut Module<'_>, mask: ConstId) -> ConstId {
+    let ty = module.constants[mask].ty;
+    match &module.constants[mask].kind {
+        ConstKind::Undef => module.constants.intern(ty, ConstKind::Poison),
+        ConstKind::Aggregate(lanes) => {
+            let lanes = lanes.to_vec().into_iter().map(|lane| poison_mask(module, lane));
+            let lanes: Vec<ConstId> = lanes.collect();
+            module.constants.aggregate(&module.types, ty, &lanes)
+        }
+        _ => mask,
+    }
+}
+
 pub fn int_predicate(i: Input<'_>) -> Parsed<'_, IntPredicate> {
     term("an integer predicate", IntPredicate::from_ll)(i)
 }
@@ -227,7 +241,12 @@ impl<'a> Reader<'a> {
             Op::Resume => TypeId::VOID,
             Op::Select => types[1],
             Op::ExtractElement => self.types().scalar(types[0]),
-            Op::ShuffleVector => self.shuffle_type(types[0], types[2]),
+            Op::ShuffleVector => {
+                if let Some(Value::Const(mask)) = self.body.operands.last_mut() {
+                    *mask = poison_mask(&mut self.unit.module, *mask);
+                }
+                self.shuffle_type(types[0], types[2])
+            }
             _ => types[0],
         };
         Ok((i, Operation { op, flags, ty }))

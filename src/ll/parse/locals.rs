@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::error::Parsed;
 use super::state::Reader;
-use super::token::{Input, keyword, peek, symbol};
+use super::token::{Input, keyword, numbered, peek, symbol};
 use crate::diag::{Code, Problem};
 use crate::ir::{MetaOperand, NameId, Offset, Symbol, Text, TypeId, Value};
 
@@ -69,7 +69,7 @@ impl<'a> Locals<'a> {
 
 impl<'a> Reader<'a> {
     /// Gives `value` its name, or else the next number.
-    #[inline]
+    #[inline(always)]
     pub fn define(
         &mut self,
         name: Option<Symbol<'a>>,
@@ -124,7 +124,19 @@ impl<'a> Reader<'a> {
     }
 
     /// Rule `local`, as a use.
+    #[inline(always)]
     pub fn local(&mut self, at: Input<'a>, ty: TypeId) -> Parsed<'a, Value> {
+        if let Some((i, number)) = numbered(b'%', at)
+            && let Some(&(found, local)) = self.locals.numbered.get(number as usize)
+            && (found, local.ty) == (number, ty)
+        {
+            return Ok((i, local.value));
+        }
+        self.any_local(at, ty)
+    }
+
+    #[inline(never)]
+    fn any_local(&mut self, at: Input<'a>, ty: TypeId) -> Parsed<'a, Value> {
         let (i, name) = symbol(b'%', at)?;
         match self.locals.find(&name) {
             Some(local) if local.ty == ty => Ok((i, local.value)),

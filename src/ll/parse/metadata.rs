@@ -9,7 +9,7 @@ use super::token::{
     CURLY, Input, ROUND, after, after_keyword, anything, flag, list, metadata_name, numbered, peek,
     punct, skip, string, uint32, uint64, word,
 };
-use super::unit::{NodeDefinition, References};
+use super::unit::References;
 use crate::diag::Code;
 use crate::ir::{Attachment, AttachmentKind, ExprId, MdValue, NamedMetadata, Node, Offset, TypeId};
 use crate::vocabulary::{DiKind, MdKind, dwarf};
@@ -27,7 +27,7 @@ impl<'a> Reader<'a> {
         let (i, ()) = punct(b'=')(i)?;
         let (i, distinct) = flag("distinct", i);
         let (i, value) = self.new_node(i, distinct, offset)?;
-        self.unit.nodes.push(NodeDefinition { number, value, offset });
+        self.unit.define_node(number, value, offset);
         Ok((i, ()))
     }
 
@@ -44,17 +44,11 @@ impl<'a> Reader<'a> {
     /// Rule `attachment`.
     #[inline]
     pub fn attachment(&mut self, at: Input<'a>) -> Parsed<'a, Attachment> {
-        let (i, kind) = if let Some(i) = at.strip_prefix(b"!dbg ").filter(|i| peek(i) == b'!') {
-            (i, AttachmentKind::Known(MdKind::Dbg))
-        } else {
-            let Some((i, name)) = metadata_name(at) else {
-                return expected(at, "an attachment such as `!dbg !1`");
-            };
-            match MdKind::from_ll(&name) {
-                Some(kind) => (i, AttachmentKind::Known(kind)),
-                None => (i, AttachmentKind::Custom(self.text(name))),
-            }
+        let Some((i, name)) = metadata_name(at) else {
+            return expected(at, "an attachment such as `!dbg !1`");
         };
+        let known = MdKind::from_ll(&name).map(AttachmentKind::Known);
+        let kind = known.unwrap_or_else(|| AttachmentKind::Custom(self.text(name)));
         let (i, value) = self.node(i)?;
         Ok((i, Attachment { kind, value }))
     }
@@ -68,6 +62,7 @@ impl<'a> Reader<'a> {
         }
     }
 
+    #[inline(never)]
     fn inline_node(&mut self, i: Input<'a>) -> Parsed<'a, MdValue> {
         if let Some(i) = i.strip_prefix(b"!DIExpression()") {
             return Ok((skip(i), MdValue::Expr(ExprId::EMPTY)));
@@ -89,6 +84,7 @@ impl<'a> Reader<'a> {
         }
     }
 
+    #[inline(never)]
     fn other_metadata(&mut self, at: Input<'a>) -> Parsed<'a, MdValue> {
         match after(b'!', at) {
             Some(i) if peek(i) == b'"' => {
@@ -106,7 +102,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Rule `nullable_metadata`.
-    #[inline]
+    #[inline(always)]
     pub fn nullable_metadata(&mut self, i: Input<'a>) -> Parsed<'a, MdValue> {
         match after_keyword("null", i) {
             Some(i) => Ok((i, MdValue::Null)),
@@ -141,7 +137,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add_node(&mut self, node: Node<'_>, distinct: bool, offset: Offset) -> MdValue {
         MdValue::Node(References::own(self.unit.module.metadata.add(node, distinct, offset)))
     }

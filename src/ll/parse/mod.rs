@@ -25,6 +25,7 @@ mod global;
 mod instruction;
 mod link;
 mod locals;
+mod location;
 mod memory;
 mod metadata;
 mod number;
@@ -49,9 +50,14 @@ const MIN_STRETCH: usize = 256 << 10;
 /// Stretches differ in cost, so each thread gets several.
 const STRETCHES_PER_THREAD: usize = 4;
 
+/// Each stretch gets a copy of the types, which costs what this much text does for each name.
+const BYTES_PER_TYPE_NAME: usize = 128;
+
 /// `None` after an error, which is then in `findings`.
 pub fn parse<'a>(source: &'a [u8], findings: &mut Findings) -> Option<Module<'a>> {
-    let stretches = match source.len() / MIN_STRETCH {
+    let stretches = |len: usize, type_names: usize| match len
+        / MIN_STRETCH.max(type_names * BYTES_PER_TYPE_NAME)
+    {
         0 | 1 => 1,
         _ if rayon::current_num_threads() == 1 => 1,
         most => most.min(rayon::current_num_threads() * STRETCHES_PER_THREAD),
@@ -59,17 +65,23 @@ pub fn parse<'a>(source: &'a [u8], findings: &mut Findings) -> Option<Module<'a>
     parse_in_stretches(source, stretches, findings)
 }
 
+/// `stretches` says how many to cut, from the length behind the preamble and its number of types.
 fn parse_in_stretches<'a>(
     source: &'a [u8],
-    stretches: usize,
+    stretches: impl Fn(usize, usize) -> usize,
     findings: &mut Findings,
 ) -> Option<Module<'a>> {
     if source.len() >= Offset::MAX as usize {
         findings.push(Problem::error(Code::Limit, 0, "the input must be smaller than 4 GiB"));
         return None;
     }
-    let parallel = if stretches > 1 { read_in_parallel(source, stretches) } else { None };
-    let mut readers = parallel.unwrap_or_else(|| vec![read_serially(source)]);
+    let preamble = Preamble::read(source);
+    let mut readers = match stretches(source.len() - preamble.end, preamble.reader.type_names.len())
+    {
+        1 => preamble.finish_serially(),
+        count => (preamble.finish_in_parallel(count))
+            .unwrap_or_else(|| Preamble::read(source).finish_serially()),
+    };
     let first = &mut readers[0];
     if first.syntax_errors > 0 {
         match format::mistaken(source) {
@@ -90,34 +102,46 @@ fn parse_in_stretches<'a>(
     is_whole.then_some(module)
 }
 
-fn read_serially(source: &[u8]) -> Reader<'_> {
-    let mut reader = Reader::new(source);
-    let start = reader.preamble();
-    reader.entities(start, source.len());
-    reader
+/// A reader that has come to the end of the preamble.
+struct Preamble<'a> {
+    reader: Reader<'a>,
+    end: usize,
 }
 
-/// `None` unless the result is sure to be that of reading serially.
-fn read_in_parallel(source: &[u8], stretches: usize) -> Option<Vec<Reader<'_>>> {
-    let mut first = Reader::new(source);
-    let start = first.preamble();
-    let step = (source.len() - start) / stretches;
-    let mut cuts = vec![start];
-    for stretch in 1..stretches {
-        let from = cuts[cuts.len() - 1].max(start + stretch * step);
-        cuts.push(entity::next_entity(source, from));
+impl<'a> Preamble<'a> {
+    fn read(source: &'a [u8]) -> Self {
+        let mut reader = Reader::new(source);
+        Self { end: reader.preamble(), reader }
     }
-    cuts.push(source.len());
-    cuts.dedup();
 
-    let read = |reader: &mut Reader<'_>, cut: &[usize]| {
-        let type_changes = reader.type_names.changes;
-        reader.entities(cut[0], cut[1]) == cut[1]
-            && reader.type_names.changes == type_changes
-            && !reader.unit.findings.has_errors()
-    };
-    let mut readers: Vec<_> = (2..cuts.len()).into_par_iter().map(|_| first.fork()).collect();
-    readers.insert(0, first);
-    let work = readers.par_iter_mut().zip(cuts.par_windows(2)).with_max_len(1);
-    work.all(|(reader, cut)| read(reader, cut)).then_some(readers)
+    fn finish_serially(mut self) -> Vec<Reader<'a>> {
+        self.reader.entities(self.end, self.reader.source.len());
+        vec![self.reader]
+    }
+
+    /// `None` unless the result is sure to be that of reading serially.
+    fn finish_in_parallel(self, stretches: usize) -> Option<Vec<Reader<'a>>> {
+        let source = self.reader.source;
+        let step = (source.len() - self.end) / stretches;
+        let mut cuts = vec![self.end];
+        for stretch in 1..stretches {
+            let from = self.end + stretch * step;
+            if from >= cuts[cuts.len() - 1] {
+                cuts.push(entity::next_entity(source, from));
+            }
+        }
+        cuts.push(source.len());
+
+        let read = |reader: &mut Reader<'_>, cut: &[usize]| {
+            let type_changes = reader.type_names.changes;
+            reader.entities(cut[0], cut[1]) == cut[1]
+                && reader.type_names.changes == type_changes
+                && !reader.unit.findings.has_errors()
+        };
+        let forks = (2..cuts.len()).into_par_iter().map(|_| self.reader.fork());
+        let mut readers: Vec<_> = forks.collect();
+        readers.insert(0, self.reader);
+        let work = readers.par_iter_mut().zip(cuts.par_windows(2)).with_max_len(1);
+        work.all(|(reader, cut)| read(reader, cut)).then_some(readers)
+    }
 }

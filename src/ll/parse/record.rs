@@ -78,6 +78,7 @@ impl<'a> Reader<'a> {
     }
 
     /// A node for a faulty record to refer to until it is dropped.
+    #[cold]
     fn stand_in(&mut self, at: Input<'a>) -> MdId {
         References::own(self.unit.module.metadata.add(Node::Tuple(&[]), false, self.offset(at)))
     }
@@ -206,7 +207,7 @@ impl<'a> Reader<'a> {
         Ok((i, Located::Nowhere))
     }
 
-    #[inline]
+    #[inline(always)]
     fn record_node(&mut self, at: Input<'a>) -> Parsed<'a, MdId> {
         let (i, value) = self.metadata(at)?;
         let node = value.as_node().unwrap_or_else(|| {

@@ -3,6 +3,7 @@
 use nom::Err;
 use rustc_hash::FxHashMap;
 
+use super::constant::RecentInts;
 use super::error::{Parsed, Reason, Stop};
 use super::locals::Locals;
 use super::token::Input;
@@ -29,6 +30,7 @@ pub struct Reader<'a> {
     pub stacks: Stacks<'a>,
     /// The type of each call, by its result and argument types.
     pub signatures: FxHashMap<Box<[TypeId]>, TypeId>,
+    pub recent_ints: RecentInts,
     pub in_variadic: bool,
     /// What the last typed pointer pointed to.
     pub pointee: Option<TypeId>,

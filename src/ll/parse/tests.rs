@@ -1,13 +1,13 @@
-use super::{parse_in_stretches, read_in_parallel};
+use super::{Preamble, parse_in_stretches, token};
 use crate::diag::{Code, Findings};
 use crate::ir::layout::DataLayout;
-use crate::ir::{ConstKind, GlobalKind, MAX_NESTING, Module};
+use crate::ir::{ConstKind, GlobalKind, MAX_NESTING, MdId, MdValue, Module};
 use crate::vocabulary::{AttrKind, BinaryOp, CastOp, DiField, DiKind, Flags, Linkage, RmwOp};
 
 fn read(source: &[u8], stretches: usize) -> (Option<Module<'_>>, Findings) {
     let pool = crate::api::job::thread_pool(2).unwrap();
     let mut findings = Findings::default();
-    (pool.install(|| parse_in_stretches(source, stretches, &mut findings)), findings)
+    (pool.install(|| parse_in_stretches(source, |_, _| stretches, &mut findings)), findings)
 }
 
 fn module(source: &str) -> Module<'_> {
@@ -43,7 +43,8 @@ fn the_cuts_do_not_show_in_any_fixture() {
         for stretches in [2, 5, 40] {
             assert!(outcome(&source, stretches) == serial, "{} in {stretches}", path.display());
         }
-        cut += usize::from(read_in_parallel(&source, 5).is_some_and(|readers| readers.len() > 2));
+        let readers = Preamble::read(&source).finish_in_parallel(5);
+        cut += usize::from(readers.is_some_and(|readers| readers.len() > 2));
     }
     assert!(cut > 5, "only {cut} fixtures were really read in stretches");
 }
@@ -200,4 +201,42 @@ fn the_old_inrange_becomes_a_range_of_bytes() {
     let indices = "i32 0, inrange i32 1, i32 1";
     let text = format!("ptr getelementptr ({{ [2 x ptr], [4 x ptr] }}, ptr @g, {indices})");
     assert!(matches!(constant(&text), ConstKind::Expr(gep) if gep.in_range == Some((-8, 24))));
+}
+
+#[test]
+fn digits_end_at_any_other_byte() {
+    for len in 0..=21 {
+        for end in (0..=u8::MAX).filter(|byte| !byte.is_ascii_digit()) {
+            let number = &"190817263544536271809"[..len];
+            let text = [number.as_bytes(), &[end], b"12345678"].concat();
+            let expected = number.parse().ok().map(|value| (&text[len..], value));
+            assert_eq!(token::digits(&text), expected, "{number} before {end}");
+        }
+    }
+}
+
+#[test]
+fn many_nodes_keep_their_places() {
+    let nodes = (0..10_000).map(|n| format!("!{n} = !{{!{}, i32 {n}}}\n", (n + 4999) % 10_000));
+    let source = String::from_iter(nodes);
+    for stretches in [1, 2, 90] {
+        let module = read(source.as_bytes(), stretches).0.unwrap();
+        for (n, id) in module.metadata.ids().enumerate() {
+            let &[next, number] = module.metadata.tuple(MdValue::Node(id)).unwrap() else {
+                panic!()
+            };
+            assert_eq!(next, MdValue::Node(MdId::at((n as u32 + 4999) % 10_000)));
+            assert_eq!(module.md_int(number), Some(n as i128));
+        }
+    }
+}
+
+#[test]
+fn the_later_of_two_attachments_holds() {
+    let module = module(
+        "define void @f() { ret void, !a !0, !prof !0, !b !0, !a !1, !prof !1 } !0 = !{} !1 = !{}",
+    );
+    let values =
+        module.globals.items[0].body().unwrap().attachments.iter().map(|found| found.value);
+    assert!(values.eq([1, 1, 0].map(|index| MdValue::Node(MdId::at(index)))));
 }

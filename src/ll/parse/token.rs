@@ -58,6 +58,17 @@ pub fn peek(i: Input<'_>) -> u8 {
     i.first().copied().unwrap_or(0)
 }
 
+/// The next eight bytes as one number, the first in its lowest bits.
+#[inline(always)]
+fn next_eight(i: Input<'_>) -> Option<u64> {
+    i.first_chunk().copied().map(u64::from_le_bytes)
+}
+
+/// Eight times `byte`.
+const fn each(byte: u8) -> u64 {
+    u64::from_le_bytes([byte; 8])
+}
+
 /// Skips blanks and comments.
 #[inline(always)]
 pub fn skip(i: Input<'_>) -> Input<'_> {
@@ -68,8 +79,21 @@ pub fn skip(i: Input<'_>) -> Input<'_> {
     }
 }
 
-fn skip_many(mut i: Input<'_>) -> Input<'_> {
+#[inline(never)]
+fn skip_many(i: Input<'_>) -> Input<'_> {
+    match i {
+        [b'\n', next, ..] if !is(BLANK | COMMENT, *next) => &i[1..],
+        [b'\n', b' ', b' ', next, ..] if !is(BLANK | COMMENT, *next) => &i[3..],
+        _ => skip_any(i),
+    }
+}
+
+#[inline(never)]
+fn skip_any(mut i: Input<'_>) -> Input<'_> {
     loop {
+        while next_eight(i) == Some(each(b' ')) {
+            i = &i[8..];
+        }
         i = span(BLANK, i).1;
         i = match i {
             [b';', rest @ ..] => &rest[memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len())..],
@@ -166,7 +190,6 @@ pub fn term<'a, T>(
 }
 
 /// `word:`, as in a debug node.
-#[inline(always)]
 pub fn field_label(i: Input<'_>) -> Option<(Input<'_>, &[u8])> {
     match span(WORD, i) {
         (label @ [_, ..], [b':', rest @ ..]) => Some((skip(rest), label)),
@@ -174,35 +197,62 @@ pub fn field_label(i: Input<'_>) -> Option<(Input<'_>, &[u8])> {
     }
 }
 
+/// `word:`, where the word is in the vocabulary `table`. A short one is found with no loop.
+#[inline(always)]
+pub fn known_label<T>(table: impl Fn(&[u8]) -> Option<T>, i: Input<'_>) -> Option<(Input<'_>, T)> {
+    let colon_in = |i| {
+        let others = next_eight(i)? ^ each(b':');
+        let colons = others.wrapping_sub(each(1)) & !others & each(0x80);
+        (colons != 0).then(|| colons.trailing_zeros() as usize / 8)
+    };
+    let (rest, label) = match colon_in(i).or_else(|| Some(8 + colon_in(i.get(8..)?)?)) {
+        Some(len) => (skip(&i[len + 1..]), &i[..len]),
+        None => field_label(i)?,
+    };
+    Some((rest, table(label)?))
+}
+
 /// Decimal digits that fit 64 bits, and what is right behind them.
 #[inline(always)]
 pub fn digits(i: Input<'_>) -> Option<(Input<'_>, u64)> {
-    let (mut value, mut len) = (0u64, 0);
-    while let Some(digit @ 0..=9) = i.get(len).map(|byte| byte.wrapping_sub(b'0')) {
-        value = value.wrapping_mul(10).wrapping_add(digit.into());
-        len += 1;
+    // Up to seven digits are read at once, with no branch on their number.
+    let Some(bytes) = next_eight(i) else { return many_digits(i) };
+    let values = bytes ^ each(b'0');
+    let not_digits = (values.wrapping_add(each(0x76)) | values) & each(0x80);
+    match not_digits.trailing_zeros() as usize / 8 {
+        0 => None,
+        8 => many_digits(i),
+        len => {
+            let singles = values << (64 - 8 * len);
+            let pairs = (singles.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
+            let quads = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
+            Some((&i[len..], quads.wrapping_mul(10_000 << 32 | 1) >> 32))
+        }
     }
-    // Up to 19 digits cannot overflow.
-    if len > 19 {
-        value = str::from_utf8(&i[..len]).ok()?.parse().ok()?;
-    }
-    (len > 0).then(|| (&i[len..], value))
+}
+
+#[inline(never)]
+fn many_digits(i: Input<'_>) -> Option<(Input<'_>, u64)> {
+    let (digits, rest) = i.split_at(i.iter().take_while(|byte| byte.is_ascii_digit()).count());
+    let add = |value: u64, digit: &u8| value.checked_mul(10)?.checked_add((digit - b'0').into());
+    Some((rest, digits.iter().try_fold(0, add).filter(|_| !digits.is_empty())?))
 }
 
 /// Rule `unsigned`.
-#[inline]
+#[inline(always)]
 pub fn uint64(i: Input<'_>) -> Parsed<'_, u64> {
     match digits(i) {
         Some((rest, value)) => Ok((skip(rest), value)),
-        None => context("an unsigned integer of at most 64 bits", hex_word).parse(i),
+        None => hex_unsigned(i),
     }
 }
 
-fn hex_word(i: Input<'_>) -> Parsed<'_, u64> {
+#[cold]
+fn hex_unsigned(i: Input<'_>) -> Parsed<'_, u64> {
     let value = |word: &[u8]| {
         u64::from_str_radix(str::from_utf8(word.strip_prefix(b"u0x")?).ok()?, 16).ok()
     };
-    term("a number", value)(i)
+    term("an unsigned integer of at most 64 bits", value)(i)
 }
 
 /// Rule `unsigned`, where it must fit 32 bits.

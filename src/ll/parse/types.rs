@@ -42,6 +42,12 @@ pub struct TypeNames<'a> {
     pub changes: usize,
 }
 
+impl TypeNames<'_> {
+    pub fn len(&self) -> usize {
+        self.names.len()
+    }
+}
+
 /// Whether `word` starts a type.
 pub fn is_type_word(word: &[u8]) -> bool {
     match word {

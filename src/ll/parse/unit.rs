@@ -52,11 +52,13 @@ impl Default for OpenAttrList {
     }
 }
 
-/// `!number = value`.
+/// `!number = value`. Most stand for a whole run: the next numbers are the next nodes.
 #[derive(Clone, Copy)]
 pub struct NodeDefinition {
     pub number: u32,
     pub value: MdValue,
+    pub count: u32,
+    /// Of the first.
     pub offset: Offset,
 }
 
@@ -116,12 +118,17 @@ pub struct References {
 }
 
 impl References {
-    #[inline]
+    #[inline(always)]
     pub fn numbered(&mut self, number: u32) -> MdId {
         match number as usize {
             small @ ..LARGE_NUMBERS => MdId::new(small),
-            _ => MdId::new(LARGE_NUMBERS + self.large_numbers.intern(number).index()),
+            _ => self.large(number),
         }
+    }
+
+    #[cold]
+    fn large(&mut self, number: u32) -> MdId {
+        MdId::new(LARGE_NUMBERS + self.large_numbers.intern(number).index())
     }
 
     #[inline]
@@ -153,6 +160,21 @@ impl References {
 }
 
 impl<'a> Unit<'a> {
+    #[inline]
+    pub fn define_node(&mut self, number: u32, value: MdValue, offset: Offset) {
+        if let (Some(run), MdValue::Node(node)) = (self.nodes.last_mut(), value)
+            && run.number.checked_add(run.count) == Some(number)
+            && run
+                .value
+                .as_node()
+                .is_some_and(|first| first.index() + run.count as usize == node.index())
+        {
+            run.count += 1;
+        } else {
+            self.nodes.push(NodeDefinition { number, value, count: 1, offset });
+        }
+    }
+
     pub fn use_global(&mut self, usage: GlobalUse<'a>, offset: Offset) -> GlobalId {
         let entry = self.global_uses.entry(usage);
         let id = GlobalId::new(entry.index());

@@ -5,6 +5,7 @@
 //!    the ids that one pass over the whole source would have given.
 //! 3. Each unit's code and metadata are patched where they lie, in parallel, and then moved.
 
+mod numbers;
 mod patch;
 mod symbols;
 mod tables;
@@ -14,7 +15,8 @@ use rayon::prelude::*;
 use super::unit::{OrderedMap, Unit};
 use crate::diag::Findings;
 use crate::ir::{Entity, GlobalId, MdValue, Module, NamedMetadata, Node, Offset};
-use patch::{NodeNumbers, close_expressions, report_undefined};
+use numbers::{NodeNumbers, report_undefined};
+use patch::close_expressions;
 use symbols::Symbols;
 use tables::{Groups, Renumbering};
 
@@ -57,7 +59,7 @@ pub fn link<'a>(
     for (unit, map) in units.iter_mut().zip(&mut maps) {
         map.intern_attribute_lists(&mut module, unit, &mut groups);
     }
-    let numbers = NodeNumbers::new(&mut units, &maps, findings);
+    let numbers = NodeNumbers::new(&units, &maps, findings);
     for (unit, map) in units.iter_mut().zip(&mut maps) {
         close_expressions(&mut module, unit, map, &numbers);
     }
@@ -81,7 +83,9 @@ fn gather<'a>(
 ) -> DebugFault {
     let mut named = OrderedMap::<_, NamedMetadata<'a>>::default();
     let mut faults = Vec::new();
-    module.metadata.append_nodes(units.iter_mut().map(|unit| &mut unit.module.metadata).collect());
+    units.iter_mut().for_each(|unit| module.metadata.append_nodes(&mut unit.module.metadata));
+    reserve(&mut module.texts.items, units.iter().map(|unit| unit.module.texts.len()));
+    reserve(&mut module.globals.items, units.iter().map(|unit| unit.module.globals.len()));
     // A faulty reference to a node is left pointing at the first, so there must be one.
     if module.metadata.len() == 0 && units.iter().any(|unit| unit.debug_fault.is_some()) {
         module.metadata.add(Node::Tuple(&[]), false, 0);
@@ -108,8 +112,15 @@ fn gather<'a>(
     faults.into_iter().min()
 }
 
-/// Like [`Vec::append`], but copies nothing into an empty vector, and frees `more`.
+/// Makes room for several parts. A single one needs none, since [`append`] adopts it.
+fn reserve<T>(items: &mut Vec<T>, parts: impl ExactSizeIterator<Item = usize>) {
+    if parts.len() > 1 {
+        items.reserve_exact(parts.sum());
+    }
+}
+
+/// Like [`Vec::append`], but frees `more`, or adopts it if `items` has no room at all.
 fn append<T>(items: &mut Vec<T>, more: &mut Vec<T>) {
     let mut more = std::mem::take(more);
-    if items.is_empty() { *items = more } else { items.append(&mut more) }
+    if items.capacity() == 0 { *items = more } else { items.append(&mut more) }
 }

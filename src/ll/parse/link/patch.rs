@@ -1,66 +1,16 @@
 //! Replaces a unit's provisional ids by the module's.
 
-use memchr::memmem;
 use rustc_hash::FxHashMap;
 
 use super::DebugFault;
+use super::numbers::NodeNumbers;
 use super::tables::Renumbering;
-use crate::diag::{Code, Findings, Problem};
 use crate::ir::{
     Attachment, AttachmentKind, Body, ConstId, Entity, ExprId, Global, GlobalKind, MdId, MdValue,
     MetaOperand, Module, NodeMut, Offset, Op, TextId, TypeId, Value,
 };
 use crate::ll::parse::record::with_deref;
-use crate::ll::parse::state::{MAX_ERRORS, report};
 use crate::ll::parse::unit::{NodeRef, References, Unit};
-
-/// What each `!N` is defined as.
-pub struct NodeNumbers {
-    /// The numbers are nearly always dense.
-    low: Vec<Option<MdValue>>,
-    high: FxHashMap<u32, MdValue>,
-}
-
-impl NodeNumbers {
-    pub fn new(units: &mut [Unit<'_>], maps: &[Renumbering], findings: &mut Findings) -> Self {
-        let count = units.iter().map(|unit| unit.nodes.len()).sum::<usize>();
-        let mut numbers = Self { low: vec![None; count + 1], high: FxHashMap::default() };
-        for (unit, map) in units.iter().zip(maps) {
-            for definition in &unit.nodes {
-                let value = match definition.value {
-                    MdValue::Node(node) => match unit.references.node(node) {
-                        NodeRef::Own(index) => MdValue::Node(MdId::new(map.first_node + index)),
-                        NodeRef::Numbered(_) => MdValue::Null,
-                    },
-                    MdValue::Expr(expression) => MdValue::Expr(map.expressions[expression]),
-                    other => other,
-                };
-                let earlier = match numbers.low.get_mut(definition.number as usize) {
-                    Some(slot) => slot.replace(value),
-                    None => numbers.high.insert(definition.number, value),
-                };
-                if earlier.is_some() && findings.problems.len() < MAX_ERRORS {
-                    let number = definition.number;
-                    let mut all = units.iter().flat_map(|unit| &unit.nodes);
-                    let first = all.find(|first| first.number == number).unwrap_or(definition);
-                    let message = format!("`!{number}` is defined twice");
-                    let problem = Problem::error(Code::Redefined, definition.offset, message);
-                    report(findings, problem.with_related(first.offset, "first defined here"));
-                }
-            }
-        }
-        units.iter_mut().for_each(|unit| unit.nodes = Vec::new());
-        numbers
-    }
-
-    #[inline]
-    fn get(&self, number: u32) -> Option<MdValue> {
-        match self.low.get(number as usize) {
-            Some(&value) => value,
-            None => self.high.get(&number).copied(),
-        }
-    }
-}
 
 pub struct Patcher<'p> {
     map: &'p Renumbering,
@@ -71,25 +21,6 @@ pub struct Patcher<'p> {
     debug_fault: &'p mut DebugFault,
     /// Of what is being patched.
     offset: Offset,
-}
-
-/// Reports the numbers that `units` use and none defines, each at its first use.
-pub fn report_undefined(source: &[u8], units: &[Unit<'_>], findings: &mut Findings) {
-    let all = units.iter().flat_map(|unit| &unit.undefined_nodes);
-    let mut undefined: Vec<(u32, Offset)> =
-        all.map(|(&number, &offset)| (number, offset)).collect();
-    undefined.sort_unstable();
-    undefined.dedup_by_key(|(number, _)| *number);
-    undefined.sort_unstable_by_key(|&(number, offset)| (offset, number));
-    for (number, user) in undefined.into_iter().take(MAX_ERRORS) {
-        let (name, rest) = (format!("!{number}"), &source[user as usize..]);
-        let is_whole = |&at: &usize| !rest.get(at + name.len()).is_some_and(u8::is_ascii_digit);
-        let offset = user + memmem::find_iter(rest, &name).find(is_whole).unwrap_or(0) as Offset;
-        report(
-            findings,
-            Problem::error(Code::Undefined, offset, format!("`{name}` is never defined")),
-        );
-    }
 }
 
 /// Finds the expressions that the debug records of `unit` give by number.
@@ -160,7 +91,7 @@ impl Patcher<'_> {
         MdValue::Null
     }
 
-    #[inline]
+    #[inline(always)]
     fn resolve(&mut self, node: MdId) -> MdValue {
         match self.references.node(node) {
             NodeRef::Own(index) => MdValue::Node(MdId::new(self.map.first_node + index)),
@@ -180,7 +111,7 @@ impl Patcher<'_> {
         });
     }
 
-    #[inline]
+    #[inline(always)]
     fn metadata(&mut self, value: &mut MdValue) {
         match value {
             MdValue::Null | MdValue::Int(_) => {}
