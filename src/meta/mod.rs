@@ -178,6 +178,7 @@ impl<'m> Plan<'m> {
     }
 
     /// Appends the one scope of a list, as `llvm.experimental.noalias.scope.decl` has it.
+    /// A scope that no instruction names has no alias: its declaration says nothing.
     pub fn alias_scope(&self, out: &mut Vec<u8>, list: MdValue) -> bool {
         match self.module.metadata.tuple(list) {
             Some(&[MdValue::Node(scope)]) if self.hints.has(Role::Scope, scope) => {

@@ -4,9 +4,7 @@ use std::sync::atomic::{AtomicU8, Ordering};
 
 use rayon::prelude::*;
 
-use crate::ir::{
-    AttachmentKind, Body, Entity, ExprId, Global, GlobalId, MdId, MdValue, MetaOperand, Module,
-};
+use crate::ir::{AttachmentKind, Body, Entity, ExprId, Global, GlobalId, MdId, MdValue, Module};
 use crate::vocabulary::MdKind;
 
 bitflags::bitflags! {
@@ -75,11 +73,6 @@ impl Usage {
             let address = record.assignment.map(|assignment| assignment.address_expression);
             for expression in [record.expression].into_iter().chain(address) {
                 mark(&self.expressions[expression.index()], 1);
-            }
-        }
-        for operand in &body.meta_operands.items {
-            if let MetaOperand::Node(MdValue::Node(id)) = *operand {
-                self.add(id, Uses::SCOPES);
             }
         }
     }

@@ -49,8 +49,8 @@ fn source_of(blocks: &[Block]) -> String {
     };
     for (index, block) in blocks.iter().enumerate() {
         lines.push(Ok(format!("b{index}:")));
-        lines.extend(block.has_phi.then(|| define("phi i32 [ 0, %b0 ]")));
-        lines.extend(block.is_pad.then(|| define("landingpad i32 cleanup")));
+        lines.extend((block.has_phi && index > 0).then(|| define("phi i32 [ 0, %b0 ]")));
+        lines.extend((block.is_pad && index > 0).then(|| define("landingpad i32 cleanup")));
         lines.extend(
             block.items.iter().map(|item| item.map_or_else(|| define("add i32 1, 2"), Err)),
         );
