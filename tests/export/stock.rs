@@ -9,8 +9,7 @@ use crate::support::*;
 use crate::{export, read};
 
 /// The fixtures of which `mlir-translate` makes the same module as we do.
-const AGREED: [&str; 6] =
-    ["operations", "constants", "metadata", "debug-info", "recursive-copies", "mlir-22"];
+const AGREED: [&str; 5] = ["operations", "constants", "metadata", "debug-info", "mlir-22"];
 
 const PIPELINES: [&str; 6] = [
     "--canonicalize",
@@ -29,7 +28,7 @@ pub fn trials() -> Vec<Trial> {
             same_module(&MLIR_TRANSLATE.run(&["--mlir-to-llvmir"], &mlir)?, &export(&mlir)?)
         }));
     }
-    for name in AGREED.into_iter().chain(["blocks", "symbols"]) {
+    for name in AGREED.into_iter().chain(["blocks", "symbols", "recursive-copies", "units"]) {
         trials.push(trial(format!("reprinted/{name}"), &[MLIR_OPT], move || reprinted(name)));
     }
     for release in [19, 20, 21, 22] {

@@ -116,11 +116,14 @@ impl<'a> Builder<'_, 'a> {
         }
         let attribute = self.debug_attribute(node)?;
         let (kind, fields) = (attribute.kind, self.fields(node, attribute)?);
+        let content = (kind, fields.iter().map(|field| (field.key, field.value)).collect());
         if let Some(id) = reserved {
             self.module.metadata.replace(id, Node::Di(DiNode { kind, fields: &fields }));
+            if self.document.param(node, "id").is_none() {
+                self.units.by_content.entry(content).or_insert(id);
+            }
             return Ok(MdValue::Node(id));
         }
-        let content = (kind, fields.iter().map(|field| (field.key, field.value)).collect());
         let id = self.units.by_content.get(&content).copied().unwrap_or_else(|| {
             let id = self.add_debug_node(node, kind, &fields);
             self.units.by_content.insert(content, id);
@@ -172,6 +175,11 @@ impl<'a> Builder<'_, 'a> {
                 _ => Some(value),
             };
             fields.extend(value.map(|value| Field { key, value }));
+        }
+        // LLVM takes such a member only with a flag that the dialect has no place for.
+        let variable = Field { key: DiField::Tag, value: MdValue::Int(tag::variable) };
+        if kind == DiKind::DerivedType && fields.contains(&variable) {
+            fields.push(Field { key: DiField::Flags, value: MdValue::Int(flag::StaticMember) });
         }
         Ok(fields)
     }

@@ -12,11 +12,21 @@ use crate::ir::{Arena, MdId, MdValue, Node, TypeId};
 use crate::mlir::document::{Attr, Document, Entry, NodeId};
 use crate::vocabulary::dialect_metadata::{LOOP_OPTIONS, LoopGroup, LoopOption, LoopSyntax};
 
+#[derive(Clone, Copy)]
+enum Task {
+    Make(NodeId),
+    /// Gives a node that has its id its content.
+    Fill(NodeId, MdId),
+}
+
 pub struct Nodes {
     identities: Arena<NodeId, Identity>,
     made: Arena<NodeId, Option<MdValue>>,
     /// Debug nodes that have an id and no content yet.
-    unfilled: Vec<(NodeId, MdId)>,
+    unfilled: Vec<Task>,
+    /// How many more parameters the walk may look at while it still waits for unfilled nodes.
+    /// Waiting can make it look at a node again, and this keeps the whole linear.
+    patience: usize,
     tuples: FxHashMap<Box<[MdValue]>, MdId>,
     /// Lists of scopes and groups, by their first item.
     pub lists: FxHashMap<u32, MdValue>,
@@ -29,6 +39,7 @@ impl Nodes {
             identities: identities(document),
             made: Arena::filled(None, document.nodes.len()),
             unfilled: Vec::new(),
+            patience: 8 * document.entries.len(),
             tuples: FxHashMap::default(),
             lists: FxHashMap::default(),
             anonymous_root: None,
@@ -45,51 +56,39 @@ impl Builder<'_, '_> {
     #[inline]
     pub fn metadata(&mut self, attr: Attr) -> Built<MdValue> {
         match attr {
-            Attr::Node(node) => self.nodes.made[node].map_or_else(|| self.make_all(node), Ok),
+            Attr::Node(node) => self.nodes.made[node].map_or_else(|| self.walk(node), Ok),
             _ => Err(self.fault(Code::InvalidIr, "expected an attribute of the LLVM dialect")),
         }
     }
 
-    fn make_all(&mut self, root: NodeId) -> Built<MdValue> {
+    /// Makes `root`, and before it what it is made of.
+    fn walk(&mut self, root: NodeId) -> Built<MdValue> {
         let offset = self.offset;
-        self.walk(vec![root])?;
-        while let Some((node, id)) = self.nodes.unfilled.pop() {
-            let mut parts = Vec::new();
-            self.push_missing_parts(node, &mut parts);
-            self.walk(parts)?;
+        let mut pending = vec![Task::Make(root)];
+        while let Some(task) = pending.pop().or_else(|| self.nodes.unfilled.pop()) {
+            let (Task::Make(node) | Task::Fill(node, _)) = task;
             self.look_at(node);
-            self.debug_node(node, Some(id))?;
+            match (task, self.nodes.identities[node]) {
+                (Task::Make(_), _) if self.nodes.made[node].is_some() => {}
+                (_, Identity::Unbound) => {
+                    return Err(self.fault(Code::Undefined, "no type has this `recId`"));
+                }
+                (_, Identity::SameAs(first)) => match self.nodes.made[first] {
+                    None => pending.extend([task, Task::Make(first)]),
+                    made => self.nodes.made[node] = made,
+                },
+                (Task::Make(_), Identity::Own) if is_debug_node(self.document.nodes[node].name) => {
+                    let id = self.reserve_debug_node(node)?;
+                    self.nodes.unfilled.push(Task::Fill(node, id));
+                    self.nodes.made[node] = Some(MdValue::Node(id));
+                }
+                _ if self.put_off(task, node, &mut pending) => {}
+                (Task::Fill(_, id), _) => _ = self.debug_node(node, Some(id))?,
+                (Task::Make(_), _) => self.nodes.made[node] = Some(self.make(node)?),
+            }
         }
         self.offset = offset;
         Ok(self.nodes.made[root].unwrap_or(MdValue::Null))
-    }
-
-    /// Makes each of `pending`, and before it what it is made of.
-    fn walk(&mut self, mut pending: Vec<NodeId>) -> Built {
-        while let Some(&node) = pending.last() {
-            if self.nodes.made[node].is_some() {
-                pending.pop();
-                continue;
-            }
-            self.look_at(node);
-            self.nodes.made[node] = match self.nodes.identities[node] {
-                Identity::Unbound => {
-                    return Err(self.fault(Code::Undefined, "no type has this `recId`"));
-                }
-                Identity::SameAs(first) => {
-                    pending.push(first);
-                    self.nodes.made[first]
-                }
-                Identity::Own if is_debug_node(self.document.nodes[node].name) => {
-                    let id = self.reserve_debug_node(node)?;
-                    self.nodes.unfilled.push((node, id));
-                    Some(MdValue::Node(id))
-                }
-                _ if self.push_missing_parts(node, &mut pending) => None,
-                _ => Some(self.make(node)?),
-            };
-        }
-        Ok(())
     }
 
     /// Makes `node` what errors point at.
@@ -100,10 +99,11 @@ impl Builder<'_, '_> {
         }
     }
 
-    /// Whether `node` has parts that are not made yet.
-    fn push_missing_parts(&self, node: NodeId, pending: &mut Vec<NodeId>) -> bool {
+    /// If `task` must wait, puts it back with what it waits for on top.
+    fn put_off(&mut self, task: Task, node: NodeId, pending: &mut Vec<Task>) -> bool {
         let document = self.document;
         let (name, before) = (document.nodes[node].name, pending.len());
+        pending.push(task);
         for Entry { key, value } in document.params(node) {
             let members = document.array(*value).filter(|_| *key == b"members");
             for part in members.unwrap_or(std::slice::from_ref(value)) {
@@ -112,11 +112,26 @@ impl Builder<'_, '_> {
                     && self.nodes.made[part].is_none()
                     && is_debug_node(name) == is_debug_node(document.nodes[part].name)
                 {
-                    pending.push(part);
+                    pending.push(Task::Make(part));
                 }
             }
         }
-        pending.len() > before
+        self.nodes.patience = self.nodes.patience.saturating_sub(document.params(node).len());
+        // A copy of a recursive type may have no `recId`. Its content gives it away, once the
+        // original has its own.
+        let may_be_copy = matches!(name, b"llvm.di_composite_type" | b"llvm.di_subprogram");
+        if pending.len() == before + 1
+            && may_be_copy
+            && matches!(task, Task::Make(_))
+            && self.nodes.patience > 0
+        {
+            pending.append(&mut self.nodes.unfilled);
+        }
+        let waits = pending.len() > before + 1;
+        if !waits {
+            pending.pop();
+        }
+        waits
     }
 
     /// What a part of the node at hand has become.
