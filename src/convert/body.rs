@@ -117,7 +117,13 @@ impl<'c> Writer<'c> {
         for (id, phi) in body.phis(block) {
             self.left = Leftovers::new("instruction", phi.offset, phi.flags, body.attachments(phi));
             put!(self, mem::replace(&mut separator, ", "), Value::Inst(id), ": ", phi.ty);
-            self.put_location(phi.location);
+            match phi.location {
+                // MLIR's printer uses no alias for a block argument's unknown location.
+                None if self.cx.stock && self.cx.options.conventions.locations => {
+                    put!(self, " loc(unknown)")
+                }
+                location => self.put_location(location),
+            }
             self.count_leftovers();
         }
         put!(self, if separator == "(" { ":\n" } else { "):\n" });

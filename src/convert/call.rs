@@ -74,6 +74,8 @@ impl<'c> Writer<'c> {
         }
         if self.module.types.signature(call.signature).is_some_and(|signature| signature.variadic) {
             put!(self, " vararg(", call.signature, ")");
+        } else if is_invoke && symbol.is_none() && !self.cx.has(Feature::IndirectInvokeType) {
+            self.put_invoke_type(site);
         }
         self.put_bundles(site);
         match self.cx.attributes.on_call(site.attributes.function).filter(|_| !is_invoke) {
@@ -142,6 +144,22 @@ impl<'c> Writer<'c> {
         }
         put!(self, " unwind ");
         self.put_successor(site.block, unwind);
+    }
+
+    /// Spells out the type of an indirect invoke that passes block arguments, which the exporter
+    /// would take for the callee's. It must be variadic, which on x86-64 passes the same way.
+    fn put_invoke_type(&mut self, site: &Site<'c>) {
+        let passes = |to| self.edges.arguments(site.block, to).len > 0;
+        if !self.body.successors(site.block).any(passes) {
+            return;
+        }
+        if !self.cx.is_x86_64() {
+            self.refuse("an indirect `invoke` of which a destination has a phi");
+        }
+        self.findings.ledger.lose("function type", "call", site.inst.offset);
+        put!(self, " vararg(!llvm.func<", site.inst.ty, " (");
+        site.args.iter().for_each(|&arg| put!(self, TypeOf(arg), ", "));
+        put!(self, "...)>)");
     }
 
     /// Writes ` ["deopt"(%a : i32)]`.

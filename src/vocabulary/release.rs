@@ -36,6 +36,8 @@ features! {
     ShortLayoutEntries = V20;
     /// The keyword `thread_local` goes before `unnamed_addr`; earlier, the attribute is used.
     ThreadLocalFirst = V21;
+        /// The exporter finds the right type for an indirect invoke that passes block arguments.
+    IndirectInvokeType = V20;
     Aliases = V21;
     /// `llvm.blockaddress`, `llvm.blocktag` and `llvm.indirectbr`.
     BlockAddresses = V21;
