@@ -200,10 +200,9 @@ impl<'f> Flow<'f> {
                 value.as_inst().filter(|&definition| !self.reaches_edge(definition, from, block))
             });
         }
-        let first = InstId::at(body.blocks[block].insts.first);
-        let last = body.terminator(block);
+        let own = body.blocks[block].insts.range();
         body.operands(user).iter().filter_map(|value| value.as_inst()).find(|&definition| {
-            if (first..=last).contains(&definition) {
+            if own.contains(&definition.index()) {
                 definition >= id
             } else {
                 !self.reaches_block(definition, block)

@@ -45,9 +45,8 @@ fn base_global(module: &Module<'_>, mut address: ConstId) -> Option<GlobalId> {
     }
 }
 
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 enum Target {
-    #[default]
     Unseen,
     Cycle,
     /// `None` if the address is not based on a global.
@@ -55,7 +54,6 @@ enum Target {
 }
 
 /// What each global stands for, once aliases are followed.
-#[derive(Default)]
 pub struct AliasFacts(Arena<GlobalId, Target>);
 
 impl AliasFacts {

@@ -30,6 +30,7 @@ mod types;
 
 use rayon::prelude::*;
 
+use debug::DebugInfo;
 pub use debug::variable_bits;
 
 use crate::diag::{Code, Findings, Problem};
@@ -99,33 +100,44 @@ struct Verifier<'m, 'a> {
 
 /// Errors go to `findings`. Malformed debug info is taken out, with a warning.
 pub fn verify(module: &mut Module<'_>, findings: &mut Findings) {
-    let (mut errors, debug_info) = rayon::join(|| check_code(module), || debug::check(module));
-    errors.0.extend(debug_info.apply(module, findings));
+    let mut errors = match rayon::join(|| Verifier::new(module), || DebugInfo::new(module)) {
+        (Ok(verifier), debug_info) => {
+            let (mut errors, misuse) = verifier.globals(&debug_info);
+            verifier.named_metadata(&mut errors);
+            errors.0.extend(debug_info.verdict(misuse).apply(module, findings));
+            errors
+        }
+        (Err(errors), _) => errors,
+    };
     errors.0.sort_by_key(|problem| problem.offset);
     findings.problems.append(&mut errors.0);
 }
 
-fn check_code(module: &Module<'_>) -> Errors {
-    // Every other check walks types, so none can run while one is malformed.
-    let types = match types::TypeFacts::new(module) {
-        Ok(types) => types,
-        Err(errors) => return errors,
-    };
-    let mut verifier = Verifier {
-        module,
-        layout: DataLayout::of(module),
-        types,
-        attributes: Default::default(),
-        constants: Default::default(),
-        aliases: Default::default(),
-        passed: attachments::Passed::new(module),
-    };
-    verifier.attributes = verifier.study_attribute_sets();
-    verifier.constants = verifier.study_constants();
-    verifier.aliases = globals::AliasFacts::new(module);
+impl<'m, 'a> Verifier<'m, 'a> {
+    /// Fails if a type is malformed, since every other check walks types.
+    fn new(module: &'m Module<'a>) -> Result<Self, Errors> {
+        let mut verifier = Self {
+            module,
+            layout: DataLayout::of(module),
+            types: types::TypeFacts::new(module)?,
+            attributes: Default::default(),
+            constants: Default::default(),
+            aliases: globals::AliasFacts::new(module),
+            passed: attachments::Passed::new(module),
+        };
+        verifier.attributes = verifier.study_attribute_sets();
+        verifier.constants = verifier.study_constants();
+        Ok(verifier)
+    }
 
-    let globals = (0..module.globals.len()).into_par_iter().map(GlobalId::new);
-    let mut errors = Errors(globals.flat_map_iter(|id| verifier.global(id).0).collect());
-    verifier.named_metadata(&mut errors);
-    errors
+    /// Also gives the first misuse of debug info, which is sought while each body is in the cache.
+    fn globals(&self, debug_info: &DebugInfo<'_, '_>) -> (Errors, Option<(Offset, Fault)>) {
+        let ids = (0..self.module.globals.len()).into_par_iter().map(GlobalId::new);
+        let found =
+            ids.map(|id| (self.global(id), debug_info.first_misuse(&self.module.globals[id])));
+        found.reduce(Default::default, |(mut errors, misuse), (mut more, later_misuse)| {
+            errors.0.append(&mut more.0);
+            (errors, misuse.or(later_misuse))
+        })
+    }
 }

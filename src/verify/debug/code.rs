@@ -1,6 +1,5 @@
 //! How globals, instructions and records refer to debug info.
 
-use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{DebugInfo, expression};
@@ -25,25 +24,24 @@ fn subprogram_of(global: &Global<'_>) -> Option<MdId> {
 }
 
 impl DebugInfo<'_, '_> {
-    /// The first fault in how the module's code uses debug info.
-    pub(super) fn code(&self) -> Option<(Offset, Fault)> {
-        let globals = &self.module.globals.items;
+    pub(super) fn shared_subprogram(&self) -> Option<(Offset, Fault)> {
         let mut described = FxHashSet::default();
-        let mut definitions = globals.iter().filter(|global| global.body().is_some());
-        if let Some(second) =
-            definitions.find(|global| subprogram_of(global).is_some_and(|id| !described.insert(id)))
-        {
-            return Some((second.offset, fault!("two functions have the same subprogram")));
+        let mut definitions =
+            self.module.globals.items.iter().filter(|global| global.body().is_some());
+        let second = definitions
+            .find(|global| subprogram_of(global).is_some_and(|id| !described.insert(id)))?;
+        Some((second.offset, fault!("two functions have the same subprogram")))
+    }
+
+    /// The first fault in how a global and its code use debug info.
+    pub fn first_misuse(&self, global: &Global<'_>) -> Option<(Offset, Fault)> {
+        if let Err(fault) = self.global(global) {
+            return Some((global.offset, fault));
         }
-        globals.par_iter().find_map_first(|global| {
-            if let Err(fault) = self.global(global) {
-                return Some((global.offset, fault));
-            }
-            let (body, subprogram) = (global.body()?, subprogram_of(global));
-            let mut frame = Frame { global, body, subprogram, parameters: FxHashMap::default() };
-            (body.insts.items.iter())
-                .find_map(|inst| Some((inst.offset, self.instruction(&mut frame, inst).err()?)))
-        })
+        let (body, subprogram) = (global.body()?, subprogram_of(global));
+        let mut frame = Frame { global, body, subprogram, parameters: FxHashMap::default() };
+        (body.insts.items.iter())
+            .find_map(|inst| Some((inst.offset, self.instruction(&mut frame, inst).err()?)))
     }
 
     fn global(&self, global: &Global<'_>) -> Check {
@@ -81,7 +79,7 @@ impl DebugInfo<'_, '_> {
         let metadata = &self.module.metadata;
         if let Some(location) = inst.location {
             ensure!(
-                metadata.location(location).is_some(),
+                self.scopes.is_location(location),
                 "`!dbg` on an instruction must be a location"
             );
             if !matches!(inst.op, Op::Record(_)) {
@@ -111,7 +109,7 @@ impl DebugInfo<'_, '_> {
                 AttachmentKind::Known(MdKind::Loop) => {
                     let items = metadata.tuple(attachment.value).unwrap_or_default();
                     let mut locations = (items.iter().filter_map(|item| item.as_node()))
-                        .filter(|&id| metadata.location(id).is_some());
+                        .filter(|&id| self.scopes.is_location(id));
                     locations.try_for_each(|location| self.is_in_frame(frame, location))?;
                 }
                 _ => {}

@@ -25,7 +25,7 @@ use crate::diag::{Code, Findings, Problem};
 use crate::ir::{Arena, Entity, MdId, MdValue, Module, Node, Offset};
 use crate::vocabulary::DiKind;
 
-/// What [`check`] found; it cannot act on it while other threads read the module.
+/// What was found, which cannot be acted on while other threads read the module.
 pub struct Verdict {
     /// A fault that does not lie in one node.
     general: Option<(Offset, Fault)>,
@@ -33,19 +33,10 @@ pub struct Verdict {
     nodes: Vec<(MdId, Fault)>,
 }
 
-struct DebugInfo<'m, 'a> {
+pub struct DebugInfo<'m, 'a> {
     module: &'m Module<'a>,
     scopes: scopes::Scopes,
     lists: nodes::Lists,
-}
-
-pub fn check(module: &Module<'_>) -> Verdict {
-    let (scopes, lists) = rayon::join(|| scopes::Scopes::new(module), || nodes::Lists::new(module));
-    let info = DebugInfo { module, scopes, lists };
-    let ids = (0..module.metadata.len()).into_par_iter().with_min_len(4096).map(MdId::new);
-    let nodes: Vec<_> = ids.filter_map(|id| Some((id, info.node(id).err()?))).collect();
-    let general = info.unit_list().or_else(|| info.code());
-    Verdict { general, nodes }
 }
 
 impl Verdict {
@@ -74,7 +65,21 @@ impl Verdict {
     }
 }
 
-impl DebugInfo<'_, '_> {
+impl<'m, 'a> DebugInfo<'m, 'a> {
+    pub fn new(module: &'m Module<'a>) -> Self {
+        let (scopes, lists) =
+            rayon::join(|| scopes::Scopes::new(module), || nodes::Lists::new(module));
+        Self { module, scopes, lists }
+    }
+
+    /// Checks every node. `misuse` is the first that [`Self::first_misuse`] has found.
+    pub fn verdict(&self, misuse: Option<(Offset, Fault)>) -> Verdict {
+        let ids = (0..self.module.metadata.len()).into_par_iter().with_min_len(4096).map(MdId::new);
+        let nodes = ids.filter_map(|id| Some((id, self.node(id).err()?))).collect();
+        let general = self.unit_list().or_else(|| self.shared_subprogram()).or(misuse);
+        Verdict { general, nodes }
+    }
+
     fn unit_list(&self) -> Option<(Offset, Fault)> {
         let metadata = &self.module.metadata;
         metadata.named.iter().find_map(|named| {

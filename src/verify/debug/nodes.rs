@@ -1,9 +1,9 @@
 //! Each debug node alone: what its fields may refer to, and the rules of its kind.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{DebugInfo, expression};
-use crate::ir::{Arena, DiNode, Location, MdId, MdValue, Module, Node};
+use crate::ir::{DiNode, Location, MdId, MdValue, Module, Node};
 use crate::verify::{Check, ensure};
 use crate::vocabulary::dwarf::{flag, subprogram_flag, tag};
 use crate::vocabulary::{DiField, DiKind};
@@ -138,27 +138,39 @@ fn sort(module: &Module<'_>, value: MdValue) -> Sorts {
     }
 }
 
-/// What is known of lists, so that one that many nodes share is read once.
+/// The sorts of all the operands of a tuple.
+fn contents(module: &Module<'_>, items: &[MdValue]) -> Sorts {
+    items.iter().fold(0, |sorts, &item| sorts | sort(module, item))
+}
+
+/// What is known of lists, so that a long one that many nodes share is read once.
 pub struct Lists {
-    /// The sorts of the operands of each tuple.
-    contents: Arena<MdId, Sorts>,
+    long: FxHashMap<MdValue, Sorts>,
     units: FxHashSet<MdValue>,
 }
 
 impl Lists {
+    const LONG: usize = 32;
+
     pub fn new(module: &Module<'_>) -> Self {
         let metadata = &module.metadata;
-        let contents = |id| {
-            let items = metadata.tuple(MdValue::Node(id)).unwrap_or_default();
-            items.iter().fold(0, |sorts, &item| sorts | sort(module, item))
-        };
+        let long = metadata.ids().map(MdValue::Node).filter_map(|list| {
+            let items = metadata.tuple(list).filter(|items| items.len() >= Self::LONG)?;
+            Some((list, contents(module, items)))
+        });
         let units = metadata.named_operands("llvm.dbg.cu").iter().copied().collect();
-        Self { contents: metadata.ids().map(contents).collect(), units }
+        Self { long: long.collect(), units }
+    }
+
+    /// `None` if `list` is no tuple.
+    fn contents(&self, module: &Module<'_>, list: MdValue) -> Option<Sorts> {
+        let items = module.metadata.tuple(list)?;
+        Some(if items.len() >= Self::LONG { self.long[&list] } else { contents(module, items) })
     }
 }
 
 /// A subprogram that says nothing else is a definition, as in LLVM.
-fn is_definition(subprogram: DiNode<'_>) -> bool {
+pub fn is_definition(subprogram: DiNode<'_>) -> bool {
     match subprogram.get(DiField::SpFlags) {
         MdValue::Int(flags) => flags & subprogram_flag::Definition != 0,
         _ => true,
@@ -180,9 +192,8 @@ impl DebugInfo<'_, '_> {
 
     #[inline]
     fn location(&self, id: MdId, location: &Location) -> Check {
-        let metadata = &self.module.metadata;
         ensure!(
-            location.inlined_at.is_none_or(|outer| metadata.location(outer).is_some()),
+            location.inlined_at.is_none_or(|outer| self.scopes.is_location(outer)),
             "`inlinedAt` must be a location"
         );
         self.code_scope(location.scope)?;
@@ -196,10 +207,8 @@ impl DebugInfo<'_, '_> {
     /// Checks the scope of a location or lexical block.
     #[inline]
     fn code_scope(&self, scope: MdId) -> Check {
-        let subprogram = self.scopes.subprogram(scope);
-        let node = self.module.metadata.di(scope).filter(|_| subprogram.is_some());
         ensure!(
-            node.is_some_and(|node| subprogram != Some(scope) || is_definition(node)),
+            self.scopes.holds_code(scope),
             "a scope of code must lead to the definition of a subprogram"
         );
         Ok(())
@@ -210,10 +219,9 @@ impl DebugInfo<'_, '_> {
             let fits = match (allowed(node.kind, field.key), field.value) {
                 (Allowed::Any, _) => true,
                 (Allowed::One(sorts), value) => sort(self.module, value) & sorts != 0,
-                (Allowed::List(sorts), value @ MdValue::Node(list)) => {
-                    sort(self.module, value) == TUPLE && self.lists.contents[list] & !sorts == 0
+                (Allowed::List(sorts), list) => {
+                    self.lists.contents(self.module, list).is_some_and(|held| held & !sorts == 0)
                 }
-                (Allowed::List(_), _) => false,
             };
             ensure!(
                 fits,

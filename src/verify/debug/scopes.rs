@@ -1,42 +1,72 @@
 //! The subprogram at the end of each chain of scopes, or of `inlinedAt` locations.
 
+use super::nodes::is_definition;
 use crate::ir::{Arena, MdId, Module, Node};
 use crate::vocabulary::{DiField, DiKind};
 
-/// For a local scope, its subprogram; for a location, that of the function whose code it is in.
-/// `None` for other nodes, and where a chain is broken or has a cycle.
-pub struct Scopes(Arena<MdId, Option<MdId>>);
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Unseen,
+    Location,
+    /// A lexical block, or the definition of a subprogram.
+    CodeScope,
+    Other,
+}
+
+/// Answers what is asked for each location and instruction from tables that stay in the cache.
+pub struct Scopes {
+    roles: Arena<MdId, Role>,
+    subprograms: Arena<MdId, Option<MdId>>,
+}
 
 impl Scopes {
     pub fn new(module: &Module<'_>) -> Self {
         let metadata = &module.metadata;
         let mut subprograms: Arena<MdId, _> = Arena::filled(None, metadata.len());
-        let mut seen: Arena<MdId, _> = Arena::filled(false, metadata.len());
+        let mut roles: Arena<MdId, _> = Arena::filled(Role::Unseen, metadata.len());
         let mut chain = Vec::new();
-        for mut id in metadata.ids() {
-            let subprogram = loop {
-                // A node of the present chain still holds `None`, which is right for a cycle.
-                if std::mem::replace(&mut seen[id], true) {
-                    break subprograms[id];
-                }
+        for first in metadata.ids() {
+            let mut next = Some(first);
+            while let Some(id) = next.filter(|&id| roles[id] == Role::Unseen) {
                 chain.push(id);
-                id = match metadata.node(id) {
-                    Node::Location(location) => location.inlined_at.unwrap_or(location.scope),
-                    Node::Di(node) => match (node.kind, node.node(DiField::Scope)) {
-                        (DiKind::Subprogram, _) => break Some(id),
-                        (DiKind::LexicalBlock | DiKind::LexicalBlockFile, Some(outer)) => outer,
-                        _ => break None,
-                    },
-                    Node::Tuple(_) => break None,
+                (roles[id], next) = match metadata.node(id) {
+                    Node::Location(location) => {
+                        (Role::Location, location.inlined_at.or(Some(location.scope)))
+                    }
+                    Node::Di(node) if node.kind == DiKind::Subprogram => {
+                        subprograms[id] = Some(id);
+                        (if is_definition(node) { Role::CodeScope } else { Role::Other }, Some(id))
+                    }
+                    Node::Di(node)
+                        if matches!(node.kind, DiKind::LexicalBlock | DiKind::LexicalBlockFile) =>
+                    {
+                        (Role::CodeScope, node.node(DiField::Scope))
+                    }
+                    _ => (Role::Other, None),
                 };
-            };
+            }
+            // A node of the present chain still holds `None`, which is right for a cycle.
+            let subprogram = next.and_then(|end| subprograms[end]);
             chain.drain(..).for_each(|link| subprograms[link] = subprogram);
         }
-        Self(subprograms)
+        Self { roles, subprograms }
+    }
+
+    /// For a local scope, its subprogram; for a location, that of the function whose code it is
+    /// in. `None` for other nodes, and where a chain is broken or has a cycle.
+    #[inline]
+    pub fn subprogram(&self, node: MdId) -> Option<MdId> {
+        self.subprograms[node]
     }
 
     #[inline]
-    pub fn subprogram(&self, node: MdId) -> Option<MdId> {
-        self.0[node]
+    pub fn is_location(&self, node: MdId) -> bool {
+        self.roles[node] == Role::Location
+    }
+
+    /// Whether it can be the scope of a location or lexical block.
+    #[inline]
+    pub fn holds_code(&self, node: MdId) -> bool {
+        self.roles[node] == Role::CodeScope && self.subprograms[node].is_some()
     }
 }
