@@ -229,10 +229,16 @@ impl<'a> Builder<'_, 'a> {
             }
             _ => return Ok(None),
         };
-        if global.is_some_and(|global| self.pointer_to(global) != ty) {
-            return Err(self.fault(Code::TypeMismatch, "the symbol is in another address space"));
+        let own = global.map_or(ty, |global| self.pointer_to(global));
+        let constant = self.module.constants.intern(own, kind);
+        if own == ty {
+            return Ok(Some(constant));
         }
-        Ok(Some(self.module.constants.intern(ty, kind)))
+        // The dialect does not say in which address space code is, so a use may name any.
+        let op = Op::Cast(CastOp::AddrSpaceCast);
+        let cast =
+            ConstExpr { op, flags: Flags::empty(), operands: [constant].into(), in_range: None };
+        Ok(Some(self.module.constants.intern(ty, ConstKind::Expr(Box::new(cast)))))
     }
 
     /// `operation`, whose operands are constants, as an expression.

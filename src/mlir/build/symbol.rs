@@ -43,7 +43,8 @@ impl<'a> Builder<'_, 'a> {
             let (type_key, address_space) = match operation.opcode {
                 Opcode::Func => ("function_type", self.layout.program_address_space),
                 Opcode::Global => ("global_type", space("addr_space")?.unwrap_or(0)),
-                Opcode::IFunc => ("i_func_type", space("address_space")?.unwrap_or(0)),
+                // LLVM puts an ifunc where its resolver is.
+                Opcode::IFunc => ("i_func_type", self.layout.program_address_space),
                 Opcode::Alias => ("alias_type", self.alias_address_space(top_level).unwrap_or(0)),
                 Opcode::Comdat => {
                     self.comdat_table(top_level)?;
