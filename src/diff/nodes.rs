@@ -112,7 +112,7 @@ impl<'m> Walk<'m> {
         let [old, new] = self.modules;
         match (old.metadata.node(pair.old), new.metadata.node(pair.new)) {
             (Node::Location(old), Node::Location(new)) => {
-                self.fields(pair, fields::of_locations(old, new));
+                self.fields(pair, fields::of_locations(self.modules, [old, new]));
             }
             (Node::Di(old), Node::Di(new)) if old.kind == new.kind => {
                 self.fields(pair, fields::of_nodes(self.modules, [old, new]));
@@ -125,7 +125,11 @@ impl<'m> Walk<'m> {
     #[inline]
     fn fields(&mut self, pair: NodePair, fields: FieldPairs) {
         for (key, old, new) in fields {
-            if !self.agree(NodePair { holder: Some((pair.old, key)), ..pair }, old, new) {
+            if self.agree(NodePair { holder: Some((pair.old, key)), ..pair }, old, new) {
+                continue;
+            }
+            let number = fields::number(self.modules[0], key, old);
+            if number.is_none() || number != fields::number(self.modules[1], key, new) {
                 self.differences.push((pair, Difference::Field(key, old, new)));
             }
         }

@@ -11,19 +11,21 @@ use crate::diff::report::{node_heading, node_lines};
 use crate::diff::symbols::{Pair, Side};
 use crate::ir::{MdId, MdValue, Module};
 use crate::ll::write::split_flags;
-use crate::vocabulary::FieldSyntax;
+use crate::vocabulary::dwarf::tag;
+use crate::vocabulary::{DiField, DiKind, FieldSyntax};
 
 /// A kind of loss and what it stood on, if that tells it from others.
 type Name<'m> = (&'m [u8], &'static str);
 
-/// What the ledger says that a scope's name stood on.
+/// What the ledger says that a whole node, and a scope's name, stood on.
+const NODE: &str = "debug info";
 const SCOPE: &str = "alias scope";
 
 enum Verdict<'m> {
     /// It says the same.
     Equal,
-    /// All these are lost.
-    Lost(Vec<Name<'m>>),
+    /// All these are lost, and are counted once for this node.
+    Lost(MdId, Vec<Name<'m>>),
     Fault,
 }
 
@@ -48,11 +50,10 @@ pub fn account_for(
                 .map(|(tag, text)| format!("{tag}{text}"))
                 .collect(),
         };
-        match judge(sides[0].module, trip, pair, difference) {
+        match judge(sides, trip, pair, difference) {
             Verdict::Equal => {}
-            Verdict::Lost(names) => {
-                for (what, on) in
-                    names.into_iter().filter(|&name| seen.insert((pair.old, Some(name))))
+            Verdict::Lost(node, names) => {
+                for (what, on) in names.into_iter().filter(|&name| seen.insert((node, Some(name))))
                 {
                     account.lose(what, on, evidence);
                 }
@@ -66,49 +67,57 @@ pub fn account_for(
 }
 
 fn judge<'m>(
-    module: &'m Module<'_>,
+    sides: &[Side<'m>; 2],
     trip: &Trip<'_>,
     pair: NodePair,
     difference: Difference,
 ) -> Verdict<'m> {
-    let kind = shape(module, pair.old);
-    let is_reported = |name: &Name<'_>| trip.reported.count(name.0, name.1) > 0;
-    let one_of = |names: &[Name<'m>]| {
-        Verdict::Lost(vec![names.iter().copied().find(is_reported).unwrap_or(names[0])])
-    };
-    let kind_of = |value: MdValue| value.as_node().map_or("", |id| shape(module, id)).as_bytes();
-    match difference {
-        Difference::Field(Key::Di(kind, key), MdValue::Int(old), new) => {
-            let field = (key.ll().as_bytes(), kind.ll());
-            let new = if let MdValue::Int(new) = new { Some(new) } else { None };
-            match (key.syntax(kind), new.unwrap_or(0)) {
-                (FieldSyntax::Flags(names), kept) if kept & !old == 0 && !is_reported(&field) => {
-                    let lost = split_flags(names, old & !kept).0;
-                    Verdict::Lost(lost.iter().map(|name| (name.as_bytes(), "")).collect())
-                }
-                _ if new.is_none() => Verdict::Lost(vec![field]),
-                _ => Verdict::Fault,
-            }
+    let module = sides[0].module;
+    let is_reported = |name: Name<'_>| trip.reported.count(name.0, name.1) > 0;
+    let lost = |what: &'m [u8], on| Verdict::Lost(pair.old, vec![(what, on)]);
+    // A reference is lost either as a field, or along with the whole node that it names.
+    let lost_reference = |field: Name<'m>, value: MdValue| {
+        let whole = value.as_node().map(|id| (id, (shape(module, id).as_bytes(), NODE)));
+        match whole.filter(|&(_, kind)| is_reported(kind) && !is_reported(field)) {
+            Some((id, kind)) => Verdict::Lost(id, vec![kind]),
+            None => lost(field.0, field.1),
         }
-        Difference::Field(key, old, MdValue::Null) => {
-            one_of(&[(key.ll().as_bytes(), kind), (kind_of(old), "")])
+    };
+    let is_stand_in = |value: MdValue| {
+        let node = value.as_node().and_then(|id| sides[1].module.metadata.di(id));
+        node.is_some_and(|it| {
+            it.kind == DiKind::File || it.small(DiField::Tag) == tag::unspecified_type
+        })
+    };
+    match difference {
+        // The dialect needs a language, even if the unit names it in the newer way.
+        Difference::Field(Key::Di(_, DiField::Language), MdValue::Null, _) => Verdict::Equal,
+        Difference::Field(key, old, new) => {
+            let field = (key.ll().as_bytes(), shape(module, pair.old));
+            match lost_flags(key, old, new).filter(|_| !is_reported(field)) {
+                Some(flags) => Verdict::Lost(pair.old, flags),
+                None if new == MdValue::Null || is_stand_in(new) => lost_reference(field, old),
+                None if is_reported(field) && new.as_node().is_none() => lost(field.0, field.1),
+                None => Verdict::Fault,
+            }
         }
         Difference::Removed(index, item) => {
             let option =
                 item.as_node().map_or(module.md_text(item), |id| Some(title(module, id).0));
-            let holder = pair.holder.map(|(id, key)| (key.ll().as_bytes(), shape(module, id)));
-            match (holder, title(module, pair.old).0, option) {
-                (Some(holder), ..) => one_of(&[holder, (kind_of(item), "")]),
-                (_, b"branch_weights", Some(b"expected")) => one_of(&[(b"!prof expected", "")]),
-                (_, b"function_entry_count", _) => one_of(&[(b"!prof imports", "")]),
-                (_, LOOP, Some(option @ [_, ..])) => one_of(&[(option, "!llvm.loop")]),
-                (_, LOOP, _) => one_of(&[(b"operand", "!llvm.loop")]),
-                _ if index == 0 && trip.reported.count(b"name", SCOPE) > 0 => {
-                    one_of(&[(b"name", SCOPE)])
+            match (pair.holder, title(module, pair.old).0, option) {
+                (Some((id, key)), ..) => {
+                    lost_reference((key.ll().as_bytes(), shape(module, id)), item)
                 }
+                (_, b"branch_weights", Some(b"expected")) => lost(b"!prof expected", ""),
+                (_, b"function_entry_count", _) => lost(b"!prof imports", ""),
+                (_, LOOP, Some(option @ [_, ..])) => lost(option, "!llvm.loop"),
+                (_, LOOP, _) => lost(b"operand", "!llvm.loop"),
+                _ if index == 0 && is_reported((b"name", SCOPE)) => lost(b"name", SCOPE),
                 _ => Verdict::Fault,
             }
         }
+        // What it stands in for is counted as removed.
+        Difference::Added(item) if is_stand_in(item) => Verdict::Equal,
         Difference::Split | Difference::Merged | Difference::Distinctness
             if !is_known_by_identity(module, pair.old) =>
         {
@@ -132,4 +141,14 @@ fn is_known_by_identity(module: &Module<'_>, id: MdId) -> bool {
         Some([first, ..]) => *first == MdValue::Node(id),
         None => false,
     }
+}
+
+/// The flags that a field has lost, if it has gained none.
+fn lost_flags(key: Key, old: MdValue, new: MdValue) -> Option<Vec<Name<'static>>> {
+    let (Key::Di(kind, field), MdValue::Int(old)) = (key, old) else { return None };
+    let FieldSyntax::Flags(names) = field.syntax(kind) else { return None };
+    let kept = if let MdValue::Int(kept) = new { kept } else { 0 };
+    let lost = split_flags(names, old & !kept).0;
+    (kept & !old == 0 && !lost.is_empty())
+        .then(|| lost.iter().map(|name| (name.as_bytes(), "")).collect())
 }
