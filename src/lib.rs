@@ -20,7 +20,6 @@
 //! The default feature `cli` builds the `ll2mlir` program. A library user can turn it off.
 
 #![warn(missing_docs)]
-#![allow(dead_code, unused_imports)]
 
 mod analysis;
 mod api;

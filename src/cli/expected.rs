@@ -96,15 +96,13 @@ fn expectations<'a>(review: &Review<'a>) -> Vec<Expectation<'a>> {
     let found = memmem::find_iter(text, "expected-").filter_map(|start| {
         let offset = Offset::try_from(start).ok()?;
         let comment = text[start..].split(|&byte| byte == b'\n').next()?;
-        let (_, (severity, is_pattern, target, text)) = expectation(comment).ok()?;
-        let line = review.source.position(offset).line;
-        Some(Expectation { offset, line, severity, is_pattern, target, text })
+        Some(expectation(comment, offset, review.source.position(offset).line).ok()?.1)
     });
     found.collect()
 }
 
 /// `"expected-" severity ["-re"] ["@" target] "{{" text "}}"`
-fn expectation(input: &[u8]) -> IResult<&[u8], (&[u8], bool, Target, &[u8])> {
+fn expectation(input: &[u8], offset: Offset, line: usize) -> IResult<&[u8], Expectation<'_>> {
     let target = alt((
         value(Target::Next(-1), tag("above")),
         value(Target::Next(1), tag("below")),
@@ -117,5 +115,13 @@ fn expectation(input: &[u8]) -> IResult<&[u8], (&[u8], bool, Target, &[u8])> {
         opt(preceded((space0, char('@')), target)).map(|target| target.unwrap_or(Target::Line(0))),
         delimited((space0, tag("{{")), take_until("}}"), tag("}}")),
     )
+        .map(|(severity, is_pattern, target, text)| Expectation {
+            offset,
+            line,
+            severity,
+            is_pattern,
+            target,
+            text,
+        })
         .parse(input)
 }
