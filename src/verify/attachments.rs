@@ -180,7 +180,7 @@ impl Verifier<'_, '_> {
         };
         ensure!(
             !items.is_empty()
-                && items.len() % 2 == 0
+                && items.len().is_multiple_of(2)
                 && items.iter().all(|item| bound(item).is_some()),
             "`!{name}` must hold pairs of integers of type `{}`",
             self.spell(ty)
