@@ -9,8 +9,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Carries, Immediate, Intrinsic, Operation, belongs_to_target, legacy};
 use crate::diag::printable;
 use crate::ir::{
-    AttachmentKind, AttrValue, Attribute, Body, Call, ConstKind, GlobalId, Inst, Module, Type,
-    TypeId, Value, sign_extend,
+    AttachmentKind, AttrValue, Attribute, Body, Call, ConstKind, GlobalId, Inst, Module, Signature,
+    Type, TypeId, Types, Value, sign_extend,
 };
 use crate::options::{Conventions, MlirVersion, Options};
 use crate::vocabulary::release::Feature;
@@ -82,9 +82,24 @@ impl Entry {
             intrinsic,
             operation_name: fitting.and_then(|intrinsic| intrinsic.operation_name(version)),
             generic_name: generic_name.filter(|_| !signature.variadic || !is_overloaded(intrinsic)),
-            is_too_new: former.is_none() && intrinsic.is_some_and(|it| it.family.since > version),
+            is_too_new: former.is_none()
+                && intrinsic
+                    .is_some_and(|it| first_release(it, &module.types, signature) > version),
             has_metadata: signature.params.contains(&TypeId::METADATA),
         })
+    }
+}
+
+/// The first release of LLVM that has `intrinsic` at this type.
+fn first_release(intrinsic: Intrinsic, types: &Types<'_>, signature: &Signature) -> MlirVersion {
+    match (intrinsic.name, &signature.params[..]) {
+        ("llround" | "lround", &[value]) if types.scalar(value) != value => MlirVersion::V20,
+        ("experimental.memset.pattern", &[_, pattern, ..])
+            if types.int_bits(types.scalar(pattern)).is_none() =>
+        {
+            MlirVersion::V21
+        }
+        _ => intrinsic.family.since,
     }
 }
 
