@@ -10,12 +10,14 @@ use super::constants::Replacements;
 use super::{Trip, flow, records};
 use crate::ir::{
     Arena, BlockId, Body, ConstExpr, ConstId, ConstKind, Entity, Global, GlobalId, GlobalKind,
-    Module, Offset, Op, TypeId, Value,
+    Module, Offset, Op, Signature, Type, TypeId, Value,
 };
 use crate::ll::write::Draft;
 use crate::placement::Placed;
 use crate::vocabulary::release::Feature;
 use crate::vocabulary::{CastOp, Flags};
+
+const FUNCTION_TYPE: &[u8] = b"function type";
 
 /// What is known of a function before it is changed.
 struct Plan {
@@ -129,6 +131,12 @@ fn reshape(
         }
     }
 
+    if trip.reported.has(FUNCTION_TYPE) {
+        for offset in make_invokes_variadic(input, module, &mut draft) {
+            lose(FUNCTION_TYPE, offset);
+        }
+    }
+
     let moved = flow::split_wide_switches(&mut draft, &module.constants);
     for block in draft.order.clone() {
         if let Some(&last) = draft.insts[block].last()
@@ -143,6 +151,31 @@ fn reshape(
         others.into_iter().flatten().copied().chain(same)
     });
     draft.finish()
+}
+
+/// MLIR 19 needs a variadic type on an indirect `invoke` that passes values to a block.
+/// Returns where those stand that now have one.
+fn make_invokes_variadic(
+    input: &Module<'_>,
+    module: &mut Module<'_>,
+    draft: &mut Draft<'_, '_>,
+) -> Vec<Offset> {
+    let mut offsets = Vec::new();
+    for &last in draft.order.iter().filter_map(|&block| draft.insts[block].last()) {
+        let (inst, operands) = (draft.body.insts[last], draft.operands(last));
+        let has_phi = |to: BlockId| draft.body.insts[draft.insts[to][0]].op == Op::Phi;
+        if let Op::Invoke(call) = inst.op
+            && let Some(signature) = input.types.signature(draft.body.calls[call].signature)
+            && !signature.variadic
+            && input.as_global(operands[0]).is_none_or(|id| input.globals[id].function().is_none())
+            && operands.iter().filter_map(|to| to.as_block()).any(has_phi)
+        {
+            let variadic = Signature { variadic: true, ..signature.clone() };
+            draft.body.calls[call].signature = module.types.intern(Type::Function(variadic));
+            offsets.push(inst.offset);
+        }
+    }
+    offsets
 }
 
 /// Where the dialect has no block addresses, each is its block's number.
