@@ -274,10 +274,6 @@ impl<'a> Document<'a> {
         }
     }
 
-    pub fn dict(&self, attr: Attr) -> Option<&[Entry<'a>]> {
-        if let Attr::Dict(run) = attr { Some(&self.entries[run.range()]) } else { None }
-    }
-
     pub fn string(&self, attr: Attr) -> Option<Text<'a>> {
         if let Attr::String(span) = attr { Some(unescape(self.text(span))) } else { None }
     }

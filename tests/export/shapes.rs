@@ -14,7 +14,8 @@ const SCOPE: &str = r#"
 "#;
 
 pub fn trials() -> Vec<Trial> {
-    let tests: [(&str, fn() -> Outcome); 7] = [
+    type Test = fn() -> Outcome;
+    let tests: [(&str, Test); 7] = [
         ("insertions", insertions),
         ("call-sites", call_sites),
         ("debug-types", debug_types),

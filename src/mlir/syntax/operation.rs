@@ -14,7 +14,7 @@ use super::token::{
 };
 use super::{Parser, instruction, symbol};
 use crate::diag::Code;
-use crate::ir::{Entity, Offset, Run, TypeId};
+use crate::ir::{Offset, Run, TypeId};
 use crate::mlir::document::{
     Attr, Block, Entry, Operation, Span, Successor, TopLevel, ValueId, ValueInfo,
 };
