@@ -29,8 +29,7 @@ enum Part<'p> {
     Hints(&'p [(Role, MdId)]),
     /// These only count.
     LostNodes,
-    LostStructure,
-    MergedCalls,
+    Cuts,
 }
 
 struct Worker<'p> {
@@ -107,13 +106,12 @@ impl Plan<'_> {
         parts.extend(self.attached.chunks(PART_SIZE).map(Part::Functions));
         parts.extend(self.locations.order.chunks(PART_SIZE).map(Part::Locations));
         parts.extend(self.hints.order.chunks(PART_SIZE).map(Part::Hints));
-        parts.extend([Part::LostNodes, Part::LostStructure, Part::MergedCalls]);
+        parts.extend([Part::LostNodes, Part::Cuts]);
         parts
     }
 
     fn worker(&self) -> Worker<'_> {
-        let locations =
-            LocationPrinter::new(self.module, &self.debug, self.options.conventions.stock);
+        let locations = LocationPrinter::new(self);
         Worker { locations, tally: Tally::default(), ledger: Ledger::default() }
     }
 
@@ -139,8 +137,7 @@ impl Plan<'_> {
                 _ => self.hints.define(out, role, id, ledger),
             }),
             Part::LostNodes => self.debug.count_lost_nodes(tally, ledger),
-            Part::LostStructure => self.debug.count_lost_structure(ledger),
-            Part::MergedCalls => self.locations.count_merged(metadata, ledger),
+            Part::Cuts => self.debug.count_cuts(ledger),
         }
     }
 

@@ -1,13 +1,14 @@
 //! Writes each `!DILocation` as an alias: `fused<scope>["file":line:column]`, within a `callsite`
 //! if it is inlined.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::debug::{DebugInfo, Scope};
+use super::separator::Separators;
 use super::usage::{Usage, Uses};
-use super::{push, push_alias};
+use super::{Plan, push, push_alias};
 use crate::convert::text::push_int;
-use crate::diag::{Code, Ledger};
+use crate::diag::Ledger;
 use crate::ir::{Entity, Location, MdId, Metadata, Module};
 
 /// Inlined copies of a place share an alias for it if its file's name is longer than this.
@@ -64,16 +65,13 @@ impl Locations {
         self.states.get(id.index()) == Some(&State::Written)
     }
 
-    /// Counts the calls that differ only by identity, whose inlined copies become one.
-    pub fn count_merged(&self, metadata: &Metadata<'_>, ledger: &mut Ledger) {
-        let mut seen = FxHashSet::default();
-        for &id in self.order.iter().filter(|&&id| metadata.is_distinct(id)) {
-            let place =
-                metadata.location(id).map(|at| (at.scope, at.inlined_at, at.line, at.column));
-            if !seen.insert(place) {
-                ledger.warn(Code::LostDebugInfo, "distinct", "DILocation", metadata.offset(id));
-            }
-        }
+    /// Only a call's location is ever distinct.
+    pub fn separate_calls(&self, metadata: &Metadata<'_>) -> Separators {
+        let calls = self.order.iter().filter(|&&id| metadata.is_distinct(id));
+        Separators::new(calls.filter_map(|&id| {
+            let at = metadata.location(id)?;
+            Some((id, (at.scope, at.inlined_at, at.line, at.column)))
+        }))
     }
 }
 
@@ -81,6 +79,7 @@ impl Locations {
 pub struct LocationPrinter<'p> {
     module: &'p Module<'p>,
     debug: &'p DebugInfo<'p>,
+    separators: &'p Separators,
     /// Whether every part of a location has an alias, as in MLIR's own printer.
     aliases_parts: bool,
     /// The location that first had each scope, line and column, within the current run.
@@ -90,11 +89,12 @@ pub struct LocationPrinter<'p> {
 }
 
 impl<'p> LocationPrinter<'p> {
-    pub fn new(module: &'p Module<'p>, debug: &'p DebugInfo<'p>, aliases_parts: bool) -> Self {
+    pub fn new(plan: &'p Plan<'p>) -> Self {
         Self {
-            module,
-            debug,
-            aliases_parts,
+            module: plan.module,
+            debug: &plan.debug,
+            separators: &plan.separated_calls,
+            aliases_parts: plan.options.conventions.stock,
             places: FxHashMap::default(),
             last_scope: (None, None),
         }
@@ -138,14 +138,17 @@ impl<'p> LocationPrinter<'p> {
             push_position(out, scope.file, location.line, location.column);
             push(out, ")\n");
         }
-        let is_shared = self.aliases_parts || scope.file.len() > LONG_FILE_NAME;
+        let separator =
+            self.module.metadata.is_distinct(id).then(|| self.separators.of(id)).flatten();
+        let is_shared =
+            self.aliases_parts || scope.file.len() > LONG_FILE_NAME && separator.is_none();
         let shared = (is_shared && location.inlined_at.is_some()).then(|| {
             let key = (location.scope, location.line, location.column);
             let first = if self.aliases_parts { id } else { *self.places.entry(key).or_insert(id) };
             if first == id {
                 push_alias(out, "#p", id);
                 push(out, " = loc(");
-                self.place(out, id, scope, location);
+                self.place(out, id, scope, separator, location);
                 push(out, ")\n");
             }
             first
@@ -153,26 +156,33 @@ impl<'p> LocationPrinter<'p> {
         push_alias(out, "#l", id);
         let Some(call) = location.inlined_at else {
             push(out, " = loc(");
-            self.place(out, id, scope, location);
+            self.place(out, id, scope, separator, location);
             return push(out, ")\n");
         };
         push(out, " = loc(callsite(");
         match shared {
             Some(first) => push_alias(out, "#p", first),
-            None => self.place(out, id, scope, location),
+            None => self.place(out, id, scope, separator, location),
         }
         push_alias(out, " at #l", call);
         push(out, "))\n");
     }
 
     #[inline]
-    fn place(&self, out: &mut Vec<u8>, id: MdId, scope: Scope<'_>, location: &Location) {
+    fn place(
+        &self,
+        out: &mut Vec<u8>,
+        id: MdId,
+        scope: Scope<'_>,
+        separator: Option<u32>,
+        location: &Location,
+    ) {
         push(out, "fused<");
         if scope.is_open {
             self.debug.push_alias(out, scope.subprogram);
             push(out, ">[fused<");
         }
-        self.debug.push_alias(out, scope.attribute);
+        self.debug.push_scope(out, scope.attribute, separator);
         push(out, ">[");
         if self.aliases_parts {
             push_alias(out, "#r", id);

@@ -28,6 +28,7 @@ use hints::{Hints, Role};
 use location::Locations;
 
 use named::ModuleLevel;
+use separator::Separators;
 use stock::StockAliases;
 use usage::{Usage, Uses, debug_attachments};
 
@@ -38,6 +39,7 @@ pub struct Plan<'m> {
     /// The subprogram of each function, and the expressions of each variable.
     attached: Vec<(GlobalId, MdId)>,
     locations: Locations,
+    separated_calls: Separators,
     debug: DebugInfo<'m>,
     hints: Hints<'m>,
     module_level: ModuleLevel,
@@ -55,9 +57,14 @@ impl<'m> Plan<'m> {
             let attached = attached.iter().map(|&(_, node)| node);
             let roots =
                 attached.chain(locations.scopes.iter().copied()).chain(usage.nodes(Uses::SUBJECT));
-            (DebugInfo::new(module, options, &Vec::from_iter(roots)), locations)
+            let roots = Vec::from_iter(roots);
+            let (debug, separated_calls) = rayon::join(
+                || DebugInfo::new(module, options, &roots),
+                || locations.separate_calls(&module.metadata),
+            );
+            (debug, locations, separated_calls)
         };
-        let ((debug, locations), hints) =
+        let ((debug, locations, separated_calls), hints) =
             rayon::join(describe, || Hints::new(module, options, &usage));
         let mut plan = Self {
             module,
@@ -65,6 +72,7 @@ impl<'m> Plan<'m> {
             usage,
             attached,
             locations,
+            separated_calls,
             debug,
             hints,
             module_level,

@@ -3,7 +3,7 @@
 //! A row holds from the release in its `since`, or in all of them. No release has removed one.
 
 use super::dwarf::{self, calling_convention, flag, language, op};
-use super::{DiField, DiKind, vocabulary};
+use super::{DiField, DiKind};
 use crate::options::MlirVersion::{self, V19, V20, V21, V22};
 
 /// The nodes that a parameter takes.

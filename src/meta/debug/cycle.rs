@@ -12,14 +12,18 @@
 //! The exporter takes a list in order, but a node's parameters in an order that depends on the
 //! compiler that built it. So what one parameter made known is hidden from the next, unless that
 //! one goes through the same *door*: the first parameter's own value.
+//!
+//! That costs copies where nested types point at each other densely, so a cycle has a budget of
+//! steps. Past it, nested types give up their scope; past a second one, any edge that needs a copy.
 
 use super::components::Components;
 use super::graph::{Graph, VertexId};
 use super::unroll::{AttrId, Attributes};
 use crate::ir::Arena;
 use crate::options::MlirVersion;
+use crate::vocabulary::{DiField, DiKind};
 
-/// The steps allowed for a cycle, by its edges. Past them, an edge that needs a copy is cut.
+/// The steps allowed for a cycle, by its edges.
 const STEPS_PER_EDGE: usize = 64;
 const SPARE_STEPS: usize = 4096;
 
@@ -81,6 +85,8 @@ pub struct Cycles<'g> {
     whole_known_since: Option<Time>,
     now: Time,
     steps_left: usize,
+    /// With no more steps left than this, a type's scope is kept only if that takes no visit.
+    low_steps: usize,
     writes_whole: bool,
 }
 
@@ -98,6 +104,7 @@ impl<'g> Cycles<'g> {
             whole_known_since: None,
             now: 0,
             steps_left: 0,
+            low_steps: 0,
             writes_whole: false,
         }
     }
@@ -105,7 +112,7 @@ impl<'g> Cycles<'g> {
     pub fn write_whole(&mut self, attributes: &mut Attributes, members: &[VertexId]) {
         let graph = self.graph;
         let edges: usize = members.iter().map(|&id| graph.edges(id).len()).sum();
-        self.steps_left = SPARE_STEPS + STEPS_PER_EDGE * edges;
+        let budget = SPARE_STEPS + STEPS_PER_EDGE * edges;
         let binders = || members.iter().copied().filter(|&id| self.can_bind(id));
         let root = (graph.used_definition(members))
             .or_else(|| binders().find(|&id| graph.vertices[id].is_definition))
@@ -113,8 +120,19 @@ impl<'g> Cycles<'g> {
             .unwrap_or(members[0]);
 
         self.writes_whole = true;
+        let checkpoint = attributes.checkpoint();
+        (self.steps_left, self.low_steps) = (budget, 0);
         attributes.closed[root] = self.search(attributes, root);
-        self.writes_whole = false;
+        if self.steps_left == 0 {
+            self.forget(0);
+            attributes.roll_back(checkpoint, members);
+            attributes.closed[root] = None;
+            (self.steps_left, self.low_steps) = (budget, budget);
+            attributes.closed[root] = self.search(attributes, root);
+        } else {
+            self.low_steps = budget / 2;
+        }
+        (self.steps_left, self.writes_whole) = (budget, false);
         self.states[root].is_entry = true;
         for &fact in &self.facts {
             if let Fact::Known(id, attribute) = fact {
@@ -187,8 +205,9 @@ impl<'g> Cycles<'g> {
         let Visit { vertex, binders, start, .. } = self.path[top];
         let state = self.states[to];
         let outer = state.visit.map(|outer| outer as usize);
-        let whole_was_known = self.whole_known_since.is_some_and(|since| since < start);
-        if let Some(outer) = outer.filter(|_| self.can_bind(to) && !whole_was_known) {
+        let is_in_known_whole =
+            state.in_whole.is_some() && self.whole_known_since.is_some_and(|since| since < start);
+        if let Some(outer) = outer.filter(|_| self.can_bind(to) && !is_in_known_whole) {
             let binder = &mut self.path[outer];
             let edge =
                 *binder.back_edge.get_or_insert_with(|| attributes.add_back_edge(self.graph, to));
@@ -196,6 +215,7 @@ impl<'g> Cycles<'g> {
             return self.take(edge, since);
         }
 
+        let field = self.graph.vertices[vertex].field(self.graph.edges(vertex)[index]);
         let needs_nothing = state.known.is_some_and(|(_, since)| since < start);
         if needs_nothing || self.hide_earlier_parameter(index) {
             if !needs_nothing {
@@ -206,11 +226,19 @@ impl<'g> Cycles<'g> {
             }
             // A node that cannot take a back edge is written again, up to one that can.
             let can_close = outer.is_none_or(|outer| self.path[outer].binders < binders);
-            if can_close && (self.steps_left > 0 || self.writes_whole && outer.is_none()) {
+            // These are linear in all: the first visit to each node, and the scopes of locals.
+            let is_free = self.writes_whole && outer.is_none()
+                || self.graph.vertices[vertex].is_local() && field == DiField::Scope;
+            let can_pay = match self.graph.vertices[vertex].kind {
+                DiKind::CompositeType if field == DiField::Scope => {
+                    self.steps_left > self.low_steps
+                }
+                _ => self.steps_left > 0 || is_free,
+            };
+            if can_close && can_pay {
                 return self.begin(to);
             }
         }
-        let field = self.graph.vertices[vertex].field(self.graph.edges(vertex)[index]);
         attributes.cuts.push((vertex, field));
         self.targets.push(None);
     }
@@ -221,9 +249,11 @@ impl<'g> Cycles<'g> {
         if let Some(known) = state.in_whole.zip(self.whole_known_since).or(state.known) {
             return Some(known);
         }
-        if state.is_entry {
-            self.learn(Fact::WholeIsKnown);
-            return attributes.closed[to].map(|entry| (entry, self.now));
+        if let Some(closed) = attributes.closed[to] {
+            if state.is_entry {
+                self.learn(Fact::WholeIsKnown);
+            }
+            return Some((closed, self.now));
         }
         let door = state.door.filter(|_| self.steps_left > 0)? as usize;
         for index in 0..self.hidden[door].facts.len() {
@@ -274,9 +304,9 @@ impl<'g> Cycles<'g> {
         self.take(attribute, visit.depends_on);
 
         let reaches_root = self.whole_known_since.is_some_and(|since| since >= visit.start);
-        if reaches_root && visit.depends_on >= visit.start {
+        if !self.writes_whole && visit.depends_on >= visit.start {
             attributes.closed[id] = Some(attribute);
-            self.states[id].is_entry = true;
+            self.states[id].is_entry = reaches_root;
         }
     }
 

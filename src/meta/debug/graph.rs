@@ -144,6 +144,10 @@ impl Graph {
         }
     }
 
+    pub fn reached(&self) -> impl Iterator<Item = &Vertex> {
+        self.vertices.items.iter().filter(|vertex| self.find(vertex.node).is_some())
+    }
+
     #[inline]
     pub fn find(&self, node: MdId) -> Option<VertexId> {
         self.by_node[node.index()]

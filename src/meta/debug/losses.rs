@@ -1,10 +1,7 @@
 //! Counts the debug nodes and fields that do not reach the output.
 
-use rustc_hash::FxHashSet;
-
 use super::DebugInfo;
 use super::form::is_opaque;
-use super::graph::Vertex;
 use super::print::flag_names;
 use crate::diag::{Code, Ledger};
 use crate::diff::fields::significant;
@@ -108,7 +105,7 @@ impl DebugInfo<'_> {
         let named = metadata.named.iter().flat_map(|named| named.operands.iter().copied());
         named.chain(attached.map(|it| it.value)).for_each(|value| meet(&mut work, value));
 
-        let mut written = self.written_vertices().map(|vertex| vertex.node);
+        let mut written = self.graph.reached().map(|vertex| vertex.node);
         while let Some(id) = work.pop().or_else(|| written.next()) {
             match metadata.node(id) {
                 Node::Location(_) => {}
@@ -123,13 +120,7 @@ impl DebugInfo<'_> {
         }
     }
 
-    fn written_vertices(&self) -> impl Iterator<Item = &Vertex> {
-        self.graph.vertices.items.iter().filter(|vertex| self.graph.find(vertex.node).is_some())
-    }
-
-    /// Counts the references that were cut, and the blocks that differ only by identity: equal
-    /// attributes are one.
-    pub fn count_lost_structure(&self, ledger: &mut Ledger) {
+    pub fn count_cuts(&self, ledger: &mut Ledger) {
         let metadata = &self.forms.module.metadata;
         let mut cuts = [&self.graph.cuts[..], &self.attributes.cuts].concat();
         cuts.sort_unstable();
@@ -142,17 +133,6 @@ impl DebugInfo<'_> {
                 vertex.kind.ll(),
                 metadata.offset(vertex.node),
             );
-        }
-        let mut seen = FxHashSet::default();
-        for vertex in self.written_vertices().filter(|vertex| vertex.kind == DiKind::LexicalBlock) {
-            let Some(block) = metadata.di(vertex.node) else { continue };
-            let place = [DiField::Line, DiField::Column].map(|key| block.small(key));
-            let is_new =
-                seen.insert((block.node(DiField::Scope), block.node(DiField::File), place));
-            if !is_new && metadata.is_distinct(vertex.node) {
-                let offset = metadata.offset(vertex.node);
-                ledger.warn(Code::LostDebugInfo, "distinct", vertex.kind.ll(), offset);
-            }
         }
     }
 }

@@ -20,13 +20,14 @@ mod unroll;
 pub use losses::Tally;
 pub use unroll::AttrId;
 
+use super::separator::Separators;
 use crate::convert::text::{push_int, push_string};
 use crate::ir::{Arena, Entity, MdId, Module, Run};
 use crate::options::Options;
 use crate::vocabulary::{DiField, DiKind};
 use components::Components;
 use form::Forms;
-use graph::{Graph, VertexId};
+use graph::{Graph, Vertex, VertexId};
 use unroll::Attributes;
 
 /// What a location needs to know of its scope.
@@ -44,6 +45,7 @@ pub struct DebugInfo<'m> {
     forms: Forms<'m>,
     graph: Graph,
     attributes: Attributes,
+    separators: Separators,
     /// For each local scope, its file's name in `file_names`.
     files: Arena<VertexId, Run>,
     file_names: Vec<u8>,
@@ -59,7 +61,10 @@ impl<'m> DebugInfo<'m> {
             components = Components::new(&graph);
         }
         graph.forget_unreached(&components);
-        let attributes = Attributes::new(&graph, &components, options);
+        let (attributes, separators) = rayon::join(
+            || Attributes::new(&graph, &components, options),
+            || separate_blocks(module, &graph),
+        );
 
         let mut file_names = b"\"\"".to_vec();
         let mut files = Arena::filled(Run::between(0, file_names.len()), graph.vertices.len());
@@ -74,7 +79,7 @@ impl<'m> DebugInfo<'m> {
                 files[id] = files[file];
             }
         }
-        Self { forms, graph, attributes, files, file_names }
+        Self { forms, graph, attributes, separators, files, file_names }
     }
 
     pub fn attribute_count(&self) -> usize {
@@ -116,4 +121,13 @@ impl<'m> DebugInfo<'m> {
         out.extend_from_slice(&[b'#', self.attributes.all[attribute].letter]);
         push_int(out, attribute.index() as u32);
     }
+}
+
+fn separate_blocks(module: &Module<'_>, graph: &Graph) -> Separators {
+    let blocks = graph.reached().filter(|vertex| vertex.kind == DiKind::LexicalBlock);
+    Separators::new(blocks.filter_map(|&Vertex { node, .. }| {
+        let block = module.metadata.di(node).filter(|_| module.metadata.is_distinct(node))?;
+        let place = [DiField::Line, DiField::Column].map(|key| block.small(key));
+        Some((node, (block.node(DiField::Scope), block.node(DiField::File), place)))
+    }))
 }

@@ -153,6 +153,10 @@ impl Printer<'_> {
     ) {
         if let [Some(target)] = *targets {
             self.key(parameter.name);
+            if self.node.kind == DiKind::LexicalBlock && class == Class::Scope {
+                let separator = self.info.separators.of(self.vertex.node);
+                return self.info.push_scope(self.out, target, separator);
+            }
             return self.info.push_alias(self.out, target);
         }
         let was_cut = !targets.is_empty();

@@ -130,10 +130,11 @@ fn rings_and_cliques_stay_linear_when_entered_everywhere() {
 
 /// Each struct has two ways to the rest, which the exporter may take in either order.
 #[test]
-fn a_ladder_of_nested_types_stays_bounded() {
+fn a_ladder_of_nested_types_stays_bounded_and_keeps_its_members() {
     let ladder = (0..60).map(|index| (Some((index + 1) % 60), vec![(index + 2) % 60, index / 2]));
     with_unrolled(&Vec::from_iter(ladder), |info, roots| {
         assert!(info.attribute_count() < 100 * info.graph.vertices.len());
+        assert!(info.attributes.cuts.iter().all(|&(_, field)| field == DiField::Scope));
         assert_exports_from_any_entry(info, roots);
     });
 }

@@ -112,6 +112,18 @@ impl Attributes {
         self.all.push(Attribute { vertex, role, letter, bound, first_target })
     }
 
+    pub fn checkpoint(&self) -> [usize; 3] {
+        [self.all.len(), self.targets.len(), self.cuts.len()]
+    }
+
+    /// Removes what has been added for `vertices` since a checkpoint.
+    pub fn roll_back(&mut self, [all, targets, cuts]: [usize; 3], vertices: &[VertexId]) {
+        self.all.items.truncate(all);
+        self.targets.truncate(targets);
+        self.cuts.truncate(cuts);
+        vertices.iter().for_each(|&id| self.has_original[id] = false);
+    }
+
     pub fn add_back_edge(&mut self, graph: &Graph, vertex: VertexId) -> AttrId {
         let letter = letter_of(graph.vertices[vertex].kind);
         self.all.push(Attribute {
