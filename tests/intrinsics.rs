@@ -30,7 +30,8 @@ fn main() -> ExitCode {
 
 /// The instructions of `llvm` as it stands, without names, attributes and attachments.
 fn instructions(llvm: &str) -> String {
-    let is_kept = |word: &&str| !word.starts_with(['%', '#', '!']) && *word != "=";
+    let is_kept =
+        |word: &&str| !word.starts_with(['%', '#', '!']) && !["=", "strictfp"].contains(word);
     let indented = llvm.lines().filter(|line| line.starts_with("  "));
     let words = |line: &str| {
         let code = line.split(", align").next().unwrap_or(line);

@@ -12,11 +12,11 @@ use super::legacy::{self, Argument, Change};
 use super::rewrite::{self, Edits, derived};
 use crate::diag::{Findings, Ledger};
 use crate::ir::{
-    Access, Align, Arena, AttrList, AttrListId, AttrSetId, AttrValue, Attribute, Body, Call,
-    CallId, ConstId, ConstKind, Function, Global, GlobalId, GlobalKind, Inst, InstId, Module, Op,
-    Run, Signature, Symbol, Type, TypeId, Value, sign_extend,
+    Access, Align, Arena, AttrListId, AttrSetId, AttrValue, Attribute, Body, Call, CallId, ConstId,
+    ConstKind, Global, GlobalId, Inst, InstId, Module, Op, Run, Signature, Symbol, Type, TypeId,
+    Value, sign_extend,
 };
-use crate::vocabulary::{AttrKind, BinaryOp, CastOp, Flags, Ordering};
+use crate::vocabulary::{AttrKind, BinaryOp, CastOp, Ordering};
 
 /// Runs right after parsing. Looks at no function body unless some declaration is stale.
 pub fn upgrade(module: &mut Module<'_>, findings: &mut Findings) {
