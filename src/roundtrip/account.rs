@@ -104,10 +104,6 @@ impl Account {
         self.excused.append(&mut other.excused);
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.losses.is_empty() && self.faults.is_empty() && self.excused.is_empty()
-    }
-
     /// An error for each difference that `reported` does not explain, or for all if `strict`.
     pub fn into_errors(self, reported: &Reported, strict: bool) -> Vec<Problem> {
         let mut errors = self.faults;

@@ -180,6 +180,11 @@ impl Normalizer<'_, '_> {
                 *id = self.constant(*id);
             }
         }
+        for inst in body.insts.items.iter().filter(|inst| matches!(inst.op, Op::Gep { .. })) {
+            for index in &mut body.operands[inst.operands.range()][1..] {
+                *index = index.as_const().map_or(*index, |id| Value::Const(self.scalar_index(id)));
+            }
+        }
         let is_constant = |value: &Value| value.as_const().is_some();
         let any = body.insts.items.iter().any(|inst| {
             is_pure(inst.op) && body.operands(inst).iter().all(is_constant)
@@ -187,6 +192,16 @@ impl Normalizer<'_, '_> {
         });
         if any {
             self.fold_instructions(body);
+        }
+    }
+
+    /// An index that is the same in every lane says what a scalar one does.
+    fn scalar_index(&mut self, index: ConstId) -> ConstId {
+        let Module { types, constants, .. } = &mut *self.module;
+        match constants[index].kind {
+            ConstKind::Splat(lane) => lane,
+            ConstKind::Zero => constants.zero(types, types.scalar(constants[index].ty)),
+            _ => index,
         }
     }
 

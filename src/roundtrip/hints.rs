@@ -5,7 +5,8 @@ use std::mem;
 use rustc_hash::FxHashSet;
 
 use crate::ir::{
-    Attachment, AttachmentKind, Body, MdId, MdValue, Module, Node, Run, TypeId, sign_extend,
+    Attachment, AttachmentKind, Body, ConstKind, MdId, MdValue, Module, Node, Run, TypeId,
+    sign_extend,
 };
 use crate::vocabulary::dialect_metadata::{LOOP_OPTIONS, LoopSyntax};
 use crate::vocabulary::{DiField, DiKind, MdKind};
@@ -129,6 +130,11 @@ fn simplify_tuple(module: &mut Module<'_>, id: MdId) {
     for item in &mut items {
         let MdValue::Const(number) = *item else { continue };
         let constant = &module.constants[number];
+        // Such a value only stands for its type, as in `!vec_type_hint`.
+        if constant.kind == ConstKind::Poison {
+            *item = MdValue::Const(module.constants.intern(constant.ty, ConstKind::Undef));
+            continue;
+        }
         let Some((bits, width)) = constant.as_int().zip(module.types.int_bits(constant.ty)) else {
             continue;
         };

@@ -2,6 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::metadata::sorted_attachments;
 use super::{Style, push_name, push_number};
 use crate::ir::{
     Arena, Attachment, AttrSetId, BlockId, Body, ConstKind, Entity, GlobalId, GlobalKind, InstId,
@@ -207,7 +208,7 @@ impl Numbering {
     }
 
     fn reach_attached(&mut self, module: &Module<'_>, attachments: &[Attachment]) {
-        for attachment in attachments {
+        for attachment in sorted_attachments(module, attachments) {
             self.reach(module, attachment.value);
         }
     }

@@ -18,6 +18,16 @@ pub fn attachment_name<'m>(module: &'m Module<'_>, kind: AttachmentKind) -> &'m 
     }
 }
 
+/// LLVM's own kinds in its order, then the others by name.
+pub fn sorted_attachments(module: &Module<'_>, all: &[Attachment]) -> SmallVec<[Attachment; 8]> {
+    let mut sorted = SmallVec::from_slice(all);
+    sorted.sort_by_key(|attachment: &Attachment| match attachment.kind {
+        AttachmentKind::Known(kind) => Ok(kind),
+        AttachmentKind::Custom(name) => Err(&module.texts[name]),
+    });
+    sorted
+}
+
 /// The names of the flags in `bits`, and the bits that have none.
 pub fn split_flags(names: &Names, mut bits: u32) -> (SmallVec<[&'static str; 8]>, u32) {
     // A name for several bits follows the names of its parts.
@@ -79,7 +89,7 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
         }
     }
 
-    /// `attachment`, for each of them and for `location`: by kind, as LLVM orders them.
+    /// `attachment`, for each of them and for `location`.
     #[inline]
     pub(super) fn attachments(
         &mut self,
@@ -95,12 +105,7 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
             return self;
         }
         let module = self.module;
-        let mut sorted = SmallVec::<[Attachment; 8]>::from_slice(attachments);
-        sorted.sort_by_key(|attachment| match attachment.kind {
-            AttachmentKind::Known(kind) => Ok(kind),
-            AttachmentKind::Custom(name) => Err(&module.texts[name]),
-        });
-        for Attachment { kind, value } in sorted {
+        for Attachment { kind, value } in sorted_attachments(module, attachments) {
             self.facet(Facet::Attachment(kind), |p| {
                 push_metadata_name(&mut p.put(separator).out, attachment_name(module, kind));
                 p.put(" ").metadata(value)
