@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use nom::Parser;
 
 use super::error::{Parsed, expected};
-use super::number::integer;
+use super::number::{int64, integer};
 use super::state::Reader;
 use super::token::{
     Input, ROUND, after, anything, digits, field_label, known_label, list, peek, skip, string,
@@ -14,7 +14,7 @@ use super::token::{
 use super::unit::References;
 use crate::diag::{Code, Problem};
 use crate::ir::{DiNode, Field, MdValue, Node, Offset};
-use crate::vocabulary::dwarf::{Names, subprogram_flag};
+use crate::vocabulary::dwarf::{Names, op, subprogram_flag};
 use crate::vocabulary::{DiField, DiKind, FieldSyntax};
 
 /// Constants that have had another name.
@@ -243,6 +243,9 @@ impl<'a> Reader<'a> {
             FieldSyntax::Text => string(i).map(|(i, text)| (i, MdValue::Text(self.text(text)))),
             FieldSyntax::Bool => boolean.map(|on| MdValue::Int(on.into())).parse(i),
             FieldSyntax::Int => self.integer_field(i, kind, key),
+            FieldSyntax::IntOrNode if kind == DiKind::GenericSubrange && is_number() => {
+                self.constant_expression(i)
+            }
             FieldSyntax::IntOrNode | FieldSyntax::Named(_) if is_number() => {
                 self.integer_field(i, kind, key)
             }
@@ -290,6 +293,14 @@ impl<'a> Reader<'a> {
             Err(_) => MdValue::Number(self.text(value.to_string().into_bytes().into())),
         };
         Ok((i, value))
+    }
+
+    /// An integer that LLVM reads as an expression with that value.
+    #[cold]
+    fn constant_expression(&mut self, i: Input<'a>) -> Parsed<'a, MdValue> {
+        let (i, value) = int64(i)?;
+        let elements = [op::OP_consts.into(), value as u64].into();
+        Ok((i, MdValue::Expr(self.unit.module.metadata.expressions.intern(elements))))
     }
 
     /// One of `names`. A name that only a later LLVM has is read as 0.
