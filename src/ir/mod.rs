@@ -106,12 +106,4 @@ impl<'a> Module<'a> {
             _ => None,
         }
     }
-
-    /// Makes the value of an integer field.
-    pub fn add_md_int(&mut self, number: i128) -> MdValue {
-        match u32::try_from(number) {
-            Ok(small) => MdValue::Int(small),
-            Err(_) => MdValue::Number(self.texts.push(number.to_string().into_bytes().into())),
-        }
-    }
 }

@@ -1,7 +1,5 @@
 //! The attributes that LLVM defines: spelling, argument, and where each may stand.
 
-use super::vocabulary;
-
 /// What an attribute takes, and how [`crate::ir::AttrValue::Int`] encodes it (as LLVM does).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AttrShape {

@@ -1,7 +1,6 @@
 //! The kinds of debug node and their fields. `DILocation` and `DIExpression` have their own forms.
 
 use super::dwarf::{self, Names};
-use super::vocabulary;
 
 /// How a field's value is written.
 #[derive(Clone, Copy, Debug)]

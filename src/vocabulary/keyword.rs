@@ -1,7 +1,5 @@
 //! The keywords of types, instructions, globals and attachments.
 
-use super::vocabulary;
-
 vocabulary! {
     FloatKind {
         Half = "half" / "f16";

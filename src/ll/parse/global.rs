@@ -9,8 +9,8 @@ use super::error::{Parsed, expected};
 use super::expression::expression_op;
 use super::state::Reader;
 use super::token::{
-    Input, ROUND, after, after_keyword, clause, comdat_name, comma, flag, list, metadata_name,
-    one_of, parens, peek, punct, string, symbol, term, word,
+    Input, ROUND, after, clause, comdat_name, comma, flag, list, metadata_name, one_of, parens,
+    punct, string, symbol, term, word,
 };
 use super::types::ellipsis;
 use super::unit::OpenAttrList;

@@ -134,8 +134,8 @@ fn poison_mask(module: &mut Module<'_>, mask: ConstId) -> ConstId {
     match &module.constants[mask].kind {
         ConstKind::Undef => module.constants.intern(ty, ConstKind::Poison),
         ConstKind::Aggregate(lanes) => {
-            let lanes = lanes.to_vec().into_iter().map(|lane| poison_mask(module, lane));
-            let lanes: Vec<ConstId> = lanes.collect();
+            let mut lanes = lanes.clone();
+            lanes.iter_mut().for_each(|lane| *lane = poison_mask(module, *lane));
             module.constants.aggregate(&module.types, ty, &lanes)
         }
         _ => mask,

@@ -3,10 +3,8 @@
 use std::cell::Cell;
 
 use nom::Parser;
-use nom::sequence::preceded;
 
-use super::attribute::Place;
-use super::error::{Parsed, expected};
+use super::error::Parsed;
 use super::instruction::Operation;
 use super::state::Reader;
 use super::token::{
@@ -15,10 +13,7 @@ use super::token::{
 };
 use super::unit::{OpenAttrList, OpenExpression, References};
 use crate::diag::Code;
-use crate::ir::{
-    Assignment, ConstKind, ExprId, Inst, MdId, MdValue, Node, Op, Record, RecordId, Run, TypeId,
-    Value,
-};
+use crate::ir::{Assignment, ExprId, Inst, MdId, MdValue, Node, Op, Record, RecordId, Run, TypeId};
 use crate::vocabulary::{Flags, RecordKind, dwarf};
 
 /// A function whose calls are debug records.
