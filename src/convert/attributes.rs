@@ -58,7 +58,7 @@ impl AttributeTable {
         }
         let values = sets
             .iter()
-            .map(|(_, set)| spell_value_attrs(module, options, types, set, None))
+            .map(|(_, set)| spell_value_attrs(module, options, types, set, |_| false))
             .collect();
         let mut aliases = Vec::new();
         for (index, (name, text)) in speller.shared.iter().enumerate() {
@@ -84,13 +84,13 @@ impl AttributeTable {
     }
 }
 
-/// Spells a parameter's or result's attributes, all but `except`.
+/// Spells a parameter's or result's attributes, all but those that `is_rejected`.
 pub fn spell_value_attrs(
     module: &Module<'_>,
     options: &Options,
     types: &TypeTable,
     set: &[Attribute<'_>],
-    except: Option<AttrKind>,
+    is_rejected: impl Fn(AttrKind) -> bool,
 ) -> ValueAttrs {
     let (mut spelled, mut dict) = (ValueAttrs::default(), Dict::default());
     for (position, attribute) in set.iter().enumerate() {
@@ -99,7 +99,7 @@ pub fn spell_value_attrs(
             continue;
         };
         let row = PARAM_ATTRS.iter().find(|row| row.0 == *kind && row.2 <= options.mlir_version);
-        let kept = row.filter(|_| except != Some(*kind)).is_some_and(|&(_, name, _)| {
+        let kept = row.filter(|_| !is_rejected(*kind)).is_some_and(|&(_, name, _)| {
             dict.try_entry(name, |out| {
                 match *value {
                     AttrValue::Int(captured) if *kind == AttrKind::Captures => {
@@ -199,7 +199,7 @@ impl Speller<'_> {
                 defined
                     || self.options.conventions.stock
                     || row.on_calls.is_some()
-                    || row.form == Form::Memory
+                    || matches!(row.form, Form::Memory | Form::FramePointer)
             };
             let row = rows(attribute)
                 .find(|row| row.releases.contains(&version) && exported(row))

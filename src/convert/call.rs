@@ -1,14 +1,14 @@
-//! Calls and invokes of functions, pointers and inline assembly.
+//! Calls and invokes.
 
 use super::text::Quoted;
 use super::writer::{Label, TypeOf, Writer, put};
 use crate::diag::{Code, printable};
 use crate::ir::{
-    AttrList, AttrListId, AttrSetId, AttrValue, Attribute, BlockId, CallId, ConstKind, GlobalId,
-    InlineAsm, Inst, InstId, Op, TypeId, Value, find_attachment,
+    AttrList, AttrListId, AttrSetId, BlockId, CallId, ConstKind, GlobalId, Inst, InstId, Op,
+    TypeId, Value, find_attachment,
 };
 use crate::vocabulary::release::Feature;
-use crate::vocabulary::{AttrKind, CallingConv, Linkage, MdKind, TailKind};
+use crate::vocabulary::{AttrKind, CallingConv, Linkage, MdKind};
 
 /// A call or invoke, taken apart.
 #[derive(Clone, Copy)]
@@ -58,7 +58,7 @@ impl<'c> Writer<'c> {
         let is_invoke = matches!(site.inst.op, Op::Invoke(_));
         self.start_line(self.values.result(site.id));
         put!(self, if is_invoke { "llvm.invoke " } else { "llvm.call " });
-        self.put_calling_conv(call.calling_conv);
+        self.put_calling_conv(call.calling_conv, "call");
         if let Some(tail) = call.tail {
             put!(self, tail.mlir(), " ");
         }
@@ -106,12 +106,21 @@ impl<'c> Writer<'c> {
 
     /// Writes the keyword and a space, or nothing for the default.
     #[inline]
-    pub fn put_calling_conv(&mut self, convention: CallingConv) {
+    pub fn put_calling_conv(&mut self, convention: CallingConv, on: &'static str) {
         match convention.mlir() {
             _ if convention == CallingConv::C => {}
             Some(keyword) => put!(self, keyword, " "),
-            None => self.lose(convention.ll().unwrap_or("cc"), Some(Code::LostAttribute)),
+            None => self.lose_calling_conv(convention, on),
         }
+    }
+
+    fn lose_calling_conv(&mut self, convention: CallingConv, on: &'static str) {
+        self.findings.ledger.warn(
+            Code::LostAttribute,
+            convention.ll().unwrap_or("cc"),
+            on,
+            self.left.offset,
+        );
     }
 
     /// The symbol that the operation can name; any other callee is called through its address.
@@ -275,76 +284,11 @@ impl<'c> Writer<'c> {
         self.lose_convention_and_attributes(site);
     }
 
-    fn lose_convention_and_attributes(&mut self, site: &Site<'c>) {
+    pub fn lose_convention_and_attributes(&mut self, site: &Site<'c>) {
         let convention = self.body.calls[site.call].calling_conv;
         if convention != CallingConv::C {
-            self.findings.ledger.lose(convention.ll().unwrap_or("cc"), "call", site.inst.offset);
+            self.lose_calling_conv(convention, "call");
         }
         self.lose_attribute_set(site.attributes.function, "call", site.declared.function);
-    }
-
-    fn inline_asm(&mut self, site: &Site<'c>, asm: &InlineAsm<'_>) {
-        if site.inst.op.is_terminator() {
-            return self.refuse("`invoke` of inline assembly");
-        }
-        self.start_line(self.values.result(site.id));
-        put!(self, "llvm.inline_asm ");
-        put!(self, if asm.side_effects { "has_side_effects " } else { "" });
-        put!(self, if asm.align_stack { "is_align_stack " } else { "" });
-        match self.body.calls[site.call].tail {
-            Some(tail) if tail != TailKind::MustTail && self.cx.has(Feature::TailAsm) => {
-                put!(self, "tail_call_kind = <", tail.mlir(), "> ");
-                self.lose_convention_and_attributes(site);
-            }
-            _ => self.lose_call_properties(site),
-        }
-        put!(self, if asm.intel_dialect { "asm_dialect = intel " } else { "" });
-        if asm.unwinds {
-            self.lose("unwind", Some(Code::LostAttribute));
-        }
-        self.put_asm_operand_attributes(site);
-        self.lose_attribute_set(site.attributes.result, "call result", AttrSetId::EMPTY);
-        self.lose_bundles(site);
-        put!(self, Quoted(&asm.text), ", ", Quoted(&asm.constraints), " ");
-        self.put_values(site.args);
-        put!(self, if site.args.is_empty() { ": (" } else { " : (" });
-        self.put_types_of(site.args);
-        match site.inst.ty {
-            TypeId::VOID => put!(self, ") -> ()"),
-            ty => put!(self, ") -> ", ty),
-        }
-        self.end_line(site.inst.location);
-    }
-
-    /// Writes the `elementtype` of each operand in memory, the only attribute that has a form.
-    fn put_asm_operand_attributes(&mut self, site: &Site<'c>) {
-        let sets = &self.module.attributes;
-        let mut elements = vec![None; site.args.len()];
-        for (element, &set) in elements.iter_mut().zip(&site.attributes.params) {
-            for (position, attribute) in sets[set].iter().enumerate() {
-                match attribute {
-                    Attribute::Known(AttrKind::ElementType, AttrValue::Type(ty)) => {
-                        *element = Some(*ty)
-                    }
-                    _ => self.lose_attributes(set, [position], "argument", AttrSetId::EMPTY),
-                }
-            }
-        }
-        let Some(last) = elements.iter().rposition(Option::is_some) else { return };
-        if site.inst.ty == TypeId::VOID {
-            // Only when there is a result does the exporter step over the result's place.
-            elements.insert(0, None);
-        } else if !self.cx.has(Feature::SparseAsmAttributes) {
-            elements.truncate(last + 1);
-        }
-        if elements.contains(&None) && !self.cx.has(Feature::SparseAsmAttributes) {
-            self.refuse("inline assembly with this operand in memory");
-        }
-        put!(self, "operand_attrs = [");
-        self.put_each(elements, |w, element| match element {
-            Some(ty) => put!(w, "{elementtype = ", ty, "}"),
-            None => put!(w, "{}"),
-        });
-        put!(self, "] ");
     }
 }

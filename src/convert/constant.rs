@@ -94,6 +94,8 @@ impl Writer<'_> {
             | ConstKind::Bytes(_)
             | ConstKind::Float(_) => {
                 let Some(bits @ 1..) = scalar_bits(&constant.kind) else { return self.zero(ty) };
+                // The larger of the two doubles comes first in memory, whatever the byte order.
+                let bits = if self.cx.layout.big_endian { bits.rotate_left(64) } else { bits };
                 let integer = self.define(|w| {
                     put!(w, "llvm.mlir.constant(");
                     push_int(&mut w.text, bits as i128);
@@ -105,8 +107,7 @@ impl Writer<'_> {
     }
 
     fn zero(&mut self, ty: TypeId) -> Name {
-        if matches!(&self.module.types[ty], Type::Target(target) if !target.name.starts_with(b"spirv."))
-        {
+        if self.cx.unknown_target(ty).is_some() {
             self.refuse("`zeroinitializer` of this target type");
         }
         self.define(|w| put!(w, "llvm.mlir.zero : ", ty))
@@ -122,13 +123,13 @@ impl Writer<'_> {
             // The exporter crashes: it makes ifuncs after it has evaluated initializers.
             self.refuse("the address of an ifunc in an initializer");
         }
-        if self.cx.left_out[global]
-            && matches!(self.module.globals[self.global].kind, GlobalKind::Alias(_))
+        if matches!(self.module.globals[self.global].kind, GlobalKind::Alias(_))
+            && self.cx.alias_chain(global).any(|link| self.cx.left_out[link])
         {
             self.refuse("an alias of a declaration");
         }
         if self.cx.is_displaced(global) {
-            let space = self.cx.program_address_space;
+            let space = self.cx.layout.program_address_space;
             let actual = self
                 .define(|w| put!(w, "llvm.mlir.addressof ", global, " : !llvm.ptr<", space, ">"));
             return self.define(|w| {
@@ -153,6 +154,8 @@ impl Writer<'_> {
     fn dso_local_equivalent(&mut self, ty: TypeId, function: GlobalId) -> Name {
         if !self.cx.has(Feature::DsoLocalEquivalent) {
             self.refuse("`dso_local_equivalent`");
+        } else if self.cx.is_displaced(function) {
+            self.refuse("`dso_local_equivalent` outside the program's address space");
         } else if self.cx.resolver(function).is_some()
             || self.module.globals[function].properties.linkage == Linkage::ExternWeak
         {
@@ -165,6 +168,9 @@ impl Writer<'_> {
     fn block_address(&mut self, ty: TypeId, function: GlobalId, block: BlockId) -> Name {
         if self.cx.left_out[function] {
             return self.refuse_operand("the address of a block of a declaration");
+        }
+        if self.cx.is_displaced(function) {
+            self.refuse("`blockaddress` outside the program's address space");
         }
         if !self.cx.has(Feature::BlockAddresses) {
             self.findings.ledger.lose("blockaddress", "constant", self.left.offset);

@@ -3,16 +3,19 @@
 use rustc_hash::FxHashSet;
 
 use super::attributes::AttributeTable;
-use super::layout;
+
 use super::naming::{symbol_names, unused_name};
 use super::text::push_symbol;
 use super::types::TypeTable;
 use crate::intrinsic::Catalog;
+use crate::ir::layout::DataLayout;
 use crate::ir::{
-    Arena, BlockId, ConstId, ConstKind, GlobalId, GlobalKind, MAX_NESTING, Module, Run, Value,
+    Arena, BlockId, ConstId, ConstKind, GlobalId, GlobalKind, MAX_NESTING, Module, Run, Type,
+    TypeId, Value,
 };
 use crate::meta::Plan;
 use crate::options::Options;
+use crate::vocabulary::Linkage;
 use crate::vocabulary::dialect::COMDAT_TABLE;
 use crate::vocabulary::release::Feature;
 
@@ -30,7 +33,7 @@ pub struct Context<'c> {
     /// The blocks whose address is taken.
     pub tagged_blocks: FxHashSet<(GlobalId, BlockId)>,
     pub comdat_table: Vec<u8>,
-    pub program_address_space: u32,
+    pub layout: DataLayout,
     /// Each `@name`, as a stretch of `symbol_text`.
     symbols: Arena<GlobalId, Run>,
     symbol_text: Vec<u8>,
@@ -79,7 +82,7 @@ impl<'c> Context<'c> {
             left_out,
             tagged_blocks,
             comdat_table,
-            program_address_space: layout::program_address_space(module.data_layout.as_deref()),
+            layout: DataLayout::of(module),
             symbols,
             symbol_text,
         }
@@ -105,29 +108,54 @@ impl<'c> Context<'c> {
     pub fn replaced_alias(&self, global: GlobalId) -> Option<ConstId> {
         let alias = &self.module.globals[global];
         let GlobalKind::Alias(aliasee) = alias.kind else { return None };
-        (!self.has(Feature::Aliases) && alias.properties.linkage.is_local()).then_some(aliasee)
+        let is_local = alias.properties.linkage.is_local();
+        (!self.has(Feature::Aliases) && is_local && !self.is_overridable(aliasee))
+            .then_some(aliasee)
+    }
+
+    /// Whether the linker may put another definition behind `address`. An alias would keep ours.
+    fn is_overridable(&self, address: ConstId) -> bool {
+        let constant = &self.module.constants[address];
+        match constant.kind {
+            ConstKind::Global(global) => matches!(
+                self.module.globals[global].properties.linkage,
+                Linkage::Weak | Linkage::Linkonce
+            ),
+            _ => constant.parts().iter().any(|&part| self.is_overridable(part)),
+        }
     }
 
     /// The resolver, if `global` is an ifunc or an alias of one. The exporter crashes on such an
     /// alias, so it is written as a second ifunc.
-    pub fn resolver(&self, mut global: GlobalId) -> Option<ConstId> {
-        // The verifier has ruled out cycles; the bound keeps long chains from being quadratic.
-        for _ in 0..MAX_NESTING {
-            match self.module.globals[global].kind {
-                GlobalKind::IFunc(resolver) => return Some(resolver),
-                GlobalKind::Alias(aliasee) => {
-                    global = self.module.as_global(Value::Const(aliasee))?
-                }
-                _ => break,
-            }
-        }
-        None
+    pub fn resolver(&self, global: GlobalId) -> Option<ConstId> {
+        self.alias_chain(global).find_map(|link| match self.module.globals[link].kind {
+            GlobalKind::IFunc(resolver) => Some(resolver),
+            _ => None,
+        })
+    }
+
+    /// `global`, then what it is an alias of, and so on. The verifier has ruled out cycles; the
+    /// bound keeps long chains from being quadratic.
+    pub fn alias_chain(&self, global: GlobalId) -> impl Iterator<Item = GlobalId> {
+        let next = |&link: &GlobalId| {
+            let GlobalKind::Alias(aliasee) = self.module.globals[link].kind else { return None };
+            self.module.as_global(Value::Const(aliasee))
+        };
+        std::iter::successors(Some(global), next).take(MAX_NESTING)
     }
 
     /// Whether `global` is a function outside the address space that the exporter puts all in.
     pub fn is_displaced(&self, global: GlobalId) -> bool {
         let global = &self.module.globals[global];
-        global.properties.address_space != self.program_address_space && global.function().is_some()
+        global.properties.address_space != self.layout.program_address_space
+            && global.function().is_some()
+    }
+
+    /// The name of `ty`, if it is a target type of which the dialect assumes nothing.
+    #[inline]
+    pub fn unknown_target(&self, ty: TypeId) -> Option<&'c [u8]> {
+        let Type::Target(target) = &self.module.types[ty] else { return None };
+        (!target.name.starts_with(b"spirv.")).then_some(&target.name)
     }
 
     pub fn is_x86_64(&self) -> bool {

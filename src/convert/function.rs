@@ -7,7 +7,8 @@ use super::text::{Quoted, append};
 use super::writer::{Writer, put};
 use crate::diag::Code;
 use crate::ir::{
-    AttachmentKind, AttrList, AttrSetId, Function, Global, GlobalId, MdValue, Type, TypeId, Value,
+    AttachmentKind, AttrList, AttrSetId, Attribute, Function, Global, GlobalId, MdValue, Type,
+    TypeId, Value,
 };
 use crate::vocabulary::dialect::WORK_GROUP_SIZES;
 use crate::vocabulary::release::Feature;
@@ -56,7 +57,7 @@ impl<'c> Writer<'c> {
         }
         self.put_visibility(global);
         self.put_unnamed_addr(global);
-        self.put_calling_conv(function.calling_conv);
+        self.put_calling_conv(function.calling_conv, "function");
         put!(self, self.global);
         self.put_signature(global.value_type, attributes, has_body);
         if let Some(spelled) =
@@ -139,17 +140,23 @@ impl<'c> Writer<'c> {
         }
     }
 
-    /// On a function, though not on a call, MLIR takes no `align` on a vector of pointers and no
-    /// `alignstack` on a result.
+    /// On a function, though not on a call, MLIR takes `align` and `nofree` only on a pointer, and
+    /// no `alignstack` on a result.
     fn put_declared_attributes(&mut self, set: AttrSetId, ty: TypeId, on: &'static str) {
         let (cx, sets) = (self.cx, &self.module.attributes);
-        let rejected = match self.module.types[ty] {
-            Type::Vector { .. } if sets.has(set, AttrKind::Align) => AttrKind::Align,
-            _ if on == "result" && sets.has(set, AttrKind::AlignStack) => AttrKind::AlignStack,
-            _ => return self.put_value_attributes(set, on, AttrSetId::EMPTY),
+        let is_pointer = matches!(self.module.types[ty], Type::Ptr(_));
+        let is_rejected = |kind: AttrKind| match kind {
+            AttrKind::Align | AttrKind::NoFree => !is_pointer,
+            AttrKind::AlignStack => on == "result",
+            _ => false,
         };
-        let spelled =
-            spell_value_attrs(cx.module, cx.options, &cx.types, &sets[set], Some(rejected));
+        if !sets[set]
+            .iter()
+            .any(|attribute| matches!(attribute, Attribute::Known(kind, _) if is_rejected(*kind)))
+        {
+            return self.put_value_attributes(set, on, AttrSetId::EMPTY);
+        }
+        let spelled = spell_value_attrs(cx.module, cx.options, &cx.types, &sets[set], is_rejected);
         put!(self, &spelled.text[..]);
         self.lose_attributes(set, spelled.lost, on, AttrSetId::EMPTY);
     }
@@ -190,7 +197,7 @@ impl<'c> Writer<'c> {
     fn take_kernel_attachment(&mut self, name: &[u8], value: MdValue) -> Option<()> {
         let module = self.module;
         let operands = module.metadata.tuple(value)?;
-        let number = |operand: &MdValue| Some(module.md_int(*operand)? as i32);
+        let number = |operand: &MdValue| i32::try_from(module.md_int(*operand)?).ok();
         match (name, operands) {
             (b"intel_reqd_sub_group_size", [size]) => {
                 let size = number(size)?;

@@ -7,7 +7,7 @@ use super::text::{Quoted, append, push_symbol};
 use super::writer::{Writer, put};
 use crate::diag::Code;
 use crate::ir::{
-    AttrListId, AttrSetId, ConstId, ConstKind, Global, GlobalId, GlobalKind, Type, Value, Variable,
+    AttrSetId, ConstId, ConstKind, Global, GlobalId, Properties, Type, Value, Variable,
 };
 use crate::vocabulary::release::Feature;
 use crate::vocabulary::{Flags, Linkage, MdKind, ThreadLocal, Visibility};
@@ -29,8 +29,7 @@ impl<'c> Writer<'c> {
             self.count_leftovers();
             return append!(out, &self.text[..], "\n");
         }
-        if matches!(&self.module.types[global.value_type], Type::Target(target) if !target.name.starts_with(b"spirv."))
-        {
+        if self.cx.unknown_target(global.value_type).is_some() {
             self.refuse("a global of this target type");
         }
         self.put_variable_start(global, variable.constant);
@@ -143,7 +142,8 @@ impl<'c> Writer<'c> {
             .map(entry)
             .collect::<Option<Vec<Structor>>>()?;
         let complete = matches!(module.types[global.value_type], Type::Array { len, .. } if len == entries.len() as u64);
-        let plain = global.properties.section.is_none() && global.properties.align.is_none();
+        let plain = global.properties
+            == Properties { linkage: Linkage::Appending, ..Properties::default() };
         (complete && plain && (self.cx.stock || !entries.is_empty())).then_some((word, entries))
     }
 

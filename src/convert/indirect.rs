@@ -9,6 +9,7 @@ use crate::diag::Code;
 use crate::ir::{
     AttrListId, ConstId, Entity, Global, GlobalId, GlobalKind, Signature, Type, TypeId, Value,
 };
+use crate::vocabulary::dialect::IFUNC_SLOT;
 use crate::vocabulary::release::Feature;
 use crate::vocabulary::{Flags, Linkage};
 
@@ -33,6 +34,7 @@ impl<'c> Writer<'c> {
                 put!(self, " : ", global.value_type);
                 aliasee = Some(value);
             }
+            _ if global.properties.linkage.is_local() => self.refuse("an `alias` of a weak symbol"),
             _ => self.refuse("an `alias` that other modules can see"),
         }
         self.finish_global(aliasee, out);
@@ -108,7 +110,7 @@ impl<'c> Writer<'c> {
         let mut slot = Vec::new();
         push_symbol(
             &mut slot,
-            &unused_name(self.module, format!("ifunc.target.{}", self.global.index())),
+            &unused_name(self.module, format!("{IFUNC_SLOT}{}", self.global.index())),
         );
         let slot = &slot[..];
         put!(self, "  llvm.mlir.global private ", slot, "() {alignment = 8} : !llvm.ptr {\n");

@@ -247,7 +247,8 @@ impl<'c> Writer<'c> {
             (_, true) => put!(self, "|nuw "),
         }
         let inline = self.inline_indices(element, indices);
-        put!(self, base, "[");
+        // MLIR wants at least one index.
+        put!(self, base, if indices.is_empty() { "[0" } else { "[" });
         self.put_each(indices.iter().zip(&inline), |w, (&index, number)| match *number {
             Some(number) => put!(w, number),
             None => put!(w, index),

@@ -34,15 +34,6 @@ pub fn push_attributes(out: &mut Vec<u8>, cx: &Context<'_>) {
     }
 }
 
-/// The address space of functions.
-pub fn program_address_space(layout: Option<&[u8]>) -> u32 {
-    let specs = layout.unwrap_or_default().rsplit(|&byte| byte == b'-');
-    specs
-        .filter_map(|spec| str::from_utf8(spec.strip_prefix(b"P")?).ok()?.parse().ok())
-        .next()
-        .unwrap_or(0)
-}
-
 /// The key and value for one specification, such as `i64:64`; `None` if `dlti` has none.
 fn entry(cx: &Context<'_>, spec: &str) -> Option<(String, String)> {
     let (letters, rest) =

@@ -2,6 +2,7 @@
 
 use super::text::{Quoted, append};
 use super::writer::{TypeOf, Writer, put};
+use crate::diag::printable;
 use crate::ir::{Access, Align, Type, TypeId, Value};
 use crate::vocabulary::release::Feature;
 use crate::vocabulary::{Flags, MdKind, Ordering, RmwOp};
@@ -135,14 +136,8 @@ impl Writer<'_> {
     /// The dialect knows of only two families of target types that they can be in memory.
     #[inline]
     fn check_storable(&mut self, ty: TypeId) {
-        if let Type::Target(target) = &self.module.types[ty]
-            && !target.name.starts_with(b"spirv.")
-            && *target.name != *b"aarch64.svcount"
-        {
-            self.refuse(format!(
-                "a value of type `target(\"{}\")` in memory",
-                crate::diag::printable(&target.name)
-            ));
+        if let Some(name) = self.cx.unknown_target(ty).filter(|&name| name != b"aarch64.svcount") {
+            self.refuse(format!("a value of type `target(\"{}\")` in memory", printable(name)));
         }
     }
 }

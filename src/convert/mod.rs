@@ -6,6 +6,7 @@
 //!
 //! A writer takes from each construct what the dialect can say, and counts what is left over.
 
+mod assembly;
 mod attachments;
 mod attributes;
 mod body;
@@ -40,7 +41,7 @@ use rayon::prelude::*;
 use self::context::Context;
 use self::text::{push_string, push_symbol};
 use self::writer::Writer;
-use crate::diag::{Code, Findings, Problem};
+use crate::diag::Findings;
 use crate::ir::{Arena, GlobalId, GlobalKind, Module};
 use crate::options::{Options, Unsupported};
 use crate::vocabulary::release::Feature;
@@ -142,14 +143,6 @@ fn opening(cx: &Context<'_>, findings: &mut Findings) -> Vec<u8> {
     if !module.asm.is_empty() && cx.has(Feature::ModuleAsm) {
         entries.extend_from_slice(b", llvm.module_asm = ");
         text::push_list(&mut entries, &module.asm, |out, line| push_string(out, line));
-    } else if !module.asm.is_empty() {
-        let message = format!("`module asm` has no form in MLIR {}", cx.release());
-        findings.push(match cx.options.unsupported {
-            Unsupported::Error => Problem::error(Code::Unsupported, 0, message),
-            Unsupported::Declare => {
-                Problem::warning(Code::DeclaredOnly, 0, message + ", and is left out")
-            }
-        });
     }
     if module.triple.is_some() || cx.stock {
         entries.extend_from_slice(b", llvm.target_triple = ");
@@ -161,6 +154,9 @@ fn opening(cx: &Context<'_>, findings: &mut Findings) -> Vec<u8> {
     };
     push_comdats(&mut out, cx);
     cx.meta.module_ops(&mut out);
+    if !module.asm.is_empty() && !cx.has(Feature::ModuleAsm) {
+        assembly::push_module_asm_holder(&mut out, cx, findings);
+    }
     out
 }
 
