@@ -174,8 +174,13 @@ impl<'m> Walk<'m> {
     }
 
     fn tuples(&mut self, pair: NodePair, old: &[MdValue], new: &[MdValue]) {
-        let old_keys: Vec<_> = old.iter().map(|&item| self.keys(0, item)).collect();
-        let new_keys: Vec<_> = new.iter().map(|&item| self.keys(1, item)).collect();
+        // A node that names itself does so in the same place as its counterpart, or not at all.
+        let mut keys = |side, own, items: &[MdValue]| -> Vec<_> {
+            let key =
+                |&item| if item == MdValue::Node(own) { [1; 3] } else { self.keys(side, item) };
+            items.iter().map(key).collect()
+        };
+        let (old_keys, new_keys) = (keys(0, pair.old, old), keys(1, pair.new, new));
         let mut matching = Matching::new(old.len(), new.len());
         if old_keys == new_keys {
             (0..old.len()).for_each(|at| matching.join(at, at));

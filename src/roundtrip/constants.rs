@@ -13,11 +13,11 @@ use super::address::Addresses;
 use crate::analysis::Cfg;
 use crate::ir::layout::DataLayout;
 use crate::ir::{
-    Arena, BlockId, Body, ConstExpr, ConstId, ConstKind, Entity, GlobalId, Inst, InstId,
+    Arena, BlockId, Body, ConstExpr, ConstId, ConstKind, Constant, Entity, GlobalId, Inst, InstId,
     MAX_NESTING, Module, Op, Type, TypeId, Value,
 };
 use crate::ll::write::{Draft, Folder};
-use crate::vocabulary::{CastOp, Flags};
+use crate::vocabulary::{CastOp, Flags, FloatKind};
 
 /// Instructions can share operands, but an expression's text cannot, so folding stops at this
 /// many operations, which is also how deep the input's own expressions may be.
@@ -140,6 +140,11 @@ impl Normalizer<'_, '_> {
         if expr.op == Op::Cast(CastOp::PtrToAddr) {
             expr.op = Op::Cast(CastOp::PtrToInt);
         }
+        if let (Op::Gep { .. }, &[base, index]) = (expr.op, &*expr.operands)
+            && self.module.constants[index].as_int() == Some(0)
+        {
+            expr.operands = [base].into();
+        }
         let size = self.size(&expr.operands);
         let value = self.value(ty, &expr);
         let id =
@@ -169,9 +174,24 @@ impl Normalizer<'_, '_> {
         if (builds || self.layout.is_some())
             && let Some(value) = (Folder { types, constants }).fold(expr.op, ty, &expr.operands)
         {
-            return Some(value);
+            return Some(self.in_memory_order(expr, value));
         }
         Addresses { module: self.module, layout: self.layout.as_mut()? }.fold(ty, expr)
+    }
+
+    /// On a big-endian target, the high half of an `i128` is the first double of a `ppc_fp128`.
+    fn in_memory_order(&mut self, expr: &ConstExpr, value: ConstId) -> ConstId {
+        let Constant { ty, ref kind } = self.module.constants[value];
+        match (&self.module.types[ty], kind) {
+            (Type::Float(FloatKind::PpcFp128), &ConstKind::Float([low, high]))
+                if expr.op == Op::Cast(CastOp::BitCast)
+                    && self.module.constants[expr.operands[0]].ty != ty
+                    && DataLayout::of(self.module).big_endian =>
+            {
+                self.module.constants.intern(ty, ConstKind::Float([high, low]))
+            }
+            _ => value,
+        }
     }
 
     fn body(&mut self, body: &mut Body<'_>) {
@@ -180,7 +200,13 @@ impl Normalizer<'_, '_> {
                 *id = self.constant(*id);
             }
         }
-        for inst in body.insts.items.iter().filter(|inst| matches!(inst.op, Op::Gep { .. })) {
+        for inst in body.insts.items.iter_mut().filter(|inst| matches!(inst.op, Op::Gep { .. })) {
+            // A lone index of zero is the same as none.
+            if let [_, Value::Const(index)] = body.operands[inst.operands.range()]
+                && self.module.constants[index].as_int() == Some(0)
+            {
+                inst.operands.len = 1;
+            }
             for index in &mut body.operands[inst.operands.range()][1..] {
                 *index = index.as_const().map_or(*index, |id| Value::Const(self.scalar_index(id)));
             }

@@ -105,16 +105,20 @@ pub fn lower_indirect_branch(
     targets.sort_unstable();
     targets.dedup();
     draft.insts[block].pop();
-    let (mut op, mut operands) = (Op::Unreachable, Vec::new());
-    if let Some(default) = targets.pop() {
-        let number = draft.inst(branch, Op::Cast(CastOp::PtrToInt), TypeId::I64, &[address]);
-        draft.insts[block].push(number);
-        (op, operands) = (Op::Switch, vec![Value::Inst(number), Value::Block(default)]);
-        for to in targets {
-            let case = constants.int(types, TypeId::I64, to.index() as i64);
-            operands.extend([Value::Const(case), Value::Block(to)]);
+    let (op, operands) = match targets[..] {
+        [] => (Op::Unreachable, Vec::new()),
+        [only] => (Op::Br, vec![Value::Block(only)]),
+        [ref cases @ .., default] => {
+            let number = draft.inst(branch, Op::Cast(CastOp::PtrToInt), TypeId::I64, &[address]);
+            draft.insts[block].push(number);
+            let mut operands = vec![Value::Inst(number), Value::Block(default)];
+            for &to in cases {
+                let case = constants.int(types, TypeId::I64, to.index() as i64);
+                operands.extend([Value::Const(case), Value::Block(to)]);
+            }
+            (Op::Switch, operands)
         }
-    }
+    };
     draft.body.insts[branch].op = op;
     draft.set_operands(branch, operands);
     draft.insts[block].push(branch);

@@ -75,13 +75,14 @@ fn judge<'m>(
     let module = sides[0].module;
     let is_reported = |name: Name<'_>| trip.reported.count(name.0, name.1) > 0;
     let lost = |what: &'m [u8], on| Verdict::Lost(pair.old, vec![(what, on)]);
+    let whole = |value: MdValue| {
+        let named = value.as_node().map(|id| (id, (shape(module, id).as_bytes(), NODE)));
+        named.filter(|&(_, kind)| is_reported(kind))
+    };
     // A reference is lost either as a field, or along with the whole node that it names.
-    let lost_reference = |field: Name<'m>, value: MdValue| {
-        let whole = value.as_node().map(|id| (id, (shape(module, id).as_bytes(), NODE)));
-        match whole.filter(|&(_, kind)| is_reported(kind) && !is_reported(field)) {
-            Some((id, kind)) => Verdict::Lost(id, vec![kind]),
-            None => lost(field.0, field.1),
-        }
+    let lost_reference = |field: Name<'m>, value| match whole(value) {
+        Some((id, kind)) if !is_reported(field) => Verdict::Lost(id, vec![kind]),
+        _ => lost(field.0, field.1),
     };
     let is_stand_in = |value: MdValue| {
         let node = value.as_node().and_then(|id| sides[1].module.metadata.di(id));
@@ -96,8 +97,8 @@ fn judge<'m>(
             let field = (key.ll().as_bytes(), shape(module, pair.old));
             match lost_flags(key, old, new).filter(|_| !is_reported(field)) {
                 Some(flags) => Verdict::Lost(pair.old, flags),
-                None if new == MdValue::Null || is_stand_in(new) => lost_reference(field, old),
-                None if is_reported(field) && new.as_node().is_none() => lost(field.0, field.1),
+                None if new == MdValue::Null => lost_reference(field, old),
+                None if is_reported(field) || whole(old).is_some() => lost_reference(field, old),
                 None => Verdict::Fault,
             }
         }

@@ -15,6 +15,7 @@ use crate::diff::symbols::{Item, Pair};
 use crate::ir::{Global, GlobalKind, MdId, Module};
 use crate::ll::write::{Facet, attachment_name};
 use crate::vocabulary::Flags;
+use crate::vocabulary::dialect::{IFUNC_SLOT, MODULE_ASM_HOLDER};
 
 /// How many lines of diff show that code has changed.
 const SHOWN_LINES: usize = 12;
@@ -123,12 +124,18 @@ impl<'c, 'm> Check<'c, 'm> {
             {
                 self.lose(b"ifunc", headers.0, headers.1);
             }
-            ([None, _], _)
-                if self.pair.name.starts_with("@ifunc.target.")
-                    && self.trip.reported.has("ifunc") => {}
+            (_, [None, Some(added)]) if self.is_part_of_a_lowering(added) => {}
             _ => return self.code(),
         }
         true
+    }
+
+    /// Whether an older release needs this symbol in place of something that was reported.
+    fn is_part_of_a_lowering(&self, added: &Global<'_>) -> bool {
+        let name = added.name.text().unwrap_or_default();
+        [(IFUNC_SLOT, "ifunc"), (MODULE_ASM_HOLDER, "module asm")]
+            .into_iter()
+            .any(|(prefix, what)| name.starts_with_str(prefix) && self.trip.reported.has(what))
     }
 
     fn is_flags(&self) -> bool {
