@@ -1,7 +1,7 @@
 //! Type-based alias information, alias scopes and access groups, and the order in which they and
 //! loop annotations are defined.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::loops::LoopHints;
 use super::usage::{Usage, Uses};
@@ -63,6 +63,8 @@ pub struct Hints<'m> {
     roles: Vec<(u8, u8)>,
     /// The follow-ups that would close a cycle, each with the loop that names it.
     cyclic_followups: FxHashSet<(MdId, MdId)>,
+    /// The identity, if it has one, of the root that has each name.
+    tbaa_roots: FxHashMap<Option<&'m [u8]>, Option<MdId>>,
 }
 
 impl<'m> Hints<'m> {
@@ -74,6 +76,7 @@ impl<'m> Hints<'m> {
             order: Vec::new(),
             roles,
             cyclic_followups: FxHashSet::default(),
+            tbaa_roots: FxHashMap::default(),
         };
         let mut work = Vec::new();
         // Loops come last, since they ask which access groups are in use.
@@ -99,7 +102,7 @@ impl<'m> Hints<'m> {
                 if role == Role::Loop {
                     self.cyclic_followups.extend(missing.drain(..));
                 }
-                if has_shape.is_some() && missing.is_empty() {
+                if has_shape.is_some() && missing.is_empty() && !self.is_rival_root(role, id) {
                     self.roles[id.index()].1 |= role.bit();
                     self.order.push((role, id));
                 }
@@ -120,6 +123,20 @@ impl<'m> Hints<'m> {
     #[inline]
     pub fn has(&self, role: Role, id: MdId) -> bool {
         self.roles[id.index()].1 & role.bit() != 0
+    }
+
+    /// Whether `id` is a root of TBAA types that only its identity tells from an earlier one. As
+    /// one attribute, they would claim that their types do not alias.
+    fn is_rival_root(&mut self, role: Role, id: MdId) -> bool {
+        if role != Role::TbaaNode || !self.is_tbaa_root(id) {
+            return false;
+        }
+        let module = self.module;
+        let first = self.items(id).and_then(|items| items.first().copied());
+        let identity =
+            (module.metadata.is_distinct(id) || first == Some(MdValue::Node(id))).then_some(id);
+        *self.tbaa_roots.entry(first.and_then(|name| module.md_text(name))).or_insert(identity)
+            != identity
     }
 
     /// Whether the loop `next` is defined in time for `id` to name it.
@@ -270,8 +287,10 @@ impl<'m> Hints<'m> {
                 " = #llvm.alias_scope_domain<id = "
             },
         );
+        let is_known_by_name =
+            self.options.mlir_version.names_alias_scopes() && !self.module.metadata.is_distinct(id);
         match self.module.md_text(items[0]) {
-            Some(name) if self.options.mlir_version.names_alias_scopes() => push_string(out, name),
+            Some(name) if is_known_by_name => push_string(out, name),
             name => {
                 if name.is_some() {
                     ledger.lose("name", "alias scope", self.module.metadata.offset(id));

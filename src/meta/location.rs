@@ -9,7 +9,7 @@ use super::usage::{Usage, Uses};
 use super::{Plan, push, push_alias};
 use crate::convert::text::push_int;
 use crate::diag::Ledger;
-use crate::ir::{Entity, Location, MdId, Metadata, Module};
+use crate::ir::{Entity, Location, MdId, Metadata, Module, Offset};
 
 /// Inlined copies of a place share an alias for it if its file's name is longer than this.
 const LONG_FILE_NAME: usize = 24;
@@ -103,25 +103,21 @@ impl<'p> LocationPrinter<'p> {
     pub fn define_all(&mut self, out: &mut Vec<u8>, run: &[MdId], ledger: &mut Ledger) {
         let metadata = &self.module.metadata;
         self.places.clear();
-        let mut hints = [
-            ("atomGroup", 0, u32::MAX),
-            ("atomRank", 0, u32::MAX),
-            ("isImplicitCode", 0, u32::MAX),
-        ];
-        for &id in run {
-            let Some(location) = metadata.location(id) else { continue };
-            self.define(out, id, location);
-            let are_set =
-                [location.atom_group != 0, location.atom_rank != 0, location.is_implicit_code];
-            for ((_, count, first), _) in
-                hints.iter_mut().zip(are_set).filter(|(_, is_set)| *is_set)
-            {
-                (*count, *first) = (*count + 1, metadata.offset(id).min(*first));
+        let locations = || run.iter().filter_map(|&id| Some((id, metadata.location(id)?)));
+        locations().for_each(|(id, location)| self.define(out, id, location));
+
+        let mut count = |field: &str, is_set: fn(&Location) -> bool| {
+            let offsets =
+                locations().filter(|(_, at)| is_set(at)).map(|(id, _)| metadata.offset(id));
+            let (count, first) =
+                offsets.fold((0, Offset::MAX), |(n, first), at| (n + 1, first.min(at)));
+            if count > 0 {
+                ledger.add(field.as_bytes(), "DILocation", None, count, first);
             }
-        }
-        for (field, count, first) in hints.into_iter().filter(|hint| hint.1 > 0) {
-            ledger.add(field.as_bytes(), "DILocation", None, count, first);
-        }
+        };
+        count("atomGroup", |location| location.atom_group != 0);
+        count("atomRank", |location| location.atom_rank != 0);
+        count("isImplicitCode", |location| location.is_implicit_code);
     }
 
     fn define(&mut self, out: &mut Vec<u8>, id: MdId, location: &Location) {

@@ -3,10 +3,12 @@
 use smallvec::SmallVec;
 
 use super::hints::{Hints, Role};
+use super::usage::{Usage, Uses};
 use super::{Plan, push, push_alias};
 use crate::convert::text::push_int;
 use crate::diag::Ledger;
-use crate::ir::{MdId, MdValue};
+use crate::ir::{MdId, MdValue, Module};
+use crate::options::Options;
 use crate::vocabulary::dialect_metadata::{LOOP_OPTIONS, LoopOption, LoopSyntax};
 
 /// A loop's node, taken apart.
@@ -56,6 +58,23 @@ impl<'m> LoopHints<'m> {
             operands.iter().filter_map(|operand| operand.as_node()).for_each(|id| visit(role, id));
         }
     }
+}
+
+/// The scopes of each loop's locations, for a release in whose bytecode an annotation repeats them.
+pub fn scopes_in_loops(module: &Module<'_>, options: &Options, usage: &Usage) -> Vec<MdId> {
+    /// Enough inlined frames for an estimate.
+    const FRAMES: usize = 32;
+    if !options.mlir_version.spells_out_attributes() {
+        return Vec::new();
+    }
+    let metadata = &module.metadata;
+    let items =
+        usage.nodes(Uses::LOOP).filter_map(|id| metadata.tuple(MdValue::Node(id))).flatten();
+    let frames = items.flat_map(|item| {
+        let innermost = item.as_node().and_then(|id| metadata.location(id));
+        std::iter::successors(innermost, |frame| metadata.location(frame.inlined_at?)).take(FRAMES)
+    });
+    frames.map(|frame| frame.scope).collect()
 }
 
 /// A list of `name = value`.

@@ -27,6 +27,7 @@ use debug::DebugInfo;
 use hints::{Hints, Role};
 use location::Locations;
 
+use loops::scopes_in_loops;
 use named::ModuleLevel;
 use separator::Separators;
 use stock::StockAliases;
@@ -59,7 +60,14 @@ impl<'m> Plan<'m> {
                 attached.chain(locations.scopes.iter().copied()).chain(usage.nodes(Uses::SUBJECT));
             let roots = Vec::from_iter(roots);
             let (debug, separated_calls) = rayon::join(
-                || DebugInfo::new(module, options, &roots),
+                || {
+                    DebugInfo::new(
+                        module,
+                        options,
+                        &roots,
+                        &scopes_in_loops(module, options, &usage),
+                    )
+                },
                 || locations.separate_calls(&module.metadata),
             );
             (debug, locations, separated_calls)

@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 
 use super::push;
 use crate::convert::symbol_names;
-use crate::convert::text::{push_int, push_string, push_symbol};
+use crate::convert::text::{append, push_int, push_list, push_string, push_symbol};
 use crate::diag::{Code, Ledger};
 use crate::ir::{
     Arena, ConstKind, GlobalId, MdValue, Module, NamedMetadata, Text, TypeId, sign_extend,
@@ -87,15 +87,15 @@ impl ModuleLevel {
         if kind == NamedMd::LinkerOptions {
             for row in &rows {
                 push(&mut self.operations, "  llvm.linker_options ");
-                push_strings(&mut self.operations, row);
+                push_list(&mut self.operations, row.iter().copied(), push_string);
                 self.operations.push(b'\n');
             }
             return is_whole;
         }
         let Some(first) = rows.first() else { return false };
-        [", ", kind.mlir(), " = "].into_iter().for_each(|text| push(&mut self.attributes, text));
+        append!(&mut self.attributes, ", ", kind.mlir(), " = ");
         if kind == NamedMd::DependentLibraries {
-            push_strings(&mut self.attributes, &rows.concat());
+            push_list(&mut self.attributes, rows.concat(), push_string);
             return is_whole;
         }
         push_string(&mut self.attributes, first[0]);
@@ -129,14 +129,6 @@ impl ModuleLevel {
     }
 }
 
-fn push_strings(out: &mut Vec<u8>, strings: &[&[u8]]) {
-    for (index, text) in strings.iter().enumerate() {
-        push(out, if index == 0 { "[" } else { ", " });
-        push_string(out, text);
-    }
-    out.push(b']');
-}
-
 type Names<'m> = Arena<GlobalId, Text<'m>>;
 
 fn module_flag<'n>(
@@ -157,7 +149,7 @@ fn module_flag<'n>(
         (_, MdValue::Const(id)) => {
             let constant = &module.constants[id];
             let (bits, width) = (constant.as_int()?, module.types.int_bits(constant.ty)?);
-            // The exporter makes an `i32` of every flag, by sign extension.
+            // The exporter makes an `i32` of every flag, and LLVM reads a narrow one as unsigned.
             let number = if width < 32 { bits as i64 } else { sign_extend(bits, width) };
             let is_negative = number != sign_extend(bits, width);
             push_int(&mut out, i32::try_from(number).ok()?);
@@ -183,7 +175,9 @@ fn call_graph(
         for (name, end) in [("from = ", from), ("to = ", to)] {
             let MdValue::Const(end) = end else { continue };
             let ConstKind::Global(function) = module.constants[end].kind else { return None };
-            module.globals[function].function()?;
+            // An intrinsic has no symbol in the output.
+            let global = &module.globals[function];
+            global.function().filter(|_| global.intrinsic_name().is_none())?;
             push(out, name);
             push_symbol(out, &names[function]);
             push(out, ", ");
@@ -210,7 +204,7 @@ fn profile_summary(out: &mut Vec<u8>, module: &Module<'_>, value: MdValue) -> Op
     push(out, known.into_iter().find(|name| name.as_bytes() == format)?);
     for (key, parameter, is_required) in PROFILE_COUNTS {
         let Some(count) = take(key) else { if is_required { return None } else { continue } };
-        [", ", parameter, " = "].into_iter().for_each(|text| push(out, text));
+        append!(out, ", ", parameter, " = ");
         push_int(out, module.md_int(count)?);
     }
     if let Some(ratio) = take("PartialProfileRatio") {

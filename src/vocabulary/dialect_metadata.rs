@@ -321,6 +321,11 @@ impl MlirVersion {
         self >= V20
     }
 
+    /// Whether its bytecode holds the dialect's attributes as text, without aliases.
+    pub(crate) fn spells_out_attributes(self) -> bool {
+        self < V22
+    }
+
     /// Whether the `id` of an alias scope or of its domain can be a string.
     pub(crate) fn names_alias_scopes(self) -> bool {
         self >= V20

@@ -17,6 +17,8 @@ pub struct Vertex {
     pub kind: DiKind,
     /// Whether it is a subprogram with an identity, which a copy would not share.
     pub is_definition: bool,
+    /// Whether it is a struct that is written without its members.
+    pub is_declaration: bool,
     /// Whether an operation names it, or, for a subprogram, anything that it owns.
     pub is_used: bool,
     /// The subprogram that it is, or that it is a block, variable or label of.
@@ -78,6 +80,7 @@ pub struct Edge {
 const CHUNK: usize = 4096;
 
 /// Every node with a form is a vertex, so that all can be read at once; the roots reach only some.
+#[derive(Clone)]
 pub struct Graph {
     pub vertices: Arena<VertexId, Vertex>,
     pub edges: Vec<Edge>,
@@ -96,6 +99,7 @@ impl Graph {
                 kind: kind?,
                 node: MdId::new(index),
                 is_definition: false,
+                is_declaration: false,
                 is_used: false,
                 owner: None,
                 edges: Run::default(),
@@ -119,10 +123,11 @@ impl Graph {
         graph
     }
 
-    /// Makes [`Self::find`] miss the vertices that the roots do not reach.
+    /// Makes [`Self::find`] give a node's first vertex that the roots reach, or none.
     pub fn forget_unreached(&mut self, components: &Components) {
-        for (_, vertex) in self.vertices.iter().filter(|&(id, _)| !components.contain(id)) {
-            self.by_node[vertex.node.index()] = None;
+        self.vertices.items.iter().for_each(|vertex| self.by_node[vertex.node.index()] = None);
+        for (id, vertex) in self.vertices.iter().filter(|&(id, _)| components.contain(id)) {
+            self.by_node[vertex.node.index()].get_or_insert(id);
         }
     }
 
@@ -145,7 +150,7 @@ impl Graph {
     }
 
     pub fn reached(&self) -> impl Iterator<Item = &Vertex> {
-        self.vertices.items.iter().filter(|vertex| self.find(vertex.node).is_some())
+        self.vertices.iter().filter(|&(id, it)| self.find(it.node) == Some(id)).map(|(_, it)| it)
     }
 
     #[inline]
@@ -170,6 +175,7 @@ impl Graph {
     /// A cycle is written from one root, and any other way into it needs copies. A definition
     /// cannot be copied, so the others' local types move out to file scope.
     pub fn separate_subprograms(&mut self, components: &Components, version: MlirVersion) -> bool {
+        let earlier_cuts = self.cuts.len();
         for members in components.iter().filter(|members| members.len() > 1) {
             let root = self.used_definition(members).filter(|_| version.marks_back_edges());
             for &id in members {
@@ -192,7 +198,7 @@ impl Graph {
                 }
             }
         }
-        !self.cuts.is_empty()
+        self.cuts.len() > earlier_cuts
     }
 
     fn is_used_definition(&self, id: VertexId) -> bool {

@@ -5,7 +5,8 @@
 //! 1. `graph` keeps the nodes and references that the dialect has a form for;
 //! 2. `components` finds the cycles;
 //! 3. `unroll` turns each into attributes with back edges, copying as few nodes as it can;
-//! 4. `print` writes an alias for each attribute, and `losses` counts what is left out.
+//! 4. `shorten` has that done again with less, if an older release could not write the result;
+//! 5. `print` writes an alias for each attribute, and `losses` counts what is left out.
 
 mod components;
 mod cycle;
@@ -13,6 +14,7 @@ mod form;
 mod graph;
 mod losses;
 mod print;
+mod shorten;
 #[cfg(test)]
 mod tests;
 mod unroll;
@@ -53,18 +55,26 @@ pub struct DebugInfo<'m> {
 
 impl<'m> DebugInfo<'m> {
     /// `roots` are the scopes, variables, labels and global expressions that operations name.
-    pub fn new(module: &'m Module<'m>, options: &Options, roots: &[MdId]) -> Self {
+    /// `in_loops` are the scopes that loop annotations hold, once for each time.
+    pub fn new(
+        module: &'m Module<'m>,
+        options: &Options,
+        roots: &[MdId],
+        in_loops: &[MdId],
+    ) -> Self {
         let forms = Forms::new(module, options);
-        let mut graph = Graph::new(&forms, roots);
-        let mut components = Components::new(&graph);
-        if graph.separate_subprograms(&components, forms.version) {
-            components = Components::new(&graph);
+        let whole = Graph::new(&forms, roots);
+        let spare = options.mlir_version.spells_out_attributes().then(|| whole.clone());
+        let (mut graph, mut attributes, mut separators) = unroll(module, options, whole);
+        if let Some(whole) = spare {
+            for level in shorten::LEVELS {
+                if shorten::fits(&forms, &graph, &attributes, in_loops) {
+                    break;
+                }
+                let short = shorten::shorten(&forms, &whole, level);
+                (graph, attributes, separators) = unroll(module, options, short);
+            }
         }
-        graph.forget_unreached(&components);
-        let (attributes, separators) = rayon::join(
-            || Attributes::new(&graph, &components, options),
-            || separate_blocks(module, &graph),
-        );
 
         let mut file_names = b"\"\"".to_vec();
         let mut files = Arena::filled(Run::between(0, file_names.len()), graph.vertices.len());
@@ -121,6 +131,23 @@ impl<'m> DebugInfo<'m> {
         out.extend_from_slice(&[b'#', self.attributes.all[attribute].letter]);
         push_int(out, attribute.index() as u32);
     }
+}
+
+fn unroll(
+    module: &Module<'_>,
+    options: &Options,
+    mut graph: Graph,
+) -> (Graph, Attributes, Separators) {
+    let mut components = Components::new(&graph);
+    if graph.separate_subprograms(&components, options.mlir_version) {
+        components = Components::new(&graph);
+    }
+    graph.forget_unreached(&components);
+    let (attributes, separators) = rayon::join(
+        || Attributes::new(&graph, &components, options),
+        || separate_blocks(module, &graph),
+    );
+    (graph, attributes, separators)
 }
 
 fn separate_blocks(module: &Module<'_>, graph: &Graph) -> Separators {

@@ -121,6 +121,12 @@ impl Printer<'_> {
         let mut targets = &info.attributes.targets[attribute.first_target as usize..];
         let mut has_list = false;
         for ((index, parameter), value) in (0..).zip(parameters).zip(arguments) {
+            let value = match parameter.field {
+                DiField::Flags if self.vertex.is_declaration => {
+                    MdValue::Int(self.node.small(DiField::Flags) | flag::FwdDecl)
+                }
+                _ => value,
+            };
             let is_required = parameter.is_required(info.forms.version);
             if value == MdValue::Null && !is_required && parameter.field != DiField::IsDefinition {
                 continue;

@@ -48,7 +48,7 @@ fn with_unrolled(structs: &[Struct], check: impl FnOnce(&DebugInfo<'_>, &[MdId])
         })
     };
     let roots = Vec::from_iter(module.metadata.ids().filter(is_root));
-    check(&DebugInfo::new(&module, &Options::default(), &roots), &roots);
+    check(&DebugInfo::new(&module, &Options::default(), &roots, &[]), &roots);
 }
 
 /// Like MLIR's exporter, remembers what it has translated and needs a back edge's target under way.

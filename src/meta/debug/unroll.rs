@@ -107,6 +107,7 @@ impl Attributes {
         bound: Option<AttrId>,
     ) -> AttrId {
         let is_copy = std::mem::replace(&mut self.has_original[vertex], true);
+        let is_copy = is_copy || graph.find(graph.vertices[vertex].node) != Some(vertex);
         let role = if is_copy { Role::Copy } else { Role::Original };
         let (letter, first_target) = (letter_of(graph.vertices[vertex].kind), first_target as u32);
         self.all.push(Attribute { vertex, role, letter, bound, first_target })
