@@ -44,7 +44,6 @@ impl Writer<'_> {
             self.take_metadata(MdKind::AliasScope, "alias_scopes");
             self.take_metadata(MdKind::Noalias, "noalias_scopes");
             self.take_metadata(MdKind::Tbaa, "tbaa");
-            self.take_mmra();
         }
     }
 
@@ -57,6 +56,7 @@ impl Writer<'_> {
         }
     }
 
+    #[inline]
     pub fn take_mmra(&mut self) {
         let module = self.module;
         let Some(value) = self.left.attachment(MdKind::Mmra).filter(|_| self.cx.has(Feature::Mmra))

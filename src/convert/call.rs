@@ -89,6 +89,7 @@ impl<'c> Writer<'c> {
                 );
                 self.take_fast_math();
                 self.take_alias_metadata();
+                self.take_mmra();
             }
             None => {
                 self.lose_attribute_set(site.attributes.function, "call", site.declared.function);

@@ -114,7 +114,7 @@ impl<'c> Context<'c> {
     }
 
     /// Whether the linker may put another definition behind `address`. An alias would keep ours.
-    fn is_overridable(&self, address: ConstId) -> bool {
+    pub fn is_overridable(&self, address: ConstId) -> bool {
         let constant = &self.module.constants[address];
         match constant.kind {
             ConstKind::Global(global) => matches!(

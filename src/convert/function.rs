@@ -12,7 +12,7 @@ use crate::ir::{
 };
 use crate::vocabulary::dialect::WORK_GROUP_SIZES;
 use crate::vocabulary::release::Feature;
-use crate::vocabulary::{AttrKind, Flags, Linkage, MdKind};
+use crate::vocabulary::{AttrKind, CallingConv, Flags, Linkage, MdKind};
 
 impl<'c> Writer<'c> {
     pub fn function(
@@ -22,7 +22,7 @@ impl<'c> Writer<'c> {
         out: &mut Vec<u8>,
     ) {
         let (cx, id) = (self.cx, self.global);
-        if global.intrinsic_name().is_some() && !self.declares_intrinsic(id) {
+        if global.intrinsic_name().is_some() && !cx.intrinsics.needs_declaration(id) {
             return;
         }
         let own = Leftovers::new("function", global.offset, Flags::empty(), &global.attachments);
@@ -51,14 +51,7 @@ impl<'c> Writer<'c> {
     ) {
         let attributes = &self.module.attributes[function.attributes];
 
-        put!(self, "  llvm.func ");
-        if self.linkage(global) != Linkage::External {
-            put!(self, self.linkage(global).mlir(), " ");
-        }
-        self.put_visibility(global);
-        self.put_unnamed_addr(global);
-        self.put_calling_conv(function.calling_conv, "function");
-        put!(self, self.global);
+        self.put_function_start(global, function.calling_conv);
         self.put_signature(global.value_type, attributes, has_body);
         if let Some(spelled) =
             self.cx.attributes.on_function(attributes.function, function.body.is_some())
@@ -97,6 +90,18 @@ impl<'c> Writer<'c> {
         }
         self.take_function_attachments(has_body);
         self.put_attributes_clause();
+    }
+
+    /// Writes the operation up to its name.
+    pub fn put_function_start(&mut self, global: &Global<'_>, convention: CallingConv) {
+        put!(self, "  llvm.func ");
+        if self.linkage(global) != Linkage::External {
+            put!(self, self.linkage(global).mlir(), " ");
+        }
+        self.put_visibility(global);
+        self.put_unnamed_addr(global);
+        self.put_calling_conv(convention, "function");
+        put!(self, self.global);
     }
 
     pub fn put_attributes_clause(&mut self) {

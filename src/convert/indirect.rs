@@ -3,15 +3,14 @@
 use super::leftovers::Leftovers;
 use super::naming::unused_name;
 use super::text::{append, push_symbol};
-use super::values::Name;
-use super::writer::{Writer, put};
+use super::writer::{Piece, Writer, put};
 use crate::diag::Code;
 use crate::ir::{
     AttrListId, ConstId, Entity, Global, GlobalId, GlobalKind, Signature, Type, TypeId, Value,
 };
 use crate::vocabulary::dialect::IFUNC_SLOT;
 use crate::vocabulary::release::Feature;
-use crate::vocabulary::{Flags, Linkage};
+use crate::vocabulary::{AttrKind, CallingConv, Flags, UnnamedAddr};
 
 impl<'c> Writer<'c> {
     /// Writes an alias or an ifunc.
@@ -34,6 +33,7 @@ impl<'c> Writer<'c> {
                 put!(self, " : ", global.value_type);
                 aliasee = Some(value);
             }
+            (None, _) if self.put_forwarder(global).is_some() => {}
             _ if global.properties.linkage.is_local() => self.refuse("an `alias` of a weak symbol"),
             _ => self.refuse("an `alias` that other modules can see"),
         }
@@ -119,18 +119,9 @@ impl<'c> Writer<'c> {
             "    %null = llvm.mlir.zero : !llvm.ptr\n    llvm.return %null : !llvm.ptr\n  }\n"
         );
 
-        let params = || (0u32..).map(Name::Argument).zip(signature.params.iter().copied());
-        put!(self, "  llvm.func ");
-        if global.properties.linkage != Linkage::External {
-            put!(self, global.properties.linkage.mlir(), " ");
-        }
-        self.put_visibility(global);
-        self.put_unnamed_addr(global);
-        put!(self, self.global, "(");
-        self.put_each(params(), |w, (name, ty)| put!(w, name, ": ", ty));
-        let returns = signature.result != TypeId::VOID;
-        let result = if returns { self.cx.types.get(signature.result) } else { b"()" };
-        put!(self, ") -> ", result);
+        self.values.name_arguments(signature.params.len());
+        self.put_function_start(global, CallingConv::C);
+        self.put_signature(global.value_type, &self.module.attributes[AttrListId::EMPTY], true);
         self.take_linking(global);
         self.put_attributes_clause();
         put!(self, " {\n    %slot = llvm.mlir.addressof ", slot, " : !llvm.ptr\n");
@@ -147,13 +138,64 @@ impl<'c> Writer<'c> {
             "    llvm.store %chosen, %slot atomic monotonic {alignment = 8} : !llvm.ptr, !llvm.ptr\n"
         );
         put!(self, "    llvm.br ^forward(%chosen : !llvm.ptr)\n  ^forward(%target: !llvm.ptr):\n");
-        put!(self, if returns { "    %result = " } else { "    " }, "llvm.call musttail %target(");
-        self.put_each(params(), |w, (name, _)| put!(w, name));
-        put!(self, ") : !llvm.ptr, (");
-        self.put_each(params(), |w, (_, ty)| put!(w, ty));
-        put!(self, ") -> ", result, "\n    llvm.return");
+        self.put_forwarding(signature, "musttail %target", "!llvm.ptr, ");
+    }
+
+    /// Writes an alias of a function as a function that calls it, if its address does not matter.
+    fn put_forwarder(&mut self, global: &Global<'_>) -> Option<()> {
+        let module = self.module;
+        let GlobalKind::Alias(aliasee) = global.kind else { return None };
+        let id = module.as_global(Value::Const(aliasee))?;
+        let (target, signature) =
+            (module.globals[id].function()?, module.types.signature(global.value_type)?);
+        let attributes = &module.attributes[target.attributes];
+        let has =
+            |set, kinds: &[AttrKind]| kinds.iter().any(|&kind| module.attributes.has(set, kind));
+        let needs_own_frame = has(
+            attributes.function,
+            &[AttrKind::Naked, AttrKind::ReturnsTwice, AttrKind::PresplitCoroutine],
+        ) || attributes
+            .params
+            .iter()
+            .any(|&set| has(set, &[AttrKind::InAlloca, AttrKind::Preallocated]));
+        let is_same = module.globals[id].value_type == global.value_type
+            && !self.cx.left_out[id]
+            && !self.cx.is_overridable(aliasee);
+        if global.properties.unnamed_addr != Some(UnnamedAddr::Global)
+            || !is_same
+            || signature.variadic
+            || needs_own_frame
+        {
+            return None;
+        }
+        self.lose("alias", None);
+        // The aliasee's attributes say how arguments are passed. What is lost of them is its loss.
+        let findings = std::mem::take(self.findings);
+        self.values.name_arguments(signature.params.len());
+        self.put_function_start(global, target.calling_conv);
+        self.put_signature(global.value_type, attributes, true);
+        *self.findings = findings;
+        self.dict.extend(&self.cx.attributes.on_function(attributes.function, true)?.dict);
+        self.take_linking(global);
+        self.put_attributes_clause();
+        put!(self, " {\n");
+        let convention = target.calling_conv.mlir().unwrap_or("ccc");
+        let callee = [convention.as_bytes(), b" ", self.cx.symbol(id)].concat();
+        self.put_forwarding(signature, &callee[..], "");
+        Some(())
+    }
+
+    /// Ends a function by calling `callee` with its own arguments and returning the result.
+    fn put_forwarding(&mut self, signature: &Signature, callee: impl Piece, callee_type: &str) {
+        let returns = signature.result != TypeId::VOID;
+        put!(self, if returns { "    %result = " } else { "    " }, "llvm.call ", callee, "(");
+        self.put_each(0..signature.params.len() as u32, |w, index| put!(w, Value::Arg(index)));
+        put!(self, ") : ", callee_type, "(");
+        self.put_each(&signature.params, |w, &ty| put!(w, ty));
         if returns {
-            put!(self, " %result : ", result);
+            put!(self, ") -> ", signature.result, "\n    llvm.return %result : ", signature.result);
+        } else {
+            put!(self, ") -> ()\n    llvm.return");
         }
         put!(self, "\n  }");
     }

@@ -9,7 +9,7 @@ use super::text::{Quoted, append, push_list};
 use super::writer::{TypeOf, Writer, put};
 use crate::diag::Code;
 use crate::intrinsic::{CallForm, Carries, Dedicated, Immediate, Piece, Syntax, pieces};
-use crate::ir::{AttrSetId, AttrValue, Attribute, Body, GlobalId, MetaOperand, TypeId, Value};
+use crate::ir::{AttrSetId, AttrValue, Attribute, Body, MetaOperand, TypeId, Value};
 use crate::options::MlirVersion;
 use crate::vocabulary::release::Feature;
 use crate::vocabulary::{AttrKind, MdKind};
@@ -24,11 +24,6 @@ struct Parts<'c, 's> {
 }
 
 impl<'c> Writer<'c> {
-    /// Whether an `llvm.*` function needs an `llvm.func`.
-    pub fn declares_intrinsic(&self, global: GlobalId) -> bool {
-        self.cx.intrinsics.needs_declaration(global)
-    }
-
     /// Writes the whole lines of a call or invoke of an intrinsic.
     pub fn intrinsic_call(&mut self, site: &Site<'c>) {
         match self.cx.intrinsics.plan_call(self.module, self.body, site.inst) {
@@ -206,10 +201,7 @@ impl<'c> Writer<'c> {
             self.dict.unit("nontemporal");
         }
         if carries.contains(Carries::ALIAS_INFO) {
-            self.take_metadata(MdKind::AccessGroup, "access_groups");
-            self.take_metadata(MdKind::AliasScope, "alias_scopes");
-            self.take_metadata(MdKind::Noalias, "noalias_scopes");
-            self.take_metadata(MdKind::Tbaa, "tbaa");
+            self.take_alias_metadata();
         }
         if carries.contains(Carries::PARAM_ATTRS) {
             let sets = parts.operands.iter().map(|&index| site.attributes.param(index));

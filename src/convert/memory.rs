@@ -130,6 +130,7 @@ impl Writer<'_> {
     fn put_access_dict(&mut self, access: Access) {
         self.take_alignment(access.align);
         self.take_alias_metadata();
+        self.take_mmra();
         self.put_dict();
     }
 

@@ -107,10 +107,15 @@ impl ValueMap {
         }
     }
 
+    /// Names the arguments of a function that the input does not have.
+    pub fn name_arguments(&mut self, count: usize) {
+        self.args.extend((0..count as u32).map(Name::Argument));
+    }
+
     /// Numbers everything in the order of the output, as MLIR's printer does.
     pub fn name_as_stock(&mut self, body: &Body<'_>, edges: &Edges, constants: u32) {
         self.clear();
-        self.args.extend((0..body.args.len() as u32).map(Name::Argument));
+        self.name_arguments(body.args.len());
         let (mut values, mut blocks) = (constants.., 0u32..);
         for id in body.blocks.ids() {
             let written = edges.is_written(id);
