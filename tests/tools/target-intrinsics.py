@@ -9,13 +9,17 @@ import json
 import sys
 import textwrap
 from collections import defaultdict
+from pathlib import Path
+
+# The types of the results, then those of the parameters.
+Signature = list[list[str]]
 
 
-def read(path):
+def read(path: str) -> dict[str, Signature]:
     """Each target's intrinsics, as name -> (results, parameters); an overloaded type is `Any`."""
-    records = json.load(open(path))
+    records = json.loads(Path(path).read_text())
 
-    def word(reference):
+    def word(reference: dict[str, str]) -> str:
         record = records[reference["def"]]
         if record["isAny"] or "LLVMVectorOfAnyPointersToElt" in record["!superclasses"]:
             return "Any"
@@ -30,7 +34,7 @@ def read(path):
     return intrinsics
 
 
-def compatible(old, new):
+def compatible(old: Signature, new: Signature) -> bool:
     """Whether the same call can suit both signatures."""
     return all(
         len(a) == len(b) and all(x == y or {x, y} & {"Any", "_"} for x, y in zip(a, b))
@@ -38,22 +42,22 @@ def compatible(old, new):
     )
 
 
-def is_overloaded(signature):
+def is_overloaded(signature: Signature) -> bool:
     return any("Any" in types for types in signature)
 
 
-def notation(signature):
+def notation(signature: Signature) -> str:
     results, params = ([w if w == "Any" else "_" for w in types] for types in signature)
     while params and params[-1] == "_":
         params.pop()
     return " ".join(results * ("Any" in results) + ["(" + " ".join(params + ["*"]) + ")"])
 
 
-def main():
+def main() -> None:
     releases = [(arg.split("=")[0], read(arg.split("=")[1])) for arg in sys.argv[1:]]
     latest = releases[-1][1]
     overloaded = {n for _, table in releases for n, s in table.items() if is_overloaded(s)}
-    families = defaultdict(list)
+    families: dict[tuple[str, str, str], list[str]] = defaultdict(list)
     for name, signature in sorted(latest.items()):
         # A name that extends an overloaded one is listed, or it would pass for its suffix.
         parts = name.split(".")
