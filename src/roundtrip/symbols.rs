@@ -116,7 +116,9 @@ impl<'c, 'm> Check<'c, 'm> {
             (_, [Some(global), _]) if self.trip.is_left_out(global) => {
                 self.lose(DEFINITION.as_bytes(), headers.0, headers.1);
             }
-            (_, [Some(Global { kind: GlobalKind::Alias(_), .. }), None]) => {
+            (_, [Some(Global { kind: GlobalKind::Alias(_), .. }), stub])
+                if stub.is_none_or(|it| it.body().is_some()) =>
+            {
                 self.lose(b"alias", headers.0, None)
             }
             (_, [Some(Global { kind: GlobalKind::IFunc(_), .. }), Some(stub)])
