@@ -68,8 +68,8 @@ def main() -> None:
                 break
             since = version
         families[parts[0], since, notation(signature)].append(name)
-    for (_, since, signature), names in sorted(families.items()):
-        print(f"{since} {signature}\n{textwrap.fill(' '.join(names), 100)}\n")
+    for (_, since, spelled), names in sorted(families.items()):
+        print(f"{since} {spelled}\n{textwrap.fill(' '.join(names), 100)}\n")
 
 
 main()
