@@ -117,6 +117,9 @@ impl Shortener<'_> {
             return twin;
         }
         let is_declaration = is_struct && depth == Depth::Names;
+        if is_declaration {
+            self.short.cuts.push((id, DiField::Flags));
+        }
         let twin = match depth {
             Depth::Pointees => id,
             _ => self.short.vertices.push(Vertex { is_declaration, is_used: false, ..vertex }),
