@@ -27,8 +27,8 @@ pub fn drop_if_unusable(module: &mut Module<'_>, fault: DebugFault, findings: &m
             Some("add `!{i32 2, !\"Debug Info Version\", i32 3}` to `!llvm.module.flags`"),
         ),
     };
-    if let Some(first) = module.strip_debug_info() {
-        let offset = fault_offset.unwrap_or(first);
+    let first_dropped = module.strip_debug_info();
+    if let Some(offset) = fault_offset.or(first_dropped) {
         let message = format!("all debug info is dropped: {fault}");
         findings.push(Problem {
             help: help.map(String::from),
