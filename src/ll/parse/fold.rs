@@ -5,7 +5,7 @@
 use num_bigint::BigInt;
 
 use crate::ir::{ConstExpr, ConstId, ConstKind, Constants, Op, Type, TypeId, Types};
-use crate::vocabulary::{BinaryOp, CastOp, Flags};
+use crate::vocabulary::{BinaryOp, CastOp, Flags, FloatKind};
 
 /// Longer vectors are not spelled out just to fold them.
 const MAX_LANES: u32 = 1024;
@@ -105,6 +105,13 @@ impl Folder<'_, '_, '_> {
                 self.lanewise(to, [value], |folder, [lane]| {
                     folder.expression(Op::Cast(op), Flags::empty(), &[lane], element)
                 })
+            }
+            // Which half of a `ppc_fp128` comes first depends on the target's byte order.
+            _ if [constant.ty, to]
+                .iter()
+                .any(|&ty| self.types[ty] == Type::Float(FloatKind::PpcFp128)) =>
+            {
+                None
             }
             (_, CastOp::Trunc | CastOp::BitCast, Type::Int(_)) => {
                 let bits = self.bits(value)?;

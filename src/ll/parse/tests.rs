@@ -240,3 +240,9 @@ fn the_later_of_two_attachments_holds() {
         module.globals.items[0].body().unwrap().attachments.iter().map(|found| found.value);
     assert!(values.eq([1, 1, 0].map(|index| MdValue::Node(MdId::at(index)))));
 }
+
+#[test]
+fn casts_that_depend_on_byte_order_stay() {
+    assert!(matches!(constant("ppc_fp128 bitcast (i128 1 to ppc_fp128)"), ConstKind::Expr(_)));
+    assert_eq!(constant("fp128 bitcast (i128 1 to fp128)"), ConstKind::Float([1, 0]));
+}
