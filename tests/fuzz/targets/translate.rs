@@ -33,6 +33,8 @@ libfuzzer_sys::fuzz_target!(|text: &[u8]| {
     if let Ok(mlir) = ll2mlir::translate(Input::new("fuzzed.ll", text), &options(text.len()))
         && let Err(error) = ll2mlir::export(Input::new("translated.mlir", &mlir.text))
     {
-        panic!("{error}");
+        // An old constant expression translates, but LLVM 22 may have no way to spell it.
+        let mut diagnostics = error.report().diagnostics.iter();
+        assert!(diagnostics.any(|found| found.code == "unsupported"), "{error}");
     }
 });
