@@ -21,6 +21,7 @@ const WAVE_FILES: usize = 128;
 const FILES_NAMED: usize = 20;
 
 pub fn run(session: &Session, job: &Job<'_>, units: &[Unit]) -> Result<Status, Fault> {
+    session.check_report_path(units)?;
     let pool = session.pool(usize::MAX)?;
     // indicatif draws only on a terminal.
     let progress = ProgressBar::new(units.len() as u64);

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use super::input::{Contents, input_name};
+use super::input::{Contents, Unit, input_name};
 use super::output::{Output, write_fault};
 use super::session::{Outcome, Session, Verdict};
 use super::{Fault, STANDARD_STREAM, Status, is_standard_stream};
@@ -15,6 +15,7 @@ pub fn run(session: &Session, old: &Path, new: &Path) -> Result<Status, Fault> {
     if is_standard_stream(old) && is_standard_stream(new) {
         return Err(Fault::Usage("only one of the two modules can be standard input".into()));
     }
+    session.check_report_path(&[old, new].map(|path| Unit { input: path.into(), output: None }))?;
     let read = |path| {
         Contents::of(path).or_else(|fault| {
             session.write_report(&[Outcome::of_fault(path, &fault)])?;

@@ -21,7 +21,9 @@ enum Stage {
     /// A file beside `target`, which takes its place.
     Sibling { file: BufWriter<File>, temporary: TempPath, target: PathBuf },
     /// For what cannot be replaced: standard output, a pipe, a device.
-    Memory(Vec<u8>),
+    Stream(Vec<u8>),
+    /// For a file whose folder takes no other.
+    Overwrite(Vec<u8>),
 }
 
 impl Output {
@@ -33,7 +35,7 @@ impl Output {
     pub fn writer(&mut self) -> &mut (dyn Write + Send) {
         match &mut self.stage {
             Stage::Sibling { file, .. } => file,
-            Stage::Memory(bytes) => bytes,
+            Stage::Stream(bytes) | Stage::Overwrite(bytes) => bytes,
         }
     }
 
@@ -42,10 +44,15 @@ impl Output {
             Stage::Sibling { mut file, temporary, target } => {
                 file.flush().and_then(|()| replace(&target, temporary))
             }
-            Stage::Memory(bytes) if is_standard_stream(&self.path) => {
+            Stage::Stream(bytes) if is_standard_stream(&self.path) => {
                 io::stdout().write_all(&bytes).and_then(|()| io::stdout().flush())
             }
-            Stage::Memory(bytes) => fs::write(&self.path, bytes),
+            // A descriptor may lead to a file that the shell opened with `>>`.
+            Stage::Stream(bytes) => File::options()
+                .append(true)
+                .open(&self.path)
+                .and_then(|mut to| to.write_all(&bytes)),
+            Stage::Overwrite(bytes) => fs::write(&self.path, bytes),
         };
         match written {
             // The reader has all that it wants, as `head` does.
@@ -68,7 +75,7 @@ pub fn write_fault(path: &Path, error: io::Error) -> Fault {
 
 impl Stage {
     fn new(path: &Path) -> io::Result<Self> {
-        let Some(target) = replaceable(path)? else { return Ok(Self::Memory(Vec::new())) };
+        let Some(target) = replaceable(path)? else { return Ok(Self::Stream(Vec::new())) };
         let existing = fs::metadata(&target).ok();
         // `create_new` lets the umask decide the permissions, as for any new file.
         let made = (tempfile::Builder::new().prefix(".ll2mlir-"))
@@ -76,7 +83,7 @@ impl Stage {
         let (file, temporary) = match made {
             // A file may be writable in a folder that is not.
             Err(error) if error.kind() == ErrorKind::PermissionDenied && existing.is_some() => {
-                return Ok(Self::Memory(Vec::new()));
+                return Ok(Self::Overwrite(Vec::new()));
             }
             made => made?.into_parts(),
         };

@@ -12,7 +12,7 @@ use super::output::{Output, write_fault};
 use super::stock::StockFlags;
 use super::stopwatch::Stopwatch;
 use super::terminal::Terminal;
-use super::{Fault, Status, expected};
+use super::{Fault, Status, expected, is_standard_stream, name_of};
 use crate::api::job::{Job, default_threads, thread_pool};
 use crate::diag::report::{Report, Severity};
 use crate::diag::review::{Policy, Review};
@@ -91,10 +91,24 @@ impl Session {
         thread_pool(threads).map_err(Fault::Threads)
     }
 
-    pub fn run_one(&self, job: &Job<'_>, unit: &Unit) -> Result<Status, Fault> {
-        if unit.output.is_some() && unit.output == self.report {
-            return Err(Fault::Usage("the output and --report need different files".into()));
+    /// Refuses a `--report` that would take the place of a module.
+    pub fn check_report_path(&self, units: &[Unit]) -> Result<(), Fault> {
+        let Some(report) = &self.report else { return Ok(()) };
+        let inputs = units.iter().map(|unit| &unit.input).filter(|path| !is_standard_stream(path));
+        let mut modules = inputs.chain(units.iter().filter_map(|unit| unit.output.as_ref()));
+        // The extension catches `--report a.ll b.ll`, where the report's name was left out.
+        let is_module = report.extension().is_some_and(|it| it == "ll" || it == "mlir");
+        let place = resolved(report);
+        if is_module || modules.any(|module| resolved(module) == place) {
+            let clash =
+                format!("--report {} names a module; they need different files", name_of(report));
+            return Err(Fault::Usage(clash));
         }
+        Ok(())
+    }
+
+    pub fn run_one(&self, job: &Job<'_>, unit: &Unit) -> Result<Status, Fault> {
+        self.check_report_path(std::slice::from_ref(unit))?;
         let stopwatch = Stopwatch::start();
         let job = Job { is_last: true, lap: &|phase| stopwatch.lap(phase), ..*job };
         let attempt = Contents::of(&unit.input).and_then(|contents| {
@@ -170,4 +184,9 @@ impl Session {
             .collect();
         Output::write(path, json::document(&files).as_bytes())
     }
+}
+
+/// One spelling for each place, whether or not a file is there yet.
+fn resolved(path: &Path) -> PathBuf {
+    (path.canonicalize().or_else(|_| std::path::absolute(path))).unwrap_or_else(|_| path.into())
 }

@@ -84,7 +84,8 @@ impl Ledger {
             })
             .collect();
         losses.sort_by(|a, b| {
-            (b.count, &a.what, a.on, a.code).cmp(&(a.count, &b.what, b.on, b.code))
+            (b.count, &a.what, a.on, a.code, a.first)
+                .cmp(&(a.count, &b.what, b.on, b.code, b.first))
         });
         losses
     }

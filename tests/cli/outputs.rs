@@ -70,14 +70,15 @@ mod linux {
         let expected = scratch.run("clean.ll");
         assert_eq!(scratch.run("clean.ll -o /dev/stdout"), expected);
 
-        let file = File::create(scratch.path("held")).unwrap();
+        scratch.write("held", "earlier\n");
+        let file = File::options().append(true).open(scratch.path("held")).unwrap();
         let mut held = File::open(scratch.path("held")).unwrap();
         assert!(
             scratch.command("clean.ll -o /dev/stdout").stdout(file).status().unwrap().success()
         );
         let mut written = String::new();
         held.read_to_string(&mut written).unwrap();
-        assert_eq!(written, expected.stdout);
+        assert_eq!(written, format!("earlier\n{}", expected.stdout));
     }
 
     #[test]
