@@ -24,10 +24,10 @@ pub fn is_promotable(ty: TypeId, uses: &[Use]) -> bool {
 }
 
 pub fn promote<'a>(context: &mut Context<'_, 'a>, body: &Body<'a>) -> Option<Editor<'a>> {
-    entry_slots(body).next()?;
+    entry_slots(context.module, body).next()?;
     let cfg = Cfg::new(body);
     let pointers = Pointers::new(context, body, &cfg);
-    let slots: Vec<_> = entry_slots(body)
+    let slots: Vec<_> = entry_slots(context.module, body)
         .filter(|&(slot, ty)| is_promotable(ty, pointers.uses(Value::Inst(slot))))
         .map(|(origin, ty)| Variable { ty, origin })
         .collect();
@@ -106,6 +106,16 @@ fn describe(
     }
 }
 
+/// Whether a value of type `ty` shows a variable that is the first `bits` of its slot. A debugger
+/// takes the low bits of a value that is too wide, and those come first only in little-endian order.
+fn stands_for(context: &Context<'_, '_>, ty: TypeId, bits: u64) -> bool {
+    let Some((stored, held)) = context.store_size(ty).zip(context.alloc_size(ty)) else {
+        return true;
+    };
+    let bytes = bits.div_ceil(8);
+    if context.is_big_endian() { bytes == stored } else { bytes <= held }
+}
+
 /// The expression that leads from the content of a slot of type `ty` to the variable's value.
 fn value_expression(
     context: &mut Context<'_, '_>,
@@ -115,11 +125,7 @@ fn value_expression(
     let deref = u64::from(op::OP_deref);
     let path = match *binding.path {
         _ if binding.offset != 0 => return None,
-        [] => {
-            let held = context.alloc_size(ty);
-            let sizes = held.zip(binding.bits(context.module));
-            sizes.is_none_or(|(held, needed)| held.saturating_mul(8) >= needed).then(Vec::new)?
-        }
+        [] => binding.bits.is_none_or(|bits| stands_for(context, ty, bits)).then(Vec::new)?,
         // The slot held a pointer to the variable, or to something around it.
         [first, ref rest @ ..] if first == deref => {
             let is_address =

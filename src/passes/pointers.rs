@@ -4,7 +4,8 @@ use super::Context;
 use super::edit::Editor;
 use crate::analysis::Cfg;
 use crate::ir::{
-    Arena, BlockId, Body, Entity, Inst, InstId, MetaOperand, Op, Type, TypeId, Value, sign_extend,
+    Arena, BlockId, Body, Entity, Inst, InstId, MetaOperand, Module, Op, Type, TypeId, Value,
+    sign_extend,
 };
 use crate::vocabulary::{CastOp, Flags};
 
@@ -137,10 +138,17 @@ impl Pointers {
     }
 }
 
-/// The `alloca`s of the entry block, with the type that each holds. Others may run many times.
-pub fn entry_slots<'b>(body: &'b Body<'_>) -> impl Iterator<Item = (InstId, TypeId)> + 'b {
-    body.block_insts(BlockId::ENTRY).filter_map(|(id, inst)| match inst.op {
-        Op::Alloca { element, .. } if inst.flags.is_empty() => Some((id, element)),
+/// The `alloca`s of the entry block that hold one value, with its type. Those of other blocks may
+/// run many times.
+pub fn entry_slots<'b>(
+    module: &'b Module<'_>,
+    body: &'b Body<'_>,
+) -> impl Iterator<Item = (InstId, TypeId)> + 'b {
+    let is_single = |slot: &Inst| module.as_int(body.operands(slot)[0]) == Some(1);
+    body.block_insts(BlockId::ENTRY).filter_map(move |(id, inst)| match inst.op {
+        Op::Alloca { element, .. } if inst.flags.is_empty() && is_single(inst) => {
+            Some((id, element))
+        }
         _ => None,
     })
 }
@@ -159,10 +167,10 @@ fn use_kind(
         Op::Load(_) => Some(UseKind::Load(inst.ty)),
         Op::Store(_) if position == 1 => Some(UseKind::Store(module.type_of(body, operands[0]))),
         Op::Call(call) if body.calls[call].bundles.len == 0 => {
-            let name = module.intrinsic_name(operands[0])?;
-            if name.starts_with(b"llvm.lifetime.") {
+            if is_lifetime_marker(module, operands[0]) {
                 return Some(UseKind::Lifetime);
             }
+            let name = module.intrinsic_name(operands[0])?;
             let &[_, _, source, len, is_volatile] = operands else { return None };
             let len = module.as_int(len).filter(|_| module.as_int(is_volatile) == Some(0))?;
             let is = |family: &str| {
@@ -180,6 +188,10 @@ fn use_kind(
         }
         _ => None,
     }
+}
+
+pub fn is_lifetime_marker(module: &Module<'_>, callee: Value) -> bool {
+    module.intrinsic_name(callee).is_some_and(|name| name.starts_with(b"llvm.lifetime."))
 }
 
 impl Use {

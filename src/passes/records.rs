@@ -5,9 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Context;
 use super::edit::Editor;
 use super::pointers::Pointers;
-use crate::ir::{
-    Body, ExprId, Inst, InstId, MdId, Module, Op, Record, TypeId, Value, find_attachment,
-};
+use crate::ir::{Body, ExprId, Inst, InstId, MdId, Op, Record, TypeId, Value, find_attachment};
 use crate::verify::variable_bits;
 use crate::vocabulary::dwarf::{self, op};
 use crate::vocabulary::{MdKind, RecordKind};
@@ -42,17 +40,11 @@ pub struct Binding {
     pub path: Vec<u64>,
     /// Offset and size in bits, if it is not the whole variable.
     pub fragment: Option<(u64, u64)>,
+    /// The size of what is bound. A variable whose type has none takes the rest of the slot.
+    pub bits: Option<u64>,
 }
 
 impl Binding {
-    /// The size of what is bound, if known.
-    pub fn bits(&self, module: &Module<'_>) -> Option<u64> {
-        match self.fragment {
-            Some((_, size)) => Some(size),
-            None => variable_bits(module, module.metadata.di(self.variable)?),
-        }
-    }
-
     /// Makes a record of the variable, right before `anchor`.
     pub fn emit(
         &self,
@@ -137,7 +129,11 @@ pub fn find_bindings(
         let (skipped, path) = split_path(&expressions[path]);
         let fragment = dwarf::fragment(&expressions[record.expression]);
         let offset = address.offset.saturating_add_unsigned(skipped);
-        let binding = Binding { record: id, variable: record.variable, offset, path, fragment };
+        let (module, variable) = (&*context.module, record.variable);
+        let bits = (fragment.map(|(_, size)| size))
+            .or_else(|| variable_bits(module, module.metadata.di(variable)?))
+            .or_else(|| bits_from(context, &body.insts[slot], offset));
+        let binding = Binding { record: id, variable, offset, path, fragment, bits };
         let others = bindings.entry(slot).or_default();
         if others.len() < MAX_BINDINGS {
             others.push(binding);
@@ -158,6 +154,12 @@ pub fn find_bindings(
         }
     }
     Bindings { by_slot: bindings, obsolete }
+}
+
+/// How much of `slot` lies at and after `offset`, if it has a fixed size.
+fn bits_from(context: &Context<'_, '_>, slot: &Inst, offset: i64) -> Option<u64> {
+    let Op::Alloca { element, .. } = slot.op else { return None };
+    context.alloc_size(element)?.checked_sub(offset.try_into().ok()?)?.checked_mul(8)
 }
 
 /// Splits an expression into a leading offset and the other operations, without its fragment.

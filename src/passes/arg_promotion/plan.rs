@@ -4,12 +4,12 @@ use super::callers::Site;
 use crate::analysis::Cfg;
 use crate::ir::{
     Align, Arena, AttrListId, AttrSetId, AttrValue, BlockId, Body, GlobalId, GlobalKind, Inst,
-    InstId, Op, Type, TypeId, Value,
+    InstId, Op, Type, TypeId, Value, find_attachment,
 };
 use crate::passes::Context;
-use crate::passes::pointers::{Pointers, UseKind};
+use crate::passes::pointers::{Pointers, UseKind, is_lifetime_marker};
 use crate::vocabulary::AttrKind::{self, *};
-use crate::vocabulary::{CallingConv, Flags, Linkage};
+use crate::vocabulary::{CallingConv, Flags, Linkage, MdKind};
 
 /// How many values one pointer may become.
 const MAX_PARTS: usize = 3;
@@ -52,6 +52,8 @@ pub fn choose(context: &Context<'_, '_>, id: GlobalId, sites: &[Site]) -> Option
         || sites.is_empty()
         || module.types.signature(global.value_type)?.variadic
         || has(list.function, &[AllocSize, PresplitCoroutine])
+        // It names parameters by position.
+        || find_attachment(&global.attachments, MdKind::Callback).is_some()
         || list.params.iter().any(|&set| has(set, &[InAlloca, Preallocated]))
         // Its place among the parameters is fixed.
         || has(list.param(1), &[StructRet])
@@ -84,7 +86,7 @@ impl<'c, 'a> Callee<'c, 'a> {
         let cfg = Cfg::new(body);
         let pointers = Pointers::new(context, body, &cfg);
         let may_leave = |inst: &Inst| match inst.op {
-            Op::Call(_) => !is_lifetime_marker(context, body, inst),
+            Op::Call(_) => !is_lifetime_marker(context.module, body.operands(inst)[0]),
             _ => inst.flags.contains(Flags::VOLATILE),
         };
         let exit = body.block_insts(BlockId::ENTRY).find(|(_, inst)| may_leave(inst));
@@ -139,7 +141,7 @@ impl<'c, 'a> Callee<'c, 'a> {
                     module.as_global(operands[0]).and_then(|id| module.globals[id].function());
                 let is_harmless = only_reads(call.attributes)
                     || callee.is_some_and(|callee| only_reads(callee.attributes))
-                    || is_lifetime_marker(self.context, self.body, inst);
+                    || is_lifetime_marker(module, operands[0]);
                 !is_harmless || call.bundles.len > 0
             }
             _ => false,
@@ -205,11 +207,4 @@ impl<'c, 'a> Callee<'c, 'a> {
             || matches!(module.attributes.get(set, ByVal), Some(&AttrValue::Type(ty)) if holds(ty))
             || self.sites.iter().all(|site| passes_object(site) == Some(true))
     }
-}
-
-fn is_lifetime_marker(context: &Context<'_, '_>, body: &Body<'_>, call: &Inst) -> bool {
-    context
-        .module
-        .intrinsic_name(body.operands(call)[0])
-        .is_some_and(|name| name.starts_with(b"llvm.lifetime."))
 }

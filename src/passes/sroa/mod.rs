@@ -20,17 +20,17 @@ use crate::ir::{Body, InstId, Op, TypeId, Value};
 use crate::vocabulary::RecordKind;
 
 pub fn split<'a>(context: &mut Context<'_, 'a>, body: &Body<'a>) -> Option<Editor<'a>> {
-    entry_slots(body).next()?;
+    let slots: Vec<_> = entry_slots(context.module, body).collect();
+    slots.first()?;
     let pointers = Pointers::new(context, body, &Cfg::new(body));
     // A copy is rewritten for one of its ends; a slot at the other end waits for the next round.
     let mut claimed_copies = FxHashSet::default();
     let mut plans = Vec::new();
-    for (slot, ty) in entry_slots(body) {
+    for (slot, ty) in slots {
         let uses = pointers.uses(Value::Inst(slot));
         let copies =
             uses.iter().filter(|it| matches!(it.kind, UseKind::CopyTo(_) | UseKind::CopyFrom(_)));
-        if context.module.as_int(body.operands(&body.insts[slot])[0]) == Some(1)
-            && !copies.clone().any(|copy| claimed_copies.contains(&copy.user))
+        if !copies.clone().any(|copy| claimed_copies.contains(&copy.user))
             && let Some(pieces) = partition::choose(context, body, ty, uses)
         {
             claimed_copies.extend(copies.map(|copy| copy.user));
@@ -80,14 +80,13 @@ fn declare(
     binding: &Binding,
     pieces: &[(Piece, Value)],
 ) {
-    let whole = binding.bits(context.module);
     let mut is_declared = false;
     for &(piece, address) in pieces {
         let Some(start) = piece.start.checked_add_signed(binding.offset.saturating_neg()) else {
             continue;
         };
         let (start, held) = (start.saturating_mul(8), piece.size() * 8);
-        let size = whole.map_or(held, |whole| held.min(whole.saturating_sub(start)));
+        let size = binding.bits.map_or(held, |whole| held.min(whole.saturating_sub(start)));
         let fragment = if !binding.path.is_empty() {
             // The slot holds a pointer to the variable, which is no better known than before.
             if start != 0 || piece.ty != TypeId::PTR {
@@ -96,7 +95,7 @@ fn declare(
             binding.fragment
         } else if size == 0 || size < held && context.is_big_endian() {
             continue;
-        } else if start == 0 && whole.map_or(pieces.len() == 1, |whole| size == whole) {
+        } else if start == 0 && binding.bits == Some(size) {
             binding.fragment
         } else {
             Some((binding.fragment.map_or(0, |outer| outer.0).saturating_add(start), size))
