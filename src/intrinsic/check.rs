@@ -2,7 +2,7 @@
 
 use super::{Immediate, Intrinsic};
 use crate::diag::printable;
-use crate::ir::{AttrListId, Body, ConstKind, Inst, MetaOperand, Module, Op, Type, TypeId, Value};
+use crate::ir::{AttrListId, Body, ConstKind, Inst, MetaOperand, Module, Op, TypeId, Value};
 use crate::vocabulary::AttrKind;
 
 /// Checks a call or invoke of an intrinsic, whose arguments already match the call's own type.
@@ -138,12 +138,8 @@ impl Site<'_, '_> {
         })
     }
 
-    /// The length of a vector, and whether it is scalable.
     fn shape(&self, ty: TypeId) -> Option<(u64, bool)> {
-        match self.module.types[ty] {
-            Type::Vector { len, scalable, .. } => Some((len.into(), scalable)),
-            _ => None,
-        }
+        self.module.types.vector_shape(ty).map(|(len, scalable)| (len.into(), scalable))
     }
 
     fn keeps_shape(&self) -> bool {

@@ -35,6 +35,16 @@ vocabulary! {
     }
 }
 
+impl Types<'_> {
+    /// The length of a vector and whether it is scalable; `None` for any other type.
+    pub fn vector_shape(&self, ty: TypeId) -> Option<(u32, bool)> {
+        match self[ty] {
+            Type::Vector { len, scalable, .. } => Some((len, scalable)),
+            _ => None,
+        }
+    }
+}
+
 impl Class {
     fn admits(self, types: &Types<'_>, ty: TypeId) -> bool {
         let is_vector = matches!(types[ty], Type::Vector { .. });
@@ -137,10 +147,7 @@ impl Pattern {
     }
 
     fn admits(self, types: &Types<'_>, overloads: &[TypeId], ty: TypeId) -> bool {
-        let shape = |ty: TypeId| match types[ty] {
-            Type::Vector { len, scalable, .. } => Some((u64::from(len), scalable)),
-            _ => None,
-        };
+        let shape = |ty| types.vector_shape(ty);
         match self {
             Self::Unchecked => true,
             Self::Exactly(wanted) => ty == wanted,
@@ -151,8 +158,10 @@ impl Pattern {
                 types.scalar(ty) == TypeId::I1 && shape(ty) == shape(overloads[index])
             }
             Self::HalfOf(index) => {
-                let doubled = shape(ty).map(|(len, scalable)| (2 * len, scalable));
+                let doubled =
+                    shape(ty).and_then(|(len, scalable)| Some((len.checked_mul(2)?, scalable)));
                 types.scalar(ty) == types.scalar(overloads[index])
+                    && doubled.is_some()
                     && doubled == shape(overloads[index])
             }
         }

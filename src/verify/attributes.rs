@@ -3,7 +3,7 @@
 use super::{Check, Verifier, ensure, fault};
 use crate::diag::printable;
 use crate::ir::layout::{DataLayout, TypeLayout};
-use crate::ir::{Arena, AttrList, AttrSetId, AttrValue, Attribute, Type, TypeId};
+use crate::ir::{Arena, AttrList, AttrSetId, AttrValue, Attribute, Signature, Type, TypeId};
 use crate::vocabulary::AttrKind::{self, *};
 use crate::vocabulary::AttrPlaces;
 
@@ -190,11 +190,12 @@ impl Verifier<'_, '_> {
     pub(super) fn attribute_list(
         &self,
         list: &AttrList,
-        result: TypeId,
+        signature: &Signature,
         count: usize,
         param_type: impl Fn(usize) -> TypeId,
         is_intrinsic: bool,
     ) -> Check {
+        let result = signature.result;
         ensure!(list.params.len() <= count, "there are attributes after the last parameter");
         if list.result != AttrSetId::EMPTY {
             self.placed(list.result, AttrPlaces::RESULT, "a result")?;
@@ -217,7 +218,7 @@ impl Verifier<'_, '_> {
                 "`sret` must be on one of the first two parameters"
             );
             ensure!(
-                !kinds.has(InAlloca) || index + 1 == count,
+                !kinds.has(InAlloca) || [signature.params.len(), count].contains(&(index + 1)),
                 "`inalloca` must be on the last parameter"
             );
             ensure!(!kinds.has(ImmArg) || is_intrinsic, "`immarg` applies only to intrinsics");

@@ -127,7 +127,7 @@ impl Verifier<'_, '_> {
             constants.try_for_each(|id| self.constants.check_value(id))?;
         }
         self.expect_type("the result", site.inst.ty, signature.result)?;
-        self.attribute_list(site.attributes, signature.result, count, type_of, is_intrinsic)
+        self.attribute_list(site.attributes, signature, count, type_of, is_intrinsic)
     }
 
     /// The rules for attributes that hold on calls alone.

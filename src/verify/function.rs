@@ -52,7 +52,7 @@ impl Verifier<'_, '_> {
         if !is_intrinsic {
             self.ordinary_signature(signature)?;
         }
-        self.attribute_list(list, *result, params.len(), |index| params[index], is_intrinsic)?;
+        self.attribute_list(list, signature, params.len(), |index| params[index], is_intrinsic)?;
         let own = self.attributes.kinds(list.function);
         let any_param = |kind| list.params.iter().any(|&set| self.attributes.kinds(set).has(kind));
         ensure!(!own.has(AttrKind::Builtin), "`builtin` applies only to calls");

@@ -1,5 +1,7 @@
 //! Access tags for type-based alias analysis, and the type nodes that they lead to.
 
+use rustc_hash::FxHashSet;
+
 use super::attachments::Role;
 use super::{Check, Verifier, ensure, fault};
 use crate::ir::MdValue;
@@ -39,10 +41,9 @@ impl Verifier<'_, '_> {
     /// A scalar type holds a name, a parent and perhaps a zero; its ancestors end in a root.
     fn tbaa_scalar(&self, mut ty: MdValue) -> Check {
         let module = self.module;
-        let mut chain = Vec::new();
+        let mut chain = FxHashSet::default();
         while let Some(node) = ty.as_node().filter(|&node| !self.passed.has(node, Role::TbaaScalar))
         {
-            ensure!(chain.len() <= module.metadata.len(), "TBAA types form a cycle");
             match module.metadata.tuple(ty) {
                 Some([] | [_]) if !chain.is_empty() => break,
                 Some(&[MdValue::Text(_), parent @ MdValue::Node(_), ref offset @ ..])
@@ -53,7 +54,7 @@ impl Verifier<'_, '_> {
                 }
                 _ => return Err(fault!("the access type of a TBAA tag must be a scalar type")),
             }
-            chain.push(node);
+            ensure!(chain.insert(node), "TBAA types form a cycle");
         }
         chain.into_iter().for_each(|node| self.passed.mark(node, Role::TbaaScalar));
         Ok(())
@@ -64,15 +65,13 @@ impl Verifier<'_, '_> {
         let module = self.module;
         // Equal nodes are not merged here as they are in LLVM, so scalars are told by name.
         let name = |ty| module.md_text(*module.metadata.tuple(ty)?.first()?);
-        for _ in 0..=module.metadata.len() {
-            let (Some(node), Some([_, fields @ ..])) = (ty.as_node(), module.metadata.tuple(ty))
-            else {
-                break;
-            };
+        let mut seen = FxHashSet::default();
+        while let (Some(node), Some([_, fields @ ..])) = (ty.as_node(), module.metadata.tuple(ty)) {
             if ty == access || offset == 0 && name(ty) == name(access) {
                 ensure!(offset == 0, "a TBAA tag points into the middle of a scalar");
                 return Ok(());
             }
+            ensure!(seen.insert(node), "TBAA types form a cycle");
             if let &[parent] = fields {
                 ty = parent;
                 continue;

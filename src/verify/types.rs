@@ -180,11 +180,7 @@ impl Verifier<'_, '_> {
         }
     }
 
-    /// The length of a vector and whether it is scalable; `None` for any other type.
     pub(super) fn shape(&self, ty: TypeId) -> Option<(u32, bool)> {
-        match self.module.types[ty] {
-            Type::Vector { len, scalable, .. } => Some((len, scalable)),
-            _ => None,
-        }
+        self.module.types.vector_shape(ty)
     }
 }

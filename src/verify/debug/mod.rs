@@ -15,10 +15,11 @@ mod nodes;
 mod scopes;
 mod used;
 
+use rayon::iter::Either;
 use rayon::prelude::*;
 
 pub use expression::variable_bits;
-use used::used_nodes;
+use used::{Roots, used_nodes};
 
 use super::{Check, Fault, ensure};
 use crate::diag::{Code, Findings, Problem};
@@ -31,6 +32,8 @@ pub struct Verdict {
     general: Option<(Offset, Fault)>,
     /// These count only if the module uses the node.
     nodes: Vec<(MdId, Fault)>,
+    /// Nodes outside the listed units. As in LLVM, global variables may lead to such nodes.
+    strays: Vec<(MdId, Fault)>,
 }
 
 pub struct DebugInfo<'m, 'a> {
@@ -42,27 +45,38 @@ pub struct DebugInfo<'m, 'a> {
 impl Verdict {
     /// Drops malformed debug info. Returns the errors for nodes that other metadata keeps in use.
     pub fn apply(self, module: &mut Module<'_>, findings: &mut Findings) -> Vec<Problem> {
-        if self.general.is_none() && self.nodes.is_empty() {
+        if self.general.is_none() && self.nodes.is_empty() && self.strays.is_empty() {
             return Vec::new();
         }
-        let mut used = used_nodes(module);
-        let in_use = |module: &Module<'_>, used: &Arena<MdId, bool>| -> Vec<(Offset, Fault)> {
-            let faults = self.nodes.iter().filter(|(id, _)| used[*id]);
-            faults.map(|(id, fault)| (module.metadata.offset(*id), fault.clone())).collect()
-        };
-        let first = in_use(module, &used).into_iter().min_by_key(|fault| fault.0);
-        if let Some((offset, fault)) = first.or(self.general.clone()) {
+        let mut used = used_nodes(module, Roots::All);
+        let mut faults = in_use(module, &self.nodes, &used);
+        faults.extend(in_use(module, &self.strays, &used_nodes(module, Roots::WithoutVariables)));
+        let first = faults.into_iter().min_by_key(|fault| fault.0);
+        if let Some((offset, fault)) = first.or(self.general) {
             let message = format!("all debug info is dropped: {}", fault.0.1);
             findings.push(Problem::warning(Code::InvalidDebugInfo, offset, message));
             module.strip_debug_info();
-            used = used_nodes(module);
+            used = used_nodes(module, Roots::All);
         }
         // Later phases may visit every node, so the malformed ones must not linger.
         for id in module.metadata.ids().filter(|&id| !used[id]) {
             module.metadata.replace(id, Node::Tuple(&[]));
         }
-        in_use(module, &used).into_iter().map(|(offset, fault)| fault.at(offset)).collect()
+        in_use(module, &self.nodes, &used)
+            .into_iter()
+            .map(|(offset, fault)| fault.at(offset))
+            .collect()
     }
+}
+
+/// The faults of the nodes that are `used`, with their places.
+fn in_use(
+    module: &Module<'_>,
+    faults: &[(MdId, Fault)],
+    used: &Arena<MdId, bool>,
+) -> Vec<(Offset, Fault)> {
+    let faults = faults.iter().filter(|(id, _)| used[*id]);
+    faults.map(|(id, fault)| (module.metadata.offset(*id), fault.clone())).collect()
 }
 
 impl<'m, 'a> DebugInfo<'m, 'a> {
@@ -75,9 +89,14 @@ impl<'m, 'a> DebugInfo<'m, 'a> {
     /// Checks every node. `misuse` is the first that [`Self::first_misuse`] has found.
     pub fn verdict(&self, misuse: Option<(Offset, Fault)>) -> Verdict {
         let ids = (0..self.module.metadata.len()).into_par_iter().with_min_len(4096).map(MdId::new);
-        let nodes = ids.filter_map(|id| Some((id, self.node(id).err()?))).collect();
+        let (nodes, strays) = ids
+            .filter_map(|id| match self.node(id) {
+                Err(fault) => Some(Either::Left((id, fault))),
+                Ok(()) => Some(Either::Right((id, self.membership(id).err()?))),
+            })
+            .collect();
         let general = self.unit_list().or_else(|| self.shared_subprogram()).or(misuse);
-        Verdict { general, nodes }
+        Verdict { general, nodes, strays }
     }
 
     fn unit_list(&self) -> Option<(Offset, Fault)> {

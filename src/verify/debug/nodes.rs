@@ -190,6 +190,23 @@ impl DebugInfo<'_, '_> {
         }
     }
 
+    /// Checks that a definition has a unit, and that a unit is listed.
+    #[inline]
+    pub(super) fn membership(&self, id: MdId) -> Check {
+        let Some(node) = self.module.metadata.di(id) else { return Ok(()) };
+        ensure!(
+            node.kind != DiKind::CompileUnit || self.lists.units.contains(&MdValue::Node(id)),
+            "a `!DICompileUnit` is not in `!llvm.dbg.cu`"
+        );
+        ensure!(
+            node.kind != DiKind::Subprogram
+                || !is_definition(node)
+                || node.node(DiField::Unit).is_some(),
+            "the definition of a subprogram must have a `unit`"
+        );
+        Ok(())
+    }
+
     #[inline]
     fn location(&self, id: MdId, location: &Location) -> Check {
         ensure!(
@@ -297,10 +314,6 @@ impl DebugInfo<'_, '_> {
             }
             DiKind::CompileUnit => {
                 ensure!(module.metadata.is_distinct(id), "a `!{name}` must be `distinct`");
-                ensure!(
-                    self.lists.units.contains(&MdValue::Node(id)),
-                    "a `!{name}` is not in `!llvm.dbg.cu`"
-                );
                 let file = node.node(F::File).and_then(|file| module.metadata.di(file));
                 let filename = file.and_then(|file| module.md_text(file.get(F::Filename)));
                 ensure!(
@@ -380,10 +393,7 @@ impl DebugInfo<'_, '_> {
         );
         let declaration = node.node(F::Declaration).and_then(|id| metadata.di(id));
         if is_definition(node) {
-            ensure!(
-                metadata.is_distinct(id) && node.node(F::Unit).is_some(),
-                "the definition of a subprogram must be `distinct` and have a `unit`"
-            );
+            ensure!(metadata.is_distinct(id), "the definition of a subprogram must be `distinct`");
             ensure!(
                 !declaration.is_some_and(is_definition),
                 "a subprogram's `declaration` is a definition"

@@ -2,12 +2,23 @@
 
 use crate::ir::{Arena, MdId, MdValue, MetaOperand, Module, Node, Op};
 
-/// The nodes that the module refers to, directly or through others. LLVM never sees the rest.
-pub fn used_nodes(module: &Module<'_>) -> Arena<MdId, bool> {
+/// Where the search for nodes starts.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Roots {
+    All,
+    /// All but the attachments of global variables.
+    WithoutVariables,
+}
+
+/// The nodes that `roots` refer to, directly or through others. LLVM never sees the rest.
+pub fn used_nodes(module: &Module<'_>, roots: Roots) -> Arena<MdId, bool> {
     let metadata = &module.metadata;
     let mut pending: Vec<MdValue> =
         metadata.named.iter().flat_map(|named| &named.operands).copied().collect();
     for global in &module.globals.items {
+        if roots == Roots::WithoutVariables && global.function().is_none() {
+            continue;
+        }
         pending.extend(global.attachments.iter().map(|attachment| attachment.value));
         let Some(body) = global.body() else { continue };
         for inst in &body.insts.items {
