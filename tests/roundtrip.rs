@@ -17,6 +17,7 @@ fn main() -> ExitCode {
     let mut trials = vec![
         trial("ci_recipe", &[SH, MLIR_TRANSLATE], ci_recipe),
         trial("a_long_chain_of_nodes_shows_one_change", &[], long_chain),
+        trial("a_long_chain_of_insertions_comes_back", &[], long_insertions),
         trial("unrelated_functions_are_compared", &[], unrelated_functions),
     ];
     for fixture in Fixture::all().into_iter().filter(is_valid_module) {
@@ -130,4 +131,16 @@ fn ci_recipe() -> Outcome {
     fs::copy(root().join("fixtures/roundtrip/declared-only.ll"), modules.join("callbr.ll"))?;
     assert_eq!(feed(&mut shell, b"")?.status.code(), Some(1));
     Ok(())
+}
+
+/// The way back folds the whole chain, however long it is, so the check must too.
+fn long_insertions() -> Outcome {
+    const LEN: usize = 5000;
+    let ty = format!("{{ i8, [{LEN} x i32] }}");
+    let mut text = format!("define {ty} @f() {{\n%v0 = insertvalue {ty} poison, i8 1, 0\n");
+    for at in 0..LEN {
+        text += &format!("%v{} = insertvalue {ty} %v{at}, i32 {at}, 1, {at}\n", at + 1);
+    }
+    text += &format!("ret {ty} %v{LEN}\n}}\n");
+    LL2MLIR.run(&["roundtrip", "-"], &text).map(drop)
 }

@@ -335,6 +335,15 @@ impl Body<'_> {
         &self.operands[inst.operands.range()]
     }
 
+    /// Every operand, with those that are wrapped as metadata.
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        let wrapped = self.meta_operands.items.iter_mut().filter_map(|operand| match operand {
+            MetaOperand::Local(value) => Some(value),
+            MetaOperand::Node(_) => None,
+        });
+        self.operands.iter_mut().chain(wrapped)
+    }
+
     #[inline]
     pub fn attachments(&self, inst: &Inst) -> &[Attachment] {
         &self.attachments[inst.attachments.range()]

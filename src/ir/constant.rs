@@ -74,6 +74,16 @@ impl Constant<'_> {
         }
     }
 
+    /// The bits of an integer or floating-point number, unsigned.
+    pub fn bits(&self) -> Option<BigInt> {
+        match &self.kind {
+            ConstKind::Int(bits) => Some((*bits).into()),
+            ConstKind::WideInt(bits) => Some((**bits).clone().into()),
+            ConstKind::Float([low, high]) => Some((BigInt::from(*high) << 64) + low),
+            _ => None,
+        }
+    }
+
     /// Whether all its bits are zero.
     pub fn is_zero(&self) -> bool {
         match &self.kind {

@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::{
-    Arena, AttachmentKind, Body, Entity, InstId, MdId, MdValue, MetaOperand, Metadata, Module,
-    Node, Offset, Op, Run, Value,
+    Arena, AttachmentKind, Body, Entity, InstId, MdId, MdValue, Metadata, Module, Node, Offset, Op,
+    Run, Value,
 };
 use crate::vocabulary::MdKind;
 
@@ -80,10 +80,7 @@ fn remove_records(body: &mut Body<'_>) {
         let range = block.insts.range();
         block.insts = Run::between(places[range.start], places[range.end]);
     }
-    let in_metadata = body.meta_operands.items.iter_mut().filter_map(|operand| {
-        if let MetaOperand::Local(value) = operand { Some(value) } else { None }
-    });
-    for value in body.operands.iter_mut().chain(in_metadata) {
+    for value in body.values_mut() {
         if let Value::Inst(inst) = value {
             *inst = InstId::new(places[inst.index()]);
         }

@@ -126,7 +126,7 @@ impl Addresses<'_, '_> {
 
     fn offset(&mut self, mut ty: TypeId, indices: &[ConstId]) -> Option<i64> {
         let Module { types, constants, .. } = &mut *self.module;
-        let folder = Folder { types, constants };
+        let folder = Folder { types, constants, big_endian: self.layout.big_endian };
         let mut offset = 0i64;
         for (position, &index) in indices.iter().enumerate() {
             let index = i64::try_from(folder.signed(index)?).ok()?;

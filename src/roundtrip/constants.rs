@@ -6,18 +6,19 @@
 
 use std::mem;
 
-use rustc_hash::FxHashMap;
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Trip;
 use super::address::Addresses;
 use crate::analysis::Cfg;
 use crate::ir::layout::DataLayout;
 use crate::ir::{
-    Arena, BlockId, Body, ConstExpr, ConstId, ConstKind, Constant, Entity, GlobalId, Inst, InstId,
+    Arena, BlockId, Body, ConstExpr, ConstId, ConstKind, Entity, GlobalId, Inst, InstId,
     MAX_NESTING, Module, Op, Type, TypeId, Value,
 };
-use crate::ll::write::{Draft, Folder};
-use crate::vocabulary::{CastOp, Flags, FloatKind};
+use crate::ll::write::{Draft, Folder, Open};
+use crate::vocabulary::{CastOp, Flags};
 
 /// Instructions can share operands, but an expression's text cannot, so folding stops at this
 /// many operations, which is also how deep the input's own expressions may be.
@@ -31,12 +32,21 @@ pub struct Replacements {
     pub blocks: FxHashMap<GlobalId, Arena<BlockId, Option<BlockId>>>,
 }
 
+/// What the instructions of one body have been folded to.
+struct Folded {
+    stand_ins: Arena<InstId, Option<Value>>,
+    /// The ends of chains of insertions that may yet go on, with their sizes.
+    chains: IndexMap<InstId, (Open, u32), FxBuildHasher>,
+    uses: Arena<InstId, u32>,
+}
+
 struct Normalizer<'n, 'a> {
     module: &'n mut Module<'a>,
     replacements: &'n Replacements,
     /// The flags that the translation says it cannot keep. Only here are they not counted.
     lost_flags: Flags,
     keeps_ranges: bool,
+    big_endian: bool,
     /// Present if values are computed.
     layout: Option<DataLayout>,
     normal: Arena<ConstId, Option<ConstId>>,
@@ -48,11 +58,13 @@ struct Normalizer<'n, 'a> {
 pub fn normalize(module: &mut Module<'_>, replacements: &Replacements, trip: &Trip<'_>) {
     let lost = |word: &str| trip.reported.has(word);
     let lost_flags = Flags::WORDS.iter().filter(|row| lost(row.1)).map(|row| row.0).collect();
+    let layout = DataLayout::of(module);
     let mut normalizer = Normalizer {
         replacements,
         lost_flags,
         keeps_ranges: !lost("inrange"),
-        layout: trip.is_foreign.then(|| DataLayout::of(module)),
+        big_endian: layout.big_endian,
+        layout: trip.is_foreign.then_some(layout),
         normal: Arena::filled(None, module.constants.table.len()),
         sizes: FxHashMap::default(),
         module,
@@ -79,7 +91,7 @@ fn is_pure(op: Op) -> bool {
         || matches!(op, ExtractElement | InsertElement | ShuffleVector | ExtractValue | InsertValue)
 }
 
-impl Normalizer<'_, '_> {
+impl<'a> Normalizer<'_, 'a> {
     fn constant(&mut self, id: ConstId) -> ConstId {
         // Those made here are normal already, and a cycle of aliases must end.
         let Some(slot) = self.normal.items.get_mut(id.index()) else { return id };
@@ -149,10 +161,19 @@ impl Normalizer<'_, '_> {
         let value = self.value(ty, &expr);
         let id =
             value.unwrap_or_else(|| self.module.constants.intern(ty, ConstKind::Expr(expr.into())));
-        if !self.module.constants[id].parts().is_empty() {
-            self.sizes.entry(id).or_insert(size + 1);
-        }
+        self.note_size(id, size);
         id
+    }
+
+    fn note_size(&mut self, id: ConstId, of_operands: u32) {
+        if !self.module.constants[id].parts().is_empty() {
+            self.sizes.entry(id).or_insert(of_operands.saturating_add(1));
+        }
+    }
+
+    fn folder(&mut self) -> Folder<'_, 'a> {
+        let Module { types, constants, .. } = &mut *self.module;
+        Folder { types, constants, big_endian: self.big_endian }
     }
 
     fn size(&self, operands: &[ConstId]) -> u32 {
@@ -163,7 +184,7 @@ impl Normalizer<'_, '_> {
     }
 
     fn value(&mut self, ty: TypeId, expr: &ConstExpr) -> Option<ConstId> {
-        let Module { types, constants, .. } = &mut *self.module;
+        let constants = &self.module.constants;
         let same_type = expr.operands.first().is_some_and(|&first| constants[first].ty == ty);
         if same_type && expr.op == Op::Cast(CastOp::AddrSpaceCast) {
             return Some(expr.operands[0]);
@@ -172,26 +193,11 @@ impl Normalizer<'_, '_> {
             || (expr.op == Op::Cast(CastOp::BitCast)
                 && (same_type || constants[expr.operands[0]].parts().is_empty()));
         if (builds || self.layout.is_some())
-            && let Some(value) = (Folder { types, constants }).fold(expr.op, ty, &expr.operands)
+            && let Some(value) = self.folder().fold(expr.op, ty, &expr.operands)
         {
-            return Some(self.in_memory_order(expr, value));
+            return Some(value);
         }
         Addresses { module: self.module, layout: self.layout.as_mut()? }.fold(ty, expr)
-    }
-
-    /// On a big-endian target, the high half of an `i128` is the first double of a `ppc_fp128`.
-    fn in_memory_order(&mut self, expr: &ConstExpr, value: ConstId) -> ConstId {
-        let Constant { ty, ref kind } = self.module.constants[value];
-        match (&self.module.types[ty], kind) {
-            (Type::Float(FloatKind::PpcFp128), &ConstKind::Float([low, high]))
-                if expr.op == Op::Cast(CastOp::BitCast)
-                    && self.module.constants[expr.operands[0]].ty != ty
-                    && DataLayout::of(self.module).big_endian =>
-            {
-                self.module.constants.intern(ty, ConstKind::Float([high, low]))
-            }
-            _ => value,
-        }
     }
 
     fn body(&mut self, body: &mut Body<'_>) {
@@ -239,27 +245,80 @@ impl Normalizer<'_, '_> {
     }
 
     fn fold_instructions(&mut self, body: &mut Body<'_>) {
-        let mut stand_ins = Arena::<InstId, Option<Value>>::filled(None, body.insts.len());
-        let resolve = |stand_ins: &Arena<InstId, Option<Value>>, value: Value| {
-            value.as_inst().and_then(|id| stand_ins[id]).unwrap_or(value)
+        let mut folded = Folded {
+            stand_ins: Arena::filled(None, body.insts.len()),
+            chains: IndexMap::default(),
+            uses: Arena::filled(0, body.insts.len()),
         };
+        body.values_mut().filter_map(|it| it.as_inst()).for_each(|id| folded.uses[id] += 1);
         let cfg = Cfg::new(body);
         let unreachable = body.blocks.ids().filter(|&block| !cfg.is_reachable(block));
         let blocks = cfg.reverse_postorder().iter().copied().chain(unreachable);
         for (id, inst) in blocks.flat_map(|it| body.block_insts(it)).filter(|it| is_pure(it.1.op)) {
-            let operands = body.operands(inst).iter().map(|&it| resolve(&stand_ins, it).as_const());
-            stand_ins[id] = match operands.collect::<Option<Box<[ConstId]>>>() {
-                Some(operands) if self.size(&operands) < MAX_OPERATIONS => {
+            if matches!(inst.op, Op::InsertValue | Op::InsertElement)
+                && self.extend_chain(&mut folded, id, body.operands(inst)).is_some()
+            {
+                continue;
+            }
+            folded.stand_ins[id] = match self.constants(&mut folded, body.operands(inst)) {
+                Some(operands) => {
                     let expr =
                         ConstExpr { op: inst.op, flags: inst.flags, operands, in_range: None };
                     Some(Value::Const(self.expression(inst.ty, expr)))
                 }
-                _ => self.copied(body, inst).map(|value| resolve(&stand_ins, value)),
+                None => self.copied(body, inst).map(|value| self.resolve(&mut folded, value)),
             };
         }
-        body.values_mut().for_each(|value| *value = resolve(&stand_ins, *value));
+        while let Some((&end, _)) = folded.chains.last() {
+            self.resolve(&mut folded, Value::Inst(end));
+        }
+        body.values_mut().for_each(|value| *value = self.resolve(&mut folded, *value));
         let mut draft = Draft::new(body);
-        draft.insts.items.iter_mut().for_each(|insts| insts.retain(|&id| stand_ins[id].is_none()));
+        for insts in &mut draft.insts.items {
+            insts.retain(|&id| folded.stand_ins[id].is_none());
+        }
         draft.finish();
+    }
+
+    /// What stands for `value`. A chain that ends in it goes no further.
+    fn resolve(&mut self, folded: &mut Folded, value: Value) -> Value {
+        let Some(id) = value.as_inst() else { return value };
+        if let Some((open, size)) = folded.chains.swap_remove(&id) {
+            let whole = self.folder().close(open);
+            self.note_size(whole, size);
+            folded.stand_ins[id] = Some(Value::Const(whole));
+        }
+        folded.stand_ins[id].unwrap_or(value)
+    }
+
+    /// The constants that `values` are, if they are small enough to be folded further.
+    fn constants(&mut self, folded: &mut Folded, values: &[Value]) -> Option<Box<[ConstId]>> {
+        let constants = values.iter().map(|&it| self.resolve(folded, it).as_const());
+        let constants: Box<[_]> = constants.collect::<Option<_>>()?;
+        (self.size(&constants) < MAX_OPERATIONS).then_some(constants)
+    }
+
+    /// Folds the insertion `id`, in place if nothing else uses the aggregate that it changes.
+    fn extend_chain(&mut self, folded: &mut Folded, id: InstId, operands: &[Value]) -> Option<()> {
+        let inserted = self.constants(folded, &operands[1..])?;
+        let is_open = |end: &InstId| folded.uses[*end] == 1 && folded.chains.contains_key(end);
+        let previous = operands[0].as_inst().filter(is_open);
+        let (mut open, size) = match previous {
+            Some(end) => folded.chains.swap_remove(&end)?,
+            None => {
+                let whole = self.constants(folded, &operands[..1])?;
+                (Open::Whole(whole[0]), self.size(&whole))
+            }
+        };
+        if self.folder().insert(&mut open, inserted[0], &inserted[1..]).is_none() {
+            folded.chains.extend(previous.map(|end| (end, (open, size))));
+            return None;
+        }
+        if let Some(end) = previous {
+            // Its one user is folded too, so any value will do.
+            folded.stand_ins[end] = Some(Value::Const(inserted[0]));
+        }
+        folded.chains.insert(id, (open, size.saturating_add(self.size(&inserted))));
+        Some(())
     }
 }

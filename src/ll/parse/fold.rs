@@ -2,8 +2,6 @@
 //!
 //! Operand types are not checked yet, so only what is plainly well-formed is folded.
 
-use num_bigint::BigInt;
-
 use crate::ir::{ConstExpr, ConstId, ConstKind, Constants, Op, Type, TypeId, Types};
 use crate::vocabulary::{BinaryOp, CastOp, Flags, FloatKind};
 
@@ -37,16 +35,6 @@ struct Folder<'f, 't, 'c> {
 }
 
 impl Folder<'_, '_, '_> {
-    /// The bits of an integer or floating-point constant.
-    fn bits(&self, constant: ConstId) -> Option<BigInt> {
-        match &self.constants[constant].kind {
-            ConstKind::Int(bits) => Some((*bits).into()),
-            ConstKind::WideInt(bits) => Some((**bits).clone().into()),
-            ConstKind::Float([low, high]) => Some((BigInt::from(*high) << 64) + low),
-            _ => None,
-        }
-    }
-
     /// The width of a number, or of a fixed vector of numbers.
     fn width(&self, ty: TypeId) -> Option<u64> {
         match self.types[ty] {
@@ -114,11 +102,11 @@ impl Folder<'_, '_, '_> {
                 None
             }
             (_, CastOp::Trunc | CastOp::BitCast, Type::Int(_)) => {
-                let bits = self.bits(value)?;
+                let bits = self.constants[value].bits()?;
                 Some(self.constants.big_int(self.types, to, &bits))
             }
             (_, CastOp::BitCast, Type::Float(_)) => {
-                let bits = u128::try_from(self.bits(value)?).ok()?;
+                let bits = u128::try_from(self.constants[value].bits()?).ok()?;
                 Some(
                     self.constants.intern(to, ConstKind::Float([bits as u64, (bits >> 64) as u64])),
                 )
@@ -155,10 +143,13 @@ impl Folder<'_, '_, '_> {
             return self.lanewise(ty, [left, right], |folder, lanes| {
                 folder.expression(Op::Binary(op), Flags::empty(), &lanes, element)
             });
-        } else if op != BinaryOp::Sub && self.bits(left).is_some() && self.bits(right).is_none() {
+        } else if op != BinaryOp::Sub
+            && self.constants[left].bits().is_some()
+            && self.constants[right].bits().is_none()
+        {
             return Some(self.expression(Op::Binary(op), flags, &[right, left], ty));
         }
-        let (left, right) = (self.bits(left)?, self.bits(right)?);
+        let (left, right) = (self.constants[left].bits()?, self.constants[right].bits()?);
         let value = match op {
             BinaryOp::Add => left + right,
             BinaryOp::Sub => left - right,

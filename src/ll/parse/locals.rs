@@ -8,7 +8,7 @@ use super::error::Parsed;
 use super::state::Reader;
 use super::token::{Input, keyword, numbered, peek, symbol};
 use crate::diag::{Code, Problem};
-use crate::ir::{MetaOperand, NameId, Offset, Symbol, Text, TypeId, Value};
+use crate::ir::{NameId, Offset, Symbol, Text, TypeId, Value};
 
 /// Until its function ends, a use that comes before its definition is an argument this high.
 const FIRST_FORWARD: u32 = 1 << 31;
@@ -190,10 +190,7 @@ impl<'a> Reader<'a> {
                 }
             });
         }
-        let in_metadata = self.body.meta_operands.items.iter_mut().filter_map(|operand| {
-            if let MetaOperand::Local(value) = operand { Some(value) } else { None }
-        });
-        for value in self.body.operands.iter_mut().chain(in_metadata) {
+        for value in self.body.values_mut() {
             if let Value::Arg(index @ FIRST_FORWARD..) = *value {
                 *value = resolved[(index - FIRST_FORWARD) as usize];
             }

@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use crate::ir::{Arena, Block, BlockId, Body, Inst, InstId, MetaOperand, Op, Run, TypeId, Value};
+use crate::ir::{Arena, Block, BlockId, Body, Inst, InstId, Op, Run, TypeId, Value};
 use crate::vocabulary::Flags;
 
 /// Until [`Draft::finish`], the body's ids stay valid and its blocks' extents mean nothing.
@@ -69,16 +69,5 @@ impl<'b, 'a> Draft<'b, 'a> {
             }
         }
         new_blocks
-    }
-}
-
-impl Body<'_> {
-    /// Every operand, with those that are wrapped as metadata.
-    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {
-        let wrapped = self.meta_operands.items.iter_mut().filter_map(|operand| match operand {
-            MetaOperand::Local(value) => Some(value),
-            MetaOperand::Node(_) => None,
-        });
-        self.operands.iter_mut().chain(wrapped)
     }
 }

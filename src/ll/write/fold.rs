@@ -6,7 +6,7 @@ use num_bigint::BigInt;
 use rustc_apfloat::ieee::{BFloat, Double, Half, Quad, Single, X87DoubleExtended};
 use rustc_apfloat::{Float, FloatConvert, Status};
 
-use crate::ir::{ConstId, ConstKind, Constants, Op, Type, TypeId, Types};
+use crate::ir::{ConstId, ConstKind, Constants, MAX_NESTING, Op, Type, TypeId, Types};
 use crate::vocabulary::{BinaryOp, CastOp, FloatKind, FloatPredicate, IntPredicate};
 
 /// Longer vectors and aggregates are not taken apart.
@@ -29,9 +29,16 @@ macro_rules! with_float {
     };
 }
 
+/// An aggregate that insertions change in place, so that a chain of them takes linear time.
+pub enum Open {
+    Whole(ConstId),
+    Members(TypeId, Vec<Open>),
+}
+
 pub struct Folder<'f, 'a> {
     pub types: &'f Types<'a>,
     pub constants: &'f mut Constants<'a>,
+    pub big_endian: bool,
 }
 
 impl Folder<'_, '_> {
@@ -45,7 +52,9 @@ impl Folder<'_, '_> {
                 path.iter().try_fold(whole, |whole, &index| self.element(whole, self.index(index)?))
             }
             (Op::InsertValue | Op::InsertElement, &[whole, value, ref path @ ..]) => {
-                self.insert(whole, value, path)
+                let mut whole = Open::Whole(whole);
+                self.insert(&mut whole, value, path)?;
+                Some(self.close(whole))
             }
             (Op::ShuffleVector, &[left, right, mask]) => self.shuffle(ty, [left, right], mask),
             (Op::Cast(CastOp::BitCast), &[value]) => self.reinterpret(value, ty),
@@ -90,12 +99,31 @@ impl Folder<'_, '_> {
         (0..len).map(|index| self.element(whole, index)).collect()
     }
 
-    fn insert(&mut self, whole: ConstId, value: ConstId, path: &[ConstId]) -> Option<ConstId> {
-        let Some((&index, rest)) = path.split_first() else { return Some(value) };
-        let mut elements = self.elements(whole)?;
-        let slot = elements.get_mut(usize::try_from(self.index(index)?).ok()?)?;
-        *slot = self.insert(*slot, value, rest)?;
-        Some(self.constants.aggregate(self.types, self.constants[whole].ty, &elements))
+    /// On `None`, `whole` still has the value that it had.
+    pub fn insert(&mut self, mut whole: &mut Open, value: ConstId, path: &[ConstId]) -> Option<()> {
+        if path.len() > MAX_NESTING {
+            return None;
+        }
+        for &index in path {
+            if let Open::Whole(id) = *whole {
+                let members = self.elements(id)?.into_iter().map(Open::Whole).collect();
+                *whole = Open::Members(self.constants[id].ty, members);
+            }
+            let Open::Members(_, members) = whole else { return None };
+            whole = members.get_mut(usize::try_from(self.index(index)?).ok()?)?;
+        }
+        *whole = Open::Whole(value);
+        Some(())
+    }
+
+    pub fn close(&mut self, open: Open) -> ConstId {
+        match open {
+            Open::Whole(id) => id,
+            Open::Members(ty, members) => {
+                let members: Vec<_> = members.into_iter().map(|it| self.close(it)).collect();
+                self.constants.aggregate(self.types, ty, &members)
+            }
+        }
     }
 
     fn shuffle(
@@ -141,7 +169,7 @@ impl Folder<'_, '_> {
         Some(self.constants.aggregate(self.types, ty, &lanes))
     }
 
-    /// A `bitcast`, for which a vector's first lane is its lowest.
+    /// A `bitcast`, which reads the bits as they would lie in memory.
     fn reinterpret(&mut self, value: ConstId, ty: TypeId) -> Option<ConstId> {
         match self.constants[value].kind {
             _ if self.constants[value].ty == ty => return Some(value),
@@ -157,13 +185,35 @@ impl Folder<'_, '_> {
         if u64::from(width) * count > MAX_BITS.into() {
             return None;
         }
-        let mut all = BigInt::ZERO;
-        for part in self.elements(value).unwrap_or(vec![value]).into_iter().rev() {
-            all = all << self.width(self.constants[part].ty)? | self.bits(part)?;
+        let mut parts = self.elements(value).unwrap_or(vec![value]);
+        if !self.big_endian {
+            parts.reverse();
         }
-        let lanes = (0..count as u32).map(|index| self.with_bits(lane, &(&all >> (index * width))));
+        let mut all = BigInt::ZERO;
+        for part in parts {
+            let part = self.in_memory_order(part);
+            all = all << self.width(self.constants[part].ty)? | self.constants[part].bits()?;
+        }
+        let lanes = (0..count as u32).map(|index| {
+            let place = if self.big_endian { count as u32 - 1 - index } else { index };
+            let number = self.with_bits(lane, &(&all >> (place * width)));
+            self.in_memory_order(number)
+        });
         let lanes: Vec<_> = lanes.collect();
         Some(if lane == ty { lanes[0] } else { self.constants.aggregate(self.types, ty, &lanes) })
+    }
+
+    /// On a big-endian target, the first double of a `ppc_fp128` is its high half.
+    fn in_memory_order(&mut self, number: ConstId) -> ConstId {
+        let ty = self.constants[number].ty;
+        match (&self.types[ty], &self.constants[number].kind) {
+            (Type::Float(FloatKind::PpcFp128), &ConstKind::Float([low, high]))
+                if self.big_endian =>
+            {
+                self.constants.intern(ty, ConstKind::Float([high, low]))
+            }
+            _ => number,
+        }
     }
 
     fn width(&self, ty: TypeId) -> Option<u32> {
@@ -174,18 +224,8 @@ impl Folder<'_, '_> {
         }
     }
 
-    /// The bits of a number, as an unsigned one.
-    pub fn bits(&self, id: ConstId) -> Option<BigInt> {
-        match &self.constants[id].kind {
-            ConstKind::Int(bits) => Some((*bits).into()),
-            ConstKind::WideInt(bits) => Some(BigInt::from((**bits).clone())),
-            ConstKind::Float([low, high]) => Some(BigInt::from(*high) << 64 | BigInt::from(*low)),
-            _ => None,
-        }
-    }
-
     pub fn signed(&self, id: ConstId) -> Option<BigInt> {
-        let (bits, width) = (self.bits(id)?, self.width(self.constants[id].ty)?);
+        let (bits, width) = (self.constants[id].bits()?, self.width(self.constants[id].ty)?);
         Some(if bits.bits() == u64::from(width) { bits - (BigInt::from(1) << width) } else { bits })
     }
 
@@ -200,7 +240,7 @@ impl Folder<'_, '_> {
 
     fn float(&self, id: ConstId) -> Option<(FloatKind, u128)> {
         let Type::Float(kind) = self.types[self.constants[id].ty] else { return None };
-        Some((kind, self.bits(id)?.try_into().ok()?))
+        Some((kind, self.constants[id].bits()?.try_into().ok()?))
     }
 
     fn scalar(&mut self, op: Op, ty: TypeId, operands: &[ConstId]) -> Option<ConstId> {
@@ -227,7 +267,14 @@ impl Folder<'_, '_> {
             }
             (Op::ICmp(predicate), &[left, right]) => {
                 let signed = self.signed(left)?.cmp(&self.signed(right)?);
-                Some(int_holds(predicate, signed, self.bits(left).cmp(&self.bits(right))).into())
+                Some(
+                    int_holds(
+                        predicate,
+                        signed,
+                        self.constants[left].bits().cmp(&self.constants[right].bits()),
+                    )
+                    .into(),
+                )
             }
             (Op::FCmp(predicate), &[left, right]) => {
                 let ((kind, left), (_, right)) = (self.float(left)?, self.float(right)?);
@@ -284,8 +331,8 @@ impl Folder<'_, '_> {
         let width = self.width(self.constants[left].ty)?;
         let (a, b) = match op {
             SDiv | SRem => (self.signed(left)?, self.signed(right)?),
-            AShr => (self.signed(left)?, self.bits(right)?),
-            _ => (self.bits(left)?, self.bits(right)?),
+            AShr => (self.signed(left)?, self.constants[right].bits()?),
+            _ => (self.constants[left].bits()?, self.constants[right].bits()?),
         };
         let shift = u32::try_from(&b).ok().filter(|&shift| shift < width);
         let overflows = || b == BigInt::from(-1) && a == BigInt::from(-1) << (width - 1);
@@ -309,7 +356,7 @@ impl Folder<'_, '_> {
     fn cast(&self, cast: CastOp, value: ConstId, ty: TypeId) -> Option<Option<BigInt>> {
         let exact = |status: Status| !status.contains(Status::INVALID_OP);
         Some(match (cast, &self.types[ty]) {
-            (CastOp::Trunc | CastOp::ZExt, _) => Some(self.bits(value)?),
+            (CastOp::Trunc | CastOp::ZExt, _) => Some(self.constants[value].bits()?),
             (CastOp::SExt, _) => Some(self.signed(value)?),
             (CastOp::FpTrunc | CastOp::FpExt, &Type::Float(to)) => {
                 let (from, bits) = self.float(value)?;
@@ -319,7 +366,7 @@ impl Folder<'_, '_> {
                 Some(converted??.into())
             }
             (CastOp::UiToFp, &Type::Float(to)) => {
-                let number = self.bits(value)?.try_into().ok()?;
+                let number = self.constants[value].bits()?.try_into().ok()?;
                 Some(with_float!(to, T => T::from_u128(number).value.to_bits())?.into())
             }
             (CastOp::SiToFp, &Type::Float(to)) => {

@@ -8,9 +8,10 @@ use std::{io, mem};
 use rustc_hash::FxHashMap;
 
 use super::{Draft, Folder};
+use crate::ir::layout::DataLayout;
 use crate::ir::{
-    Arena, BlockId, Body, ConstId, ConstKind, Entity, InstId, MdValue, Module, Node, Op, Type,
-    TypeId, Value,
+    Arena, BlockId, Body, ConstId, ConstKind, Constant, Entity, Inst, InstId, MdValue, MetaOperand,
+    Module, NodeMut, Op, Type, TypeId, Value,
 };
 use crate::vocabulary::{BinaryOp, CastOp, Flags};
 
@@ -44,51 +45,84 @@ pub fn legalize<'m, 'a>(module: &'m Module<'a>) -> io::Result<Cow<'m, Module<'a>
     let mut globals = mem::take(&mut module.globals);
     for global in &mut globals.items {
         let mut stuck = None;
-        for constant in global.constants_mut() {
-            *constant = folded[*constant];
-            stuck = stuck.or(removed[*constant]);
-        }
-        if let Some(op) = stuck {
-            let (op, name) = (op.ll(), &global.name);
-            let message = format!("`@{name}` holds a constant `{op}`, which LLVM 22 cannot spell");
-            return Err(io::Error::new(io::ErrorKind::InvalidData, message));
-        }
+        let mut fold = |id: &mut ConstId| {
+            *id = folded[*id];
+            stuck = stuck.or(removed[*id]);
+        };
+        global.constants_mut().for_each(&mut fold);
         if let Some(body) = global.function_mut().and_then(|function| function.body.as_mut()) {
+            for operand in &mut body.meta_operands.items {
+                if let MetaOperand::Node(MdValue::Const(id)) = operand {
+                    fold(id);
+                }
+            }
             for value in body.values_mut() {
                 *value = value.as_const().map_or(*value, |id| Value::Const(folded[id]));
             }
+            stuck =
+                stuck.or_else(|| pinned_operands(body).find_map(|it| removed[it.as_const()?]));
             expand_in(&mut module, &removed, body);
+        }
+        if let Some(op) = stuck {
+            return Err(unspellable(&format!("`@{}`", global.name), op));
         }
     }
     module.globals = globals;
-    fold_in_tuples(&mut module, &folded);
-    Ok(Cow::Owned(module))
+
+    let mut stuck = None;
+    let mut fold = |value: &mut MdValue| {
+        if let MdValue::Const(id) = value {
+            *id = folded[*id];
+            stuck = stuck.or(removed[*id]);
+        }
+    };
+    module.metadata.edit_nodes(|node, _| match node {
+        NodeMut::Tuple(items) => items.iter_mut().for_each(&mut fold),
+        NodeMut::Di(fields) => fields.iter_mut().for_each(|field| fold(&mut field.value)),
+        NodeMut::Location(_) => {}
+    });
+    match stuck {
+        Some(op) => Err(unspellable("a metadata node", op)),
+        None => Ok(Cow::Owned(module)),
+    }
 }
 
+fn unspellable(holder: &str, op: Op) -> io::Error {
+    let message = format!("{holder} holds a constant `{}`, which LLVM 22 cannot spell", op.ll());
+    io::Error::new(io::ErrorKind::InvalidData, message)
+}
+
+/// For each constant, the same with the removed operations computed where they can be.
 fn fold_all(module: &mut Module<'_>) -> Arena<ConstId, ConstId> {
+    let big_endian = DataLayout::of(module).big_endian;
     let mut folded = Arena::<ConstId, ConstId>::default();
+    // An operation that LLVM 22 has keeps its shape, but a removed one around it needs its value.
+    let mut values = Arena::<ConstId, ConstId>::default();
     for id in (0..module.constants.table.len()).map(ConstId::new) {
-        let parts: Vec<_> = module.constants[id].parts().iter().map(|&part| folded[part]).collect();
-        let (ty, op) = (module.constants[id].ty, removed_op(&module.constants[id].kind));
-        let mut folder = Folder { types: &module.types, constants: &mut module.constants };
-        let value = op.and_then(|op| folder.fold(op, ty, &parts));
-        folded.push(value.unwrap_or_else(|| module.with_parts(id, &parts)));
+        let Constant { ty, ref kind } = module.constants[id];
+        let is_removed = removed_op(kind).is_some();
+        let op = if let ConstKind::Expr(expr) = kind { Some(expr.op) } else { None };
+        let [parts, operands] = [&folded, &values].map(|known| -> Vec<_> {
+            module.constants[id].parts().iter().map(|&part| known[part]).collect()
+        });
+        let mut folder =
+            Folder { types: &module.types, constants: &mut module.constants, big_endian };
+        let value = op.and_then(|op| folder.fold(op, ty, &operands));
+        folded.push(value.filter(|_| is_removed).unwrap_or_else(|| module.with_parts(id, &parts)));
+        values.push(value.unwrap_or_else(|| module.with_parts(id, &operands)));
     }
     folded
 }
 
-fn fold_in_tuples(module: &mut Module<'_>, folded: &Arena<ConstId, ConstId>) {
-    let fold = |&item: &MdValue| match item {
-        MdValue::Const(id) => MdValue::Const(folded[id]),
-        _ => item,
-    };
-    for id in module.metadata.ids() {
-        let items = module.metadata.tuple(MdValue::Node(id)).unwrap_or_default();
-        if items.iter().any(|item| fold(item) != *item) {
-            let items: Vec<_> = items.iter().map(fold).collect();
-            module.metadata.replace(id, Node::Tuple(&items));
-        }
-    }
+/// The operands that no instruction can compute, since a pad must come first in its block.
+fn pinned_operands<'b>(body: &'b Body<'_>) -> impl Iterator<Item = Value> + 'b {
+    let is_pad = |inst: &&Inst| matches!(inst.op, Op::LandingPad | Op::CatchPad | Op::CleanupPad);
+    let of_pads = body.insts.items.iter().filter(is_pad).flat_map(|pad| body.operands(pad));
+    let phis = body.insts.items.iter().filter(|inst| inst.op == Op::Phi);
+    let from_switches = phis.flat_map(|phi| body.incoming(phi)).filter(|&(_, from)| {
+        matches!(body.insts[body.terminator(from)].op, Op::CatchSwitch { .. })
+    });
+    of_pads.copied().chain(from_switches.map(|(value, _)| value))
 }
 
 fn expand_in<'a>(

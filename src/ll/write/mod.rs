@@ -18,7 +18,7 @@ mod value;
 use std::io::{self, Write};
 
 pub use draft::Draft;
-pub use fold::{Folder, int_holds};
+pub use fold::{Folder, Open, int_holds};
 pub use labels::{Label, PerLocal, label_locals, push_symbol};
 use labels::{Numbering, Plain};
 pub use metadata::{attachment_name, split_flags};
@@ -34,7 +34,7 @@ type PlainPrinter<'m> = Printer<'m, Plain<'m>>;
 
 /// Writes a verified module as text that LLVM 22 reads.
 ///
-/// Fails with `InvalidData`, having written nothing, if LLVM 22 has no way to say an initializer.
+/// Fails with `InvalidData`, having written nothing, if LLVM 22 has no way to say a constant.
 pub fn write(module: &Module<'_>, out: &mut (dyn Write + Send)) -> io::Result<()> {
     let module = &*legalize::legalize(module)?;
     let numbering = Numbering::new(module);
