@@ -1,5 +1,6 @@
 //! The `ll2mlir` program. It is no part of the library's API.
 
+mod allocator;
 mod args;
 mod batch;
 mod compare;
@@ -53,6 +54,7 @@ enum Fault {
 
 /// Runs the program on the arguments of this process.
 pub fn main() -> ExitCode {
+    allocator::tune();
     let Cli { command, files, translation, common, stock } = Cli::from_env();
     let options = Options { conventions: stock.conventions(), ..translation.into() };
     let task = if stock.mlir_to_llvmir { Task::Export } else { Task::Translate };

@@ -15,12 +15,22 @@ pub fn push_hex_byte(out: &mut Vec<u8>, byte: u8) {
     ]);
 }
 
+/// As `Iterator::all`, but sixteen bytes at a time, with no byte-by-byte tail.
+#[inline]
+fn all_bytes(text: &[u8], test: impl Fn(u8) -> bool) -> bool {
+    // A fold has no early exit, so it compiles to vector code.
+    let all = |bytes: &[u8]| bytes.iter().fold(true, |all, &byte| all & test(byte));
+    match text.last_chunk::<16>() {
+        Some(last) => all(last) && text.as_chunks::<16>().0.iter().all(|chunk| all(chunk)),
+        None => all(text),
+    }
+}
+
 /// Appends a string literal, escaped as MLIR's printer escapes it.
 pub fn push_string(out: &mut Vec<u8>, text: &[u8]) {
     let is_plain = |byte: u8| (b' '..=b'~').contains(&byte) & (byte != b'"') & (byte != b'\\');
     out.push(b'"');
-    // A fold has no early exit, so it compiles to vector code; most strings need no escape.
-    if text.iter().fold(true, |plain, &byte| plain & is_plain(byte)) {
+    if all_bytes(text, is_plain) {
         out.extend_from_slice(text);
     } else {
         for &byte in text {
@@ -47,7 +57,7 @@ pub fn push_symbol(out: &mut Vec<u8>, name: &[u8]) {
     out.push(b'@');
     let starts_well =
         name.first().is_some_and(|&first| first.is_ascii_alphabetic() || first == b'_');
-    if name.iter().fold(starts_well, |bare, &byte| bare & is_identifier_byte(byte)) {
+    if starts_well && all_bytes(name, is_identifier_byte) {
         out.extend_from_slice(name);
     } else {
         push_string(out, name);
@@ -57,7 +67,7 @@ pub fn push_symbol(out: &mut Vec<u8>, name: &[u8]) {
 /// Whether `name` can follow `%` or `^` without being taken for a number.
 pub fn is_local_name(name: &[u8]) -> bool {
     let starts_well = name.first().is_some_and(|first| !first.is_ascii_digit());
-    name.iter().fold(starts_well, |bare, &byte| bare & (is_identifier_byte(byte) | (byte == b'-')))
+    starts_well && all_bytes(name, |byte| is_identifier_byte(byte) | (byte == b'-'))
 }
 
 /// Appends `items`, with a comma between each two.

@@ -11,6 +11,7 @@ use crate::diag::Ledger;
 use crate::ir::{Entity, MdId, MdValue, Module};
 use crate::options::Options;
 use crate::vocabulary::MdKind;
+use crate::vocabulary::release::Feature;
 
 /// What a tuple is read as. One tuple may have several roles.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -156,7 +157,10 @@ impl<'m> Hints<'m> {
             items.iter().try_for_each(|item| item.as_node().map(|part| visit(role, part)))
         };
         match role {
-            Role::TbaaNode if self.is_tbaa_root(id) => Some(()),
+            Role::TbaaNode if self.is_tbaa_root(id) => {
+                let is_named = matches!(items, [MdValue::Text(_)]);
+                (is_named || self.options.mlir_version.has(Feature::NamelessTbaaRoot)).then_some(())
+            }
             Role::TbaaNode => {
                 self.module.md_text(*items.first()?)?;
                 items[1..].chunks(2).try_for_each(|member| {

@@ -7,6 +7,7 @@ pub struct Names {
     /// Each whole name with its value.
     pub rows: &'static [(&'static str, u32)],
     lookup: fn(&[u8]) -> Option<u32>,
+    spelling: fn(u32) -> Option<&'static str>,
 }
 
 impl Names {
@@ -16,7 +17,7 @@ impl Names {
     }
 
     pub fn name(&self, value: u32) -> Option<&'static str> {
-        self.rows.iter().find(|row| row.1 == value).map(|row| row.0)
+        (self.spelling)(value)
     }
 }
 
@@ -29,13 +30,18 @@ macro_rules! names {
             $(pub const $name: u32 = $value;)*
         }
 
-        #[allow(non_upper_case_globals)]
+        // Of two names for one value, the first is written.
+        #[allow(non_upper_case_globals, unreachable_patterns)]
         pub static $table: Names = Names {
             prefix: $prefix,
             rows: &[$((concat!($prefix, stringify!($name)), $value)),*],
             lookup: |suffix| {
                 $(const $name: &[u8] = stringify!($name).as_bytes();)*
                 match suffix { $($name => Some($value),)* _ => Option::None }
+            },
+            spelling: |value| match value {
+                $($value => Some(concat!($prefix, stringify!($name))),)*
+                _ => None,
             },
         };
     };

@@ -64,6 +64,8 @@ features! {
     /// `target_specific_attrs` on a global variable.
     VariableAttributes = V22;
     Mmra = V22;
+    /// The exporter does not crash on a TBAA root without a name.
+    NamelessTbaaRoot = V22;
     /// The `"frame-pointer"` value `non-leaf-no-reserve`.
     UnreservedFramePointer = V22;
 }
