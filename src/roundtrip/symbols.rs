@@ -14,8 +14,8 @@ use crate::diff::records;
 use crate::diff::symbols::{Item, Pair};
 use crate::ir::{Global, GlobalKind, MdId, Module};
 use crate::ll::write::{Facet, attachment_name};
-use crate::vocabulary::Flags;
 use crate::vocabulary::dialect::{IFUNC_SLOT, MODULE_ASM_HOLDER};
+use crate::vocabulary::{DiKind, Flags};
 
 /// How many lines of diff show that code has changed.
 const SHOWN_LINES: usize = 12;
@@ -144,6 +144,14 @@ impl<'c, 'm> Check<'c, 'm> {
         self.pair.name.as_bytes()[1..] == *MODULE_FLAGS
     }
 
+    /// The way back lists every compile unit, also one that only variables lead to.
+    fn has_unlisted_unit(&self) -> bool {
+        let metadata = &self.listings[0].module().metadata;
+        let kinds = metadata.ids().filter_map(|id| Some(metadata.di(id)?.kind));
+        kinds.filter(|&kind| kind == DiKind::CompileUnit).count()
+            > metadata.named_operands(&UNITS[1..]).len()
+    }
+
     /// Compares the properties of the module, or the operands of named metadata.
     fn list(&mut self) {
         let lines = self.listings.each_ref().map(|listing| {
@@ -187,6 +195,7 @@ impl<'c, 'm> Check<'c, 'm> {
                 // Other named metadata is counted as a whole.
                 (Some(_), _) if !counted.insert(name) => {}
                 (Some(_), _) => self.lose(name, old, new),
+                (None, _) if self.pair.name == UNITS && self.has_unlisted_unit() => {}
                 (None, _) => self.fault("adds a line", None, new),
             }
         }
