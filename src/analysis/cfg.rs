@@ -67,6 +67,20 @@ impl Cfg {
         &self.reverse_postorder
     }
 
+    /// The unreachable blocks that `roots` lead to: in reverse postorder from each root in turn.
+    pub fn unreachable_from(&self, roots: &[BlockId]) -> Vec<BlockId> {
+        let (discovered, finished) = (self.reachable.clone(), self.reachable.clone());
+        let (mut walk, mut order) =
+            (DfsPostOrder { stack: Vec::new(), discovered, finished }, Vec::new());
+        for &root in roots {
+            let first = order.len();
+            walk.move_to(root);
+            order.extend(std::iter::from_fn(|| walk.next(&self.successors)));
+            order[first..].reverse();
+        }
+        order
+    }
+
     #[inline]
     pub fn is_reachable(&self, block: BlockId) -> bool {
         self.reachable.0[block]

@@ -12,7 +12,7 @@ use super::output::{Output, write_fault};
 use super::stock::StockFlags;
 use super::stopwatch::Stopwatch;
 use super::terminal::Terminal;
-use super::{Fault, Status, expected, is_standard_stream, name_of};
+use super::{Fault, Status, allocator, expected, is_standard_stream, name_of};
 use crate::api::job::{Job, default_threads, thread_pool};
 use crate::diag::report::{Report, Severity};
 use crate::diag::review::{Policy, Review};
@@ -88,7 +88,10 @@ impl Session {
             (None, 0 | 1) => 1,
             (None, useful) => useful.min(default_threads()),
         };
-        thread_pool(threads).map_err(Fault::Threads)
+        let pool = thread_pool(threads).map_err(Fault::Threads)?;
+        // A module takes about as much memory as its text.
+        pool.spawn_broadcast(move |thread| allocator::expect_growth(bytes / thread.num_threads()));
+        Ok(pool)
     }
 
     /// Refuses a `--report` that would take the place of a module.

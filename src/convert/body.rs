@@ -14,6 +14,8 @@ use crate::ir::{Arena, BlockId, Body, Entity, Inst, InstId, Op, TypeId, Value};
 use crate::placement::{Operand, Placed, place};
 use crate::vocabulary::release::Feature;
 
+const NOT_YET: usize = usize::MAX;
+
 /// Where each block's and instruction's text is in [`Writer::text`].
 pub struct Converted {
     blocks: Arena<BlockId, Range<usize>>,
@@ -48,7 +50,7 @@ impl<'c> Writer<'c> {
         let body = self.body;
         let mut converted = Converted {
             blocks: Arena::filled(0..0, body.blocks.len()),
-            starts: Arena::filled(0, body.insts.len()),
+            starts: Arena::filled(NOT_YET, body.insts.len()),
             records: Vec::new(),
         };
         let mut noted = Vec::with_capacity(body.records.len());
@@ -75,6 +77,9 @@ impl<'c> Writer<'c> {
                 if matches!(inst.op, Op::LandingPad | Op::Resume) {
                     self.check_exception_type(inst, &mut exception_type);
                 }
+            }
+            if !cfg.is_reachable(block) {
+                self.check_order_of_uses(block, &converted);
             }
             converted.blocks[block] = start..self.text.len();
             index += 1;
@@ -129,6 +134,25 @@ impl<'c> Writer<'c> {
         put!(self, if separator == "(" { ":\n" } else { "):\n" });
     }
 
+    /// Code that nothing reaches may use a value before its definition, which crashes the exporter.
+    fn check_order_of_uses(&mut self, block: BlockId, converted: &Converted) {
+        let (body, own) = (self.body, self.body.blocks[block].insts.range());
+        for (id, inst) in body.block_insts(block) {
+            let is_early = |definition: InstId| {
+                (id.index()..own.end).contains(&definition.index())
+                    || converted.starts[definition] == NOT_YET
+                        && self.values.result(definition).is_some()
+            };
+            let mut definitions = body.operands(inst).iter().filter_map(|value| value.as_inst());
+            if !matches!(inst.op, Op::Phi | Op::Record(_)) && definitions.any(is_early) {
+                self.left.offset = inst.offset;
+                self.refuse(
+                    "a use before its definition, in unreachable code whose address is taken,",
+                );
+            }
+        }
+    }
+
     /// MLIR wants one type for all the exceptions of a function, and a personality for them.
     fn check_exception_type(&mut self, inst: &Inst, expected: &mut Option<TypeId>) {
         let ty =
@@ -136,7 +160,7 @@ impl<'c> Writer<'c> {
         if *expected.get_or_insert(ty) != ty {
             self.refuse("a second type of exception");
         } else if self.personality().is_none() {
-            self.refuse("a personality that is not a function");
+            self.refuse("a personality other than a function in address space 0");
         }
     }
 

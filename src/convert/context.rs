@@ -39,6 +39,16 @@ pub struct Context<'c> {
     symbol_text: Vec<u8>,
 }
 
+fn spell_symbols(module: &Module<'_>) -> (Arena<GlobalId, Run>, Vec<u8>) {
+    let mut text = Vec::new();
+    let spell = |name: &[u8]| {
+        let first = text.len();
+        push_symbol(&mut text, name);
+        Run::between(first, text.len())
+    };
+    (symbol_names(module).items.iter().map(AsRef::as_ref).map(spell).collect(), text)
+}
+
 impl<'c> Context<'c> {
     pub fn new(
         module: &'c Module<'c>,
@@ -52,17 +62,9 @@ impl<'c> Context<'c> {
             let types = TypeTable::new(module, options);
             (AttributeTable::new(module, options, &types), types, Catalog::new(module, options))
         };
-        let (meta, (attributes, types, intrinsics)) =
-            rayon::join(|| Plan::new(module, options, &written), tables);
-
-        let names = symbol_names(module);
-        let mut symbol_text = Vec::new();
-        let spell = |name: &[u8]| {
-            let first = symbol_text.len();
-            push_symbol(&mut symbol_text, name);
-            Run::between(first, symbol_text.len())
-        };
-        let symbols = names.items.iter().map(AsRef::as_ref).map(spell).collect();
+        let meanwhile = || rayon::join(tables, || spell_symbols(module));
+        let (meta, ((attributes, types, intrinsics), (symbols, symbol_text))) =
+            Plan::new(module, options, &written, meanwhile);
         let comdat_table = unused_name(module, COMDAT_TABLE.to_owned());
         let tagged_blocks = (module.constants.table.iter())
             .filter_map(|(_, constant)| match constant.kind {

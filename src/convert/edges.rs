@@ -6,7 +6,7 @@ use crate::ir::{Arena, BlockId, Body, Op, Run, Value};
 #[derive(Default)]
 pub struct Edges {
     written: Arena<BlockId, bool>,
-    /// The written blocks, each after all that dominate it.
+    /// The written blocks, in the order in which MLIR's exporter takes them.
     order: Vec<BlockId>,
     /// Predecessor, successor and a stretch of `values`; sorted.
     arguments: Vec<(BlockId, BlockId, Run)>,
@@ -25,13 +25,13 @@ impl Edges {
         self.written.items.extend(body.blocks.ids().map(|block| cfg.is_reachable(block)));
         self.order.clear();
         self.order.extend_from_slice(cfg.reverse_postorder());
-        let mut pending: Vec<BlockId> =
+        let tagged: Vec<BlockId> =
             body.blocks.ids().filter(|&block| !self.written[block] && is_tagged(block)).collect();
-        while let Some(block) = pending.pop() {
-            if !std::mem::replace(&mut self.written[block], true) {
-                self.order.push(block);
-                pending.extend_from_slice(cfg.successors(block));
-            }
+        if !tagged.is_empty() {
+            let mut kept = cfg.unreachable_from(&tagged);
+            kept.iter().for_each(|&block| self.written[block] = true);
+            kept.sort_unstable();
+            self.order.extend(cfg.unreachable_from(&kept));
         }
 
         self.arguments.clear();

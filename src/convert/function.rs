@@ -111,12 +111,13 @@ impl<'c> Writer<'c> {
         }
     }
 
-    /// The personality of the function in hand, if it is a function.
+    /// The personality of the function in hand, if it is a function that the exporter can name.
     pub fn personality(&self) -> Option<GlobalId> {
         let personality = self.module.globals[self.global].function()?.personality?;
         self.module
             .as_global(Value::Const(personality))
             .filter(|&global| self.module.globals[global].function().is_some())
+            .filter(|_| self.cx.layout.program_address_space == 0)
     }
 
     /// Writes `(%a: i32 {llvm.noundef}, ...) -> i32`.

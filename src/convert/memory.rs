@@ -128,6 +128,10 @@ impl Writer<'_> {
 
     #[inline]
     fn put_access_dict(&mut self, access: Access) {
+        // A third of all instructions come here, most with nothing to sort.
+        if !self.left.has_attachments() && !self.cx.stock {
+            return put!(self, " {alignment = ", access.align.bytes(), "}");
+        }
         self.take_alignment(access.align);
         self.take_alias_metadata();
         self.take_mmra();

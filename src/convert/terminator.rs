@@ -108,7 +108,10 @@ impl<'c> Writer<'c> {
         }
         put!(self, "    llvm.switch ", value, " : ", TypeOf(value));
         self.put_cases(block, default, cases.clone().filter(fits), |w, case| {
-            push_signed(&mut w.text, module, case)
+            match module.constants[case].as_int() {
+                Some(bits) if !w.cx.has(Feature::SignedCases) => put!(w, bits),
+                _ => push_signed(&mut w.text, module, case),
+            }
         });
         self.take_weights_entry(1 + cases.filter(fits).count());
         self.put_dict();

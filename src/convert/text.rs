@@ -2,9 +2,38 @@
 
 const HEX_DIGITS: &[u8; 16] = b"0123456789ABCDEF";
 
+/// Appends the first `len` bytes of `text`. Copying a fixed number and dropping the excess takes
+/// neither a call nor a branch on the length.
+#[inline(always)]
+pub fn push_start<const MOST: usize>(out: &mut Vec<u8>, text: &[u8], len: usize) {
+    let end = out.len() + len;
+    match text.first_chunk::<MOST>().filter(|_| len <= MOST) {
+        Some(chunk) => out.extend_from_slice(chunk),
+        None => out.extend_from_slice(&text[..len]),
+    }
+    out.truncate(end);
+}
+
 #[inline]
-pub fn push_int(out: &mut Vec<u8>, number: impl itoa::Integer) {
-    out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+pub fn push_int(out: &mut Vec<u8>, number: impl itoa::Integer + TryInto<u32>) {
+    match number.try_into() {
+        Ok(small @ ..100_000_000) => push_up_to_eight_digits(out, small),
+        _ => out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes()),
+    }
+}
+
+/// Nearly every line has several numbers, so their digits are worked out side by side in one word.
+#[inline(always)]
+fn push_up_to_eight_digits(out: &mut Vec<u8>, number: u32) {
+    let quads = u64::from(number / 10_000) | u64::from(number % 10_000) << 32;
+    let hundreds = ((quads * 10_486) >> 20) & 0x0000_007f_0000_007f;
+    let pairs = hundreds | (quads - hundreds * 100) << 16;
+    let tens = ((pairs * 103) >> 10) & 0x000f_000f_000f_000f;
+    let digits = tens | (pairs - tens * 10) << 8;
+    // All that follows waits for the length, so that does not wait for the digits.
+    let len = (number | 1).ilog10() + 1;
+    let text = (digits | u64::from_le_bytes([b'0'; 8])) >> (64 - 8 * len);
+    push_start::<8>(out, &text.to_le_bytes(), len as usize);
 }
 
 #[inline]
@@ -144,3 +173,19 @@ macro_rules! append_in_decimal {
     )*};
 }
 append_in_decimal!(u32, i32, u64, i64, usize);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_are_spelled_as_the_standard_library_spells_them() {
+        let near_powers = (0..19).flat_map(|power| [-1, 0, 1].map(|by| 10i64.pow(power) + by));
+        let every_group = (0..10_000).flat_map(|quad| [quad, quad * 10_000, quad * 10_001, -quad]);
+        for number in near_powers.chain(every_group) {
+            let mut out = b"%".to_vec();
+            push_int(&mut out, number);
+            assert_eq!(out, format!("%{number}").as_bytes());
+        }
+    }
+}

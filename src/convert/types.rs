@@ -2,8 +2,8 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::text::{Quoted, append, push_separated};
-use crate::ir::{Arena, Entity, Fields, Module, Op, StructId, Symbol, Type, TypeId, Types};
+use super::text::{Quoted, append, push_separated, push_start};
+use crate::ir::{Arena, Entity, Fields, Module, Op, Run, StructId, Symbol, Type, TypeId, Types};
 use crate::options::Options;
 use crate::vocabulary::FloatKind;
 use crate::vocabulary::release::Feature;
@@ -13,9 +13,13 @@ const LONGEST_INLINE: usize = 64;
 /// `mlir-translate` spells everything out; past this length that is exponential, not useful.
 const LONGEST_INLINE_STOCK: usize = 16 << 10;
 const LONGEST_ALIAS: usize = 40;
+/// Marks a type as begun, so that even a struct that holds itself comes to an end.
+const UNFINISHED: &[u8] = b"!llvm.struct<()>";
 
 pub struct TypeTable {
-    spellings: Arena<TypeId, Box<[u8]>>,
+    /// Each is a stretch of `text`.
+    spellings: Arena<TypeId, Run>,
+    text: Vec<u8>,
     /// For a type that is or holds one that the release lacks, what that is.
     lacking: Arena<TypeId, Option<&'static str>>,
     /// The lines that define the aliases.
@@ -29,7 +33,8 @@ impl TypeTable {
             types: &module.types,
             options,
             table: Self {
-                spellings: Arena::filled(Box::default(), count),
+                spellings: Arena::filled(Run::default(), count),
+                text: UNFINISHED.to_vec(),
                 lacking: Arena::filled(None, count),
                 aliases: Vec::new(),
             },
@@ -53,7 +58,13 @@ impl TypeTable {
 
     #[inline]
     pub fn get(&self, ty: TypeId) -> &[u8] {
-        &self.spellings[ty]
+        &self.text[self.spellings[ty].range()]
+    }
+
+    #[inline]
+    pub fn push(&self, out: &mut Vec<u8>, ty: TypeId) {
+        let Run { first, len } = self.spellings[ty];
+        push_start::<32>(out, &self.text[first as usize..], len as usize);
     }
 
     #[inline]
@@ -106,16 +117,15 @@ struct Builder<'b> {
 impl Builder<'_> {
     /// Uses a work list, since named structs chain to any depth.
     fn spell_with_parts(&mut self, root: TypeId) {
-        if !self.table.spellings[root].is_empty() {
+        if self.table.spellings[root].len > 0 {
             return;
         }
         let mut pending = vec![(root, false)];
         while let Some((ty, parts_done)) = pending.pop() {
             if parts_done {
                 self.spell(ty);
-            } else if self.table.spellings[ty].is_empty() {
-                // Marks it as begun, so that even a struct that holds itself comes to an end.
-                self.table.spellings[ty] = Box::new(*b"!llvm.struct<()>");
+            } else if self.table.spellings[ty].len == 0 {
+                self.table.spellings[ty] = Run::between(0, UNFINISHED.len());
                 pending.push((ty, true));
                 pending.extend(parts(self.types, ty).rev().map(|part| (part, false)));
             }
@@ -147,7 +157,7 @@ impl Builder<'_> {
             append!(&mut self.table.aliases, &alias[..], " = ", &text[..], "\n");
             text = alias;
         }
-        self.table.spellings[ty] = text.into();
+        self.table.spellings[ty] = Run::append(&mut self.table.text, text);
         self.table.lacking[ty] =
             lacking.or_else(|| parts(self.types, ty).find_map(|part| self.table.lacking[part]));
     }

@@ -214,7 +214,7 @@ impl Piece for TypeId {
         if let Some(lacking) = writer.cx.types.lacking(self) {
             writer.refuse(lacking);
         }
-        writer.text.extend_from_slice(writer.cx.types.get(self));
+        writer.cx.types.push(&mut writer.text, self);
     }
 }
 
@@ -250,7 +250,11 @@ pub struct Label(pub Name);
 
 impl Piece for Label {
     fn put(self, writer: &mut Writer<'_>) {
-        put!(writer, if writer.cx.stock { "^bb" } else { "^" });
+        if writer.cx.stock {
+            put!(writer, "^bb")
+        } else {
+            put!(writer, "^")
+        }
         self.0.push_bare(&mut writer.text, writer.body);
     }
 }

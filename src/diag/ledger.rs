@@ -37,6 +37,10 @@ pub struct Ledger {
 }
 
 impl Ledger {
+    pub fn is_empty(&self) -> bool {
+        self.tallies.is_empty()
+    }
+
     /// Counts a lost hint.
     pub fn lose(&mut self, what: impl AsRef<[u8]>, on: &'static str, offset: Offset) {
         self.add(what.as_ref(), on, None, 1, offset);

@@ -97,6 +97,10 @@ impl Findings {
         self.problems.push(problem);
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.problems.is_empty() && self.records.is_empty() && self.ledger.is_empty()
+    }
+
     pub fn has_errors(&self) -> bool {
         self.problems.iter().any(|problem| problem.is_error)
     }

@@ -102,6 +102,24 @@ pub enum Node<'m> {
     Di(DiNode<'m>),
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NodeKind {
+    Tuple,
+    Location,
+    Di(DiKind),
+}
+
+impl Node<'_> {
+    #[inline(always)]
+    fn kind(self) -> NodeKind {
+        match self {
+            Self::Tuple(_) => NodeKind::Tuple,
+            Self::Location(_) => NodeKind::Location,
+            Self::Di(node) => NodeKind::Di(node.kind),
+        }
+    }
+}
+
 /// A node's content, to be changed where it lies.
 pub enum NodeMut<'m> {
     Tuple(&'m mut [MdValue]),
@@ -157,6 +175,8 @@ struct Nodes {
 #[derive(Clone, Debug)]
 pub struct Metadata<'a> {
     nodes: Nodes,
+    /// A byte for each node, so it stays in the cache where the nodes do not.
+    kinds: Vec<NodeKind>,
     /// Each expression is DWARF opcodes, each followed by its arguments.
     pub expressions: Interner<ExprId, Box<[u64]>>,
     /// A name occurs once.
@@ -171,14 +191,14 @@ impl Default for Metadata<'_> {
     fn default() -> Self {
         let mut expressions = Interner::default();
         expressions.intern(Box::default());
-        Self { nodes: Nodes::default(), expressions, named: Vec::new() }
+        Self { nodes: Nodes::default(), kinds: Vec::new(), expressions, named: Vec::new() }
     }
 }
 
 impl Metadata<'_> {
     /// Every id is below this.
     pub fn len(&self) -> usize {
-        self.nodes.open.end()
+        self.kinds.len()
     }
 
     pub fn ids(&self) -> impl Iterator<Item = MdId> + use<> {
@@ -189,6 +209,16 @@ impl Metadata<'_> {
     pub fn node(&self, id: MdId) -> Node<'_> {
         let (segment, entry) = self.nodes.find(id);
         segment.node(entry)
+    }
+
+    #[inline]
+    pub fn kind(&self, id: MdId) -> NodeKind {
+        self.kinds[id.index()]
+    }
+
+    /// The nodes of one kind, without a look at any other.
+    pub fn ids_of(&self, kind: NodeKind) -> impl Iterator<Item = MdId> {
+        self.ids().zip(&self.kinds).filter(move |(_, other)| **other == kind).map(|(id, _)| id)
     }
 
     #[inline]
@@ -226,6 +256,7 @@ impl Metadata<'_> {
         if self.nodes.open.entries.len() == SEGMENT_LEN {
             self.nodes.close();
         }
+        self.kinds.push(node.kind());
         let open = &mut self.nodes.open;
         let stored = open.store(node);
         open.entries.push(Entry { stored, distinct, offset });
@@ -234,6 +265,7 @@ impl Metadata<'_> {
 
     /// Replaces a node's content, which is how a cycle is closed.
     pub fn replace(&mut self, id: MdId, node: Node<'_>) {
+        self.kinds[id.index()] = node.kind();
         let segment = match self.nodes.closed_segment(id) {
             Some(index) => &mut self.nodes.closed[index],
             None => &mut self.nodes.open,
@@ -258,6 +290,7 @@ impl Metadata<'_> {
 
     /// Moves the nodes of `other` behind its own. What they refer to is not changed.
     pub fn append_nodes(&mut self, other: &mut Self) {
+        self.kinds.append(&mut other.kinds);
         let other = std::mem::take(&mut other.nodes);
         self.nodes.close();
         for segment in other.closed.into_iter().chain([other.open]) {

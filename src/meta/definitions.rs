@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::ops::Range;
 
-use super::debug::{AttrId, Tally};
+use super::debug::Tally;
 use super::expression::push_expression;
 use super::hints::Role;
 use super::location::{LocationPrinter, push_position};
@@ -13,7 +13,7 @@ use super::{Plan, push, push_alias};
 use crate::convert::ordered::write_in_order;
 use crate::convert::text::push_string;
 use crate::diag::{Findings, Ledger};
-use crate::ir::{Entity, GlobalId, MdId};
+use crate::ir::{GlobalId, MdId};
 use crate::vocabulary::DiField;
 
 /// How many definitions a thread takes at a time.
@@ -27,9 +27,6 @@ enum Part<'p> {
     Functions(&'p [(GlobalId, MdId)]),
     Locations(&'p [MdId]),
     Hints(&'p [(Role, MdId)]),
-    /// These only count.
-    LostNodes,
-    Cuts,
 }
 
 struct Worker<'p> {
@@ -61,9 +58,12 @@ impl Plan<'_> {
             return out.write_all(&stock.lines(true));
         }
         let parts = self.parts();
-        let workers =
-            write_in_order(&parts, out, || self.worker(), |w, part, out| self.work(w, part, out))?;
-        workers.into_iter().for_each(|worker| worker.add_to(&mut findings.ledger));
+        let write = || {
+            write_in_order(&parts, out, || self.worker(), |w, part, out| self.work(w, part, out))
+        };
+        let (unwritten, workers) = rayon::join(|| self.debug.unwritten(), write);
+        findings.ledger.merge(unwritten);
+        workers?.into_iter().for_each(|worker| worker.add_to(&mut findings.ledger));
         Ok(())
     }
 
@@ -80,7 +80,7 @@ impl Plan<'_> {
             push(&mut lines, "#unknown = loc(unknown)\n");
             push(&mut early, "#unknown");
         }
-        let (mut worker, mut ledger) = (self.worker(), Ledger::default());
+        let (mut worker, mut ledger) = (self.worker(), self.debug.unwritten());
         self.parts().iter().for_each(|part| self.work(&mut worker, part, &mut lines));
         worker.add_to(&mut ledger);
         self.module_level.ledger.merge(ledger);
@@ -106,7 +106,7 @@ impl Plan<'_> {
         parts.extend(self.attached.chunks(PART_SIZE).map(Part::Functions));
         parts.extend(self.locations.order.chunks(PART_SIZE).map(Part::Locations));
         parts.extend(self.hints.order.chunks(PART_SIZE).map(Part::Hints));
-        parts.extend([Part::LostNodes, Part::Cuts]);
+
         parts
     }
 
@@ -125,9 +125,7 @@ impl Plan<'_> {
                 out.push(b'\n');
             }),
             Part::Void => self.debug.define_void(out),
-            Part::DebugAttributes(range) => {
-                range.clone().for_each(|index| self.debug.define(out, AttrId::new(index), tally));
-            }
+            Part::DebugAttributes(range) => self.debug.define_all(out, range.clone(), tally),
             Part::Functions(run) => {
                 run.iter().for_each(|&(id, node)| self.define_function(out, id, node))
             }
@@ -136,8 +134,6 @@ impl Plan<'_> {
                 Role::Loop => self.define_loop(out, id, ledger),
                 _ => self.hints.define(out, role, id, ledger),
             }),
-            Part::LostNodes => self.debug.count_lost_nodes(tally, ledger),
-            Part::Cuts => self.debug.count_cuts(ledger),
         }
     }
 

@@ -9,10 +9,12 @@ use super::usage::{Usage, Uses};
 use super::{Plan, push, push_alias};
 use crate::convert::text::push_int;
 use crate::diag::Ledger;
-use crate::ir::{Entity, Location, MdId, Metadata, Module, Offset};
+use crate::ir::{Entity, Location, MdId, Metadata, Module, NodeKind, Offset};
 
 /// Inlined copies of a place share an alias for it if its file's name is longer than this.
 const LONG_FILE_NAME: usize = 24;
+
+const LOST_FIELDS: [&str; 3] = ["atomGroup", "atomRank", "isImplicitCode"];
 
 /// The locations to write.
 #[derive(Default)]
@@ -43,7 +45,9 @@ impl Locations {
                 let Some(location) = metadata.location(id) else { break };
                 all.states[id.index()] = State::Unwritten;
                 let scope = &mut all.states[location.scope.index()];
-                if *scope == State::Unseen && metadata.di(location.scope).is_some() {
+                if *scope == State::Unseen
+                    && matches!(metadata.kind(location.scope), NodeKind::Di(_))
+                {
                     *scope = State::Scope;
                     all.scopes.push(location.scope);
                 }
@@ -103,21 +107,18 @@ impl<'p> LocationPrinter<'p> {
     pub fn define_all(&mut self, out: &mut Vec<u8>, run: &[MdId], ledger: &mut Ledger) {
         let metadata = &self.module.metadata;
         self.places.clear();
-        let locations = || run.iter().filter_map(|&id| Some((id, metadata.location(id)?)));
-        locations().for_each(|(id, location)| self.define(out, id, location));
-
-        let mut count = |field: &str, is_set: fn(&Location) -> bool| {
-            let offsets =
-                locations().filter(|(_, at)| is_set(at)).map(|(id, _)| metadata.offset(id));
-            let (count, first) =
-                offsets.fold((0, Offset::MAX), |(n, first), at| (n + 1, first.min(at)));
-            if count > 0 {
-                ledger.add(field.as_bytes(), "DILocation", None, count, first);
+        let mut lost = LOST_FIELDS.map(|_| (0, Offset::MAX));
+        for (id, location) in run.iter().filter_map(|&id| Some((id, metadata.location(id)?))) {
+            self.define(out, id, location);
+            let are_set =
+                [location.atom_group != 0, location.atom_rank != 0, location.is_implicit_code];
+            for ((count, first), _) in lost.iter_mut().zip(are_set).filter(|&(_, is_set)| is_set) {
+                (*count, *first) = (*count + 1, metadata.offset(id).min(*first));
             }
-        };
-        count("atomGroup", |location| location.atom_group != 0);
-        count("atomRank", |location| location.atom_rank != 0);
-        count("isImplicitCode", |location| location.is_implicit_code);
+        }
+        for (field, (count, first)) in LOST_FIELDS.into_iter().zip(lost).filter(|it| it.1.0 > 0) {
+            ledger.add(field.as_bytes(), "DILocation", None, count, first);
+        }
     }
 
     fn define(&mut self, out: &mut Vec<u8>, id: MdId, location: &Location) {

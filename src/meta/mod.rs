@@ -21,9 +21,10 @@ use crate::diag::{Code, Ledger};
 use crate::ir::{Arena, Body, Entity, ExprId, GlobalId, MdId, MdValue, Module, Op};
 use crate::options::Options;
 use crate::placement::{Expression, Placed, PlacedKind};
+use crate::verify::is_definition;
 use crate::vocabulary::release::Feature;
 use crate::vocabulary::{DiField, DiKind, MdKind};
-use debug::DebugInfo;
+use debug::{DebugInfo, Survey};
 use hints::{Hints, Role};
 use location::Locations;
 
@@ -48,32 +49,32 @@ pub struct Plan<'m> {
 }
 
 impl<'m> Plan<'m> {
-    /// `written` are the functions whose bodies are written.
-    pub fn new(module: &'m Module<'m>, options: &'m Options, written: &[GlobalId]) -> Self {
+    /// `written` are the functions whose bodies are written. Unrolling debug info takes one thread
+    /// only, so the caller can have other work done `meanwhile`.
+    pub fn new<T: Send>(
+        module: &'m Module<'m>,
+        options: &'m Options,
+        written: &[GlobalId],
+        meanwhile: impl FnOnce() -> T + Send,
+    ) -> (Self, T) {
         let usage = Usage::new(module, written);
         let mut module_level = ModuleLevel::new(module, options.mlir_version);
         let attached = find_attached(module, options, written, &mut module_level.ledger);
-        let describe = || {
+        let locate = || {
             let locations = Locations::new(&module.metadata, &usage);
             let attached = attached.iter().map(|&(_, node)| node);
             let roots =
                 attached.chain(locations.scopes.iter().copied()).chain(usage.nodes(Uses::SUBJECT));
-            let roots = Vec::from_iter(roots);
-            let (debug, separated_calls) = rayon::join(
-                || {
-                    DebugInfo::new(
-                        module,
-                        options,
-                        &roots,
-                        &scopes_in_loops(module, options, &usage),
-                    )
-                },
-                || locations.separate_calls(&module.metadata),
-            );
-            (debug, locations, separated_calls)
+            (Vec::from_iter(roots), locations)
         };
-        let ((debug, locations, separated_calls), hints) =
-            rayon::join(describe, || Hints::new(module, options, &usage));
+        let ((roots, locations), survey) = rayon::join(locate, || Survey::new(module, options));
+        let describe =
+            || DebugInfo::new(survey, options, &roots, &scopes_in_loops(module, options, &usage));
+        let others = || {
+            let separate = || locations.separate_calls(&module.metadata);
+            rayon::join(meanwhile, || rayon::join(|| Hints::new(module, options, &usage), separate))
+        };
+        let (debug, (done, (hints, separated_calls))) = rayon::join(describe, others);
         let mut plan = Self {
             module,
             options,
@@ -89,7 +90,7 @@ impl<'m> Plan<'m> {
         if options.conventions.stock {
             plan.follow_stock_printer();
         }
-        plan
+        (plan, done)
     }
 
     /// Runs `write`, and gives the aliases that it appends their final names.
@@ -266,7 +267,10 @@ fn find_attached(
         // A declaration cannot have the subprogram of a definition.
         let is_as_given = global.body().is_none() || is_written[id];
         for (index, node) in debug_attachments(global).enumerate() {
-            let fits = module.metadata.di(node).is_some_and(|node| node.kind == kind);
+            // The exporter makes a subprogram `distinct`, as a body needs it, only if it is a definition.
+            let suits_body = |node| global.body().is_none() || is_definition(node);
+            let fits =
+                module.metadata.di(node).is_some_and(|node| node.kind == kind && suits_body(node));
             if fits && is_as_given && (index == 0 || has_many) {
                 attached.push((id, node));
             } else {

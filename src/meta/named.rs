@@ -149,10 +149,10 @@ fn module_flag<'n>(
         (_, MdValue::Const(id)) => {
             let constant = &module.constants[id];
             let (bits, width) = (constant.as_int()?, module.types.int_bits(constant.ty)?);
-            // The exporter makes an `i32` of every flag, and LLVM reads a narrow one as unsigned.
-            let number = if width < 32 { bits as i64 } else { sign_extend(bits, width) };
-            let is_negative = number != sign_extend(bits, width);
-            push_int(&mut out, i32::try_from(number).ok()?);
+            // The exporter makes an `i32` of every flag, and LLVM reads them as unsigned.
+            let number = u32::try_from(bits).ok()? as i32;
+            let is_negative = i64::from(number) != sign_extend(bits, width);
+            push_int(&mut out, number);
             push(&mut out, " : i");
             push_int(&mut out, if is_negative { 32 } else { width });
         }

@@ -65,7 +65,7 @@ impl<'d, 'a> Printer<'d, 'a> {
         self.put(self.document.text(span))
     }
 
-    fn number(&mut self, number: impl itoa::Integer) -> &mut Self {
+    fn number(&mut self, number: impl itoa::Integer + TryInto<u32>) -> &mut Self {
         push_int(&mut self.out, number);
         self
     }

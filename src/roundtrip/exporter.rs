@@ -19,9 +19,10 @@ pub fn drops_from_header(global: &Global<'_>, name: &[u8]) -> bool {
     matches!((&global.kind, name), (GlobalKind::Alias(_), b"dso_local"))
 }
 
-/// Whether this facet of an intrinsic's call only spells out the alignment that was implied.
+/// Whether this facet of an intrinsic's call only spells out what was implied.
 pub fn adds_to_call(is_foreign: bool, line: Line<'_, '_>, facet: &[u8]) -> bool {
     let calls = |name: &str| line.text.contains_str(name);
     (facet == b"align 1" && calls(" @llvm.masked."))
+        || (facet == b"strictfp" && calls(" @llvm.experimental.constrained."))
         || (is_foreign && facet.starts_with(b"align ") && calls(" @llvm.matrix.column.major."))
 }

@@ -6,7 +6,6 @@ use rustc_hash::FxHashSet;
 
 use crate::ir::{
     Attachment, AttachmentKind, Body, ConstKind, MdId, MdValue, Module, Node, Run, TypeId,
-    sign_extend,
 };
 use crate::vocabulary::dialect_metadata::{LOOP_OPTIONS, LoopSyntax};
 use crate::vocabulary::{DiField, DiKind, MdKind};
@@ -135,12 +134,8 @@ fn simplify_tuple(module: &mut Module<'_>, id: MdId) {
             *item = MdValue::Const(module.constants.intern(constant.ty, ConstKind::Undef));
             continue;
         }
-        let Some((bits, width)) = constant.as_int().zip(module.types.int_bits(constant.ty)) else {
-            continue;
-        };
-        let value = if width < 32 { bits as i64 } else { sign_extend(bits, width) };
-        if i32::try_from(value).is_ok() || u32::try_from(value).is_ok() {
-            *item = MdValue::Const(module.constants.int(&module.types, TypeId::I32, value));
+        if let Some(Ok(value)) = constant.as_int().map(u32::try_from) {
+            *item = MdValue::Const(module.constants.int(&module.types, TypeId::I32, value.into()));
         }
     }
     module.metadata.replace(id, Node::Tuple(&items));

@@ -12,7 +12,7 @@ use crate::diff::code::{self, Detail};
 use crate::diff::listing::{Line, Listing, MODULE_FLAGS, Part, Subject, flag_key};
 use crate::diff::records;
 use crate::diff::symbols::{Item, Pair};
-use crate::ir::{Global, GlobalKind, MdId, Module};
+use crate::ir::{Global, GlobalKind, MdId, Module, NodeKind};
 use crate::ll::write::{Facet, attachment_name};
 use crate::vocabulary::dialect::{IFUNC_SLOT, MODULE_ASM_HOLDER};
 use crate::vocabulary::{DiKind, Flags};
@@ -147,8 +147,7 @@ impl<'c, 'm> Check<'c, 'm> {
     /// The way back lists every compile unit, also one that only variables lead to.
     fn has_unlisted_unit(&self) -> bool {
         let metadata = &self.listings[0].module().metadata;
-        let kinds = metadata.ids().filter_map(|id| Some(metadata.di(id)?.kind));
-        kinds.filter(|&kind| kind == DiKind::CompileUnit).count()
+        metadata.ids_of(NodeKind::Di(DiKind::CompileUnit)).count()
             > metadata.named_operands(&UNITS[1..]).len()
     }
 

@@ -31,7 +31,7 @@ mod types;
 use rayon::prelude::*;
 
 use debug::DebugInfo;
-pub use debug::variable_bits;
+pub use debug::{is_definition, variable_bits};
 
 use crate::diag::{Code, Findings, Problem};
 use crate::ir::layout::DataLayout;

@@ -34,9 +34,11 @@ features! {
     ManyGlobalExpressions = V20;
     /// `key = value` in `dlti.dl_spec`, in place of `#dlti.dl_entry<key, value>`.
     ShortLayoutEntries = V20;
+    /// Negative cases of a `switch`, whatever their size; earlier, cases are unsigned.
+    SignedCases = V20;
     /// The keyword `thread_local` goes before `unnamed_addr`; earlier, the attribute is used.
     ThreadLocalFirst = V21;
-        /// The exporter finds the right type for an indirect invoke that passes block arguments.
+    /// The exporter finds the right type for an indirect invoke that passes block arguments.
     IndirectInvokeType = V20;
     Aliases = V21;
     /// `llvm.blockaddress`, `llvm.blocktag` and `llvm.indirectbr`.

@@ -1,5 +1,6 @@
 //! Attributes, and the groups that `#N` names.
 
+use memchr::memchr3;
 use nom::Parser;
 use nom::combinator::{cut, opt};
 use nom::multi::fold_many1;
@@ -31,6 +32,8 @@ pub enum Place {
     Group,
 }
 
+const LONGEST_REPEATED: usize = 160;
+
 /// `memory(readwrite)`.
 const ANY_MEMORY: u64 = (1 << (2 * MEMORY_LOCATIONS.len())) - 1;
 const READS: u64 = ANY_MEMORY / 3;
@@ -59,7 +62,27 @@ impl<'a> Reader<'a> {
         if !matches!(peek(i), b'a'..=b'z' | b'"') {
             return Ok((i, AttrSetId::EMPTY));
         }
-        self.attribute_set(i, place)
+        match place {
+            Place::Parameter | Place::Argument => self.repeated_attributes(i, place),
+            _ => self.attribute_set(i, place),
+        }
+    }
+
+    /// The attributes before a local name come in few spellings, so each is read only once.
+    fn repeated_attributes(&mut self, at: Input<'a>, place: Place) -> Parsed<'a, AttrSetId> {
+        let end = memchr3(b'%', b',', b'\n', at.get(..LONGEST_REPEATED).unwrap_or(at));
+        let Some((text, rest @ [b'%', ..])) = end.map(|end| at.split_at(end)) else {
+            return self.attribute_set(at, place);
+        };
+        if let Some(&set) = self.attribute_spellings.get(text) {
+            return Ok((rest, set));
+        }
+        let (i, set) = self.attribute_set(at, place)?;
+        // A finding must be made again, and an old `byval` depends on the type before it.
+        if i.len() == rest.len() && self.unit.findings.is_empty() && self.pointee.is_none() {
+            self.attribute_spellings.insert(text, set);
+        }
+        Ok((i, set))
     }
 
     /// Rule `function_attributes`.

@@ -5,7 +5,8 @@ use nom::sequence::separated_pair;
 
 use super::error::{Parsed, expected};
 use super::expression::expression_op;
-use super::number::{float, integer};
+use super::float::float;
+use super::number::integer;
 use super::state::Reader;
 use super::token::{
     ANGLE, CURLY, Input, ROUND, SQUARE, after, comma, digits, flag, list, parens, peek, punct,
@@ -44,7 +45,7 @@ pub fn is_constant_word(word: &[u8]) -> bool {
         | b"dso_local_equivalent"
         | b"no_cfi"
         | b"ptrauth"
-        | [b'u' | b's', b'0', b'x', ..] => true,
+        | [b'u' | b's' | b'f', b'0', b'x', ..] => true,
         _ => expression_op(word).is_some(),
     }
 }
@@ -171,7 +172,7 @@ impl<'a> Reader<'a> {
             b"true" | b"false" | b"null" | b"none" | b"undef" | b"poison" | b"zeroinitializer" => {
                 self.misfit(at, &format!("`{}`", word.escape_ascii()), ty)
             }
-            [b'u' | b's', b'0', b'x', ..] => return self.number(at, ty),
+            [b'u' | b's' | b'f', b'0', b'x', ..] => return self.number(at, ty),
             b"c" => return self.byte_string(i, ty),
             b"splat" => return self.nested(i, |reader, i| reader.splat(i, ty)),
             b"ptrauth" => return self.nested(i, |reader, i| reader.signed_pointer(i, ty)),

@@ -19,6 +19,7 @@ mod debug_node;
 mod entity;
 mod error;
 mod expression;
+mod float;
 mod fold;
 mod format;
 mod global;
@@ -48,7 +49,7 @@ use state::Reader;
 const MIN_STRETCH: usize = 256 << 10;
 
 /// Stretches differ in cost, so each thread gets several.
-const STRETCHES_PER_THREAD: usize = 4;
+const STRETCHES_PER_THREAD: usize = 6;
 
 /// Each stretch gets a copy of the types, which costs what this much text does for each name.
 const BYTES_PER_TYPE_NAME: usize = 128;

@@ -12,7 +12,8 @@ use super::unit::Unit;
 use crate::diag::{Code, Findings, Problem};
 use crate::ir::layout::DataLayout;
 use crate::ir::{
-    Attribute, Body, ConstId, Field, MAX_NESTING, MdValue, Offset, Text, TextId, TypeId, Types,
+    AttrSetId, Attribute, Body, ConstId, Field, MAX_NESTING, MdValue, Offset, Text, TextId, TypeId,
+    Types,
 };
 
 /// More errors than this help nobody.
@@ -31,6 +32,7 @@ pub struct Reader<'a> {
     /// The type of each call, by its result and argument types.
     pub signatures: FxHashMap<Box<[TypeId]>, TypeId>,
     pub recent_ints: RecentInts,
+    pub attribute_spellings: FxHashMap<&'a [u8], AttrSetId>,
     pub in_variadic: bool,
     /// What the last typed pointer pointed to.
     pub pointee: Option<TypeId>,

@@ -2,8 +2,9 @@
 
 use rayon::prelude::*;
 
-use crate::ir::{DiNode, Entity, Field, MdId, MdValue, Module};
+use crate::ir::{DiNode, Entity, Field, MdId, MdValue, Module, NodeKind};
 use crate::options::{MlirVersion, Options};
+use crate::verify::is_definition;
 use crate::vocabulary::dialect_metadata::{Class, DiAttribute, Parameter, Syntax};
 use crate::vocabulary::dwarf::{self, flag, tag};
 use crate::vocabulary::{DiField, DiKind};
@@ -81,39 +82,45 @@ impl<'m> Forms<'m> {
                 _ => left_over(field),
             }
         }
-        // A vector type is invalid without its subrange.
-        if self.drops_elements
-            && node.kind == DiKind::CompositeType
-            && node.small(DiField::Flags) & flag::Vector == 0
-        {
-            let elements =
-                &mut arguments[usize::from(parameter_index(node.kind, DiField::Elements))];
-            let value = std::mem::replace(elements, MdValue::Null);
-            left_over(Field { key: DiField::Elements, value });
+        let unwanted = match node.kind {
+            // A vector type is invalid without its subrange.
+            DiKind::CompositeType if self.drops_elements => {
+                (node.small(DiField::Flags) & flag::Vector == 0).then_some(DiField::Elements)
+            }
+            // These lead back to the subprogram, and only a definition can close a cycle.
+            DiKind::Subprogram if !is_definition(node) => Some(DiField::RetainedNodes),
+            _ => None,
+        };
+        if let Some(key) = unwanted {
+            let argument = &mut arguments[usize::from(parameter_index(node.kind, key))];
+            if *argument != MdValue::Null {
+                left_over(Field { key, value: std::mem::replace(argument, MdValue::Null) });
+            }
         }
         arguments
     }
 
     #[inline]
     fn kind_with_form(&self, id: MdId) -> Option<DiKind> {
-        let node = self.module.metadata.di(id).filter(|&node| self.has_form(node))?;
-        let has_entity = || {
-            let entity = node.node(DiField::Entity).and_then(|id| self.module.metadata.di(id));
-            entity.is_some_and(|entity| self.has_form(entity))
-        };
-        (node.kind != DiKind::ImportedEntity || has_entity()).then_some(node.kind)
+        let kind = self.held_kind(id)?;
+        let entity = || self.held_kind(self.module.metadata.di(id)?.node(DiField::Entity)?);
+        (kind != DiKind::ImportedEntity || entity().is_some()).then_some(kind)
     }
 
+    /// The kind of a debug node, if the release has an attribute for such a node.
     #[inline]
-    fn has_form(&self, node: DiNode<'_>) -> bool {
-        let has_tag = || match node.small(DiField::Tag) {
+    fn held_kind(&self, id: MdId) -> Option<DiKind> {
+        let metadata = &self.module.metadata;
+        let NodeKind::Di(kind) = metadata.kind(id) else { return None };
+        let has_tag = |node: DiNode<'_>| match node.small(DiField::Tag) {
             // A static member is invalid without its flag, and a derived type has no flags.
             tag::variable => false,
             ..=tag::immutable_type => true,
             rare => dwarf::TAGS.name(rare).is_some(),
         };
-        attribute_of(node.kind).is_some_and(|attribute| attribute.since <= self.version)
-            && (node.kind != DiKind::DerivedType || has_tag())
+        let is_held = attribute_of(kind).is_some_and(|attribute| attribute.since <= self.version)
+            && (kind != DiKind::DerivedType || metadata.di(id).is_some_and(has_tag));
+        is_held.then_some(kind)
     }
 
     /// Calls `visit` with each node that `value` gives to a parameter; `None` is a null type.

@@ -6,10 +6,14 @@ use super::components::Components;
 use super::form::{Forms, parameter_index, parameters_of};
 use crate::ir::{Arena, Entity, MdId, Run, entity};
 use crate::options::MlirVersion;
-use crate::vocabulary::dwarf::subprogram_flag;
+use crate::verify::is_definition;
+use crate::vocabulary::dwarf::tag;
 use crate::vocabulary::{DiField, DiKind};
 
 entity!(VertexId);
+
+const RECORD_TAGS: [u32; 4] =
+    [tag::structure_type, tag::class_type, tag::union_type, tag::enumeration_type];
 
 #[derive(Clone, Copy)]
 pub struct Vertex {
@@ -17,6 +21,8 @@ pub struct Vertex {
     pub kind: DiKind,
     /// Whether it is a subprogram with an identity, which a copy would not share.
     pub is_definition: bool,
+    /// Whether MLIR's exporter makes it `distinct`. It cannot resolve a cycle without such a node.
+    pub is_exported_distinct: bool,
     /// Whether it is a struct that is written without its members.
     pub is_declaration: bool,
     /// Whether an operation names it, or, for a subprogram, anything that it owns.
@@ -40,10 +46,12 @@ impl Vertex {
             });
         }
         self.edges = Run::between(start, edges.len());
-        if node.kind == DiKind::Subprogram {
+        if node.kind == DiKind::CompositeType {
+            self.is_exported_distinct = RECORD_TAGS.contains(&node.small(DiField::Tag));
+        } else if node.kind == DiKind::Subprogram {
             self.owner = by_node[self.node.index()];
-            self.is_definition = metadata.is_distinct(self.node)
-                || node.small(DiField::SpFlags) & subprogram_flag::Definition != 0;
+            self.is_exported_distinct = is_definition(node);
+            self.is_definition = self.is_exported_distinct || metadata.is_distinct(self.node);
         }
     }
 
@@ -59,8 +67,7 @@ impl Vertex {
 
     /// Whether a back edge can lead to it.
     pub fn can_bind(&self, version: MlirVersion) -> bool {
-        self.kind == DiKind::CompositeType
-            || self.kind == DiKind::Subprogram && version.marks_back_edges()
+        self.is_exported_distinct && (self.kind != DiKind::Subprogram || version.marks_back_edges())
     }
 
     pub fn field(&self, edge: Edge) -> DiField {
@@ -91,7 +98,8 @@ pub struct Graph {
 }
 
 impl Graph {
-    pub fn new(forms: &Forms<'_>, roots: &[MdId]) -> Self {
+    /// It has no roots yet.
+    pub fn new(forms: &Forms<'_>) -> Self {
         let mut vertices: Arena<VertexId, Vertex> =
             Vec::with_capacity(forms.kinds.iter().flatten().count()).into();
         let by_node = Vec::from_iter(forms.kinds.iter().enumerate().map(|(index, &kind)| {
@@ -99,6 +107,7 @@ impl Graph {
                 kind: kind?,
                 node: MdId::new(index),
                 is_definition: false,
+                is_exported_distinct: false,
                 is_declaration: false,
                 is_used: false,
                 owner: None,
@@ -116,11 +125,14 @@ impl Graph {
             vertex.edges.first = first;
             first += vertex.edges.len;
         }
-        let roots = Vec::from_iter(roots.iter().filter_map(|root| by_node[root.index()]));
-        roots.iter().for_each(|&root| vertices[root].is_used = true);
-        let mut graph = Self { vertices, edges: edges.concat(), roots, cuts: Vec::new(), by_node };
-        graph.find_owners();
-        graph
+        Self { vertices, edges: edges.concat(), roots: Vec::new(), cuts: Vec::new(), by_node }
+    }
+
+    pub fn with_roots(mut self, roots: &[MdId]) -> Self {
+        self.roots = roots.iter().filter_map(|&root| self.find(root)).collect();
+        self.roots.iter().for_each(|&root| self.vertices[root].is_used = true);
+        self.find_owners();
+        self
     }
 
     /// Makes [`Self::find`] give a node's first vertex that the roots reach, or none.

@@ -32,7 +32,9 @@ impl Tally {
     const ROW: usize = Self::FLAGS_START + 40;
 
     fn count(&mut self, kind: DiKind, lost: Lost, is_visible: bool, offset: Offset) {
-        self.cells.resize(DiKind::ALL.len() * Self::ROW * 2, (0, Offset::MAX));
+        if self.cells.is_empty() {
+            self.cells.resize(DiKind::ALL.len() * Self::ROW * 2, (0, Offset::MAX));
+        }
         let column = match lost {
             Lost::Node => 0,
             Lost::Field(field) => 1 + field as usize,
@@ -90,9 +92,18 @@ impl Tally {
 }
 
 impl DebugInfo<'_> {
+    /// What is lost outside the attributes that are written.
+    pub fn unwritten(&self) -> Ledger {
+        let (mut tally, mut ledger) = (Tally::default(), Ledger::default());
+        self.count_lost_nodes(&mut tally, &mut ledger);
+        self.count_cuts(&mut ledger);
+        tally.add_to(&mut ledger);
+        ledger
+    }
+
     /// Counts the nodes that have no attribute, or only a stand-in. As in LLVM, a node that
     /// nothing leads to is no part of the module.
-    pub fn count_lost_nodes(&self, tally: &mut Tally, ledger: &mut Ledger) {
+    fn count_lost_nodes(&self, tally: &mut Tally, ledger: &mut Ledger) {
         let module = self.forms.module;
         let metadata = &module.metadata;
         let mut seen: Arena<MdId, bool> = Arena::filled(false, metadata.len());
@@ -120,7 +131,7 @@ impl DebugInfo<'_> {
         }
     }
 
-    pub fn count_cuts(&self, ledger: &mut Ledger) {
+    fn count_cuts(&self, ledger: &mut Ledger) {
         let metadata = &self.forms.module.metadata;
         let mut cuts = [&self.graph.cuts[..], &self.attributes.cuts].concat();
         cuts.sort_unstable();

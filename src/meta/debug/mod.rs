@@ -43,6 +43,19 @@ pub struct Scope<'d> {
     pub file: &'d [u8],
 }
 
+/// All the debug nodes that have a form, before it is known which are used.
+pub struct Survey<'m> {
+    forms: Forms<'m>,
+    graph: Graph,
+}
+
+impl<'m> Survey<'m> {
+    pub fn new(module: &'m Module<'m>, options: &Options) -> Self {
+        let forms = Forms::new(module, options);
+        Self { graph: Graph::new(&forms), forms }
+    }
+}
+
 pub struct DebugInfo<'m> {
     forms: Forms<'m>,
     graph: Graph,
@@ -57,13 +70,12 @@ impl<'m> DebugInfo<'m> {
     /// `roots` are the scopes, variables, labels and global expressions that operations name.
     /// `in_loops` are the scopes that loop annotations hold, once for each time.
     pub fn new(
-        module: &'m Module<'m>,
+        Survey { forms, graph }: Survey<'m>,
         options: &Options,
         roots: &[MdId],
         in_loops: &[MdId],
     ) -> Self {
-        let forms = Forms::new(module, options);
-        let whole = Graph::new(&forms, roots);
+        let (module, whole) = (forms.module, graph.with_roots(roots));
         let spare = options.mlir_version.spells_out_attributes().then(|| whole.clone());
         let (mut graph, mut attributes, mut separators) = unroll(module, options, whole);
         if let Some(whole) = spare {

@@ -1,5 +1,10 @@
 //! Writes the alias of one debug attribute.
 
+use std::hint::black_box;
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
 use super::DebugInfo;
 use super::form::{attribute_of, is_opaque};
 use super::graph::{Edge, Vertex};
@@ -20,6 +25,8 @@ const VOID: &str = "#void";
 const NO_FILE: &str = "#llvm.di_file<\"\" in \"\">";
 const UNKNOWN_TYPE: &str = "#llvm.di_basic_type<tag = DW_TAG_unspecified_type, name = \"\">";
 
+const BATCH: usize = 64;
+
 impl DebugInfo<'_> {
     /// Appends the line that defines the alias for `void`, if a list may need it.
     pub fn define_void(&self, out: &mut Vec<u8>) {
@@ -29,8 +36,35 @@ impl DebugInfo<'_> {
         }
     }
 
-    /// Appends the line that defines `id`, and counts what it leaves out of its node.
-    pub fn define(&self, out: &mut Vec<u8>, id: AttrId, tally: &mut Tally) {
+    /// Appends the lines that define these attributes, and counts what they leave out of their nodes.
+    pub fn define_all(&self, out: &mut Vec<u8>, all: Range<usize>, tally: &mut Tally) {
+        for first in all.clone().step_by(BATCH) {
+            let batch = first..all.end.min(first + BATCH);
+            self.preload(batch.clone());
+            batch.for_each(|index| self.define(out, AttrId::new(index), tally));
+        }
+    }
+
+    /// A node, its fields, its names and their bytes each miss the cache. Met one level at a time
+    /// for a whole batch, those misses overlap.
+    fn preload(&self, batch: Range<usize>) {
+        let module = self.forms.module;
+        let vertices = self.attributes.all.items[batch].iter().map(|attribute| attribute.vertex);
+        let ids: SmallVec<[_; BATCH]> = vertices.map(|id| self.graph.vertices[id].node).collect();
+        let nodes: SmallVec<[_; BATCH]> =
+            ids.iter().filter_map(|&id| module.metadata.di(id)).collect();
+        black_box(
+            nodes
+                .iter()
+                .fold(0, |sum, node| sum ^ node.fields.last().map_or(0, |field| field.key as u8)),
+        );
+        let fields = nodes.iter().flat_map(|node| node.fields.iter().take(2));
+        let texts: SmallVec<[_; 2 * BATCH]> =
+            fields.filter_map(|field| module.md_text(field.value)).collect();
+        black_box(texts.iter().fold(0, |sum, text| sum ^ text.last().unwrap_or(&0)));
+    }
+
+    fn define(&self, out: &mut Vec<u8>, id: AttrId, tally: &mut Tally) {
         let attribute = &self.attributes.all[id];
         let vertex = &self.graph.vertices[attribute.vertex];
         let module = self.forms.module;

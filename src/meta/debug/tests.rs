@@ -8,7 +8,7 @@ use proptest::test_runner::RngSeed;
 use rustc_hash::FxHashSet;
 
 use super::unroll::Role;
-use super::{AttrId, DebugInfo};
+use super::{AttrId, DebugInfo, Survey};
 use crate::diag::Findings;
 use crate::ir::MdId;
 use crate::options::Options;
@@ -48,7 +48,8 @@ fn with_unrolled(structs: &[Struct], check: impl FnOnce(&DebugInfo<'_>, &[MdId])
         })
     };
     let roots = Vec::from_iter(module.metadata.ids().filter(is_root));
-    check(&DebugInfo::new(&module, &Options::default(), &roots, &[]), &roots);
+    let options = Options::default();
+    check(&DebugInfo::new(Survey::new(&module, &options), &options, &roots, &[]), &roots);
 }
 
 /// Like MLIR's exporter, remembers what it has translated and needs a back edge's target under way.

@@ -19,11 +19,12 @@ use rayon::iter::Either;
 use rayon::prelude::*;
 
 pub use expression::variable_bits;
+pub use nodes::is_definition;
 use used::{Roots, used_nodes};
 
 use super::{Check, Fault, ensure};
 use crate::diag::{Code, Findings, Problem};
-use crate::ir::{Arena, Entity, MdId, MdValue, Module, Node, Offset};
+use crate::ir::{Arena, Entity, MdId, MdValue, Module, Node, NodeKind, Offset};
 use crate::vocabulary::DiKind;
 
 /// What was found, which cannot be acted on while other threads read the module.
@@ -118,9 +119,6 @@ impl<'m, 'a> DebugInfo<'m, 'a> {
 
     #[inline]
     fn is(&self, value: MdValue, kind: DiKind) -> bool {
-        value
-            .as_node()
-            .and_then(|id| self.module.metadata.di(id))
-            .is_some_and(|node| node.kind == kind)
+        value.as_node().is_some_and(|id| self.module.metadata.kind(id) == NodeKind::Di(kind))
     }
 }

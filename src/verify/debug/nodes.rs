@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{DebugInfo, expression};
-use crate::ir::{DiNode, Location, MdId, MdValue, Module, Node};
+use crate::ir::{DiNode, Location, MdId, MdValue, Module, Node, NodeKind};
 use crate::verify::{Check, ensure};
 use crate::vocabulary::dwarf::{flag, subprogram_flag, tag};
 use crate::vocabulary::{DiField, DiKind};
@@ -130,10 +130,10 @@ fn sort(module: &Module<'_>, value: MdValue) -> Sorts {
         MdValue::Expr(_) => EXPRESSION,
         MdValue::Text(_) => TEXT,
         MdValue::Const(_) | MdValue::Int(_) | MdValue::Number(_) => CONSTANT,
-        MdValue::Node(id) => match module.metadata.node(id) {
-            Node::Tuple(_) => TUPLE,
-            Node::Location(_) => LOCATION,
-            Node::Di(node) => kinds(&[node.kind]),
+        MdValue::Node(id) => match module.metadata.kind(id) {
+            NodeKind::Tuple => TUPLE,
+            NodeKind::Location => LOCATION,
+            NodeKind::Di(kind) => kinds(&[kind]),
         },
     }
 }
@@ -154,7 +154,7 @@ impl Lists {
 
     pub fn new(module: &Module<'_>) -> Self {
         let metadata = &module.metadata;
-        let long = metadata.ids().map(MdValue::Node).filter_map(|list| {
+        let long = metadata.ids_of(NodeKind::Tuple).map(MdValue::Node).filter_map(|list| {
             let items = metadata.tuple(list).filter(|items| items.len() >= Self::LONG)?;
             Some((list, contents(module, items)))
         });
@@ -193,7 +193,11 @@ impl DebugInfo<'_, '_> {
     /// Checks that a definition has a unit, and that a unit is listed.
     #[inline]
     pub(super) fn membership(&self, id: MdId) -> Check {
-        let Some(node) = self.module.metadata.di(id) else { return Ok(()) };
+        let metadata = &self.module.metadata;
+        let NodeKind::Di(DiKind::CompileUnit | DiKind::Subprogram) = metadata.kind(id) else {
+            return Ok(());
+        };
+        let Some(node) = metadata.di(id) else { return Ok(()) };
         ensure!(
             node.kind != DiKind::CompileUnit || self.lists.units.contains(&MdValue::Node(id)),
             "a `!DICompileUnit` is not in `!llvm.dbg.cu`"

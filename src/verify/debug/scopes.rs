@@ -1,7 +1,7 @@
 //! The subprogram at the end of each chain of scopes, or of `inlinedAt` locations.
 
 use super::nodes::is_definition;
-use crate::ir::{Arena, MdId, Module, Node};
+use crate::ir::{Arena, Location, MdId, Module, NodeKind};
 use crate::vocabulary::{DiField, DiKind};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -29,18 +29,18 @@ impl Scopes {
             let mut next = Some(first);
             while let Some(id) = next.filter(|&id| roles[id] == Role::Unseen) {
                 chain.push(id);
-                (roles[id], next) = match metadata.node(id) {
-                    Node::Location(location) => {
-                        (Role::Location, location.inlined_at.or(Some(location.scope)))
+                (roles[id], next) = match metadata.kind(id) {
+                    NodeKind::Location => {
+                        let outer = |at: &Location| at.inlined_at.unwrap_or(at.scope);
+                        (Role::Location, metadata.location(id).map(outer))
                     }
-                    Node::Di(node) if node.kind == DiKind::Subprogram => {
+                    NodeKind::Di(DiKind::Subprogram) => {
                         subprograms[id] = Some(id);
-                        (if is_definition(node) { Role::CodeScope } else { Role::Other }, Some(id))
+                        let holds_code = metadata.di(id).is_some_and(is_definition);
+                        (if holds_code { Role::CodeScope } else { Role::Other }, Some(id))
                     }
-                    Node::Di(node)
-                        if matches!(node.kind, DiKind::LexicalBlock | DiKind::LexicalBlockFile) =>
-                    {
-                        (Role::CodeScope, node.node(DiField::Scope))
+                    NodeKind::Di(DiKind::LexicalBlock | DiKind::LexicalBlockFile) => {
+                        (Role::CodeScope, metadata.di(id).and_then(|it| it.node(DiField::Scope)))
                     }
                     _ => (Role::Other, None),
                 };

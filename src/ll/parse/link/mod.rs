@@ -48,8 +48,13 @@ pub fn link<'a>(
         first_text += unit.module.texts.len();
     }
     let mut symbols = Symbols::define(&mut module, &mut units, findings);
+    let look_up = |(unit, map)| symbols.look_up(&module, unit, map);
+    let (numbers, found): (_, Vec<_>) = rayon::join(
+        || NodeNumbers::new(&units, &maps, findings),
+        || units.par_iter().zip(&maps).map(look_up).collect(),
+    );
     for (index, map) in maps.iter_mut().enumerate() {
-        symbols.resolve(&module, &units, index, map, findings);
+        symbols.resolve(&module, &units, index, &found[index], map, findings);
     }
     for (unit, map) in units.iter_mut().zip(&mut maps) {
         map.intern_constants(&mut module, unit);
@@ -59,7 +64,6 @@ pub fn link<'a>(
     for (unit, map) in units.iter_mut().zip(&mut maps) {
         map.intern_attribute_lists(&mut module, unit, &mut groups);
     }
-    let numbers = NodeNumbers::new(&units, &maps, findings);
     for (unit, map) in units.iter_mut().zip(&mut maps) {
         close_expressions(&mut module, unit, map, &numbers);
     }

@@ -22,6 +22,7 @@ struct Definition {
     id: GlobalId,
     unit: usize,
     index: GlobalId,
+    address_space: u32,
     /// Where its blocks start in the unit's `block_numbers`.
     first_block: usize,
 }
@@ -75,7 +76,14 @@ impl<'a> Symbols<'a> {
                 symbols.kept += 1;
                 match symbols.globals.entry(global.name.clone()) {
                     Entry::Vacant(free) => {
-                        free.insert(Definition { id, unit: unit_index, index, first_block });
+                        let address_space = global.properties.address_space;
+                        free.insert(Definition {
+                            id,
+                            unit: unit_index,
+                            index,
+                            address_space,
+                            first_block,
+                        });
                     }
                     Entry::Occupied(taken) => {
                         let first =
@@ -102,12 +110,29 @@ impl<'a> Symbols<'a> {
         symbols
     }
 
-    /// Fills `map` with what the names that one unit uses refer to.
+    /// The global behind each use in `unit`, where there is one in the right address space.
+    pub fn look_up(
+        &self,
+        module: &Module<'a>,
+        unit: &Unit<'a>,
+        map: &Renumbering,
+    ) -> Vec<Option<GlobalId>> {
+        let find = |usage: &GlobalUse<'a>| {
+            let (definition, ty) = (self.globals.get(&usage.name)?, map.types[usage.ty]);
+            let fits =
+                ty == TypeId::VOID || module.types[ty] == Type::Ptr(definition.address_space);
+            fits.then_some(definition.id)
+        };
+        unit.global_uses.keys().map(find).collect()
+    }
+
+    /// Fills `map` with what the names that one unit uses refer to, given those that were `found`.
     pub fn resolve(
         &mut self,
         module: &Module<'a>,
         units: &[Unit<'a>],
         index: usize,
+        found: &[Option<GlobalId>],
         map: &mut Renumbering,
         findings: &mut Findings,
     ) {
@@ -121,8 +146,9 @@ impl<'a> Symbols<'a> {
                 0
             })
         };
-        for (usage, first) in &unit.global_uses {
-            let found = self.global(module, units, usage, map, first.offset);
+        for ((usage, first), found) in unit.global_uses.iter().zip(found) {
+            let found =
+                found.map_or_else(|| self.unresolved(module, units, usage, map, first.offset), Ok);
             map.globals.push(GlobalId::new(or_report(found.map(GlobalId::index))));
         }
         for (name, &offset) in &unit.comdat_uses {
@@ -142,7 +168,8 @@ impl<'a> Symbols<'a> {
         }
     }
 
-    fn global(
+    /// A use that [`Self::look_up`] left: an error, unless it declares an intrinsic.
+    fn unresolved(
         &mut self,
         module: &Module<'a>,
         units: &[Unit<'a>],
@@ -164,14 +191,10 @@ impl<'a> Symbols<'a> {
             };
         };
         let global = &units[definition.unit].module.globals[definition.index];
-        let space = global.properties.address_space;
-        if ty != TypeId::VOID && module.types[ty] != Type::Ptr(space) {
-            let used = module.types.describe(ty);
-            let message = format!("`@{name}` is in address space {space}, but is used as `{used}`");
-            let problem = Problem::error(Code::TypeMismatch, offset, message);
-            return Err(problem.with_related(global.offset, "defined here"));
-        }
-        Ok(definition.id)
+        let (space, used) = (definition.address_space, module.types.describe(ty));
+        let message = format!("`@{name}` is in address space {space}, but is used as `{used}`");
+        let problem = Problem::error(Code::TypeMismatch, offset, message);
+        Err(problem.with_related(global.offset, "defined here"))
     }
 
     /// Declares an intrinsic from a call of it. A second type for one name gets a suffix, which
