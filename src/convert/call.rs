@@ -235,6 +235,8 @@ impl<'c> Writer<'c> {
                     site.declared.result,
                 );
             }
+        } else if holds_attributes {
+            self.lose_attribute_set(site.attributes.result, "call result", site.declared.result);
         }
         put!(self, if bracketed { ")" } else { "" });
     }

@@ -177,6 +177,10 @@ impl Writer<'_> {
             let number = self.integer(TypeId::I64, block.index() as i64);
             return self.define(|w| put!(w, "llvm.inttoptr ", number, " : i64 to ", ty));
         }
+        // The exporter holds its place with a global variable, which must have its type.
+        if self.cx.layout.global_address_space != self.cx.layout.program_address_space {
+            self.refuse("`blockaddress` where variables have another address space than code");
+        }
         self.define(|w| {
             put!(
                 w,

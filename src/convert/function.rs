@@ -143,17 +143,21 @@ impl<'c> Writer<'c> {
             put!(self, if bracketed { " -> (" } else { " -> " }, signature.result);
             self.put_declared_attributes(attributes.result, signature.result, "result");
             put!(self, if bracketed { ")" } else { "" });
+        } else {
+            self.lose_attribute_set(attributes.result, "result", AttrSetId::EMPTY);
         }
     }
 
-    /// On a function, though not on a call, MLIR takes `align` and `nofree` only on a pointer, and
-    /// no `alignstack` on a result.
+    /// On a function, though not on a call, MLIR takes some attributes only on a pointer, and no
+    /// `alignstack` on a result.
     fn put_declared_attributes(&mut self, set: AttrSetId, ty: TypeId, on: &'static str) {
         let (cx, sets) = (self.cx, &self.module.attributes);
         let is_pointer = matches!(self.module.types[ty], Type::Ptr(_));
         let is_rejected = |kind: AttrKind| match kind {
-            AttrKind::Align | AttrKind::NoFree => !is_pointer,
-            AttrKind::AlignStack => on == "result",
+            AttrKind::Align | AttrKind::NoFree | AttrKind::WriteOnly => !is_pointer,
+            AttrKind::AlignStack => {
+                on == "result" || !is_pointer && !cx.has(Feature::StackAlignedValues)
+            }
             _ => false,
         };
         if !sets[set]

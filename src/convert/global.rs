@@ -142,8 +142,9 @@ impl<'c> Writer<'c> {
             .map(entry)
             .collect::<Option<Vec<Structor>>>()?;
         let complete = matches!(module.types[global.value_type], Type::Array { len, .. } if len == entries.len() as u64);
+        let address_space = self.cx.layout.global_address_space;
         let plain = global.properties
-            == Properties { linkage: Linkage::Appending, ..Properties::default() };
+            == Properties { linkage: Linkage::Appending, address_space, ..Properties::default() };
         (complete && plain && (self.cx.stock || !entries.is_empty())).then_some((word, entries))
     }
 

@@ -14,7 +14,7 @@ use super::align::{Matching, in_order};
 use super::fields::{self, FieldPairs, Key};
 use super::normal::Normal;
 use super::symbols::Side;
-use crate::ir::{Arena, Entity, MdId, MdValue, Module, Node};
+use crate::ir::{Arena, Entity, MdId, MdValue, Module, Node, NodeKind};
 use crate::ll::write::Printer;
 use crate::vocabulary::{DiField, DiKind};
 
@@ -214,6 +214,9 @@ impl<'m> Walk<'m> {
         let (kind, name, line) = match value {
             MdValue::Node(id) => {
                 let (name, line) = title(module, id);
+                // MLIR has no line for these, so it would set a node apart from its own copy.
+                let is_derived = module.metadata.kind(id) == NodeKind::Di(DiKind::DerivedType);
+                let line = if is_derived { 0 } else { line };
                 (FxBuildHasher.hash_one(shape(module, id)), name, line)
             }
             _ => (0, &self.printers[side].restart().metadata(value).out[..], 0),

@@ -212,6 +212,13 @@ impl Placer<'_> {
         if matches!(ty, Type::Void | Type::Label | Type::Metadata) {
             return self.give_up(placed, value, "its operand is not a value");
         }
+        let operations = placed.expression.operations(self.module);
+        if matches!(value, Value::Arg(_))
+            && operations.first() == Some(&op::OP_LLVM_entry_value.into())
+        {
+            let reason = "an entry value needs `swiftasync`, which the dialect lacks";
+            return self.give_up(placed, value, reason);
+        }
         let is_declare = placed.kind == PlacedKind::Declare;
         if is_declare && !matches!(ty, Type::Ptr(_)) {
             // The dialect declares only pointers; the same memory can be described as a value.

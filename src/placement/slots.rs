@@ -37,7 +37,11 @@ impl Slots {
             let Some((id, record)) = record_of(body, inst) else { continue };
             let Some(assignment) = record.assignment else { continue };
             let Some(&alloca) = allocas.get(&assignment.id) else { continue };
-            if slots.covers(module, inst, record) {
+            let expressions = &module.metadata.expressions;
+            // LLVM lets an address have a fragment, but not every declaration that it would give.
+            let has_fragment =
+                dwarf::fragment(&expressions[assignment.address_expression]).is_some();
+            if has_fragment || slots.covers(module, inst, record) {
                 continue;
             }
             let bits = bits_of(module, record);
@@ -45,14 +49,13 @@ impl Slots {
 
             // An address that is derived from the slot may point into the middle of it.
             let derived = body.record_operands(inst, id).1.and_then(Value::as_inst);
-            let expressions = &module.metadata.expressions;
             let expression = match split_fragment(&expressions[record.expression]) {
                 (_, []) => Expression::Original(assignment.address_expression),
                 ([], _) if assignment.address_expression == ExprId::EMPTY => {
                     Expression::Original(record.expression)
                 }
                 (_, fragment) => {
-                    let (address, _) = split_fragment(&expressions[assignment.address_expression]);
+                    let address = &*expressions[assignment.address_expression];
                     Expression::Rewritten([address, fragment].concat().into())
                 }
             };

@@ -187,6 +187,10 @@ impl<'c, 'm> Check<'c, 'm> {
             let name = from.map_or_else(|| names[1][to.unwrap_or(0)], |at| names[0][at]);
             match (old, new) {
                 _ if exporter::sets_line(self.trip.is_foreign, name, old) => {}
+                // The way back makes up some flags, which may differ from those that were lost.
+                (Some(_), Some(_)) if self.is_flags() && self.trip.reported.has(name) => {
+                    self.lose(name, old, new)
+                }
                 (Some(old), Some(new)) if old.nodes().next().is_some() => {
                     self.found.nodes.extend(old.nodes().zip(new.nodes()));
                 }

@@ -120,12 +120,7 @@ impl Verifier<'_, '_> {
             self.expect_type("an argument", type_of(index), param)?;
         }
         let mut constants = site.args.iter().filter_map(|arg| arg.as_const());
-        // An assumption or a marker that names an intrinsic does not take its address.
-        if is_intrinsic {
-            constants.try_for_each(|id| self.constants.check_callee(id))?;
-        } else {
-            constants.try_for_each(|id| self.constants.check_value(id))?;
-        }
+        constants.try_for_each(|id| self.constants.check_value(id))?;
         self.expect_type("the result", site.inst.ty, signature.result)?;
         self.attribute_list(site.attributes, signature, count, type_of, is_intrinsic)
     }

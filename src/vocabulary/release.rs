@@ -46,6 +46,8 @@ features! {
     DsoLocalEquivalent = V21;
     /// Attributes on the arguments and results of calls.
     CallSiteAttributes = V21;
+    /// `alignstack` on a parameter that is not a pointer.
+    StackAlignedValues = V21;
     /// `nuw` and `nusw` on `getelementptr`.
     GepWrapFlags = V21;
     Dereferenceable = V21;

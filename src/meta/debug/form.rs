@@ -123,14 +123,18 @@ impl<'m> Forms<'m> {
         is_held.then_some(kind)
     }
 
+    /// `id`, if it has a form that a parameter of this class takes.
+    #[inline]
+    pub fn of_class(&self, class: Class, id: Option<MdId>) -> Option<MdId> {
+        id.filter(|&id| self.kinds[id.index()].is_some_and(|kind| class.has(kind)))
+    }
+
     /// Calls `visit` with each node that `value` gives to a parameter; `None` is a null type.
     #[inline]
     pub fn references(&self, syntax: Syntax, value: MdValue, mut visit: impl FnMut(Option<MdId>)) {
         let MdValue::Node(id) = value else { return };
         let metadata = &self.module.metadata;
-        let taken = |class: Class, id: Option<MdId>| {
-            id.filter(|&id| self.kinds[id.index()].is_some_and(|kind| class.has(kind)))
-        };
+        let taken = |class, id| self.of_class(class, id);
         let single = match syntax {
             Syntax::List(class) => {
                 let items = metadata.tuple(value).unwrap_or_default().iter();

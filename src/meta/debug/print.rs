@@ -192,6 +192,10 @@ impl Printer<'_> {
         targets: &[Option<AttrId>],
     ) {
         if let [Some(target)] = *targets {
+            // The scope around it has taken its place.
+            if class == Class::Scope && self.info.forms.of_class(class, value.as_node()).is_none() {
+                self.lose(parameter.field, value);
+            }
             self.key(parameter.name);
             if self.node.kind == DiKind::LexicalBlock && class == Class::Scope {
                 let separator = self.info.separators.of(self.vertex.node);

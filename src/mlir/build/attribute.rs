@@ -177,7 +177,8 @@ impl<'a> Builder<'_, 'a> {
                 AttrShape::Captures => Some(AttrValue::Int(0)),
                 AttrShape::Type => as_type(value).map(AttrValue::Type),
                 AttrShape::Range => self.constant_range(value),
-                _ => self.document.number(value).and_then(|number| encoded(kind, number)),
+                // An `i64` attribute has no sign.
+                _ => self.document.integer(value).and_then(|number| encoded(kind, number as u64)),
             };
             attributes.push(Attribute::Known(kind, value.ok_or_else(|| self.malformed(key))?));
         }
