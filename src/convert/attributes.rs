@@ -146,6 +146,12 @@ pub fn push_passthrough(
     let name = Quoted(attribute.name());
     match attribute {
         Attribute::Custom(key, _) if AttrKind::from_ll(key).is_some() => return false,
+        Attribute::Custom(_, value)
+            if **value == *b"non-leaf-no-reserve"
+                && !version.has(Feature::UnreservedFramePointer) =>
+        {
+            return false;
+        }
         Attribute::Custom(_, value) if value.is_empty() => append!(out, name),
         Attribute::Custom(_, value) => append!(out, "[", name, ", ", Quoted(value), "]"),
         Attribute::Known(kind, _) if !version.knows(*kind) || *kind == AttrKind::Memory => {
@@ -199,7 +205,8 @@ impl Speller<'_> {
                 defined
                     || self.options.conventions.stock
                     || row.on_calls.is_some()
-                    || matches!(row.form, Form::Memory | Form::FramePointer)
+                    || row.form == Form::Memory
+                    || row.form == Form::FramePointer && version.has(Feature::DeclaredFramePointer)
             };
             let row = rows(attribute)
                 .find(|row| row.releases.contains(&version) && exported(row))

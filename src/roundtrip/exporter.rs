@@ -4,6 +4,9 @@ use bstr::ByteSlice;
 
 use crate::diff::listing::Line;
 use crate::ir::{Global, GlobalKind};
+use crate::options::MlirVersion;
+use crate::vocabulary::Flags;
+use crate::vocabulary::release::Feature;
 
 /// Whether a property of the module, or a module flag, is the way back's own doing.
 pub fn sets_line(is_foreign: bool, name: &[u8], old: Option<Line<'_, '_>>) -> bool {
@@ -17,6 +20,20 @@ pub fn sets_line(is_foreign: bool, name: &[u8], old: Option<Line<'_, '_>>) -> bo
 /// Whether the stock exporter leaves out this facet of a global's header though the MLIR has it.
 pub fn drops_from_header(global: &Global<'_>, name: &[u8]) -> bool {
     matches!((&global.kind, name), (GlobalKind::Alias(_), b"dso_local"))
+}
+
+/// Whether the stock exporter of an older release leaves out or respells this facet of a line.
+pub fn is_older_form(version: MlirVersion, line: Line<'_, '_>, name: &[u8]) -> bool {
+    match name {
+        b"!dbg" => !version.has(Feature::PhiLocations) && line.text.contains_str(" = phi "),
+        // In its text, the locations that it does not know read as other memory.
+        b"memory" => !version.has(Feature::AllMemoryLocations),
+        _ => {
+            let is_fast_math =
+                name == b"fast" || Flags::FAST.words().any(|word| word.as_bytes() == name);
+            is_fast_math && !version.has(Feature::StructFastMath) && line.text.contains_str(" { ")
+        }
+    }
 }
 
 /// Whether this facet of an intrinsic's call only spells out what was implied.

@@ -93,6 +93,13 @@ fn judge<'m>(
     match difference {
         // The dialect needs a language, even if the unit names it in the newer way.
         Difference::Field(Key::Di(_, DiField::Language), MdValue::Null, _) => Verdict::Equal,
+        // Where it needs a file, another exporter keeps the nameless one that stands in.
+        Difference::Field(_, MdValue::Null, MdValue::Node(new))
+            if shape(sides[1].module, new) == DiKind::File.ll()
+                && title(sides[1].module, new).0.is_empty() =>
+        {
+            Verdict::Equal
+        }
         Difference::Field(key, old, new) => {
             let field = (key.ll().as_bytes(), shape(module, pair.old));
             match lost_flags(key, old, new).filter(|_| !is_reported(field)) {

@@ -276,6 +276,8 @@ impl<'c, 'm> Check<'c, 'm> {
 
     fn is_dropped_by_exporter(&self, line: Line<'_, '_>, name: &[u8]) -> bool {
         let header = self.global(0).filter(|_| matches!(line.subject, Subject::Header(_)));
-        self.trip.is_foreign && header.is_some_and(|it| exporter::drops_from_header(it, name))
+        self.trip.is_foreign
+            && (header.is_some_and(|it| exporter::drops_from_header(it, name))
+                || exporter::is_older_form(self.trip.options.mlir_version, line, name))
     }
 }

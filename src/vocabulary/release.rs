@@ -36,6 +36,10 @@ features! {
     ShortLayoutEntries = V20;
     /// Negative cases of a `switch`, whatever their size; earlier, cases are unsigned.
     SignedCases = V20;
+    /// The exporter gives a phi the location of its block argument.
+    PhiLocations = V20;
+    /// The exporter keeps the fast-math flags of an operation that gives a struct.
+    StructFastMath = V20;
     /// The keyword `thread_local` goes before `unnamed_addr`; earlier, the attribute is used.
     ThreadLocalFirst = V21;
     /// The exporter finds the right type for an indirect invoke that passes block arguments.
@@ -48,6 +52,8 @@ features! {
     CallSiteAttributes = V21;
     /// `alignstack` on a parameter that is not a pointer.
     StackAlignedValues = V21;
+    /// The exporter writes `frame_pointer` on a declaration too.
+    DeclaredFramePointer = V21;
     /// `nuw` and `nusw` on `getelementptr`.
     GepWrapFlags = V21;
     Dereferenceable = V21;
