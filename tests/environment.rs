@@ -108,6 +108,7 @@ fn snippets_in_colour() -> Outcome {
 
 fn progress() -> Outcome {
     let screen = screen("ll2mlir verify fixtures/examples")?;
-    assert!(screen.contains(" 1/2") && screen.contains("2 files: 2 passed"), "{screen}");
+    // Both files may end before the bar is first drawn.
+    assert!(screen.contains("/2") && screen.contains("2 files: 2 passed"), "{screen}");
     Ok(())
 }

@@ -7,7 +7,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::call::Site;
 use super::context::Context;
-use super::naming::unused_name;
+
 use super::text::{Quoted, append, push_symbol};
 use super::writer::{Writer, put};
 use crate::diag::{Code, Findings, Problem};
@@ -37,7 +37,7 @@ pub fn push_module_asm_holder(out: &mut Vec<u8>, cx: &Context<'_>, findings: &mu
     let text = [b".pushsection .text\n", &lines[..], b"\n.popsection"].concat();
     let name = format!("{MODULE_ASM_HOLDER}{:x}", FxBuildHasher.hash_one(&text));
     append!(out, "  llvm.func weak hidden ");
-    push_symbol(out, &unused_name(cx.module, name));
+    push_symbol(out, &cx.taken_names.unused(name));
     append!(out, "() attributes {no_inline, no_unwind, passthrough = [\"naked\"]} {\n");
     append!(out, "    llvm.inline_asm has_side_effects ", Quoted(&text), ", \"\" : () -> ()\n");
     append!(out, "    llvm.unreachable\n  }\n");

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::attributes::AttributeTable;
 
-use super::naming::{symbol_names, unused_name};
+use super::naming::{TakenNames, symbol_names};
 use super::text::push_symbol;
 use super::types::TypeTable;
 use crate::intrinsic::Catalog;
@@ -33,6 +33,7 @@ pub struct Context<'c> {
     /// The blocks whose address is taken.
     pub tagged_blocks: FxHashSet<(GlobalId, BlockId)>,
     pub comdat_table: Vec<u8>,
+    pub taken_names: TakenNames<'c>,
     pub layout: DataLayout,
     /// Each `@name`, as a stretch of `symbol_text`.
     symbols: Arena<GlobalId, Run>,
@@ -62,10 +63,10 @@ impl<'c> Context<'c> {
             let types = TypeTable::new(module, options);
             (AttributeTable::new(module, options, &types), types, Catalog::new(module, options))
         };
-        let meanwhile = || rayon::join(tables, || spell_symbols(module));
-        let (meta, ((attributes, types, intrinsics), (symbols, symbol_text))) =
+        let meanwhile = || rayon::join(tables, || (spell_symbols(module), TakenNames::new(module)));
+        let (meta, ((attributes, types, intrinsics), ((symbols, symbol_text), taken_names))) =
             Plan::new(module, options, &written, meanwhile);
-        let comdat_table = unused_name(module, COMDAT_TABLE.to_owned());
+        let comdat_table = taken_names.unused(COMDAT_TABLE.to_owned());
         let tagged_blocks = (module.constants.table.iter())
             .filter_map(|(_, constant)| match constant.kind {
                 ConstKind::BlockAddress(function, block) => Some((function, block)),
@@ -84,6 +85,7 @@ impl<'c> Context<'c> {
             left_out,
             tagged_blocks,
             comdat_table,
+            taken_names,
             layout: DataLayout::of(module),
             symbols,
             symbol_text,

@@ -1,7 +1,7 @@
 //! Aliases and ifuncs, and what stands for them in a release that has neither.
 
 use super::leftovers::Leftovers;
-use super::naming::unused_name;
+
 use super::text::{append, push_symbol};
 use super::writer::{Piece, Writer, put};
 use crate::diag::Code;
@@ -110,7 +110,7 @@ impl<'c> Writer<'c> {
         let mut slot = Vec::new();
         push_symbol(
             &mut slot,
-            &unused_name(self.module, format!("{IFUNC_SLOT}{}", self.global.index())),
+            &self.cx.taken_names.unused(format!("{IFUNC_SLOT}{}", self.global.index())),
         );
         let slot = &slot[..];
         put!(self, "  llvm.mlir.global private ", slot, "() {alignment = 8} : !llvm.ptr {\n");

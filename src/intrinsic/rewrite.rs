@@ -4,8 +4,8 @@
 use std::mem;
 
 use crate::ir::{
-    Arena, Body, ConstId, ConstKind, Constant, Entity, GlobalId, GlobalKind, Inst, InstId,
-    MetaOperand, Module, Op, Run, TypeId, Value,
+    Arena, Body, ConstId, ConstKind, Constant, Entity, GlobalId, GlobalKind, Inst, InstId, Module,
+    Op, Run, TypeId, Value,
 };
 use crate::vocabulary::Flags;
 
@@ -49,11 +49,7 @@ impl Edits {
             }
             block.insts = Run::between(first, body.insts.len());
         }
-        let in_metadata = body.meta_operands.items.iter_mut().filter_map(|operand| match operand {
-            MetaOperand::Local(value) => Some(value),
-            MetaOperand::Node(_) => None,
-        });
-        for value in body.operands.iter_mut().chain(in_metadata) {
+        for value in body.values_mut() {
             if let Value::Inst(inst) = value {
                 *inst = renumbered[*inst];
             }

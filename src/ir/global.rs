@@ -106,6 +106,21 @@ pub struct Function<'a> {
     pub body: Option<Body<'a>>,
 }
 
+impl Function<'_> {
+    /// A declaration that says nothing but its type.
+    pub fn declared() -> Self {
+        Self {
+            calling_conv: CallingConv::C,
+            attributes: AttrListId::EMPTY,
+            gc: None,
+            prefix: None,
+            prologue: None,
+            personality: None,
+            body: None,
+        }
+    }
+}
+
 impl<'a> Global<'a> {
     pub fn function(&self) -> Option<&Function<'a>> {
         match &self.kind {

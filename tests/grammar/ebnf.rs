@@ -5,6 +5,7 @@
 //! between them.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use nom::branch::alt;
 use nom::bytes::complete::{tag, take_until, take_while1};
@@ -103,7 +104,23 @@ impl<'g> Grammar<'g> {
         grammar
     }
 
-    pub fn has_rule(&self, name: &str) -> bool {
+    /// Checks the rules that `/// Rule` comments under `folder` name, and returns how many they are.
+    pub fn check_comments(&self, folder: &str) -> usize {
+        let mut named = 0;
+        for file in walkdir::WalkDir::new(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)) {
+            let source = std::fs::read_to_string(file.unwrap().path()).unwrap_or_default();
+            for line in source.lines().filter_map(|line| line.trim().strip_prefix("/// Rule")) {
+                let names = line.split([',', ';', '.', ':']).next().unwrap();
+                for name in names.split('`').skip(1).step_by(2) {
+                    assert!(self.has_rule(name), "there is no rule `{name}`");
+                    named += 1;
+                }
+            }
+        }
+        named
+    }
+
+    fn has_rule(&self, name: &str) -> bool {
         self.rules.contains_key(name)
     }
 

@@ -53,17 +53,5 @@ fn sentences_parse_in_any_layout() {
 
 #[test]
 fn parsers_name_rules_that_exist() {
-    let grammar = Grammar::read(GRAMMAR);
-    let mut named = 0;
-    for file in walkdir::WalkDir::new(concat!(env!("CARGO_MANIFEST_DIR"), "/src/mlir/syntax")) {
-        let source = std::fs::read_to_string(file.unwrap().path()).unwrap_or_default();
-        for line in source.lines().filter_map(|line| line.trim().strip_prefix("/// Rule")) {
-            let names = line.split([';', '.', ':']).next().unwrap().split(", ").next().unwrap();
-            for name in names.split('`').skip(1).step_by(2) {
-                assert!(grammar.has_rule(name), "there is no rule `{name}`");
-                named += 1;
-            }
-        }
-    }
-    assert!(named > 40);
+    assert!(Grammar::read(GRAMMAR).check_comments("src/mlir/syntax") > 40);
 }

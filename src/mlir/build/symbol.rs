@@ -3,24 +3,12 @@
 use super::{Builder, Built, Unread, as_type};
 use crate::diag::{Code, Problem, printable};
 use crate::ir::{
-    Align, AttrListId, AttrSetId, BlockId, Comdat, ConstId, ConstKind, Entity, Fields, Function,
-    Global, GlobalId, GlobalKind, Properties, Symbol, Text, Type, TypeId, Variable,
+    Align, AttrSetId, BlockId, Comdat, ConstId, ConstKind, Entity, Fields, Function, Global,
+    GlobalId, GlobalKind, Properties, Symbol, Text, Type, TypeId, Variable,
 };
 use crate::mlir::document::{Attr, TopLevel};
 use crate::mlir::opcode::{Opcode, UNNAMED_ADDRS};
 use crate::vocabulary::{CallingConv, ComdatKind, Linkage, ThreadLocal, Visibility};
-
-fn declared_function<'a>() -> Function<'a> {
-    Function {
-        calling_conv: CallingConv::C,
-        attributes: AttrListId::EMPTY,
-        gc: None,
-        prefix: None,
-        prologue: None,
-        personality: None,
-        body: None,
-    }
-}
 
 fn plain_variable<'a>(initializer: Option<ConstId>) -> Variable<'a> {
     Variable {
@@ -57,7 +45,7 @@ impl<'a> Builder<'_, 'a> {
             let fits = |&ty: &TypeId| !is_function || self.module.types.signature(ty).is_some();
             let value_type = self.required(unread, type_key, |attr| as_type(attr).filter(fits))?;
             let kind = match is_function {
-                true => GlobalKind::Function(Box::new(declared_function())),
+                true => GlobalKind::Function(Box::new(Function::declared())),
                 false => GlobalKind::Variable(plain_variable(None)),
             };
             let id = self.add_global(name, value_type, address_space, kind)?;
@@ -108,7 +96,7 @@ impl<'a> Builder<'_, 'a> {
     /// The global called `name`; if the module has none, a function that is declared now.
     pub fn declare(&mut self, name: &[u8], signature: TypeId) -> GlobalId {
         self.symbols.get(name).copied().unwrap_or_else(|| {
-            let kind = GlobalKind::Function(Box::new(declared_function()));
+            let kind = GlobalKind::Function(Box::new(Function::declared()));
             self.push_global(
                 name.to_vec().into(),
                 signature,
@@ -326,7 +314,7 @@ impl<'a> Builder<'_, 'a> {
                 .take("personality")
                 .map(|attr| self.address_of(attr))
                 .transpose()?,
-            ..declared_function()
+            ..Function::declared()
         };
         if unread.flag("nvvm.kernel") {
             function.calling_conv = CallingConv::from_ll(b"ptx_kernel").unwrap_or_default();

@@ -7,14 +7,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::tables::Renumbering;
 use crate::diag::{Code, Findings, Problem};
 use crate::ir::{
-    AttrListId, BlockId, ComdatId, Entity, Function, Global, GlobalId, GlobalKind, Module, Offset,
-    Properties, Symbol, Text, Type, TypeId,
+    BlockId, ComdatId, Entity, Function, Global, GlobalId, GlobalKind, Module, Offset, Properties,
+    Symbol, Text, Type, TypeId,
 };
 use crate::ll::parse::error::excerpt;
 use crate::ll::parse::record::DebugIntrinsic;
 use crate::ll::parse::state::report;
 use crate::ll::parse::unit::{GlobalUse, Unit};
-use crate::vocabulary::CallingConv;
 
 /// Where a global lies before the units are joined.
 #[derive(Clone, Copy)]
@@ -216,15 +215,7 @@ impl<'a> Symbols<'a> {
             let suffix = format!(".{}", self.declarations.len());
             name = Symbol::Named([name.text().unwrap_or(b""), suffix.as_bytes()].concat().into());
         }
-        let kind = GlobalKind::Function(Box::new(Function {
-            calling_conv: CallingConv::C,
-            attributes: AttrListId::EMPTY,
-            gc: None,
-            prefix: None,
-            prologue: None,
-            personality: None,
-            body: None,
-        }));
+        let kind = GlobalKind::Function(Box::new(Function::declared()));
         let properties = Properties { address_space, ..Properties::default() };
         let attachments = Vec::new();
         self.declarations.push(Global { name, offset, value_type, properties, attachments, kind });
