@@ -29,6 +29,7 @@ pub mod cli;
 mod convert;
 mod diag;
 mod diff;
+mod emit;
 mod intrinsic;
 mod ir;
 mod ll;

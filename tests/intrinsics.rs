@@ -8,8 +8,11 @@ use std::process::ExitCode;
 use support::{LL2MLIR, MLIR_TRANSLATE, OPT, Outcome, Tool, same_text, trial};
 
 const EVERY_ROW: &str = "fixtures/intrinsics/every-row.ll";
-const OLD_FILES: [&str; 2] =
-    ["fixtures/intrinsics/upgrade.ll", "fixtures/intrinsics/upgrade-targets.ll"];
+const OLD_FILES: [&str; 3] = [
+    "fixtures/intrinsics/upgrade.ll",
+    "fixtures/intrinsics/upgrade-lanes.ll",
+    "fixtures/intrinsics/upgrade-targets.ll",
+];
 
 fn main() -> ExitCode {
     let mut trials = vec![

@@ -7,7 +7,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::diag::{Code, Findings, Problem, printable};
 use crate::ir::Module;
-use crate::options::Options;
+use crate::options::{MlirVersion, Options};
 use crate::roundtrip::Exporter;
 use crate::{convert, intrinsic, ll, mlir, passes, placement, roundtrip, verify};
 
@@ -62,7 +62,11 @@ impl<'a> Job<'a> {
             _ => ll::parse(text, findings)?,
         };
         (self.lap)("parse");
-        intrinsic::upgrade(&mut module, findings);
+        let release = match self.task {
+            Task::Translate | Task::RoundTrip { .. } => self.options.mlir_version,
+            _ => MlirVersion::V22,
+        };
+        intrinsic::upgrade(&mut module, release, findings);
         verify::verify(&mut module, findings);
         (self.lap)("verify");
         (!findings.has_errors()).then_some(module)

@@ -1,7 +1,7 @@
 //! One input from start to end: read it, run the job, judge the findings, and keep the output or not.
 
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{io, mem};
 
 use rayon::ThreadPool;
 
@@ -123,7 +123,13 @@ impl Session {
         let status = outcome.verdict.into();
         // The output comes last, so that it stays as it was if anything else fails.
         self.write_report(&[outcome])?;
-        output.map_or(Ok(()), Output::commit)?;
+        if let Err(fault) = output.map_or(Ok(()), Output::commit) {
+            // Standard output cannot take a report back.
+            if self.report.as_deref().is_some_and(|path| !is_standard_stream(path)) {
+                self.write_report(&[Outcome::of_fault(&unit.input, &fault)])?;
+            }
+            return Err(fault);
+        }
         if self.timings {
             stopwatch.lap("finish");
             self.terminal.say(stopwatch.reading());
@@ -152,9 +158,11 @@ impl Session {
 
     pub fn judge(&self, source: &Source<'_>, findings: Findings) -> Outcome {
         let mut review = Review::new(source, findings, &self.policy);
+        let mut expected_losses = None;
         if let Some(strictness) = self.stock.verify_diagnostics() {
             let mismatches = expected::check(&review, strictness, self.stock.shows_every_warning());
-            review = Review::new(source, mismatches, &self.policy);
+            expected_losses =
+                Some(mem::replace(&mut review, Review::new(source, mismatches, &self.policy)));
         }
         let entries = review.entries();
         let errors = || entries.iter().filter(|entry| entry.severity == Severity::Error);
@@ -167,7 +175,12 @@ impl Session {
         };
         let digest = Digest::new(&review, &entries, self.verbose);
         let report = match self.report {
-            Some(_) => review.into_report(),
+            Some(_) => match (review.into_report(), expected_losses) {
+                (Report { diagnostics, .. }, Some(all)) => {
+                    Report { diagnostics, ..all.into_report() }
+                }
+                (report, None) => report,
+            },
             None => Report { file: source.name.clone(), ..Report::default() },
         };
         Outcome { verdict, report, digest, io_error: None }

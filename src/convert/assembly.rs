@@ -8,9 +8,9 @@ use rustc_hash::FxBuildHasher;
 use super::call::Site;
 use super::context::Context;
 
-use super::text::{Quoted, append, push_symbol};
 use super::writer::{Writer, put};
 use crate::diag::{Code, Findings, Problem};
+use crate::emit::text::{Quoted, append, push_symbol};
 use crate::ir::{AttrSetId, AttrValue, Attribute, InlineAsm, TypeId};
 use crate::options::Unsupported;
 use crate::vocabulary::dialect::MODULE_ASM_HOLDER;

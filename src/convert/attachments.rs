@@ -1,7 +1,7 @@
 //! The flags and attachments of an instruction that become attributes of its operation.
 
-use super::text::{Quoted, append, push_list, push_separated};
 use super::writer::{Writer, put};
+use crate::emit::text::{Quoted, append, push_list, push_separated};
 use crate::ir::{MdValue, Module};
 use crate::vocabulary::release::Feature;
 use crate::vocabulary::{Flags, MdKind};

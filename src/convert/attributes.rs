@@ -5,8 +5,8 @@ use rustc_hash::FxBuildHasher;
 
 use super::dict::Dict;
 use super::number::push_signed;
-use super::text::{Quoted, append, push_list, push_separated, push_string};
 use super::types::TypeTable;
+use crate::emit::text::{Quoted, append, push_list, push_separated, push_string};
 use crate::ir::{Arena, AttrSetId, AttrValue, Attribute, Module};
 use crate::options::{MlirVersion, Options};
 use crate::vocabulary::dialect::{FUNCTION_ATTRS, Form, FunctionAttr, PARAM_ATTRS};
@@ -20,6 +20,8 @@ pub struct ValueAttrs {
     pub text: Vec<u8>,
     /// The positions, in the set, of those that are not in it.
     pub lost: Vec<usize>,
+    /// What the release lacks of a type that one of them names.
+    pub lacking: Option<&'static str>,
 }
 
 /// A function's or call's attributes.
@@ -110,7 +112,10 @@ pub fn spell_value_attrs(
                         append!(out, number as i64, " : i64")
                     }
                     AttrValue::Int(number) => append!(out, number as i64),
-                    AttrValue::Type(ty) => append!(out, types.get(ty)),
+                    AttrValue::Type(ty) => {
+                        spelled.lacking = spelled.lacking.or(types.lacking(ty));
+                        append!(out, types.get(ty))
+                    }
                     AttrValue::Range(lower, upper) => {
                         append!(
                             out,

@@ -1,14 +1,16 @@
 //! Calls and invokes.
 
-use super::text::Quoted;
+use super::attributes::ValueAttrs;
 use super::writer::{Label, TypeOf, Writer, put};
 use crate::diag::{Code, printable};
+use crate::emit::text::Quoted;
 use crate::ir::{
     AttrList, AttrListId, AttrSetId, BlockId, CallId, ConstKind, GlobalId, Inst, InstId, Op,
     TypeId, Value, find_attachment,
 };
+use crate::vocabulary::dialect_metadata::NamedMd;
 use crate::vocabulary::release::Feature;
-use crate::vocabulary::{AttrKind, CallingConv, Linkage, MdKind};
+use crate::vocabulary::{AttrKind, CallingConv, MdKind};
 
 /// A call or invoke, taken apart.
 #[derive(Clone, Copy)]
@@ -125,21 +127,23 @@ impl<'c> Writer<'c> {
     }
 
     /// The symbol that the operation can name; any other callee is called through its address.
-    fn callee_symbol(&self, site: &Site<'c>) -> Option<GlobalId> {
+    fn callee_symbol(&mut self, site: &Site<'c>) -> Option<GlobalId> {
         let id = self.module.as_global(site.callee)?;
         let callee = &self.module.globals[id];
-        let is_ifunc = || matches!(site.inst.op, Op::Call(_)) && self.cx.resolver(id).is_some();
         // LLVM asks for no location on a call that it cannot inline; MLIR asks on any direct one.
-        let needs_location = || {
-            let replaceable =
-                matches!(callee.properties.linkage, Linkage::Weak | Linkage::Linkonce);
-            replaceable
-                && self.located
-                && site.inst.location.is_none()
-                && find_attachment(&callee.attachments, MdKind::Dbg).is_some()
-        };
+        let needs_location = self.located
+            && site.inst.location.is_none()
+            && callee.body().is_some()
+            && find_attachment(&callee.attachments, MdKind::Dbg).is_some();
+        if needs_location
+            && !callee.properties.linkage.is_replaceable()
+            && self.cx.options.mlir_version < NamedMd::ModuleFlags.since()
+        {
+            self.refuse("a call that needs no location only because of `SemanticInterposition`");
+        }
+        let is_ifunc = || matches!(site.inst.op, Op::Call(_)) && self.cx.resolver(id).is_some();
         let fits = callee.value_type == self.body.calls[site.call].signature;
-        (fits && (callee.function().is_some() || is_ifunc()) && !needs_location()).then_some(id)
+        (fits && (callee.function().is_some() || is_ifunc()) && !needs_location).then_some(id)
     }
 
     fn put_destinations(&mut self, site: &Site<'c>) {
@@ -246,9 +250,23 @@ impl<'c> Writer<'c> {
     pub fn put_value_attributes(&mut self, set: AttrSetId, on: &'static str, declared: AttrSetId) {
         if set != AttrSetId::EMPTY {
             let spelled = self.cx.attributes.on_value(set);
-            put!(self, &spelled.text[..]);
-            self.lose_attributes(set, spelled.lost.iter().copied(), on, declared);
+            self.put_spelled_attributes(set, spelled, on, declared);
         }
+    }
+
+    #[inline]
+    pub fn put_spelled_attributes(
+        &mut self,
+        set: AttrSetId,
+        spelled: &ValueAttrs,
+        on: &'static str,
+        declared: AttrSetId,
+    ) {
+        if let Some(lacking) = spelled.lacking {
+            self.refuse(lacking);
+        }
+        put!(self, &spelled.text[..]);
+        self.lose_attributes(set, spelled.lost.iter().copied(), on, declared);
     }
 
     /// Counts all the attributes of a call's arguments and result.

@@ -7,9 +7,9 @@ use smallvec::SmallVec;
 use super::dense::push_attribute;
 use super::leftovers::Leftovers;
 use super::number::scalar_bits;
-use super::text::push_int;
 use super::values::{ConstKey, Name};
 use super::writer::{Writer, put};
+use crate::emit::text::push_int;
 use crate::ir::{
     BlockId, ConstExpr, ConstId, ConstKind, Entity, GlobalId, GlobalKind, Op, Type, TypeId, Value,
 };
@@ -115,6 +115,11 @@ impl Writer<'_> {
 
     fn address_of(&mut self, global: GlobalId, ty: TypeId) -> Name {
         if let Some(aliasee) = self.cx.replaced_alias(global) {
+            let holder = self.module.globals[self.global].name.text();
+            if matches!(holder, Some(b"llvm.used" | b"llvm.compiler.used")) {
+                // Such a list says that assembly or the linker needs the symbol itself.
+                self.refuse("an alias that must be kept");
+            }
             return self.replacement(aliasee);
         }
         let in_initializer = self.module.globals[self.global].function().is_none();

@@ -5,8 +5,8 @@ use rustc_hash::FxHashSet;
 use super::attributes::AttributeTable;
 
 use super::naming::{TakenNames, symbol_names};
-use super::text::push_symbol;
 use super::types::TypeTable;
+use crate::emit::text::push_symbol;
 use crate::intrinsic::Catalog;
 use crate::ir::layout::DataLayout;
 use crate::ir::{
@@ -15,7 +15,6 @@ use crate::ir::{
 };
 use crate::meta::Plan;
 use crate::options::Options;
-use crate::vocabulary::Linkage;
 use crate::vocabulary::dialect::COMDAT_TABLE;
 use crate::vocabulary::release::Feature;
 
@@ -121,10 +120,9 @@ impl<'c> Context<'c> {
     pub fn is_overridable(&self, address: ConstId) -> bool {
         let constant = &self.module.constants[address];
         match constant.kind {
-            ConstKind::Global(global) => matches!(
-                self.module.globals[global].properties.linkage,
-                Linkage::Weak | Linkage::Linkonce
-            ),
+            ConstKind::Global(global) => {
+                self.module.globals[global].properties.linkage.is_replaceable()
+            }
             _ => constant.parts().iter().any(|&part| self.is_overridable(part)),
         }
     }

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::context::Context;
 use super::number::{push_scalar, scalar_bits};
-use super::text::{append, push_hex_byte, push_list, push_string};
+use crate::emit::text::{append, push_hex_byte, push_list, push_string};
 use crate::ir::{ConstId, ConstKind, Module, Type, TypeId};
 use crate::vocabulary::FloatKind;
 

@@ -1,6 +1,6 @@
 //! An operation's attribute dictionary, gathered in any order and written sorted, as MLIR does.
 
-use super::text::{append, push_separated};
+use crate::emit::text::{append, push_separated};
 
 #[derive(Default)]
 pub struct Dict {

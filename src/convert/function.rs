@@ -3,9 +3,9 @@
 use super::attachments::push_i32_array;
 use super::attributes::spell_value_attrs;
 use super::leftovers::Leftovers;
-use super::text::{Quoted, append};
 use super::writer::{Writer, put};
 use crate::diag::Code;
+use crate::emit::text::{Quoted, append};
 use crate::ir::{
     AttachmentKind, AttrList, AttrSetId, Attribute, Function, Global, GlobalId, MdValue, Type,
     TypeId, Value,
@@ -167,8 +167,7 @@ impl<'c> Writer<'c> {
             return self.put_value_attributes(set, on, AttrSetId::EMPTY);
         }
         let spelled = spell_value_attrs(cx.module, cx.options, &cx.types, &sets[set], is_rejected);
-        put!(self, &spelled.text[..]);
-        self.lose_attributes(set, spelled.lost, on, AttrSetId::EMPTY);
+        self.put_spelled_attributes(set, &spelled, on, AttrSetId::EMPTY);
     }
 
     fn take_function_attachments(&mut self, has_body: bool) {
@@ -214,7 +213,8 @@ impl<'c> Writer<'c> {
                 self.dict.entry("intel_reqd_sub_group_size", |out| append!(out, size, " : i32"));
             }
             (b"vec_type_hint", [MdValue::Const(sample), signed]) => {
-                let hint = self.cx.types.get(module.constants[*sample].ty);
+                let ty = module.constants[*sample].ty;
+                let hint = self.cx.types.lacking(ty).is_none().then(|| self.cx.types.get(ty))?;
                 let rest = if number(signed)? == 0 { ">" } else { ", is_signed = true>" };
                 self.dict.entry("vec_type_hint", |out| {
                     append!(out, "#llvm.vec_type_hint<hint = ", hint, rest)

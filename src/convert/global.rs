@@ -3,9 +3,9 @@
 use super::attributes::passthrough_list;
 use super::dense::push_attribute;
 use super::leftovers::Leftovers;
-use super::text::{Quoted, append, push_symbol};
 use super::writer::{Writer, put};
 use crate::diag::Code;
+use crate::emit::text::{Quoted, append, push_symbol};
 use crate::ir::{
     AttrSetId, ConstId, ConstKind, Global, GlobalId, Properties, Type, Value, Variable,
 };

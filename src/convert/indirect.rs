@@ -2,9 +2,9 @@
 
 use super::leftovers::Leftovers;
 
-use super::text::{append, push_symbol};
 use super::writer::{Piece, Writer, put};
 use crate::diag::Code;
+use crate::emit::text::{append, push_symbol};
 use crate::ir::{
     AttrListId, ConstId, Entity, Global, GlobalId, GlobalKind, Signature, Type, TypeId, Value,
 };

@@ -32,7 +32,7 @@ impl<'c> Writer<'c> {
                     Op::AtomicRmw(access) => self.read_modify_write(access, operands),
                     Op::Fence(access) => self.fence(access),
                     Op::LandingPad => self.landing_pad(inst.ty, operands),
-                    Op::VaArg if self.cx.has(Feature::VaArg) => {
+                    Op::VaArg if self.cx.has(Feature::VaArg) && self.is_pointer(operands[0]) => {
                         put!(
                             self,
                             "llvm.va_arg ",
@@ -49,6 +49,11 @@ impl<'c> Writer<'c> {
             }
         }
         self.count_leftovers();
+    }
+
+    fn is_pointer(&self, value: Value) -> bool {
+        let module = self.cx.module;
+        matches!(module.types[module.type_of(self.body, value)], Type::Ptr(_))
     }
 
     /// Writes, from its name to its types, an operation that a constant expression could be too.
@@ -308,7 +313,11 @@ impl<'c> Writer<'c> {
         }
         for &clause in clauses {
             let is_filter = matches!(self.module.types[self.type_of(clause)], Type::Array { .. });
-            let kind = clause.as_const().map(|clause| &self.module.constants[clause].kind);
+            let aliases =
+                self.module.as_global(clause).into_iter().flat_map(|id| self.cx.alias_chain(id));
+            let written =
+                aliases.map_while(|id| self.cx.replaced_alias(id)).last().or(clause.as_const());
+            let kind = written.map(|clause| &self.module.constants[clause].kind);
             if !is_filter && !matches!(kind, Some(ConstKind::Global(_) | ConstKind::Zero)) {
                 self.refuse("a `catch` clause that is neither a global nor null");
             }

@@ -5,9 +5,9 @@ use smallvec::SmallVec;
 use super::call::Site;
 use super::context::Context;
 use super::number::{push_scalar, push_signed, scalar_bits};
-use super::text::{Quoted, append, push_list};
 use super::writer::{TypeOf, Writer, put};
 use crate::diag::Code;
+use crate::emit::text::{Quoted, append, push_list};
 use crate::intrinsic::{CallForm, Carries, Dedicated, Immediate, Piece, Syntax, pieces};
 use crate::ir::{AttrSetId, AttrValue, Attribute, Body, MetaOperand, TypeId, Value};
 use crate::options::MlirVersion;
@@ -215,6 +215,10 @@ impl<'c> Writer<'c> {
         key: &'static str,
         sets: impl Iterator<Item = AttrSetId> + Clone,
     ) {
+        if let Some(lacking) = sets.clone().find_map(|set| self.cx.attributes.on_value(set).lacking)
+        {
+            self.refuse(lacking);
+        }
         let spelled = sets.map(|set| self.cx.attributes.on_value(set).text.trim_ascii_start());
         if spelled.clone().any(|text| !text.is_empty()) {
             let push = |out: &mut Vec<u8>, text: &[u8]| {

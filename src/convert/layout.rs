@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::context::Context;
-use super::text::{Quoted, append};
+use crate::emit::text::{Quoted, append};
 use crate::vocabulary::release::Feature;
 
 /// What LLVM assumes where the string is silent, as far as `dlti` can say it.

@@ -178,9 +178,10 @@ fn changes_behaviour(attribute: &Attribute<'_>) -> bool {
                 | SanitizeType
         ),
         Attribute::Custom(key, _) => {
-            let conventions: [&[u8]; 5] =
-                [b"aarch64_", b"cmse_", b"no_callee_saved", b"no_caller_saved", b"no-builtin"];
-            conventions.iter().any(|prefix| key.starts_with(prefix)) || key.ends_with(b"-section")
+            const PREFIXES: &str = "aarch64_ cmse_ gc-leaf-function guard_nocf no-builtin \
+                                    no_callee_saved no_caller_saved statepoint- trap-func-name";
+            PREFIXES.split(' ').any(|prefix| key.starts_with(prefix.as_bytes()))
+                || key.ends_with(b"-section")
         }
     }
 }

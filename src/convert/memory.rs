@@ -1,8 +1,8 @@
 //! Instructions that allocate, access or order memory.
 
-use super::text::{Quoted, append};
 use super::writer::{TypeOf, Writer, put};
 use crate::diag::printable;
+use crate::emit::text::{Quoted, append};
 use crate::ir::{Access, Align, Type, TypeId, Value};
 use crate::vocabulary::release::Feature;
 use crate::vocabulary::{Flags, MdKind, Ordering, RmwOp};

@@ -13,6 +13,7 @@ mod body;
 mod call;
 mod constant;
 mod context;
+mod declare;
 mod dense;
 mod dict;
 mod edges;
@@ -26,9 +27,7 @@ mod leftovers;
 mod memory;
 mod naming;
 mod number;
-pub mod ordered;
 mod terminator;
-pub mod text;
 mod types;
 mod values;
 mod writer;
@@ -36,12 +35,12 @@ mod writer;
 use std::io::{self, Write};
 
 pub use naming::symbol_names;
-use rayon::prelude::*;
 
 use self::context::Context;
-use self::text::{push_string, push_symbol};
 use self::writer::Writer;
 use crate::diag::Findings;
+use crate::emit::ordered::write_in_order;
+use crate::emit::text::{push_list, push_string, push_symbol};
 use crate::ir::{Arena, GlobalId, GlobalKind, Module};
 use crate::options::{Options, Unsupported};
 use crate::vocabulary::release::Feature;
@@ -58,7 +57,7 @@ pub fn write(
 ) -> io::Result<()> {
     let mut cx = Context::new(module, options, Arena::filled(false, module.globals.len()));
     if options.unsupported == Unsupported::Declare {
-        cx = leave_out_unsupported(cx, findings);
+        cx = declare::leave_out_unsupported(cx, findings);
     }
     out.write_all(&cx.types.aliases)?;
     out.write_all(&cx.attributes.aliases)?;
@@ -74,38 +73,11 @@ pub fn write(
             }
         }
     };
-    let found = ordered::write_in_order(&parts(module, &order), out, Findings::default, print)?;
+    let found = write_in_order(&parts(module, &order), out, Findings::default, print)?;
     found.into_iter().for_each(|found| findings.merge(found));
 
     out.write_all(&closing(&cx, findings))?;
     cx.meta.write_trailer(out)
-}
-
-/// Finds by trial runs which definitions must become declarations. One can take others with it:
-/// its aliases, and whatever holds the address of one of its blocks.
-fn leave_out_unsupported<'c>(mut cx: Context<'c>, findings: &mut Findings) -> Context<'c> {
-    let module = cx.module;
-    let mut candidates: Vec<GlobalId> = module.globals.ids().collect();
-    loop {
-        let trial = |&global: &GlobalId| {
-            let refusal =
-                Writer::new(&cx, &mut Findings::default()).global(global, &mut Vec::new());
-            Some((global, refusal.err()?))
-        };
-        let refused: Vec<_> = candidates.par_iter().filter_map(trial).collect();
-        if refused.is_empty() {
-            return cx;
-        }
-        let mut left_out = cx.left_out.clone();
-        for (global, refusal) in refused {
-            left_out[global] = true;
-            findings.push(refusal.into_warning(&module.globals[global]));
-        }
-        let may_follow =
-            |global| module.globals[global].function().is_none() || !cx.tagged_blocks.is_empty();
-        candidates.retain(|&global| !left_out[global] && may_follow(global));
-        cx = Context::new(module, cx.options, left_out);
-    }
 }
 
 /// Variables, aliases, ifuncs and then functions, as LLVM and `mlir-translate` print them.
@@ -142,7 +114,7 @@ fn opening(cx: &Context<'_>, findings: &mut Findings) -> Vec<u8> {
     cx.meta.module_attributes(&mut entries);
     if !module.asm.is_empty() && cx.has(Feature::ModuleAsm) {
         entries.extend_from_slice(b", llvm.module_asm = ");
-        text::push_list(&mut entries, &module.asm, |out, line| push_string(out, line));
+        push_list(&mut entries, &module.asm, |out, line| push_string(out, line));
     }
     if module.triple.is_some() || cx.stock {
         entries.extend_from_slice(b", llvm.target_triple = ");

@@ -6,7 +6,7 @@ use num_bigint::BigInt;
 use rustc_apfloat::ieee::{BFloat, Double, Half, Quad, Single, X87DoubleExtended};
 use rustc_apfloat::{Float, FloatConvert};
 
-use super::text::{append, push_int};
+use crate::emit::text::{append, push_int};
 use crate::ir::{ConstId, ConstKind, Module, Type, sign_extend};
 use crate::vocabulary::FloatKind;
 

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::text::{Quoted, append, push_separated, push_start};
+use crate::emit::text::{Quoted, append, push_separated, push_start};
 use crate::ir::{Arena, Entity, Fields, Module, Op, Run, StructId, Symbol, Type, TypeId, Types};
 use crate::options::Options;
 use crate::vocabulary::FloatKind;

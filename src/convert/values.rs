@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::edges::Edges;
-use super::text::{append, is_local_name};
 use super::writer::Writer;
+use crate::emit::text::{append, is_local_name};
 use crate::ir::{Arena, BlockId, Body, ConstId, InstId, NameId, TypeId, Value};
 
 /// The name of a value or block, without its sigil.

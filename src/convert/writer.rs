@@ -6,9 +6,9 @@ use super::context::Context;
 use super::dict::Dict;
 use super::edges::Edges;
 use super::leftovers::Leftovers;
-use super::text::Append;
 use super::values::{Name, ValueMap};
 use crate::diag::{Code, Findings, Problem};
+use crate::emit::text::Append;
 use crate::ir::{BlockId, Body, Global, GlobalId, GlobalKind, MdId, Module, Offset, TypeId, Value};
 
 /// Converts globals one at a time, reusing its buffers.

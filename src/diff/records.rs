@@ -24,7 +24,7 @@ pub enum Change {
 
 /// A record, after `gap` of the lines that both functions have.
 #[derive(Clone, Copy)]
-pub struct Placed<'l, 'm> {
+pub struct RecordLine<'l, 'm> {
     pub line: Line<'l, 'm>,
     pub gap: usize,
 }
@@ -32,19 +32,19 @@ pub struct Placed<'l, 'm> {
 /// An old record, a new one, or both; `change` is `None` if they are the same.
 pub struct RecordPair<'l, 'm> {
     pub change: Option<Change>,
-    pub old: Option<Placed<'l, 'm>>,
-    pub new: Option<Placed<'l, 'm>>,
+    pub old: Option<RecordLine<'l, 'm>>,
+    pub new: Option<RecordLine<'l, 'm>>,
 }
 
 /// The records of a listing. `is_shared` says whether the nth other line has a counterpart.
 pub fn placed<'l, 'm>(
     listing: &'l Listing<'m>,
     is_shared: impl Fn(usize) -> bool,
-) -> Vec<Placed<'l, 'm>> {
+) -> Vec<RecordLine<'l, 'm>> {
     let (mut records, mut gap, mut others) = (Vec::new(), 0, 0);
     for line in listing.lines() {
         if line.is_record() {
-            records.push(Placed { line, gap });
+            records.push(RecordLine { line, gap });
         } else {
             gap += usize::from(is_shared(others));
             others += 1;
@@ -54,16 +54,19 @@ pub fn placed<'l, 'm>(
 }
 
 /// Pairs the records of two functions.
-pub fn pair<'l, 'm>(old: &[Placed<'l, 'm>], new: &[Placed<'l, 'm>]) -> Vec<RecordPair<'l, 'm>> {
+pub fn pair<'l, 'm>(
+    old: &[RecordLine<'l, 'm>],
+    new: &[RecordLine<'l, 'm>],
+) -> Vec<RecordPair<'l, 'm>> {
     let mut matching = Matching::new(old.len(), new.len());
     let mut changes = vec![Some(Change::Vanished); old.len()];
-    let whole = |record: &Placed<'l, 'm>| (record.gap, record.line.text);
+    let whole = |record: &RecordLine<'l, 'm>| (record.gap, record.line.text);
     let mut starts = (0, 0);
     for olds in old.chunk_by(|a, b| a.gap == b.gap) {
         starts.1 += new[starts.1..].iter().take_while(|record| record.gap < olds[0].gap).count();
         let count = new[starts.1..].iter().take_while(|record| record.gap == olds[0].gap).count();
         let news = &new[starts.1..][..count];
-        let keys = |records: &[Placed<'l, 'm>]| -> Vec<[u64; 1]> {
+        let keys = |records: &[RecordLine<'l, 'm>]| -> Vec<[u64; 1]> {
             records.iter().map(|record| [FxBuildHasher.hash_one(record.line.text)]).collect()
         };
         let mut keep = |(from, to): (usize, usize)| {
@@ -83,7 +86,7 @@ pub fn pair<'l, 'm>(old: &[Placed<'l, 'm>], new: &[Placed<'l, 'm>]) -> Vec<Recor
         pairs.into_iter().for_each(|(old, _)| changes[old] = Some(change));
     };
     note(matching.by(|at| old[at].line.text, |at| new[at].line.text), Change::Moved);
-    let place = |record: &Placed<'l, 'm>| (record.gap, record.line.variable_label());
+    let place = |record: &RecordLine<'l, 'm>| (record.gap, record.line.variable_label());
     note(matching.by(|at| place(&old[at]), |at| place(&new[at])), Change::Changed);
 
     let olds = (0..old.len()).map(|at| RecordPair {

@@ -3,7 +3,7 @@
 use Argument::{False, Null, Old, Zero};
 
 use super::dotted_prefixes;
-use crate::ir::{Signature, TypeId};
+use crate::ir::{Signature, TypeId, Types};
 use crate::options::MlirVersion::{self, V19, V20, V21};
 use crate::vocabulary::{CastOp, RmwOp};
 
@@ -34,10 +34,47 @@ pub enum Change {
     CoroEnd,
     /// The sign of the offset becomes `.left` or `.right`.
     Splice,
+    /// The same call on vectors that are cut into other lanes.
+    Recut(Recut),
+    /// A call of this intrinsic, whose predicate has half the lanes.
+    HalfPredicate(&'static str),
     Cast(CastOp),
     /// A sequentially consistent `atomicrmw`.
     Atomic(RmwOp),
     Remove,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Recut {
+    pub lane: TypeId,
+    pub lane_bits: u32,
+    pub args: &'static [usize],
+    pub has_result: bool,
+}
+
+impl Recut {
+    /// The lanes that the LLVM of `release` wants, for x86's intrinsics whose lanes have changed.
+    fn of(name: &[u8], release: MlirVersion) -> Option<Self> {
+        let (extension, operation) =
+            str::from_utf8(name.strip_prefix(b"x86.")?).ok()?.split_once('.')?;
+        let is = |start| operation.starts_with(start);
+        let (lane, lane_bits, args, has_result): (_, _, &[usize], _) = match extension {
+            "avx512bf16" if is("dpbf16ps") => (TypeId::BFLOAT, 16, &[1, 2], false),
+            "avx512bf16" if is("mask.") => (TypeId::BFLOAT, 16, &[1], true),
+            "avx512bf16" => (TypeId::BFLOAT, 16, &[], true),
+            _ if !is("vpdpb") && !is("vpdpw") => return None,
+            _ if release <= V21 => (TypeId::I32, 32, &[1, 2], false),
+            _ if is("vpdpb") => (TypeId::I8, 8, &[1, 2], false),
+            _ => (TypeId::I16, 16, &[1, 2], false),
+        };
+        Some(Self { lane, lane_bits, args, has_result })
+    }
+
+    fn changes(self, types: &Types<'_>, signature: &Signature) -> bool {
+        let args = self.args.iter().filter_map(|&index| signature.params.get(index));
+        let result = self.has_result.then_some(&signature.result);
+        args.chain(result).any(|&ty| types.scalar(ty) != self.lane)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -127,6 +164,8 @@ const RULES: &[Rule] = &[
     rename(&["aarch64.thread.pointer", "arm.thread.pointer"], "thread.pointer"),
     rename(&["aarch64.neon.rbit", "aarch64.rbit", "arm.rbit"], "bitreverse"),
     rename(&["aarch64.neon.frintn", "arm.neon.vrintn"], "roundeven"),
+    always(&["aarch64.sve.fcvt.bf16f32"], Change::HalfPredicate("aarch64.sve.fcvt.bf16f32.v2")),
+    always(&["aarch64.sve.fcvtnt.bf16f32"], Change::HalfPredicate("aarch64.sve.fcvtnt.bf16f32.v2")),
     rename(&["aarch64.sve.rev"], "vector.reverse"),
     rename(&["arm.neon.vcnt"], "ctpop"),
     rename(&["arm.neon.vqadds"], "sadd.sat"),
@@ -194,8 +233,16 @@ const RULES: &[Rule] = &[
 ];
 
 /// What became of the intrinsic that `symbol` declared at this type, if it is an old one.
-pub fn change_for(symbol: &[u8], signature: &Signature) -> Option<Change> {
+pub fn change_for(
+    symbol: &[u8],
+    types: &Types<'_>,
+    signature: &Signature,
+    release: MlirVersion,
+) -> Option<Change> {
     let name = symbol.strip_prefix(b"llvm.")?;
+    if let Some(recut) = Recut::of(name, release) {
+        return recut.changes(types, signature).then_some(Change::Recut(recut));
+    }
     let stems = dotted_prefixes(name).filter(|stem| starts_with_type(&name[stem.len() + 1..]));
     let rule = std::iter::once(name).chain(stems).find_map(|stem| {
         RULES.iter().find(|rule| {
@@ -205,6 +252,7 @@ pub fn change_for(symbol: &[u8], signature: &Signature) -> Option<Change> {
     })?;
     let is_old = match rule.change {
         Change::CoroEnd => signature.result == TypeId::I1,
+        Change::HalfPredicate(_) => !symbol.ends_with(b".v2"),
         Change::Pointee(_) => pointee_bits(symbol).is_some(),
         _ => true,
     };

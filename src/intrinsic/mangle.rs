@@ -1,6 +1,6 @@
 //! How a type is spelled in the name of an overloaded intrinsic.
 
-use crate::convert::text::push_int;
+use crate::emit::text::push_int;
 use crate::ir::{Type, TypeId, Types};
 use crate::vocabulary::FloatKind;
 

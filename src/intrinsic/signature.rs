@@ -35,16 +35,6 @@ vocabulary! {
     }
 }
 
-impl Types<'_> {
-    /// The length of a vector and whether it is scalable; `None` for any other type.
-    pub fn vector_shape(&self, ty: TypeId) -> Option<(u32, bool)> {
-        match self[ty] {
-            Type::Vector { len, scalable, .. } => Some((len, scalable)),
-            _ => None,
-        }
-    }
-}
-
 impl Class {
     fn admits(self, types: &Types<'_>, ty: TypeId) -> bool {
         let is_vector = matches!(types[ty], Type::Vector { .. });

@@ -4,24 +4,30 @@
 //! call of one is rewritten by its own type, since one undeclared name may serve several; stale
 //! declarations then go. A call that fits no intrinsic is left for the verifier.
 
+use std::borrow::Cow;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Intrinsic;
 use super::check::is_slot_or_poison;
-use super::legacy::{self, Argument, Change};
+use super::legacy::{self, Argument, Change, Recut};
 use super::rewrite::{self, Edits, derived};
 use crate::diag::{Findings, Ledger};
+use crate::ir::layout::DataLayout;
 use crate::ir::{
     Access, Align, Arena, AttrListId, AttrSetId, AttrValue, Attribute, Body, Call, CallId, ConstId,
-    ConstKind, Global, GlobalId, Inst, InstId, Module, Op, Run, Signature, Symbol, Type, TypeId,
-    Value, sign_extend,
+    ConstKind, Fields, Global, GlobalId, Inst, InstId, Module, Op, Run, Signature, Symbol, Type,
+    TypeId, Value, sign_extend,
 };
+use crate::options::MlirVersion;
 use crate::vocabulary::{AttrKind, BinaryOp, CastOp, Ordering};
 
 /// Runs right after parsing. Looks at no function body unless some declaration is stale.
-pub fn upgrade(module: &mut Module<'_>, findings: &mut Findings) {
+///
+/// The few intrinsics whose types differ between releases get the types of `release`.
+pub fn upgrade(module: &mut Module<'_>, release: MlirVersion, findings: &mut Findings) {
     let stale: Arena<GlobalId, bool> =
-        module.globals.items.iter().map(|global| is_stale(module, global)).collect();
+        module.globals.items.iter().map(|global| is_stale(module, global, release)).collect();
     if !stale.items.contains(&true) {
         return;
     }
@@ -35,7 +41,15 @@ pub fn upgrade(module: &mut Module<'_>, findings: &mut Findings) {
     let callees: Arena<ConstId, _> =
         module.constants.table.iter().map(|(_, constant)| callee(&constant.kind)).collect();
     let ledger = &mut findings.ledger;
-    let mut upgrader = Upgrader { module, ledger, declared, changes: FxHashMap::default() };
+    let mut upgrader = Upgrader {
+        layout: DataLayout::of(module),
+        module,
+        ledger,
+        release,
+        declared,
+        changes: FxHashMap::default(),
+        callees: FxHashMap::default(),
+    };
     for id in stale.ids() {
         let function = upgrader.module.globals[id].function_mut();
         let Some(mut body) = function.and_then(|function| function.body.take()) else { continue };
@@ -47,10 +61,10 @@ pub fn upgrade(module: &mut Module<'_>, findings: &mut Findings) {
     rewrite::remove_unused(module, stale);
 }
 
-fn is_stale(module: &Module<'_>, global: &Global<'_>) -> bool {
+fn is_stale(module: &Module<'_>, global: &Global<'_>, release: MlirVersion) -> bool {
     let (Some(symbol), None) = (global.intrinsic_name(), global.body()) else { return false };
     let Some(signature) = module.types.signature(global.value_type) else { return false };
-    legacy::change_for(symbol, signature).is_some()
+    legacy::change_for(symbol, &module.types, signature, release).is_some()
         || Intrinsic::find(symbol).is_some_and(|intrinsic| {
             match intrinsic.symbol(&module.types, signature) {
                 Some(proper) => proper != symbol,
@@ -67,10 +81,14 @@ fn returns_named_struct(module: &Module<'_>, intrinsic: Intrinsic, result: TypeI
 struct Upgrader<'m, 'a> {
     module: &'m mut Module<'a>,
     ledger: &'m mut Ledger,
+    layout: DataLayout,
+    release: MlirVersion,
     /// The intrinsics that are declared under their proper symbols.
     declared: FxHashMap<Vec<u8>, GlobalId>,
     /// For each stale declaration and type that it is called at.
     changes: FxHashMap<(GlobalId, TypeId), Option<Change>>,
+    /// For each proper symbol, the types that it is called at, with their symbols.
+    callees: FxHashMap<Vec<u8>, FxHashMap<TypeId, Vec<u8>>>,
 }
 
 /// A call of a stale declaration.
@@ -86,7 +104,7 @@ struct Site<'b, 'a> {
 
 /// The call that takes its place.
 struct NewCall {
-    name: &'static str,
+    name: Cow<'static, str>,
     result: TypeId,
     /// Each with the position of the old argument whose attributes it takes.
     args: Vec<(Value, Option<usize>)>,
@@ -96,10 +114,10 @@ struct NewCall {
 
 impl Site<'_, '_> {
     /// A call of `name` with the same result, and all arguments but the one at `dropped`.
-    fn call_of(&self, name: &'static str, dropped: Option<usize>) -> NewCall {
+    fn call_of(&self, name: impl Into<Cow<'static, str>>, dropped: Option<usize>) -> NewCall {
         let kept = self.args.iter().enumerate().filter(|&(index, _)| Some(index) != dropped);
         let args = kept.map(|(index, &arg)| (arg, Some(index))).collect();
-        NewCall { name, result: self.inst.ty, args, gained: None }
+        NewCall { name: name.into(), result: self.inst.ty, args, gained: None }
     }
 
     fn is_invoke(&self) -> bool {
@@ -144,8 +162,9 @@ impl<'a> Upgrader<'_, 'a> {
         let symbol = self.module.globals[site.callee].intrinsic_name()?;
         let ty = site.body.calls[site.call].signature;
         let signature = self.module.types.signature(ty)?;
-        let change = *(self.changes.entry((site.callee, ty)))
-            .or_insert_with(|| legacy::change_for(symbol, signature));
+        let change = *(self.changes.entry((site.callee, ty))).or_insert_with(|| {
+            legacy::change_for(symbol, &self.module.types, signature, self.release)
+        });
         let own_name = Intrinsic::find(symbol).map(|intrinsic| intrinsic.name);
         let new = match change {
             None => site.call_of(own_name?, None),
@@ -155,7 +174,12 @@ impl<'a> Upgrader<'_, 'a> {
                 NewCall { args: args?, ..site.call_of(name, None) }
             }
             Some(Change::Alignment(position, pointers)) => {
-                let align = Align::from_bytes(self.module.as_int(*site.args.get(position)?)?);
+                let align = match self.module.as_int(*site.args.get(position)?)? {
+                    0 if matches!(own_name?, "masked.gather" | "masked.scatter") => {
+                        self.lane_alignment(site)
+                    }
+                    bytes => Align::from_bytes(bytes),
+                };
                 let attribute =
                     |align: Align| Attribute::Known(AttrKind::Align, AttrValue::Int(align.bytes()));
                 let gained = align.map(|align| (attribute(align), pointers));
@@ -182,6 +206,11 @@ impl<'a> Upgrader<'_, 'a> {
                     used.get_or_insert_with(|| operands.filter_map(|v| v.as_inst()).collect());
                 return self.coro_end(site, used.contains(&site.id));
             }
+            Some(Change::Recut(recut)) => {
+                let name = str::from_utf8(symbol.strip_prefix(b"llvm.")?).ok()?.to_owned();
+                return self.recut(site, name, recut);
+            }
+            Some(Change::HalfPredicate(name)) => self.half_predicate(site, name)?,
             Some(Change::Remove) => return self.remove(site),
             Some(Change::Cast(cast)) => {
                 let &[value] = &site.args[..] else { return None };
@@ -254,6 +283,61 @@ impl<'a> Upgrader<'_, 'a> {
         Some(new)
     }
 
+    /// What an alignment of 0 meant to a gather or a scatter.
+    fn lane_alignment(&mut self, site: &Site<'_, 'a>) -> Option<Align> {
+        let data = match site.inst.ty {
+            TypeId::VOID => self.module.type_of(site.body, site.args[0]),
+            result => result,
+        };
+        Some(self.layout.layout(&self.module.types, self.module.types.scalar(data))?.align)
+    }
+
+    fn recut(&mut self, site: &mut Site<'_, 'a>, name: String, recut: Recut) -> Option<()> {
+        let mut new = site.call_of(name, None);
+        for &index in recut.args {
+            let arg = *site.args.get(index)?;
+            let ty = self.recut_type(self.module.type_of(site.body, arg), recut)?;
+            new.args[index] = (site.insert(Op::Cast(CastOp::BitCast), ty, &[arg]), None);
+        }
+        if !recut.has_result {
+            site.body.insts[site.id] = self.build(site, &new)?;
+            return Some(());
+        }
+        new.result = self.recut_type(new.result, recut)?;
+        let result = self.call_before(site, &new)?;
+        site.replace(Op::Cast(CastOp::BitCast), &[result]);
+        Some(())
+    }
+
+    fn recut_type(&mut self, ty: TypeId, recut: Recut) -> Option<TypeId> {
+        let types = &mut self.module.types;
+        let bits = types.vector_shape(ty)?.0.checked_mul(types.int_bits(types.scalar(ty))?)?;
+        let len = bits / recut.lane_bits;
+        Some(types.intern(Type::Vector { len, scalable: false, element: recut.lane }))
+    }
+
+    /// SVE changes a predicate's type only by way of the one with a lane for each byte.
+    fn half_predicate(&mut self, site: &mut Site<'_, 'a>, name: &'static str) -> Option<NewCall> {
+        let mut predicate = *site.args.get(1)?;
+        for (step, len) in
+            [("aarch64.sve.convert.to.svbool", 16), ("aarch64.sve.convert.from.svbool", 4)]
+        {
+            let result =
+                self.module.types.intern(Type::Vector { len, scalable: true, element: TypeId::I1 });
+            let step =
+                NewCall { result, args: vec![(predicate, None)], ..site.call_of(step, None) };
+            predicate = self.call_before(site, &step)?;
+        }
+        let mut new = site.call_of(name, None);
+        new.args[1] = (predicate, None);
+        Some(new)
+    }
+
+    fn call_before(&mut self, site: &mut Site<'_, 'a>, new: &NewCall) -> Option<Value> {
+        let call = Inst { name: None, ..self.build(site, new)? };
+        Some(site.edits.insert_before(site.body, site.id, call))
+    }
+
     fn coro_end(&mut self, site: &mut Site<'_, 'a>, is_used: bool) -> Option<()> {
         let mut end = NewCall { result: TypeId::VOID, ..site.call_of("coro.end", None) };
         if end.args.len() == 2 {
@@ -266,8 +350,7 @@ impl<'a> Upgrader<'_, 'a> {
         }
         site.edits.insert_before(site.body, site.id, end);
         let in_ramp = NewCall { args: Vec::new(), ..site.call_of("coro.is_in_ramp", None) };
-        let in_ramp = self.build(site, &in_ramp)?;
-        let in_ramp = site.edits.insert_before(site.body, site.id, Inst { name: None, ..in_ramp });
+        let in_ramp = self.call_before(site, &in_ramp)?;
         site.replace(Op::Binary(BinaryOp::Xor), &[in_ramp, self.int(TypeId::I1, 1)]);
         Some(())
     }
@@ -275,9 +358,9 @@ impl<'a> Upgrader<'_, 'a> {
     /// Calls for a literal struct, and copies that into the named one field by field.
     fn repack_result(&mut self, site: &mut Site<'_, 'a>, new: NewCall) -> Option<()> {
         let fields = self.module.types.fields(new.result).filter(|_| !site.is_invoke())?.clone();
-        let result = self.module.types.intern(Type::Struct(fields.clone()));
-        let call = Inst { name: None, ..self.build(site, &NewCall { result, ..new })? };
-        let results = site.edits.insert_before(site.body, site.id, call);
+        let result =
+            self.module.types.intern(Type::Struct(Fields { packed: false, ..fields.clone() }));
+        let results = self.call_before(site, &NewCall { result, ..new })?;
         let mut copy = Value::Const(self.module.constants.intern(site.inst.ty, ConstKind::Poison));
         for (position, &ty) in fields.types.iter().enumerate() {
             let index = self.int(TypeId::I32, position as i64);
@@ -327,16 +410,7 @@ impl<'a> Upgrader<'_, 'a> {
             None => plain,
         };
         let value_type = self.module.types.intern(Type::Function(signature));
-        let mut symbol = proper.clone();
-        // Structs without names all have one suffix, so LLVM adds a number.
-        for number in 0.. {
-            match self.declared.get(&symbol) {
-                Some(&id) if self.module.globals[id].value_type != value_type => {
-                    symbol = [&proper, format!(".{number}").as_bytes()].concat();
-                }
-                _ => break,
-            }
-        }
+        let symbol = self.symbol_for(proper, value_type);
         let id = match self.declared.get(&symbol) {
             Some(&id) => id,
             None => {
@@ -353,6 +427,20 @@ impl<'a> Upgrader<'_, 'a> {
             Value::Const(self.module.constants.intern(pointer, ConstKind::Global(id))),
             value_type,
         ))
+    }
+
+    /// Structs without names all have one suffix, so LLVM adds a number to tell their calls apart.
+    fn symbol_for(&mut self, proper: Vec<u8>, ty: TypeId) -> Vec<u8> {
+        let known = self.callees.entry(proper.clone()).or_default();
+        let numbered = |number: usize| match number {
+            0 => proper.clone(),
+            _ => [&proper, format!(".{}", number - 1).as_bytes()].concat(),
+        };
+        let fits = |symbol: &Vec<u8>| {
+            self.declared.get(symbol).is_none_or(|&id| self.module.globals[id].value_type == ty)
+        };
+        let mut candidates = [0].into_iter().chain(known.len()..).map(numbered);
+        known.entry(ty).or_insert_with(|| candidates.find(fits).unwrap_or_default()).clone()
     }
 
     /// The attributes `old`, with those of each argument at its place in `new`.

@@ -187,6 +187,24 @@ impl<'a> Constants<'a> {
             .into_iter()
             .find(|kind| elements.iter().all(|&element| self[element].kind == *kind))
     }
+
+    /// One member of an aggregate or a vector; `None` if `whole` is an expression.
+    pub fn member(&mut self, types: &Types<'_>, whole: ConstId, index: u64) -> Option<ConstId> {
+        let ty = types.member(self[whole].ty, index)?;
+        let at = usize::try_from(index).ok()?;
+        match &self[whole].kind {
+            ConstKind::Zero => Some(self.zero(types, ty)),
+            ConstKind::Undef => Some(self.intern(ty, ConstKind::Undef)),
+            ConstKind::Poison => Some(self.intern(ty, ConstKind::Poison)),
+            ConstKind::Splat(element) => Some(*element),
+            ConstKind::Aggregate(members) => members.get(at).copied(),
+            ConstKind::Bytes(bytes) => {
+                let byte = *bytes.get(at)?;
+                Some(self.intern(ty, ConstKind::Int(byte.into())))
+            }
+            _ => None,
+        }
+    }
 }
 
 impl<'a> Index<ConstId> for Constants<'a> {

@@ -122,6 +122,20 @@ impl Function<'_> {
 }
 
 impl<'a> Global<'a> {
+    /// The constants that it holds outside a body.
+    pub fn constants_mut(&mut self) -> impl Iterator<Item = &mut ConstId> {
+        let slots = match &mut self.kind {
+            GlobalKind::Variable(variable) => [variable.initializer.as_mut(), None, None],
+            GlobalKind::Alias(target) | GlobalKind::IFunc(target) => [Some(target), None, None],
+            GlobalKind::Function(function) => [
+                function.prefix.as_mut(),
+                function.prologue.as_mut(),
+                function.personality.as_mut(),
+            ],
+        };
+        slots.into_iter().flatten()
+    }
+
     pub fn function(&self) -> Option<&Function<'a>> {
         match &self.kind {
             GlobalKind::Function(function) => Some(function),

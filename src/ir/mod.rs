@@ -4,10 +4,13 @@
 //! records, attribute groups are merged into their users and every memory access has an alignment.
 //! Ids are valid by construction; whether the module makes sense is for `verify` to say.
 
+pub mod address;
 mod arena;
 mod attribute;
 mod body;
 mod constant;
+pub mod draft;
+pub mod fold;
 mod global;
 pub mod layout;
 mod metadata;
@@ -69,6 +72,23 @@ impl<'a> Module<'a> {
             Value::Block(_) => TypeId::LABEL,
             Value::Meta(_) => TypeId::METADATA,
         }
+    }
+
+    /// The constant `id` with other parts.
+    pub fn with_parts(&mut self, id: ConstId, parts: &[ConstId]) -> ConstId {
+        let Constant { ty, ref kind } = self.constants[id];
+        if self.constants[id].parts() == parts {
+            return id;
+        }
+        let kind = match kind {
+            ConstKind::Splat(_) => return self.constants.splat(ty, parts[0]),
+            ConstKind::PtrAuth(_) => ConstKind::PtrAuth(parts.into()),
+            ConstKind::Expr(expr) => {
+                ConstKind::Expr(Box::new(ConstExpr { operands: parts.into(), ..**expr }))
+            }
+            _ => return self.constants.aggregate(&self.types, ty, parts),
+        };
+        self.constants.intern(ty, kind)
     }
 
     /// The global that `value` is the plain address of.

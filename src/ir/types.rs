@@ -105,6 +105,7 @@ fixed_types! {
     9 I64 = Type::Int(64);
     10 FLOAT = Type::Float(FloatKind::Float);
     11 DOUBLE = Type::Float(FloatKind::Double);
+    12 BFLOAT = Type::Float(FloatKind::BFloat);
 }
 
 impl<'a> Types<'a> {
@@ -134,6 +135,23 @@ impl<'a> Types<'a> {
                 self.intern(Type::Vector { len, scalable, element: scalar })
             }
             _ => scalar,
+        }
+    }
+
+    /// The length of a vector and whether it is scalable; `None` for any other type.
+    pub fn vector_shape(&self, ty: TypeId) -> Option<(u32, bool)> {
+        match self[ty] {
+            Type::Vector { len, scalable, .. } => Some((len, scalable)),
+            _ => None,
+        }
+    }
+
+    /// How many members an array, a struct or a vector of fixed length has.
+    pub fn member_count(&self, ty: TypeId) -> Option<u64> {
+        match self[ty] {
+            Type::Array { len, .. } => Some(len),
+            Type::Vector { len, scalable, .. } => (!scalable).then_some(len.into()),
+            _ => Some(self.fields(ty)?.types.len() as u64),
         }
     }
 

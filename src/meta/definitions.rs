@@ -10,9 +10,9 @@ use super::location::{LocationPrinter, push_position};
 use super::stock::StockAliases;
 use super::usage::Uses;
 use super::{Plan, push, push_alias};
-use crate::convert::ordered::write_in_order;
-use crate::convert::text::push_string;
 use crate::diag::{Findings, Ledger};
+use crate::emit::ordered::write_in_order;
+use crate::emit::text::push_string;
 use crate::ir::{GlobalId, MdId};
 use crate::vocabulary::DiField;
 

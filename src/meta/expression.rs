@@ -1,7 +1,7 @@
 //! Writes a `!DIExpression`.
 
 use super::push;
-use crate::convert::text::push_int;
+use crate::emit::text::push_int;
 use crate::vocabulary::dwarf::{self, Names, op};
 
 pub fn push_expression(out: &mut Vec<u8>, expression: &[u64]) {

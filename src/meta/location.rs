@@ -7,8 +7,8 @@ use super::debug::{DebugInfo, Scope};
 use super::separator::Separators;
 use super::usage::{Usage, Uses};
 use super::{Plan, push, push_alias};
-use crate::convert::text::push_int;
 use crate::diag::Ledger;
+use crate::emit::text::push_int;
 use crate::ir::{Entity, Location, MdId, Metadata, Module, NodeKind, Offset};
 
 /// Inlined copies of a place share an alias for it if its file's name is longer than this.

@@ -16,8 +16,8 @@ mod usage;
 
 pub use separator::without_separator;
 
-use crate::convert::text::{push_int, push_string};
 use crate::diag::{Code, Ledger};
+use crate::emit::text::{push_int, push_string};
 use crate::ir::{Arena, Body, Entity, ExprId, GlobalId, MdId, MdValue, Module, Op};
 use crate::options::Options;
 use crate::placement::{Expression, Placed, PlacedKind};
@@ -68,6 +68,13 @@ impl<'m> Plan<'m> {
             (Vec::from_iter(roots), locations)
         };
         let ((roots, locations), survey) = rayon::join(locate, || Survey::new(module, options));
+        if !options.conventions.locations {
+            let mut lose =
+                |what, node| module_level.ledger.lose(what, "module", module.metadata.offset(node));
+            usage.nodes(Uses::LOCATION).for_each(|node| lose("DILocation", node));
+            let functions = attached.iter().filter(|it| module.globals[it.0].function().is_some());
+            functions.for_each(|&(_, node)| lose("DISubprogram", node));
+        }
         let describe =
             || DebugInfo::new(survey, options, &roots, &scopes_in_loops(module, options, &usage));
         let others = || {

@@ -4,8 +4,8 @@ use std::cell::LazyCell;
 
 use super::push;
 use crate::convert::symbol_names;
-use crate::convert::text::{append, push_int, push_list, push_string, push_symbol};
 use crate::diag::{Code, Ledger};
+use crate::emit::text::{append, push_int, push_list, push_string, push_symbol};
 use crate::ir::{
     Arena, ConstKind, GlobalId, MdValue, Module, NamedMetadata, Text, TypeId, sign_extend,
 };

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::debug::{AttrId, DebugInfo};
 use super::push;
-use crate::convert::text::push_int;
+use crate::emit::text::push_int;
 use crate::ir::{MdId, Metadata};
 use crate::vocabulary::{DiField, DiKind};
 

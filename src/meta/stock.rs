@@ -6,7 +6,7 @@
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::convert::text::push_int;
+use crate::emit::text::push_int;
 
 /// The attributes that have no alias, beside arrays.
 const SPELLED_OUT: [&str; 3] = ["di_expression", "di_subrange", "di_generic_subrange"];

@@ -3,8 +3,11 @@
 use std::sync::atomic::{AtomicU8, Ordering};
 
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
-use crate::ir::{AttachmentKind, Body, Entity, ExprId, Global, GlobalId, MdId, MdValue, Module};
+use crate::ir::{
+    AttachmentKind, Body, Entity, ExprId, Global, GlobalId, MdId, MdValue, Metadata, Module, Node,
+};
 use crate::vocabulary::MdKind;
 
 bitflags::bitflags! {
@@ -46,13 +49,28 @@ impl Usage {
             Self { nodes: unused(metadata.len()), expressions: unused(metadata.expressions.len()) };
         let bodies = written.par_iter().with_min_len(8).filter_map(|&id| module.globals[id].body());
         bodies.for_each(|body| usage.scan(body));
-        for id in usage.nodes(Uses::LOOP) {
-            let items = metadata.tuple(MdValue::Node(id)).unwrap_or_default();
-            let nodes = items.iter().filter_map(|item| item.as_node());
-            let locations = nodes.filter(|&id| metadata.location(id).is_some());
-            locations.for_each(|id| usage.add(id, Uses::LOCATION));
-        }
+        usage.scan_loops(metadata);
         usage
+    }
+
+    /// Marks the locations of loops, and of the loops that follow them.
+    fn scan_loops(&self, metadata: &Metadata<'_>) {
+        let mut loops = Vec::from_iter(self.nodes(Uses::LOOP));
+        let mut followers = FxHashSet::default();
+        while let Some(id) = loops.pop() {
+            for &item in metadata.tuple(MdValue::Node(id)).unwrap_or_default() {
+                match item.as_node().map(|id| (id, metadata.node(id))) {
+                    Some((id, Node::Location(_))) => self.add(id, Uses::LOCATION),
+                    Some((_, Node::Tuple(&[MdValue::Text(_), next @ MdValue::Node(id)])))
+                        if metadata.tuple(next).and_then(<[_]>::first) == Some(&next)
+                            && followers.insert(id) =>
+                    {
+                        loops.push(id)
+                    }
+                    _ => {}
+                }
+            }
+        }
     }
 
     fn scan(&self, body: &Body<'_>) {

@@ -67,6 +67,7 @@ pub struct Node<'a> {
 pub struct Dense {
     pub data: DenseData,
     pub element: TypeId,
+    pub is_unsigned: bool,
     /// The product of the dimensions.
     pub len: u64,
     /// Empty where custom syntax implies the attribute.

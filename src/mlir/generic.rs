@@ -6,7 +6,7 @@ use super::document::{
     Aliased, Attr, Block, Dense, DenseData, Document, Entry, LocId, Operation, Span, ValueId,
 };
 use super::opcode::Opcode;
-use crate::convert::text::{push_int, push_string};
+use crate::emit::text::{push_int, push_string};
 use crate::ir::{Entity, Fields, Run, Type, TypeId, Types};
 
 struct Printer<'d, 'a> {

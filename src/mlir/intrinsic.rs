@@ -193,7 +193,7 @@ pub fn callee(
     let document = builder.document;
     if operation.opcode == Opcode::CallIntrinsic {
         let name = builder.required(unread, "intrin", |attr| document.string(attr))?;
-        if !name.starts_with(b"llvm.") {
+        if !name.starts_with(b"llvm.") || name.contains(&0) {
             return Err(builder.malformed("intrin"));
         }
         return Ok(declare(builder, &name, site));

@@ -16,7 +16,7 @@ pub use event::record_event;
 use crate::analysis::Cfg;
 use crate::diag::{Code, Fate, Findings, Ledger};
 use crate::ir::{Body, ExprId, GlobalId, Inst, InstId, MdId, Module, Op, Type, TypeId, Value};
-use crate::ir::{Record, RecordId};
+use crate::ir::{ConstId, ConstKind, Record, RecordId};
 use crate::options::DebugPlacement;
 use crate::vocabulary::RecordKind;
 use crate::vocabulary::dwarf::{self, op};
@@ -110,6 +110,16 @@ fn split_fragment(operations: &[u64]) -> (&[u64], &[u64]) {
     operations.split_at(operations.len() - dwarf::fragment(operations).map_or(0, |_| 3))
 }
 
+/// Whether code that used `constant` would be refused. A record must not decide that.
+fn has_no_form(module: &Module<'_>, constant: ConstId) -> bool {
+    let constant = &module.constants[constant];
+    match constant.kind {
+        ConstKind::NoCfi(_) | ConstKind::PtrAuth(_) => true,
+        ConstKind::Global(global) => module.globals[global].intrinsic_name().is_some(),
+        _ => constant.parts().iter().any(|&part| has_no_form(module, part)),
+    }
+}
+
 fn decide(
     module: &Module<'_>,
     body: &Body<'_>,
@@ -187,7 +197,18 @@ impl Placer<'_> {
             (placed.kind, placed.expression) = (PlacedKind::Declare, expression.clone());
         } else if placed.kind == PlacedKind::Value && self.slots.covers(self.module, inst, record) {
             if record.kind == RecordKind::Value {
-                self.ledger.lose("#dbg_value", "variable with a stack slot", inst.offset);
+                let is_known = |value: &Value| {
+                    value.as_const().is_none_or(|id| {
+                        !matches!(
+                            self.module.constants[id].kind,
+                            ConstKind::Undef | ConstKind::Poison
+                        )
+                    })
+                };
+                let says_more = values.iter().any(is_known)
+                    && !self.slots.covers_all(self.module, inst, record);
+                let code = says_more.then_some(Code::LostDebugInfo);
+                self.ledger.add(b"#dbg_value", "variable with a stack slot", code, 1, inst.offset);
             }
             return;
         }
@@ -211,6 +232,9 @@ impl Placer<'_> {
         let ty = &self.module.types[self.module.type_of(self.body, value)];
         if matches!(ty, Type::Void | Type::Label | Type::Metadata) {
             return self.give_up(placed, value, "its operand is not a value");
+        }
+        if value.as_const().is_some_and(|constant| has_no_form(self.module, constant)) {
+            return self.give_up(placed, value, "the dialect has no form for its operand");
         }
         let operations = placed.expression.operations(self.module);
         if matches!(value, Value::Arg(_))

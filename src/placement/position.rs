@@ -171,6 +171,7 @@ impl<'f> Finder<'f> {
             return is_assigned_in(later..target.index());
         }
         let arrival = self.range(self.body.block_of(target)).start..target.index();
+        // A move to an earlier block leaves every later record behind it.
         self.ranks()[home] >= self.ranks()[block]
             && (is_assigned_in(later..own.end) || is_assigned_in(arrival))
     }

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Expression, Variable, record_of, split_fragment, variable_of};
 use crate::ir::{Body, ExprId, Inst, InstId, MdId, Module, Op, Record, Value, find_attachment};
+use crate::verify::variable_bits;
 use crate::vocabulary::{MdKind, dwarf};
 
 #[derive(Default)]
@@ -76,6 +77,22 @@ impl Slots {
         let (variable, bits) = (variable_of(module, inst, record), bits_of(module, record));
         let last = self.declared.range((variable, 0)..(variable, bits.end)).next_back();
         last.is_some_and(|(_, &end)| end > bits.start)
+    }
+
+    /// Whether declarations stand for all that `record` describes.
+    pub fn covers_all(&self, module: &Module<'_>, inst: &Inst, record: &Record) -> bool {
+        /// Keeps a variable in very many pieces from costing pieces times records.
+        const MOST_PIECES: usize = 64;
+        let (variable, bits) = (variable_of(module, inst, record), bits_of(module, record));
+        let size = module.metadata.di(record.variable).and_then(|it| variable_bits(module, it));
+        let mut uncovered = bits.start..bits.end.min(size.unwrap_or(u64::MAX));
+        let pieces = self.declared.range((variable, 0)..(variable, uncovered.end));
+        for (&(_, start), &end) in pieces.rev().take(MOST_PIECES) {
+            if end >= uncovered.end {
+                uncovered.end = start;
+            }
+        }
+        uncovered.is_empty()
     }
 }
 

@@ -10,14 +10,15 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Trip;
-use super::address::Addresses;
 use crate::analysis::Cfg;
+use crate::ir::address::Addresses;
+use crate::ir::draft::Draft;
+use crate::ir::fold::{Folder, Open};
 use crate::ir::layout::DataLayout;
 use crate::ir::{
     Arena, BlockId, Body, ConstExpr, ConstId, ConstKind, Entity, GlobalId, Inst, InstId,
     MAX_NESTING, Module, Op, Type, TypeId, Value,
 };
-use crate::ll::write::{Draft, Folder, Open};
 use crate::vocabulary::{CastOp, Flags};
 
 /// Instructions can share operands, but an expression's text cannot, so folding stops at this

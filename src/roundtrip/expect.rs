@@ -8,11 +8,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::account::{Account, Evidence};
 use super::constants::Replacements;
 use super::{Trip, flow, records};
+use crate::ir::draft::Draft;
 use crate::ir::{
     Arena, BlockId, Body, ConstExpr, ConstId, ConstKind, Entity, Global, GlobalId, GlobalKind,
     Module, Offset, Op, Signature, Type, TypeId, Value,
 };
-use crate::ll::write::Draft;
 use crate::placement::Placed;
 use crate::vocabulary::release::Feature;
 use crate::vocabulary::{CastOp, Flags};

@@ -3,10 +3,10 @@
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use crate::ir::draft::Draft;
 use crate::ir::{
     Arena, BlockId, Body, ConstKind, Constants, Entity, InstId, Op, Run, TypeId, Types, Value,
 };
-use crate::ll::write::Draft;
 use crate::vocabulary::{CastOp, IntPredicate};
 
 /// The blocks that the entry reaches, or one whose address is taken does.

@@ -7,7 +7,6 @@
 //! 4. `account` holds what is missing against the ledger, by kind and count.
 
 mod account;
-mod address;
 mod constants;
 mod expect;
 mod exporter;
@@ -24,7 +23,7 @@ use crate::diag::{Code, Findings, Problem, RecordEvent};
 use crate::diff::nodes::Walk;
 use crate::diff::symbols::Side;
 use crate::ir::{Global, Module, Offset};
-use crate::options::Options;
+use crate::options::{MlirVersion, Options};
 use crate::{convert, diff, intrinsic, ll, mlir};
 use account::{Account, Reported};
 
@@ -69,10 +68,17 @@ pub fn check(
     if !reported.has_errors() {
         let trip = Trip::new(options, &reported, exporter.is_some());
         let back = written.and_then(|()| exporter.map(|export| export(&text)).transpose());
-        let errors = match back {
+        let mut errors = match back {
             Ok(back) => judge(module, &back.unwrap_or(text), trip, strict),
             Err(error) => vec![failure(format!("the exporter failed: {error}"))],
         };
+        // What is lost inside a constant is gone from both sides before they are compared.
+        if strict && errors.is_empty() {
+            errors.extend(reported.ledger.losses().into_iter().map(|loss| {
+                let message = format!("the round trip loses `{}`", loss.what);
+                Problem::error(Code::RoundTrip, loss.first, message)
+            }));
+        }
         reported.problems.extend(errors);
     }
     findings.merge(reported);
@@ -84,19 +90,19 @@ fn failure(message: String) -> Problem {
 
 /// `text` is what came back: LLVM IR from an exporter, and otherwise the MLIR.
 fn judge(input: &Module<'_>, text: &[u8], trip: Trip<'_>, strict: bool) -> Vec<Problem> {
-    match read_back(text, trip.is_foreign) {
+    match read_back(text, trip.is_foreign, trip.options.mlir_version) {
         Ok(returned) => compare(input, returned, trip, strict),
         Err(message) => vec![failure(message)],
     }
 }
 
-fn read_back(text: &[u8], is_llvm: bool) -> Result<Module<'_>, String> {
+fn read_back(text: &[u8], is_llvm: bool, release: MlirVersion) -> Result<Module<'_>, String> {
     // These findings point into text that the user never sees.
     let mut findings = Findings::default();
     let mut module =
         if is_llvm { ll::parse(text, &mut findings) } else { mlir::parse(text, &mut findings) };
     if let Some(module) = &mut module {
-        intrinsic::upgrade(module, &mut findings);
+        intrinsic::upgrade(module, release, &mut findings);
     }
     let problem = findings.problems.iter().find(|problem| problem.is_error);
     module.filter(|_| problem.is_none()).ok_or_else(|| {

@@ -8,11 +8,11 @@ use rustc_hash::FxHashSet;
 use super::account::{Account, Evidence};
 use crate::analysis::Cfg;
 use crate::diag::Findings;
+use crate::ir::draft::Draft;
 use crate::ir::{
     Arena, BlockId, Body, ConstKind, Entity, GlobalId, InstId, Module, Offset, Op, Record, TypeId,
     Value,
 };
-use crate::ll::write::Draft;
 use crate::options::DebugPlacement;
 use crate::placement::{Expression, Operand, Placed, PlacedKind, place};
 use crate::vocabulary::RecordKind;

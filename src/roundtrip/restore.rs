@@ -7,8 +7,8 @@ use super::constants::{self, Replacements};
 use super::expect::evidence;
 use super::{Trip, flow};
 use crate::convert::symbol_names;
+use crate::ir::draft::Draft;
 use crate::ir::{ConstKind, Global, GlobalId, GlobalKind, Module, Offset, Symbol, Type};
-use crate::ll::write::Draft;
 
 /// A global of the input, and what came back of it.
 pub type Counterparts = Vec<(GlobalId, GlobalId)>;

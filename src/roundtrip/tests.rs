@@ -15,7 +15,7 @@ fn errors(damage: impl Fn(&str) -> String, is_foreign: bool, strict: bool) -> Ve
     let mut text = damage(str::from_utf8(&mlir).unwrap()).into_bytes();
     if is_foreign {
         let mut exported = Vec::new();
-        ll::write(&read_back(&text, false).unwrap(), &mut exported).unwrap();
+        ll::write(&read_back(&text, false, MlirVersion::V22).unwrap(), &mut exported).unwrap();
         text = exported;
     }
     let trip = Trip::new(&options, &findings, is_foreign);

@@ -231,9 +231,13 @@ impl Verifier<'_, '_> {
     fn bundles(&self, body: &Body<'_>, inst: &Inst, call: CallId) -> Check {
         let mut seen = [false; SINGLE_BUNDLES.len()];
         for (tag, operands) in body.call_bundles(inst, call) {
-            let mut constants = operands.iter().filter_map(|operand| operand.as_const());
-            constants.try_for_each(|id| self.constants.check_callee(id))?;
             let tag = &*self.module.texts[tag];
+            operands.iter().filter_map(|operand| operand.as_const()).try_for_each(
+                |id| match tag {
+                    b"clang.arc.attachedcall" => self.constants.check_callee(id),
+                    _ => self.constants.check_value(id),
+                },
+            )?;
             let Some(row) = SINGLE_BUNDLES.iter().position(|row| row.0.as_bytes() == tag) else {
                 continue;
             };

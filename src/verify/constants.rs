@@ -138,14 +138,9 @@ impl Verifier<'_, '_> {
 
     fn aggregate(&self, ty: TypeId, elements: &[ConstId]) -> Check {
         let types = &self.module.types;
-        let len = match types[ty] {
-            Type::Array { len, .. } => Some(len),
-            Type::Vector { len, scalable: false, .. } => Some(len.into()),
-            _ => types.fields(ty).map(|fields| fields.types.len() as u64),
-        };
         let miscounted =
             || fault!(TypeMismatch: "`{}` cannot have {} elements", self.spell(ty), elements.len());
-        if len != Some(elements.len() as u64) {
+        if types.member_count(ty) != Some(elements.len() as u64) {
             return Err(miscounted());
         }
         (0..).zip(elements).try_for_each(|(index, &element)| {

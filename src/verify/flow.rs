@@ -45,22 +45,19 @@ impl<'f> Flow<'f> {
         }
         for block in body.blocks.ids() {
             let is_reachable = self.cfg.is_reachable(block);
-            let (mut past_phis, mut past_head) = (false, false);
+            let mut past_phis = false;
             for (id, inst) in body.block_insts(block) {
                 match inst.op {
-                    Op::Record(_) => {
-                        past_phis = true;
-                        continue;
-                    }
+                    Op::Record(_) => continue,
                     Op::Phi => errors.note(inst.offset, self.phi(block, inst, past_phis)),
                     op => {
                         if is_pad(op) {
-                            errors.note(inst.offset, self.pad(block, inst, past_head));
+                            errors.note(inst.offset, self.pad(block, inst, past_phis));
                         }
                         if op.is_terminator() {
                             errors.note(inst.offset, self.exits(inst));
                         }
-                        (past_phis, past_head) = (true, true);
+                        past_phis = true;
                     }
                 }
                 if is_reachable && let Some(definition) = self.unavailable_operand(block, id, inst)

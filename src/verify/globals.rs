@@ -119,11 +119,8 @@ impl Verifier<'_, '_> {
                 "a `common` variable must be zero, not `constant`, and in no comdat"
             );
         }
-        if !is_list_for_llvm(global) {
-            return self.constants.check_value(id);
-        }
-        self.constants.check_callee(id)?;
-        self.list_for_llvm(global, id)
+        self.constants.check_value(id)?;
+        if is_list_for_llvm(global) { self.list_for_llvm(global, id) } else { Ok(()) }
     }
 
     fn list_for_llvm(&self, global: &Global<'_>, initializer: ConstId) -> Check {
@@ -175,7 +172,7 @@ impl Verifier<'_, '_> {
         }
         ensure!(
             !matches!(target.kind, GlobalKind::Alias(_))
-                || !matches!(target.properties.linkage, Linkage::Weak | Linkage::Linkonce),
+                || !target.properties.linkage.is_replaceable(),
             "an alias cannot point to an alias that the linker may replace"
         );
         Ok(())

@@ -164,7 +164,9 @@ impl Verifier<'_, '_> {
                 let lanes = |ty| self.shape(ty).unwrap_or((1, false));
                 a == b && lanes(from) == lanes(to)
             }
-            (BitCast, Ptr(_), _) | (BitCast, _, Ptr(_)) => false,
+            (BitCast, Ptr(_) | Array { .. } | Struct(_) | Named(_), _) | (BitCast, _, Ptr(_)) => {
+                false
+            }
             (BitCast, ..) => {
                 from == to || self.bits(from).is_some_and(|b| self.bits(to) == Some(b))
             }
@@ -232,7 +234,7 @@ impl Verifier<'_, '_> {
         let base = module.type_of(it.body, it.operands[0]);
         self.expect_operand(op, matches!(self.scalar(base), Type::Ptr(_)), base)?;
         // A constant expression without indices is folded before LLVM looks at its type.
-        if it.operands.len() > 1 {
+        if it.operands.len() > 1 || !it.body.blocks.is_empty() {
             self.expect_sized(op, element)?;
         }
         ensure!(

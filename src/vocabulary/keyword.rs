@@ -1,5 +1,7 @@
 //! The keywords of types, instructions, globals and attachments.
 
+use std::cmp;
+
 vocabulary! {
     FloatKind {
         Half = "half" / "f16";
@@ -111,6 +113,24 @@ vocabulary! {
     }
 }
 
+impl IntPredicate {
+    /// Whether it holds for two numbers that compare so as signed and as unsigned ones.
+    pub fn holds(self, signed: cmp::Ordering, unsigned: cmp::Ordering) -> bool {
+        match self {
+            Self::Eq => unsigned.is_eq(),
+            Self::Ne => unsigned.is_ne(),
+            Self::Slt => signed.is_lt(),
+            Self::Sle => signed.is_le(),
+            Self::Sgt => signed.is_gt(),
+            Self::Sge => signed.is_ge(),
+            Self::Ult => unsigned.is_lt(),
+            Self::Ule => unsigned.is_le(),
+            Self::Ugt => unsigned.is_gt(),
+            Self::Uge => unsigned.is_ge(),
+        }
+    }
+}
+
 vocabulary! {
     /// In the order of the dialect's numbers for them.
     FloatPredicate {
@@ -210,6 +230,11 @@ vocabulary! {
 impl Linkage {
     pub fn is_local(self) -> bool {
         matches!(self, Self::Internal | Self::Private)
+    }
+
+    /// Whether the linker may put a definition that does something else in its place.
+    pub fn is_replaceable(self) -> bool {
+        matches!(self, Self::Weak | Self::Linkonce)
     }
 }
 

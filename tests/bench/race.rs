@@ -27,7 +27,7 @@ struct Args {
     #[arg(long, default_value = "")]
     only: String,
     /// Take the median of so many runs
-    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u8).range(1..))]
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
     runs: u8,
     /// Where to write the chart [default: in the target folder]
     #[arg(long, value_name = "SVG")]

@@ -56,6 +56,8 @@ mod linux {
     fn a_full_disk_is_an_io_error() {
         let scratch = Scratch::new();
         scratch.run("clean.ll -o /dev/full").exits(2).says("No space left");
+        scratch.run("clean.ll -o /dev/full --report r.json").exits(2);
+        assert!(fs::read_to_string(scratch.path("r.json")).unwrap().contains("No space left"));
         scratch.run("clean.ll --report /dev/full").exits(2).says("No space left");
         let full = File::create("/dev/full").unwrap();
         let output = scratch.command("clean.ll").stdout(full).output().unwrap();

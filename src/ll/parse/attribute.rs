@@ -51,6 +51,11 @@ fn old_memory_effects(word: &[u8]) -> Option<u64> {
     })
 }
 
+/// An argument that LLVM 22 does not know may change what the attribute says.
+fn known_attribute(word: &[u8], rest: Input<'_>) -> Option<AttrKind> {
+    AttrKind::from_ll(word).filter(|kind| peek(rest) != b'(' || kind.shape() != AttrShape::Unit)
+}
+
 fn find_bits(table: &'static [(&str, u64)]) -> impl Fn(&[u8]) -> Option<u64> {
     |word| table.iter().find(|row| row.0.as_bytes() == word).map(|row| row.1)
 }
@@ -139,10 +144,7 @@ impl<'a> Reader<'a> {
                 old_memory &= effects;
                 i = rest;
                 continue;
-            } else if let Some(kind) = AttrKind::from_ll(word)
-                // An argument that LLVM 22 does not know may change what the attribute says.
- && (peek(rest) != b'(' || kind.shape() != AttrShape::Unit)
-            {
+            } else if let Some(kind) = known_attribute(word, rest) {
                 let (rest, value) = self.attribute_value(rest, kind, place)?;
                 (rest, Attribute::Known(kind, value))
             } else if word == b"nocapture" {

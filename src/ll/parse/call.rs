@@ -211,7 +211,7 @@ impl<'a> Reader<'a> {
 
     /// Rule `bundles`, if they are next.
     #[inline]
-    fn bundles(&mut self, start: Input<'a>) -> Parsed<'a, Run> {
+    pub fn bundles(&mut self, start: Input<'a>) -> Parsed<'a, Run> {
         if peek(start) != b'[' {
             return Ok((start, Run::default()));
         }

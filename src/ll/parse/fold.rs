@@ -52,7 +52,7 @@ impl Folder<'_, '_, '_> {
             return self.width(from).is_some() && self.width(from) == self.width(to);
         }
         let scalars = [from, to].map(|ty| &self.types[self.types.scalar(ty)]);
-        self.shape(from) == self.shape(to)
+        self.types.vector_shape(from) == self.types.vector_shape(to)
             && match (op, scalars) {
                 (CastOp::Trunc, [Type::Int(from), Type::Int(to)]) => from > to,
                 (CastOp::AddrSpaceCast, [Type::Ptr(from), Type::Ptr(to)]) => from != to,
@@ -180,14 +180,6 @@ impl Folder<'_, '_, '_> {
             .unwrap_or_else(|| self.constants.intern(ty, ConstKind::Expr(Box::new(expression))))
     }
 
-    /// The length of a vector type, and whether it is scalable.
-    fn shape(&self, ty: TypeId) -> Option<(u32, bool)> {
-        match self.types[ty] {
-            Type::Vector { len, scalable, .. } => Some((len, scalable)),
-            _ => None,
-        }
-    }
-
     /// The element that all lanes of `vector` hold.
     fn uniform(&mut self, vector: ConstId) -> Option<ConstId> {
         let element = self.types.scalar(self.constants[vector].ty);
@@ -217,7 +209,7 @@ impl Folder<'_, '_, '_> {
         ty: TypeId,
         mut lane: impl FnMut(&mut Self, u32) -> Option<ConstId>,
     ) -> Option<ConstId> {
-        let (len @ ..=MAX_LANES, false) = self.shape(ty)? else { return None };
+        let (len @ ..=MAX_LANES, false) = self.types.vector_shape(ty)? else { return None };
         let lanes: Vec<ConstId> = (0..len).map(|index| lane(self, index)).collect::<Option<_>>()?;
         Some(self.constants.aggregate(self.types, ty, &lanes))
     }
@@ -229,8 +221,9 @@ impl Folder<'_, '_, '_> {
         operands: [ConstId; N],
         scalar: impl Fn(&mut Self, [ConstId; N]) -> ConstId,
     ) -> Option<ConstId> {
-        if operands.iter().any(|&operand| self.shape(self.constants[operand].ty) != self.shape(ty))
-        {
+        if operands.iter().any(|&operand| {
+            self.types.vector_shape(self.constants[operand].ty) != self.types.vector_shape(ty)
+        }) {
             return None;
         }
         let all = |lanes: [Option<ConstId>; N]| {
@@ -248,7 +241,7 @@ impl Folder<'_, '_, '_> {
 
     fn element(&mut self, vector: ConstId, index: ConstId) -> Option<ConstId> {
         let (ty, index) = (self.constants[vector].ty, self.constants[index].as_int()?);
-        match self.shape(ty)? {
+        match self.types.vector_shape(ty)? {
             (len, _) if index < len.into() => self.lane(vector, index as u32),
             (_, false) => Some(self.constants.intern(self.types.scalar(ty), ConstKind::Poison)),
             (_, true) => None,
@@ -257,7 +250,7 @@ impl Folder<'_, '_, '_> {
 
     fn insert(&mut self, vector: ConstId, element: ConstId, index: ConstId) -> Option<ConstId> {
         let (ty, at) = (self.constants[vector].ty, self.constants[index].as_int()?);
-        let (len, false) = self.shape(ty)? else { return None };
+        let (len, false) = self.types.vector_shape(ty)? else { return None };
         if self.constants[element].ty != self.types.scalar(ty) {
             return None;
         } else if at >= len.into() {
@@ -277,10 +270,11 @@ impl Folder<'_, '_, '_> {
         ty: TypeId,
     ) -> Option<ConstId> {
         let [source, other, indices] = [first, second, mask].map(|id| self.constants[id].ty);
-        let ((len, scalable), element) = (self.shape(source)?, self.types.scalar(source));
+        let ((len, scalable), element) =
+            (self.types.vector_shape(source)?, self.types.scalar(source));
         if source != other
             || self.types.scalar(indices) != TypeId::I32
-            || self.shape(ty)?.1 != scalable
+            || self.types.vector_shape(ty)?.1 != scalable
         {
             return None;
         } else if matches!(self.constants[mask].kind, ConstKind::Undef | ConstKind::Poison) {

@@ -115,6 +115,15 @@ impl<'a> Reader<'a> {
             Ok((i, self.body.records.push(label_record(variable))))
         })?;
         let (i, ()) = self.function_attributes(i, &mut OpenAttrList::default())?;
+        // A record has no bundles, and LLVM too forgets them.
+        let lengths = (self.body.operands.len(), self.body.bundles.len());
+        let (i, bundles) = self.bundles(i)?;
+        if bundles.len > 0 {
+            let at = self.offset(at);
+            self.unit.findings.ledger.lose("operand bundle", "debug record", at);
+            self.body.operands.truncate(lengths.0);
+            self.body.bundles.truncate(lengths.1);
+        }
         Ok((i, Operation::new(Op::Record(record), TypeId::VOID)))
     }
 

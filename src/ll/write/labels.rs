@@ -84,7 +84,7 @@ pub fn label_locals<'m>(
     body: &'m Body<'_>,
     stand_in: impl Fn(Value) -> Option<&'m [u8]>,
 ) {
-    // A pass that copies code may leave one name on two values.
+    // In MLIR, a block and a value may have the same name.
     let mut taken = FxHashSet::with_capacity_and_hasher(body.names.len(), Default::default());
     let mut next = 0;
     labels.fill(body, |value, name| {

@@ -7,11 +7,13 @@ use std::{io, mem};
 
 use rustc_hash::FxHashMap;
 
-use super::{Draft, Folder};
+use crate::ir::address::Addresses;
+use crate::ir::draft::Draft;
+use crate::ir::fold::Folder;
 use crate::ir::layout::DataLayout;
 use crate::ir::{
-    Arena, BlockId, Body, ConstId, ConstKind, Constant, Entity, Inst, InstId, MdValue, MetaOperand,
-    Module, NodeMut, Op, Type, TypeId, Value,
+    Arena, BlockId, Body, ConstExpr, ConstId, ConstKind, Constant, Entity, Inst, InstId, MdValue,
+    MetaOperand, Module, NodeMut, Op, Type, TypeId, Value,
 };
 use crate::vocabulary::{BinaryOp, CastOp, Flags};
 
@@ -94,7 +96,8 @@ fn unspellable(holder: &str, op: Op) -> io::Error {
 
 /// For each constant, the same with the removed operations computed where they can be.
 fn fold_all(module: &mut Module<'_>) -> Arena<ConstId, ConstId> {
-    let big_endian = DataLayout::of(module).big_endian;
+    let mut layout = DataLayout::of(module);
+    let big_endian = layout.big_endian;
     let mut folded = Arena::<ConstId, ConstId>::default();
     // An operation that LLVM 22 has keeps its shape, but a removed one around it needs its value.
     let mut values = Arena::<ConstId, ConstId>::default();
@@ -107,7 +110,13 @@ fn fold_all(module: &mut Module<'_>) -> Arena<ConstId, ConstId> {
         });
         let mut folder =
             Folder { types: &module.types, constants: &mut module.constants, big_endian };
-        let value = op.and_then(|op| folder.fold(op, ty, &operands));
+        let value = op.and_then(|op| folder.fold(op, ty, &operands)).or_else(|| {
+            // This is how a size is asked for: as an offset from null.
+            let op = op.filter(|op| matches!(op, Op::Gep { .. } | Op::Cast(CastOp::PtrToInt)))?;
+            let operands = operands[..].into();
+            let expr = ConstExpr { op, flags: Flags::empty(), operands, in_range: None };
+            Addresses { module, layout: &mut layout }.fold(ty, &expr)
+        });
         folded.push(value.filter(|_| is_removed).unwrap_or_else(|| module.with_parts(id, &parts)));
         values.push(value.unwrap_or_else(|| module.with_parts(id, &operands)));
     }

@@ -4,27 +4,22 @@
 //! normal form of `diff` is the same printer in another style. This file lays out a whole module.
 
 mod attribute;
-mod draft;
-mod fold;
 mod global;
 mod inst;
 mod labels;
 mod legalize;
 mod metadata;
 mod printer;
-mod rewrite;
 mod value;
 
 use std::io::{self, Write};
 
-pub use draft::Draft;
-pub use fold::{Folder, Open, int_holds};
 pub use labels::{Label, PerLocal, label_locals, push_symbol};
 use labels::{Numbering, Plain};
 pub use metadata::{attachment_name, split_flags};
 pub use printer::*;
 
-use crate::convert::ordered::write_in_order;
+use crate::emit::ordered::write_in_order;
 use crate::ir::{BlockId, Entity, GlobalId, MdId, Module, Value};
 
 /// About how many lines one task prints.

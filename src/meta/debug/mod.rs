@@ -23,7 +23,7 @@ pub use losses::Tally;
 pub use unroll::AttrId;
 
 use super::separator::Separators;
-use crate::convert::text::{push_int, push_string};
+use crate::emit::text::{push_int, push_string};
 use crate::ir::{Arena, Entity, MdId, Module, Run};
 use crate::options::Options;
 use crate::vocabulary::{DiField, DiKind};

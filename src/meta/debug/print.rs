@@ -10,7 +10,7 @@ use super::form::{attribute_of, is_opaque};
 use super::graph::{Edge, Vertex};
 use super::losses::Tally;
 use super::unroll::{AttrId, Attribute, Role};
-use crate::convert::text::{push_int, push_string};
+use crate::emit::text::{push_int, push_string};
 use crate::ir::{DiNode, Entity, Field, MdValue, Module, sign_extend};
 use crate::meta::expression::{push_expression, push_operations};
 use crate::meta::{push, push_distinct};

@@ -47,7 +47,7 @@ impl<'a> Builder<'_, 'a> {
         let edges = self.edges(blocks)?;
         self.fill_phis(blocks, edges)?;
         self.resolve_forward_uses()?;
-        self.drafts.clear();
+        self.open_aggregates.clear();
         Ok(mem::take(&mut self.body))
     }
 

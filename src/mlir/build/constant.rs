@@ -6,10 +6,11 @@ use rustc_apfloat::{Float, FloatConvert};
 
 use super::{Builder, Built};
 use crate::diag::{Code, Problem};
-use crate::ir::{ConstId, ConstKind, Entity, MAX_NESTING, Type, TypeId, sign_extend};
+use crate::ir::fold::Folder;
+use crate::ir::{ConstId, ConstKind, Entity, MAX_NESTING, Module, Op, Type, TypeId, sign_extend};
 use crate::mlir::document::{Attr, Dense, DenseData, hex_digit};
 use crate::mlir::extent::Extent;
-use crate::vocabulary::FloatKind;
+use crate::vocabulary::{CastOp, FloatKind};
 
 /// Converting decimal digits is quadratic; this many hold a number of 65,536 bits.
 const MAX_DECIMAL_DIGITS: usize = 20_000;
@@ -20,6 +21,7 @@ enum Elements<'e> {
     Listed(&'e [Attr]),
     /// Little-endian, each of this many bytes.
     Raw(&'e [u8], usize),
+    Converted(&'e [ConstId]),
 }
 
 /// An integer literal of any size.
@@ -148,20 +150,11 @@ impl Builder<'_, '_> {
         }
     }
 
-    /// How many members an array, a struct or a vector of fixed length has.
-    pub(super) fn member_count(&self, ty: TypeId) -> Option<u64> {
-        match self.module.types[ty] {
-            Type::Array { len, .. } => Some(len),
-            Type::Vector { len, scalable: false, .. } => Some(len.into()),
-            _ => Some(self.module.types.fields(ty)?.types.len() as u64),
-        }
-    }
-
     /// The aggregate `ty`, if these are its elements and it is within the limits.
     pub(super) fn aggregate(&mut self, ty: TypeId, elements: &[ConstId]) -> Built<ConstId> {
         let (types, constants) = (&self.module.types, &self.module.constants);
         let fits = |(&element, index)| types.member(ty, index) == Some(constants[element].ty);
-        if self.member_count(ty) != Some(elements.len() as u64)
+        if types.member_count(ty) != Some(elements.len() as u64)
             || !elements.iter().zip(0..).all(fits)
         {
             return Err(self.mismatch());
@@ -195,13 +188,15 @@ impl Builder<'_, '_> {
         while let Some((element, len)) = self.sequence(leaf) {
             (leaf, count) = (element, count.saturating_mul(len));
         }
-        if leaf != dense.element || count != dense.len {
+        if count != dense.len {
             return Err(self.mismatch());
         }
-        let (bytes, width);
+        let (bytes, width, converted);
         let mut elements = match dense.data {
             DenseData::Listed(run) => match &document.items[run.range()] {
-                &[only] => Elements::Splat(self.scalar(only, leaf).ok_or_else(|| self.mismatch())?),
+                &[only] => Elements::Splat(
+                    self.scalar(only, dense.element).ok_or_else(|| self.mismatch())?,
+                ),
                 items => Elements::Listed(items),
             },
             DenseData::Hex(digits) => {
@@ -209,12 +204,37 @@ impl Builder<'_, '_> {
                     .raw_elements(document.text(digits), dense)
                     .ok_or_else(|| self.mismatch())?;
                 match bytes.len() == width {
-                    true => Elements::Splat(self.raw_scalar(&bytes, leaf)),
+                    true => Elements::Splat(self.raw_scalar(&bytes, dense.element)),
                     false => Elements::Raw(&bytes, width),
                 }
             }
         };
+        if leaf != dense.element {
+            let count = if matches!(elements, Elements::Splat(_)) { 1 } else { count };
+            let each = (0..count).map(|_| {
+                let element = self.place(&mut elements, dense.element)?;
+                self.cast_number(element, leaf, dense.is_unsigned).ok_or_else(|| self.mismatch())
+            });
+            converted = each.collect::<Built<Vec<_>>>()?;
+            elements = match converted[..] {
+                [only] => Elements::Splat(only),
+                _ => Elements::Converted(&converted),
+            };
+        }
         self.place(&mut elements, ty)
+    }
+
+    /// Lowering changes the type of a constant, say from `index`, but not that of its attribute.
+    fn cast_number(&mut self, number: ConstId, ty: TypeId, is_unsigned: bool) -> Option<ConstId> {
+        let Module { types, constants, .. } = &mut self.module;
+        let cast = match (&types[constants[number].ty], &types[ty]) {
+            (Type::Int(from), Type::Int(to)) if from > to => CastOp::Trunc,
+            (&Type::Int(from), Type::Int(_)) if is_unsigned || from == 1 => CastOp::ZExt,
+            (Type::Int(_), Type::Int(_)) => CastOp::SExt,
+            (Type::Float(kind), &Type::Int(width)) if kind.bits() == width => CastOp::BitCast,
+            _ => return None,
+        };
+        Folder { types, constants, big_endian: false }.fold(Op::Cast(cast), ty, &[number])
     }
 
     /// The element and length of an array or vector.
@@ -276,6 +296,7 @@ impl Builder<'_, '_> {
             (None, Elements::Listed(items)) => {
                 items.split_off_first().and_then(|&item| self.scalar(item, ty))
             }
+            (None, Elements::Converted(rest)) => rest.split_off_first().copied(),
             (None, Elements::Raw(bytes, width)) => {
                 bytes.split_off(..*width).map(|own| self.raw_scalar(own, ty))
             }

@@ -31,10 +31,21 @@ pub struct Units {
     by_content: FxHashMap<Content, MdId>,
 }
 
+/// Whether LLVM's parser refuses a node in which this field is missing or `null`.
+fn is_essential(kind: DiKind, field: DiField) -> bool {
+    use DiKind::*;
+    match kind {
+        CompileUnit => field == DiField::File,
+        LexicalBlock | LexicalBlockFile | LocalVariable | Label => field == DiField::Scope,
+        _ => false,
+    }
+}
+
 /// The value that LLVM would not assume for a field that the dialect leaves out.
 fn unwritten(kind: DiKind, field: DiField) -> Option<MdValue> {
     match (kind, field) {
-        (DiKind::Subprogram, DiField::SpFlags)
+        (DiKind::CompileUnit, DiField::Language)
+        | (DiKind::Subprogram, DiField::SpFlags)
         | (DiKind::GlobalVariable, DiField::IsDefinition) => Some(MdValue::Int(0)),
         _ if !kind.required_fields().contains(&field) => None,
         _ if matches!(field.syntax(kind), FieldSyntax::Node) => Some(MdValue::Null),
@@ -165,6 +176,9 @@ impl<'a> Builder<'_, 'a> {
                     .ok_or_else(|| self.malformed(parameter.name))?,
             };
             let key = parameter.field;
+            if value == MdValue::Null && is_essential(kind, key) {
+                return Err(self.malformed(parameter.name));
+            }
             let value = match (value, parameter.syntax) {
                 (MdValue::Null, _) if key == DiField::Types => Some(self.tuple(&[])),
                 (MdValue::Null, _) if key == DiField::Expr => Some(MdValue::Expr(ExprId::EMPTY)),

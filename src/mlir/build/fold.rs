@@ -6,6 +6,7 @@ use std::mem;
 
 use super::{Builder, Built, Unread};
 use crate::diag::{Code, printable};
+use crate::ir::fold::Open;
 use crate::ir::{ConstExpr, ConstId, ConstKind, MAX_NESTING, Op, Type, TypeId, Value};
 use crate::mlir::document::{Attr, Operation, TopLevel, ValueId};
 use crate::mlir::extent::Extent;
@@ -20,14 +21,8 @@ const MAX_EXPRESSION_PARTS: u32 = 1 << 12;
 pub enum Slot {
     Unset,
     Set(Value),
-    /// An index into [`Builder::drafts`].
-    Draft(u32),
-}
-
-/// An aggregate that a chain of insertions changes in place, so that the chain takes linear time.
-pub enum Draft {
-    Done(ConstId),
-    Open(TypeId, Vec<Draft>),
+    /// An index into [`Builder::open_aggregates`].
+    Open(u32),
 }
 
 /// Whether LLVM 22 has constant expressions of this kind, for addresses and not only for vectors.
@@ -67,7 +62,7 @@ impl<'a> Builder<'_, 'a> {
             &[value] => self.constant_value(value)?,
             _ => None,
         };
-        self.drafts.clear();
+        self.open_aggregates.clear();
         value.ok_or_else(|| self.fault(Code::InvalidIr, "an initializer returns one constant"))
     }
 
@@ -77,23 +72,26 @@ impl<'a> Builder<'_, 'a> {
         match self.values[value] {
             Slot::Set(known) => Ok(known.as_const()),
             Slot::Unset => Ok(None),
-            Slot::Draft(index) => {
-                let draft = self.take_draft(index);
-                let constant = self.finish(draft)?;
+            Slot::Open(index) => {
+                let aggregate = self.take_open(index);
+                let constant = self.finish(aggregate)?;
                 self.values[value] = Slot::Set(Value::Const(constant));
                 Ok(Some(constant))
             }
         }
     }
 
-    fn take_draft(&mut self, index: u32) -> Draft {
-        mem::replace(&mut self.drafts[index as usize], Draft::Open(TypeId::VOID, Vec::new()))
+    fn take_open(&mut self, index: u32) -> Open {
+        mem::replace(
+            &mut self.open_aggregates[index as usize],
+            Open::Members(TypeId::VOID, Vec::new()),
+        )
     }
 
-    fn finish(&mut self, draft: Draft) -> Built<ConstId> {
-        match draft {
-            Draft::Done(constant) => Ok(constant),
-            Draft::Open(ty, members) => {
+    fn finish(&mut self, aggregate: Open) -> Built<ConstId> {
+        match aggregate {
+            Open::Whole(constant) => Ok(constant),
+            Open::Members(ty, members) => {
                 let members = members.into_iter().map(|member| self.finish(member));
                 let members = members.collect::<Built<Vec<_>>>()?;
                 self.aggregate(ty, &members)
@@ -105,7 +103,7 @@ impl<'a> Builder<'_, 'a> {
     #[inline]
     fn constant_result(&self, operation: &Operation) -> Option<ValueId> {
         let is_constant = |&value: &ValueId| {
-            matches!(self.values[value], Slot::Draft(_) | Slot::Set(Value::Const(_)))
+            matches!(self.values[value], Slot::Open(_) | Slot::Set(Value::Const(_)))
         };
         operation
             .result
@@ -312,49 +310,39 @@ impl<'a> Builder<'_, 'a> {
             return Ok(None);
         }
         let index = match self.values[container] {
-            Slot::Draft(index) if document.values[container].uses == 1 => index,
+            Slot::Open(index) if document.values[container].uses == 1 => index,
             _ => {
                 let Some(constant) = self.constant_value(container)? else { return Ok(None) };
-                self.drafts.push(Draft::Done(constant));
-                self.drafts.len() as u32 - 1
+                self.open_aggregates.push(Open::Whole(constant));
+                self.open_aggregates.len() as u32 - 1
             }
         };
-        let mut draft = self.take_draft(index);
-        let member = path.iter().try_fold(&mut draft, |draft, &index| {
-            self.open(draft)?.get_mut(document.number::<usize>(index)?)
+        let mut aggregate = self.take_open(index);
+        let member = path.iter().try_fold(&mut aggregate, |aggregate, &index| {
+            self.open(aggregate)?.get_mut(document.number::<usize>(index)?)
         });
-        let inserted = member.map(|member| *member = Draft::Done(value));
-        self.drafts[index as usize] = draft;
-        Ok(inserted.map(|()| Slot::Draft(index)))
+        let inserted = member.map(|member| *member = Open::Whole(value));
+        self.open_aggregates[index as usize] = aggregate;
+        Ok(inserted.map(|()| Slot::Open(index)))
     }
 
-    /// The members of `draft`; `None` if it is no aggregate, or too large to take apart.
-    fn open<'m>(&mut self, draft: &'m mut Draft) -> Option<&'m mut [Draft]> {
-        if let Draft::Done(whole) = *draft {
+    /// The members of `aggregate`; `None` if it is no aggregate, or too large to take apart.
+    fn open<'m>(&mut self, aggregate: &'m mut Open) -> Option<&'m mut [Open]> {
+        if let Open::Whole(whole) = *aggregate {
             let ty = self.module.constants[whole].ty;
-            // A member of a draft takes the room of eight in a constant.
-            let count =
-                self.member_count(ty).filter(|&count| self.afford(count.saturating_mul(8)))?;
-            let members = (0..count).map(|index| self.member(whole, index).map(Draft::Done));
-            *draft = Draft::Open(ty, members.collect::<Option<_>>()?);
+            // A member of an open aggregate takes the room of eight in a constant.
+            let count = self
+                .module
+                .types
+                .member_count(ty)
+                .filter(|&count| self.afford(count.saturating_mul(8)))?;
+            let members = (0..count).map(|index| self.member(whole, index).map(Open::Whole));
+            *aggregate = Open::Members(ty, members.collect::<Option<_>>()?);
         }
-        if let Draft::Open(_, members) = draft { Some(members) } else { None }
+        if let Open::Members(_, members) = aggregate { Some(members) } else { None }
     }
 
     pub(super) fn member(&mut self, whole: ConstId, index: u64) -> Option<ConstId> {
-        let (types, constants) = (&self.module.types, &mut self.module.constants);
-        let ty = types.member(constants[whole].ty, index)?;
-        match &constants[whole].kind {
-            ConstKind::Zero => Some(constants.zero(types, ty)),
-            ConstKind::Undef => Some(constants.intern(ty, ConstKind::Undef)),
-            ConstKind::Poison => Some(constants.intern(ty, ConstKind::Poison)),
-            ConstKind::Splat(element) => Some(*element),
-            ConstKind::Aggregate(members) => members.get(index as usize).copied(),
-            ConstKind::Bytes(bytes) => {
-                let byte = *bytes.get(index as usize)?;
-                Some(constants.int(types, ty, byte.into()))
-            }
-            _ => None,
-        }
+        self.module.constants.member(&self.module.types, whole, index)
     }
 }

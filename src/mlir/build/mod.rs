@@ -31,6 +31,7 @@ pub use self::call::{Argument, CallSite};
 use super::document::{Attr, Document, Entry, Operation, ValueId};
 use super::extent::{Extent, MAX_PARTS};
 use crate::diag::{Code, Ledger, Problem, printable};
+use crate::ir::fold::Open;
 use crate::ir::layout::DataLayout;
 use crate::ir::{
     Arena, AttrSetId, BlockId, Body, ComdatId, ConstId, GlobalId, Module, Offset, Text, TextId,
@@ -57,7 +58,7 @@ pub struct Builder<'d, 'a> {
     parameter_sets: FxHashMap<u32, AttrSetId>,
     layout: DataLayout,
     values: Arena<ValueId, fold::Slot>,
-    drafts: Vec<fold::Draft>,
+    open_aggregates: Vec<Open>,
     /// By constant id, as far as they have been needed.
     extents: Vec<Extent>,
     /// How many more elements and locations may be made that the text does not spell out.
@@ -106,7 +107,7 @@ pub fn module<'a>(
         texts: FxHashMap::default(),
         parameter_sets: FxHashMap::default(),
         values: Arena::filled(fold::Slot::Unset, document.values.len()),
-        drafts: Vec::new(),
+        open_aggregates: Vec::new(),
         extents: Vec::new(),
         allowance: u64::from(MAX_PARTS) + 4 * document.source.len() as u64,
         body: Body::default(),

@@ -112,8 +112,12 @@ impl<'a> Parser<'a> {
     fn typed_number(&mut self, input: Input<'a>) -> Parsed<'a, Attr> {
         let (rest, literal) = self.literal(input)?;
         let Some(rest) = after(rest, ":") else { return Ok((rest, literal)) };
+        let is_unsigned = rest.starts_with(b"ui");
         let (rest, ty) = self.ty(rest)?;
+        let has_top_bit = |value: i64| self.types.int_bits(ty) == Some(64 - value.leading_zeros());
         Ok(match literal {
+            // Types have no sign here, and this number must not be extended as a negative one.
+            Attr::Int(value, _) if is_unsigned && has_top_bit(value) => (rest, literal),
             Attr::Int(value, _) => (rest, Attr::Int(value, Some(ty))),
             Attr::Number(text, _) => (rest, Attr::Number(text, Some(ty))),
             _ => (rest, literal),
@@ -210,7 +214,15 @@ impl<'a> Parser<'a> {
             self.note(shaped, Code::TypeMismatch, "the elements do not have this shape");
         }
         let text = self.span_between(start, rest);
-        let id = self.document.dense.push(Dense { data, element: shape.element, len, text });
+        let is_unsigned =
+            memchr::memmem::find(&shaped[..shaped.len() - rest.len()], b"xui").is_some();
+        let id = self.document.dense.push(Dense {
+            data,
+            element: shape.element,
+            is_unsigned,
+            len,
+            text,
+        });
         Ok((rest, Attr::Dense(id)))
     }
 

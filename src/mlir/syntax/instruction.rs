@@ -305,7 +305,13 @@ fn cases<'a>(parser: &mut Parser<'a>, input: Input<'a>) -> Parsed<'a> {
     if values.len > 0 {
         let element = parser.document.values[parser.draft.operands[0]].ty;
         let (data, len) = (DenseData::Listed(values), values.len.into());
-        let dense = parser.document.dense.push(Dense { data, element, len, text: Span::default() });
+        let dense = parser.document.dense.push(Dense {
+            data,
+            element,
+            is_unsigned: false,
+            len,
+            text: Span::default(),
+        });
         parser.set("case_values", Attr::Dense(dense));
     }
     Ok((rest, ()))

@@ -19,7 +19,7 @@ use nom::sequence::terminated;
 use rustc_hash::FxHashMap;
 
 use self::names::Names;
-use self::operation::{Draft, Scope};
+use self::operation::{PartialOperation, Scope};
 use self::token::{Error, Input, Parsed, blank, prefixed, refuse, token};
 use self::types::TypeTables;
 use super::document::{Alias, Aliased, Attr, Document, Entry, Loc, Span};
@@ -36,7 +36,7 @@ pub struct Parser<'a> {
     /// The members of lists that are still open, innermost last.
     open_items: Vec<Attr>,
     open_entries: Vec<Entry<'a>>,
-    draft: Draft,
+    draft: PartialOperation,
     scope: Scope<'a>,
     depth: usize,
     fault: Option<Error>,
@@ -55,7 +55,7 @@ pub fn parse(source: &[u8], keep_aliases: bool) -> Result<(Document<'_>, Types<'
         seen: FxHashMap::default(),
         open_items: Vec::new(),
         open_entries: Vec::new(),
-        draft: Draft::default(),
+        draft: PartialOperation::default(),
         scope: Scope::new(source.len()),
         depth: 0,
         fault: None,

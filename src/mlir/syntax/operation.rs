@@ -23,7 +23,7 @@ use crate::mlir::opcode::Opcode;
 
 /// What has been read of the operation at hand. Its properties are among the open entries.
 #[derive(Default)]
-pub struct Draft {
+pub struct PartialOperation {
     pub operands: Vec<ValueId>,
     pub successors: Vec<Successor>,
     pub result: Option<TypeId>,
@@ -272,8 +272,10 @@ impl<'a> Parser<'a> {
             block.operations = Run::between(first, self.document.operations.len());
             self.document.blocks.push(block);
         }
-        self.draft =
-            Draft { blocks: Run::between(first_block, self.document.blocks.len()), ..outer };
+        self.draft = PartialOperation {
+            blocks: Run::between(first_block, self.document.blocks.len()),
+            ..outer
+        };
         self.close_scope(first_value, first_successor);
         token("}")(input)
     }

@@ -200,14 +200,7 @@ impl<'e> Evaluator<'e> {
             (a, Known::Null, Eq | Ne) | (Known::Null, a, Eq | Ne) => (a == Known::Null).cmp(&true),
             _ => return None,
         };
-        Some(match predicate {
-            Eq => order.is_eq(),
-            Ne => order.is_ne(),
-            Slt | Ult => order.is_lt(),
-            Sle | Ule => order.is_le(),
-            Sgt | Ugt => order.is_gt(),
-            Sge | Uge => order.is_ge(),
-        })
+        Some(predicate.holds(order, order))
     }
 }
 

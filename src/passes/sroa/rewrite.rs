@@ -3,11 +3,14 @@
 use num_bigint::{BigInt, Sign};
 
 use super::partition::{Leaf, Piece, leaves};
-use crate::ir::{Access, Align, AttrValue, ConstKind, InstId, Op, Type, TypeId, Value};
+use crate::ir::{
+    Access, Align, Attachment, AttachmentKind, AttrValue, ConstKind, InstId, Op, Run, Type, TypeId,
+    Value,
+};
 use crate::passes::Context;
 use crate::passes::edit::Editor;
 use crate::passes::pointers::{Use, UseKind, emit_offset};
-use crate::vocabulary::{AttrKind, BinaryOp, CastOp};
+use crate::vocabulary::{AttrKind, BinaryOp, CastOp, MdKind};
 
 pub struct Rewriter<'r, 'm, 'a> {
     pub context: &'r mut Context<'m, 'a>,
@@ -181,12 +184,22 @@ impl<'r> Rewriter<'r, '_, '_> {
             let access = Access::plain(base_align.min(Align(offset.trailing_zeros() as u8)));
             if other == 0 {
                 let value = self.read(part);
-                self.emit(Op::Store(access), TypeId::VOID, &[value, address]);
+                let operands = [value, address];
+                let store = self.editor.emit(self.user, Op::Store(access), TypeId::VOID, &operands);
+                self.inherit_assignment(store);
             } else {
                 let value = self.emit(Op::Load(access), part.0.ty, &[address]);
                 self.write(part, value);
             }
         }
+    }
+
+    /// A `#dbg_assign` without a store says that the store was removed as dead.
+    fn inherit_assignment(&mut self, store: InstId) {
+        let body = &mut self.editor.body;
+        let is_link = |it: &&Attachment| it.kind == AttachmentKind::Known(MdKind::AssignId);
+        let link = body.attachments(&body.insts[self.user]).iter().find(is_link).copied();
+        body.insts[store].attachments = Run::append(&mut body.attachments, link);
     }
 
     fn argument_align(&self, index: usize) -> Align {

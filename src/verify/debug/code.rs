@@ -8,7 +8,7 @@ use crate::ir::{
     RecordId, Type, Value, find_attachment,
 };
 use crate::verify::{Check, Fault, ensure, fault};
-use crate::vocabulary::{AttrKind, DiField, DiKind, Linkage, MdKind, RecordKind, dwarf};
+use crate::vocabulary::{AttrKind, DiField, DiKind, MdKind, RecordKind, Visibility, dwarf};
 
 /// The function whose instructions are being checked.
 struct Frame<'f> {
@@ -17,6 +17,7 @@ struct Frame<'f> {
     subprogram: Option<MdId>,
     /// The variable for each parameter's number.
     parameters: FxHashMap<u32, MdId>,
+    follows_record: bool,
 }
 
 fn subprogram_of(global: &Global<'_>) -> Option<MdId> {
@@ -39,7 +40,13 @@ impl DebugInfo<'_, '_> {
             return Some((global.offset, fault));
         }
         let (body, subprogram) = (global.body()?, subprogram_of(global));
-        let mut frame = Frame { global, body, subprogram, parameters: FxHashMap::default() };
+        let mut frame = Frame {
+            global,
+            body,
+            subprogram,
+            parameters: FxHashMap::default(),
+            follows_record: false,
+        };
         (body.insts.items.iter())
             .find_map(|inst| Some((inst.offset, self.instruction(&mut frame, inst).err()?)))
     }
@@ -74,9 +81,28 @@ impl DebugInfo<'_, '_> {
         Ok(())
     }
 
+    fn is_interposable(&self, global: &Global<'_>) -> bool {
+        let (module, properties) = (self.module, &global.properties);
+        let allows_it = |&flag: &MdValue| {
+            matches!(module.metadata.tuple(flag), Some(&[_, name, value])
+                if module.md_text(name) == Some(b"SemanticInterposition") && module.md_int(value) != Some(0))
+        };
+        let is_local = properties.dso_local
+            || properties.linkage.is_local()
+            || properties.visibility != Visibility::Default;
+        properties.linkage.is_replaceable()
+            || !is_local
+                && module.metadata.named_operands("llvm.module.flags").iter().any(allows_it)
+    }
+
     #[inline]
     fn instruction(&self, frame: &mut Frame<'_>, inst: &Inst) -> Check {
         let metadata = &self.module.metadata;
+        ensure!(
+            !frame.follows_record || inst.op != Op::Phi,
+            "a debug record stands before a `phi`"
+        );
+        frame.follows_record = matches!(inst.op, Op::Record(_));
         if let Some(location) = inst.location {
             ensure!(
                 self.scopes.is_location(location),
@@ -90,7 +116,7 @@ impl DebugInfo<'_, '_> {
             let can_inline = |callee: &Global<'_>| {
                 callee.body().is_some()
                     && subprogram_of(callee).is_some()
-                    && !matches!(callee.properties.linkage, Linkage::Weak | Linkage::Linkonce)
+                    && !self.is_interposable(callee)
             };
             ensure!(
                 !callee.is_some_and(|callee| can_inline(&self.module.globals[callee])),

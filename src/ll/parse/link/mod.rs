@@ -60,7 +60,7 @@ pub fn link<'a>(
         map.intern_constants(&mut module, unit);
         map.intern_attribute_sets(&mut module, unit);
     }
-    let mut groups = Groups::new(&mut module, &units, &maps);
+    let mut groups = Groups::new(&units, &maps);
     for (unit, map) in units.iter_mut().zip(&mut maps) {
         map.intern_attribute_lists(&mut module, unit, &mut groups);
     }

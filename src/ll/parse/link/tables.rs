@@ -8,7 +8,7 @@ use crate::ir::{
     Align, Arena, AttrListId, AttrSetId, AttrValue, Attribute, BlockId, ComdatId, ConstId,
     ConstKind, ExprId, GlobalId, GlobalKind, Module, Op, Type, TypeId,
 };
-use crate::ll::parse::unit::{GroupNumbers, OpenAttrList, OrderedMap, Unit};
+use crate::ll::parse::unit::{GroupNumbers, OpenAttrList, Unit};
 use crate::ll::parse::upgrade::upgrade_function_attributes;
 use crate::vocabulary::AttrKind;
 
@@ -134,16 +134,11 @@ impl Renumbering {
 }
 
 impl Groups {
-    /// As in LLVM, two definitions of one group add up.
-    pub fn new(module: &mut Module<'_>, units: &[Unit<'_>], maps: &[Renumbering]) -> Self {
-        let mut parts = OrderedMap::<u32, Vec<AttrSetId>>::default();
-        for (unit, map) in units.iter().zip(maps) {
-            for &(number, set) in &unit.attr_groups {
-                parts.entry(number).or_default().push(map.attr_sets[set]);
-            }
-        }
-        let by_number =
-            parts.into_iter().map(|(number, sets)| (number, module.attributes.union(&sets)));
+    /// As in LLVM, of two definitions of one group the later holds.
+    pub fn new(units: &[Unit<'_>], maps: &[Renumbering]) -> Self {
+        let by_number = units.iter().zip(maps).flat_map(|(unit, map)| {
+            unit.attr_groups.iter().map(|&(number, set)| (number, map.attr_sets[set]))
+        });
         Self { by_number: by_number.collect(), ..Self::default() }
     }
 

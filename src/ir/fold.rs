@@ -69,33 +69,13 @@ impl Folder<'_, '_> {
         self.constants[id].as_int()
     }
 
-    fn len(&self, ty: TypeId) -> Option<u64> {
-        match self.types[ty] {
-            Type::Array { len, .. } => Some(len),
-            Type::Vector { len, scalable, .. } => (!scalable).then_some(len.into()),
-            _ => Some(self.types.fields(ty)?.types.len() as u64),
-        }
-    }
-
     fn element(&mut self, whole: ConstId, index: u64) -> Option<ConstId> {
-        let ty = self.types.member(self.constants[whole].ty, index)?;
-        let at = usize::try_from(index).ok()?;
-        match &self.constants[whole].kind {
-            ConstKind::Zero => Some(self.constants.zero(self.types, ty)),
-            ConstKind::Undef => Some(self.constants.intern(ty, ConstKind::Undef)),
-            ConstKind::Poison => Some(self.constants.intern(ty, ConstKind::Poison)),
-            ConstKind::Splat(element) => Some(*element),
-            ConstKind::Aggregate(parts) => parts.get(at).copied(),
-            ConstKind::Bytes(bytes) => {
-                let byte = *bytes.get(at)?;
-                Some(self.constants.intern(ty, ConstKind::Int(byte.into())))
-            }
-            _ => None,
-        }
+        self.constants.member(self.types, whole, index)
     }
 
     fn elements(&mut self, whole: ConstId) -> Option<Vec<ConstId>> {
-        let len = self.len(self.constants[whole].ty).filter(|&len| len <= MAX_ELEMENTS)?;
+        let len =
+            self.types.member_count(self.constants[whole].ty).filter(|&len| len <= MAX_ELEMENTS)?;
         (0..len).map(|index| self.element(whole, index)).collect()
     }
 
@@ -157,7 +137,7 @@ impl Folder<'_, '_> {
         lane: TypeId,
         operands: &[ConstId],
     ) -> Option<ConstId> {
-        let len = self.len(ty).filter(|&len| len <= MAX_ELEMENTS);
+        let len = self.types.member_count(ty).filter(|&len| len <= MAX_ELEMENTS);
         let uniform = |&id: &ConstId| !matches!(self.constants[id].kind, ConstKind::Aggregate(_));
         let count = len.or(operands.iter().all(uniform).then_some(1))?;
         let mut lanes = Vec::new();
@@ -181,7 +161,8 @@ impl Folder<'_, '_> {
             _ => {}
         }
         let lane = self.types.scalar(ty);
-        let (width, count) = (self.width(lane)?, if lane == ty { 1 } else { self.len(ty)? });
+        let (width, count) =
+            (self.width(lane)?, if lane == ty { 1 } else { self.types.member_count(ty)? });
         if u64::from(width) * count > MAX_BITS.into() {
             return None;
         }
@@ -268,12 +249,12 @@ impl Folder<'_, '_> {
             (Op::ICmp(predicate), &[left, right]) => {
                 let signed = self.signed(left)?.cmp(&self.signed(right)?);
                 Some(
-                    int_holds(
-                        predicate,
-                        signed,
-                        self.constants[left].bits().cmp(&self.constants[right].bits()),
-                    )
-                    .into(),
+                    predicate
+                        .holds(
+                            signed,
+                            self.constants[left].bits().cmp(&self.constants[right].bits()),
+                        )
+                        .into(),
                 )
             }
             (Op::FCmp(predicate), &[left, right]) => {
@@ -314,9 +295,7 @@ impl Folder<'_, '_> {
             Op::Binary(_) | Op::ICmp(_) if both => None,
             Op::Binary(Or) => Some(-1),
             Op::Binary(op) if !op.is_float() => Some(0),
-            Op::ICmp(predicate) => {
-                Some(int_holds(predicate, Ordering::Equal, Ordering::Equal).into())
-            }
+            Op::ICmp(predicate) => Some(predicate.holds(Ordering::Equal, Ordering::Equal).into()),
             _ => return None,
         };
         Some(match number {
@@ -398,21 +377,6 @@ fn float_binary<F: Float>(op: BinaryOp, left: u128, right: u128) -> u128 {
         _ => left.c_fmod(right),
     };
     result.value.to_bits()
-}
-
-pub fn int_holds(predicate: IntPredicate, signed: Ordering, unsigned: Ordering) -> bool {
-    match predicate {
-        IntPredicate::Eq => unsigned.is_eq(),
-        IntPredicate::Ne => unsigned.is_ne(),
-        IntPredicate::Slt => signed.is_lt(),
-        IntPredicate::Sle => signed.is_le(),
-        IntPredicate::Sgt => signed.is_gt(),
-        IntPredicate::Sge => signed.is_ge(),
-        IntPredicate::Ult => unsigned.is_lt(),
-        IntPredicate::Ule => unsigned.is_le(),
-        IntPredicate::Ugt => unsigned.is_gt(),
-        IntPredicate::Uge => unsigned.is_ge(),
-    }
 }
 
 fn float_holds(predicate: FloatPredicate, order: Option<Ordering>) -> bool {

@@ -4,9 +4,9 @@ use std::cmp::Ordering;
 
 use num_bigint::BigInt;
 
+use crate::ir::fold::Folder;
 use crate::ir::layout::DataLayout;
 use crate::ir::{ConstExpr, ConstId, ConstKind, GlobalKind, Module, Op, Type, TypeId, sign_extend};
-use crate::ll::write::{Folder, int_holds};
 use crate::vocabulary::{BinaryOp, CastOp, Flags, IntPredicate, Linkage};
 
 /// The normal form of an address is its base, or a `getelementptr i8` of it without flags.
@@ -157,7 +157,7 @@ impl Addresses<'_, '_> {
     ) -> Option<bool> {
         if left.0 == right.0 {
             let order = left.1.cmp(&right.1);
-            return Some(int_holds(predicate, order, order));
+            return Some(predicate.holds(order, order));
         }
         let is_null =
             |(base, offset)| self.module.constants[base as ConstId].is_zero() && offset == 0;
@@ -172,6 +172,6 @@ impl Addresses<'_, '_> {
         let is_equality = matches!(predicate, IntPredicate::Eq | IntPredicate::Ne);
         let differ = (is_object(left) && (is_null(right) || is_object(right)))
             || (is_null(left) && is_object(right));
-        (is_equality && differ).then(|| int_holds(predicate, Ordering::Less, Ordering::Less))
+        (is_equality && differ).then(|| predicate.holds(Ordering::Less, Ordering::Less))
     }
 }

@@ -1,0 +1,4 @@
+//! What all writers of text share.
+
+pub mod ordered;
+pub mod text;
