@@ -35,7 +35,7 @@ install:
 	$(CARGO) install --locked --path .
 
 # Installs the committed tree from its package and from its git URL, and has each binary translate
-# the example in a folder outside the checkout.
+# the example, and any files in INSTALL_INPUTS, in a folder outside the checkout.
 check-install:
 	$(CARGO) package --locked
 	set -eu; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \
@@ -47,6 +47,7 @@ check-install:
 	$(CARGO) install --locked --root from-git --git "file://$(CURDIR)" ll2mlir; \
 	for root in from-package from-git; do \
 	    $$root/bin/ll2mlir sum.ll -o sum.mlir; cmp sum.mlir sum.stdout; rm sum.mlir; \
+	    for input in $(abspath $(INSTALL_INPUTS)); do $$root/bin/ll2mlir "$$input" -o other.mlir; done; \
 	    echo "$$root: translates"; \
 	done
 
