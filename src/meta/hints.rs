@@ -126,6 +126,13 @@ impl<'m> Hints<'m> {
         self.roles[id.index()].1 & role.bit() != 0
     }
 
+    /// The one scope of a list, as `llvm.experimental.noalias.scope.decl` has it. `None` if no
+    /// instruction names that scope, since its declaration then says nothing.
+    pub fn declared_scope(&self, list: MdValue) -> Option<MdId> {
+        let &[MdValue::Node(scope)] = self.module.metadata.tuple(list)? else { return None };
+        self.has(Role::Scope, scope).then_some(scope)
+    }
+
     /// Whether `id` is a root of TBAA types that only its identity tells from an earlier one. As
     /// one attribute, they would claim that their types do not alias.
     fn is_rival_root(&mut self, role: Role, id: MdId) -> bool {

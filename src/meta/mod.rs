@@ -34,6 +34,16 @@ use separator::Separators;
 use stock::StockAliases;
 use usage::{Usage, Uses, debug_attachments};
 
+/// Tells, without a whole [`Plan`], whether the declaration of a list's scope is written.
+pub fn written_scopes<'m>(
+    module: &'m Module<'m>,
+    options: &'m Options,
+    written: &[GlobalId],
+) -> impl Fn(MdValue) -> bool + use<'m> {
+    let hints = Hints::new(module, options, &Usage::new(module, written));
+    move |list| hints.declared_scope(list).is_some()
+}
+
 pub struct Plan<'m> {
     module: &'m Module<'m>,
     options: &'m Options,
@@ -201,16 +211,11 @@ impl<'m> Plan<'m> {
             .is_some_and(|id| self.naming(out, |out| self.hints.push_attachment(out, kind, id)))
     }
 
-    /// Appends the one scope of a list, as `llvm.experimental.noalias.scope.decl` has it.
-    /// A scope that no instruction names has no alias: its declaration says nothing.
+    /// Appends the scope that a declaration names, if that declaration is written.
     pub fn alias_scope(&self, out: &mut Vec<u8>, list: MdValue) -> bool {
-        match self.module.metadata.tuple(list) {
-            Some(&[MdValue::Node(scope)]) if self.hints.has(Role::Scope, scope) => {
-                self.naming(out, |out| push_alias(out, Role::Scope.prefix(), scope));
-                true
-            }
-            _ => false,
-        }
+        let Some(scope) = self.hints.declared_scope(list) else { return false };
+        self.naming(out, |out| push_alias(out, Role::Scope.prefix(), scope));
+        true
     }
 
     /// Appends a debug intrinsic up to its operand.

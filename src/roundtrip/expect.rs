@@ -11,13 +11,15 @@ use super::{Trip, flow, records};
 use crate::ir::draft::Draft;
 use crate::ir::{
     Arena, BlockId, Body, ConstExpr, ConstId, ConstKind, Entity, Global, GlobalId, GlobalKind,
-    Module, Offset, Op, Signature, Type, TypeId, Value,
+    MetaOperand, Module, Offset, Op, Signature, Type, TypeId, Value,
 };
+use crate::meta;
 use crate::placement::Placed;
 use crate::vocabulary::release::Feature;
 use crate::vocabulary::{CastOp, Flags};
 
 const FUNCTION_TYPE: &[u8] = b"function type";
+const SCOPE_DECLARATION: &str = "llvm.experimental.noalias.scope.decl";
 
 /// What is known of a function before it is changed.
 struct Plan {
@@ -38,12 +40,13 @@ pub fn expected<'a>(
     account: &mut Account,
 ) -> (Module<'a>, Replacements) {
     let (mut module, plans) = rayon::join(|| input.clone(), || plan(input, trip));
+    let is_dropped = dropped_calls(input, &plans, trip);
     let mut replacements = Replacements::default();
     let mut globals = mem::take(&mut module.globals);
     for plan in plans {
         let function = plan.function;
         if let Some(body) = globals[function].function_mut().and_then(|it| it.body.as_mut()) {
-            let blocks = reshape(input, &mut module, body, plan, trip, account);
+            let blocks = reshape(input, &mut module, body, plan, &is_dropped, trip, account);
             replacements.blocks.insert(function, blocks);
         }
     }
@@ -73,6 +76,26 @@ fn plan(input: &Module<'_>, trip: &Trip<'_>) -> Vec<Plan> {
     input.globals.items.par_iter().enumerate().filter_map(plan).collect()
 }
 
+/// Tells whether a call of an intrinsic is left out. All of a reported name are, but of the
+/// declarations of scopes only those that say nothing.
+fn dropped_calls<'m>(
+    input: &'m Module<'m>,
+    plans: &[Plan],
+    trip: &'m Trip<'_>,
+) -> impl Fn(&[u8], &Body<'_>, &[Value]) -> bool + use<'m> {
+    let is_written = trip.reported.has(SCOPE_DECLARATION).then(|| {
+        let functions = Vec::from_iter(plans.iter().map(|plan| plan.function));
+        meta::written_scopes(input, trip.options, &functions)
+    });
+    let reported = &trip.reported;
+    move |name, body, args| match (args.first(), &is_written) {
+        (Some(&Value::Meta(operand)), Some(is_written)) if name == SCOPE_DECLARATION.as_bytes() => {
+            !matches!(body.meta_operands[operand], MetaOperand::Node(list) if is_written(list))
+        }
+        _ => reported.has(name),
+    }
+}
+
 fn addressed_blocks(module: &Module<'_>) -> FxHashMap<GlobalId, Vec<BlockId>> {
     let mut addressed = FxHashMap::<_, Vec<_>>::default();
     for (_, constant) in module.constants.table.iter() {
@@ -89,6 +112,7 @@ fn reshape(
     module: &mut Module<'_>,
     body: &mut Body<'_>,
     plan: Plan,
+    is_dropped: &impl Fn(&[u8], &Body<'_>, &[Value]) -> bool,
     trip: &Trip<'_>,
     account: &mut Account,
 ) -> Arena<BlockId, Option<BlockId>> {
@@ -112,10 +136,10 @@ fn reshape(
                 lose(b"ptrtoaddr", inst.offset);
             }
             let is_call = matches!(inst.op, Op::Call(_)) && inst.ty == TypeId::VOID;
-            let name =
-                is_call.then(|| input.intrinsic_name(body.operands[inst.operands.range()][0]));
-            let left_out = name.flatten().filter(|name| trip.reported.has(name));
-            left_out.inspect(|name| lose(name, inst.offset)).is_none()
+            let (operands, offset) = (&body.operands[inst.operands.range()], inst.offset);
+            let name = is_call.then(|| input.intrinsic_name(operands[0])).flatten();
+            let left_out = name.filter(|name| is_dropped(name, body, &operands[1..]));
+            left_out.inspect(|name| lose(name, offset)).is_none()
         });
         if let Some(&last) = draft.insts[block].last()
             && draft.body.insts[last].op == Op::IndirectBr
