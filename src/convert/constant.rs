@@ -92,6 +92,7 @@ impl Writer<'_> {
             ConstKind::Int(_)
             | ConstKind::WideInt(_)
             | ConstKind::Bytes(_)
+            | ConstKind::Numbers(_)
             | ConstKind::Float(_) => {
                 let Some(bits @ 1..) = scalar_bits(&constant.kind) else { return self.zero(ty) };
                 // The larger of the two doubles comes first in memory, whatever the byte order.

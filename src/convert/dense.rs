@@ -22,7 +22,7 @@ pub fn push_attribute(out: &mut Vec<u8>, cx: &Context<'_>, id: ConstId) -> bool 
             push_string(out, bytes);
             return true;
         }
-        ConstKind::Zero | ConstKind::Splat(_) | ConstKind::Aggregate(_) => {
+        ConstKind::Zero | ConstKind::Splat(_) | ConstKind::Numbers(_) | ConstKind::Aggregate(_) => {
             return push_dense(out, cx, id).is_some();
         }
         // Decimal takes quadratic time, here and in MLIR.
@@ -129,6 +129,7 @@ fn push_dense(out: &mut Vec<u8>, cx: &Context<'_>, id: ConstId) -> Option<()> {
 fn written_elements(module: &Module<'_>, id: ConstId) -> Option<u64> {
     match &module.constants[id].kind {
         ConstKind::Bytes(bytes) => Some(bytes.len() as u64),
+        ConstKind::Numbers(numbers) => Some(numbers.len() as u64),
         ConstKind::Aggregate(parts) => {
             parts.iter().map(|&part| written_elements(module, part)).sum()
         }
@@ -142,6 +143,7 @@ fn written_elements(module: &Module<'_>, id: ConstId) -> Option<u64> {
 fn flatten(module: &Module<'_>, id: ConstId, count: usize, out: &mut Vec<u128>) -> Option<()> {
     match &module.constants[id].kind {
         ConstKind::Bytes(bytes) => out.extend(bytes.iter().map(|&byte| u128::from(byte))),
+        ConstKind::Numbers(numbers) => out.extend(numbers.iter().map(|&bits| u128::from(bits))),
         ConstKind::Aggregate(parts) => {
             parts.iter().try_for_each(|&part| flatten(module, part, count / parts.len(), out))?
         }

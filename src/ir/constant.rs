@@ -30,6 +30,8 @@ pub enum ConstKind<'a> {
     Global(GlobalId),
     /// An array of `i8` that is not all zero.
     Bytes(Text<'a>),
+    /// The bits of the numbers in a table (see `Types::table_element`), which are not all zero.
+    Numbers(Box<[u64]>),
     /// A struct, array or vector that none of the other forms can hold.
     Aggregate(Box<[ConstId]>),
     /// A vector of one repeated element.
@@ -70,6 +72,14 @@ impl Constant<'_> {
     pub fn as_int(&self) -> Option<u64> {
         match self.kind {
             ConstKind::Int(bits) => Some(bits),
+            _ => None,
+        }
+    }
+
+    /// The bits of a number of at most 64.
+    fn narrow_bits(&self) -> Option<u64> {
+        match self.kind {
+            ConstKind::Int(bits) | ConstKind::Float([bits, 0]) => Some(bits),
             _ => None,
         }
     }
@@ -159,6 +169,12 @@ impl<'a> Constants<'a> {
         self.intern(ty, if zero { ConstKind::Zero } else { ConstKind::Bytes(bytes) })
     }
 
+    /// `ty` must be a table.
+    pub fn numbers(&mut self, ty: TypeId, numbers: Box<[u64]>) -> ConstId {
+        let zero = numbers.iter().all(|&bits| bits == 0);
+        self.intern(ty, if zero { ConstKind::Zero } else { ConstKind::Numbers(numbers) })
+    }
+
     pub fn splat(&mut self, ty: TypeId, element: ConstId) -> ConstId {
         let kind = self.uniform(&[element]).unwrap_or(ConstKind::Splat(element));
         self.intern(ty, kind)
@@ -174,7 +190,11 @@ impl<'a> Constants<'a> {
                 let bytes = elements.iter().map(|&element| Some(self[element].as_int()? as u8));
                 Some(ConstKind::Bytes(bytes.collect::<Option<Vec<u8>>>()?.into()))
             }
-            _ => None,
+            _ => {
+                types.table_element(ty)?;
+                let numbers = elements.iter().map(|&element| self[element].narrow_bits());
+                numbers.collect::<Option<_>>().map(ConstKind::Numbers)
+            }
         });
         self.intern(ty, compact.unwrap_or_else(|| ConstKind::Aggregate(elements.into())))
     }
@@ -201,6 +221,14 @@ impl<'a> Constants<'a> {
             ConstKind::Bytes(bytes) => {
                 let byte = *bytes.get(at)?;
                 Some(self.intern(ty, ConstKind::Int(byte.into())))
+            }
+            ConstKind::Numbers(numbers) => {
+                let bits = *numbers.get(at)?;
+                let kind = match types[ty] {
+                    Type::Float(_) => ConstKind::Float([bits, 0]),
+                    _ => ConstKind::Int(bits),
+                };
+                Some(self.intern(ty, kind))
             }
             _ => None,
         }

@@ -155,6 +155,18 @@ impl<'a> Types<'a> {
         }
     }
 
+    /// The element of a table: a long array of numbers of at most 64 bits, other than bytes. Its
+    /// numbers are no constants of their own, since hashing millions misses every cache.
+    pub fn table_element(&self, ty: TypeId) -> Option<TypeId> {
+        let Type::Array { len: 16.., element } = self[ty] else { return None };
+        let fits = match self[element] {
+            Type::Int(width) => width <= 64 && width != 8,
+            Type::Float(kind) => kind.bits() <= 64,
+            _ => false,
+        };
+        fits.then_some(element)
+    }
+
     /// The fields of a literal struct, or of a named one that is not opaque.
     pub fn fields(&self, ty: TypeId) -> Option<&Fields> {
         match &self[ty] {

@@ -88,6 +88,7 @@ impl Verifier<'_, '_> {
             (ConstKind::Bytes(bytes), &Type::Array { len, element }) => {
                 element == TypeId::I8 && bytes.len() as u64 == len
             }
+            (ConstKind::Numbers(numbers), &Type::Array { len, .. }) => numbers.len() as u64 == len,
             (ConstKind::Zero | ConstKind::Undef | ConstKind::Poison, kind) => {
                 !matches!(kind, Type::Void | Type::Label | Type::Metadata | Type::Function(_))
             }

@@ -50,6 +50,16 @@ pub fn is_constant_word(word: &[u8]) -> bool {
     }
 }
 
+#[inline]
+fn small_integer(i: Input<'_>) -> Option<(Input<'_>, i64)> {
+    let (rest, magnitude) = digits(i.strip_prefix(b"-").unwrap_or(i))?;
+    let value = match peek(i) {
+        b'-' => 0i64.checked_sub_unsigned(magnitude)?,
+        _ => i64::try_from(magnitude).ok()?,
+    };
+    (!matches!(peek(rest), b'.' | b'x')).then(|| (skip(rest), value))
+}
+
 impl<'a> Reader<'a> {
     #[inline]
     pub fn make(&mut self, ty: TypeId, kind: ConstKind<'a>) -> ConstId {
@@ -102,15 +112,9 @@ impl<'a> Reader<'a> {
     }
 
     fn number(&mut self, i: Input<'a>, ty: TypeId) -> Parsed<'a, ConstId> {
-        let unsigned = i.strip_prefix(b"-").unwrap_or(i);
         let is_integer = self.types().int_bits(ty).is_some();
-        if let Some((rest, magnitude)) = digits(unsigned)
-            && let Ok(magnitude) = i64::try_from(magnitude)
-            && is_integer
-            && !matches!(peek(rest), b'.' | b'x')
-        {
-            let value = if peek(i) == b'-' { -magnitude } else { magnitude };
-            return Ok((skip(rest), self.int(ty, value)));
+        if is_integer && let Some((rest, value)) = small_integer(i) {
+            return Ok((rest, self.int(ty, value)));
         }
         if let Ok((rest, literal)) = float(i) {
             let Type::Float(kind) = self.types()[ty] else {
@@ -266,8 +270,39 @@ impl<'a> Reader<'a> {
         Ok((i, operands))
     }
 
+    /// A shortcut through rule `aggregate`, for a table that is well formed and all plain numbers.
+    fn table(&mut self, start: Input<'a>, ty: TypeId) -> Option<(Input<'a>, ConstId)> {
+        let types = self.types();
+        let element = types.table_element(ty)?;
+        let spelling = types.describe(element);
+        let number = |at: Input<'a>| {
+            let (i, found) = word(at);
+            match types[element] {
+                _ if found != spelling.as_bytes() => None,
+                Type::Int(width) => small_integer(i)
+                    .map(|(i, value)| (i, value as u64 & (u64::MAX >> (64 - width)))),
+                Type::Float(kind) => {
+                    let (i, literal) = float(i).ok()?;
+                    Some((i, literal.bits_as(kind)?[0]))
+                }
+                _ => None,
+            }
+        };
+        let mut numbers = Vec::new();
+        let (i, ()) = list(SQUARE, start, |at| match number(at) {
+            Some((i, bits)) => Ok((i, numbers.push(bits))),
+            None => expected(at, "a number"),
+        })
+        .ok()?;
+        (types.member_count(ty) == Some(numbers.len() as u64))
+            .then(|| (i, self.unit.module.constants.numbers(ty, numbers.into())))
+    }
+
     /// Rule `aggregate`.
     fn aggregate(&mut self, start: Input<'a>, ty: TypeId) -> Parsed<'a, ConstId> {
+        if let Some(table) = self.table(start, ty) {
+            return Ok(table);
+        }
         let is_struct = starts_struct(start);
         let packed = after(b'<', start).filter(|_| is_struct);
         let (what, brackets, len) = match (peek(start), &self.types()[ty]) {

@@ -72,6 +72,23 @@ fn any_bytes_and_line_ends() {
 }
 
 #[test]
+fn a_table_has_one_form_however_it_is_spelled() {
+    let table = |ty: &str, last: &str| {
+        let zeros = format!("{ty} {}, ", if ty == "float" { "0.0" } else { "0" }).repeat(15);
+        constant(&format!("[16 x {ty}] [{zeros}{ty} {last}]"))
+    };
+    let ending_in = |bits| ConstKind::Numbers([[0; 15].as_slice(), &[bits]].concat().into());
+    for last in ["-1", "65535", "u0xFFFF", "-18446744073709551617"] {
+        assert_eq!(table("i16", last), ending_in(0xFFFF), "{last}");
+    }
+    assert_eq!(table("i64", "-9223372036854775808"), ending_in(1 << 63));
+    assert_eq!(table("i1", "true"), ending_in(1));
+    assert_eq!(table("float", "-0.0"), ending_in(1 << 31));
+    assert_eq!(table("i16", "0"), ConstKind::Zero);
+    assert!(matches!(table("i16", "undef"), ConstKind::Aggregate(_)));
+}
+
+#[test]
 fn integers() {
     assert_eq!(constant("i8 -1"), ConstKind::Int(255));
     assert_eq!(constant("i64 -9223372036854775808"), ConstKind::Int(1 << 63));

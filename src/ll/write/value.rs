@@ -95,6 +95,20 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
         self.list(parts.iter().copied(), Self::typed_constant)
     }
 
+    fn table(&mut self, ty: TypeId, numbers: &[u64]) -> &mut Self {
+        let types = &self.module.types;
+        let element = types.member(ty, 0).unwrap_or(ty);
+        self.put("[").list(numbers.iter().copied(), |printer, bits| {
+            let printer = printer.ty(element).put(" ");
+            match types[element] {
+                Type::Int(1) => printer.boolean(bits != 0),
+                Type::Float(kind) => printer.float(kind, [bits, 0]),
+                _ => printer.number(sign_extend(bits, types.int_bits(element).unwrap_or(64))),
+            }
+        });
+        self.put("]")
+    }
+
     /// `constant`
     pub fn constant(&mut self, id: ConstId) -> &mut Self {
         let module = self.module;
@@ -111,6 +125,7 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
             (ConstKind::Poison, _) => self.put("poison"),
             (ConstKind::Global(global), _) => self.global_name(*global),
             (ConstKind::Bytes(bytes), _) => self.put("c").string(bytes),
+            (ConstKind::Numbers(numbers), _) => self.table(constant.ty, numbers),
             (ConstKind::Aggregate(parts), Type::Array { .. }) => {
                 self.put("[").typed_constants(parts).put("]")
             }

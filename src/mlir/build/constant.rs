@@ -172,10 +172,12 @@ impl Builder<'_, '_> {
             let constant = &self.module.constants[ConstId::new(self.extents.len())];
             let mut extent =
                 Extent::around(constant.parts().iter().map(|part| self.extents[part.index()]));
-            // At this rate, any one string is within the limit.
-            if let ConstKind::Bytes(bytes) = &constant.kind {
-                extent.parts = extent.parts.max((bytes.len() / 64) as u32);
-            }
+            extent.parts = extent.parts.max(match &constant.kind {
+                // At this rate, any one string is within the limit.
+                ConstKind::Bytes(bytes) => (bytes.len() / 64) as u32,
+                ConstKind::Numbers(numbers) => numbers.len() as u32,
+                _ => 0,
+            });
             self.extents.push(extent);
         }
         self.extents[id.index()]
