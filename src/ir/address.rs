@@ -6,7 +6,9 @@ use num_bigint::BigInt;
 
 use crate::ir::fold::Folder;
 use crate::ir::layout::DataLayout;
-use crate::ir::{ConstExpr, ConstId, ConstKind, GlobalKind, Module, Op, Type, TypeId, sign_extend};
+use crate::ir::{
+    ConstExpr, ConstId, ConstKind, GlobalKind, Module, Op, Type, TypeId, low_bits, sign_extend,
+};
 use crate::vocabulary::{BinaryOp, CastOp, Flags, IntPredicate, Linkage};
 
 /// The normal form of an address is its base, or a `getelementptr i8` of it without flags.
@@ -42,7 +44,7 @@ impl Addresses<'_, '_> {
                 let (base, offset) = self.split(pointer);
                 let width =
                     self.pointer_bits(base).filter(|_| self.module.constants[base].is_zero())?;
-                Some(self.int(ty, (offset as u64 & (u64::MAX >> (64 - width))).into()))
+                Some(self.int(ty, low_bits(offset as u64, width).into()))
             }
             (Op::Cast(CastOp::Trunc), &[number]) => {
                 let (op, operands) =

@@ -114,6 +114,12 @@ impl Constant<'_> {
     }
 }
 
+/// Keeps the low `width` (1 to 64) bits.
+#[inline]
+pub fn low_bits(bits: u64, width: u32) -> u64 {
+    bits & (u64::MAX >> (64 - width))
+}
+
 /// Reads the low `width` (1 to 64) bits as a signed number.
 #[inline]
 pub fn sign_extend(bits: u64, width: u32) -> i64 {
@@ -135,9 +141,7 @@ impl<'a> Constants<'a> {
     /// `value`, cut or sign-extended to the integer type `ty`.
     pub fn int(&mut self, types: &Types<'_>, ty: TypeId, value: i64) -> ConstId {
         match types.int_bits(ty) {
-            Some(width @ ..=64) => {
-                self.intern(ty, ConstKind::Int(value as u64 & (u64::MAX >> (64 - width))))
-            }
+            Some(width @ ..=64) => self.intern(ty, ConstKind::Int(low_bits(value as u64, width))),
             _ => self.big_int(types, ty, &value.into()),
         }
     }

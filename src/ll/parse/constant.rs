@@ -15,7 +15,7 @@ use super::token::{
 use super::types::starts_struct;
 use super::unit::GlobalUse;
 use crate::diag::Code;
-use crate::ir::{ConstId, ConstKind, Entity, GlobalId, InlineAsm, Symbol, Type, TypeId};
+use crate::ir::{ConstId, ConstKind, Entity, GlobalId, InlineAsm, Symbol, Type, TypeId, low_bits};
 
 const RECENT_INTS: usize = 1024;
 
@@ -279,8 +279,9 @@ impl<'a> Reader<'a> {
             let (i, found) = word(at);
             match types[element] {
                 _ if found != spelling.as_bytes() => None,
-                Type::Int(width) => small_integer(i)
-                    .map(|(i, value)| (i, value as u64 & (u64::MAX >> (64 - width)))),
+                Type::Int(width) => {
+                    small_integer(i).map(|(i, value)| (i, low_bits(value as u64, width)))
+                }
                 Type::Float(kind) => {
                     let (i, literal) = float(i).ok()?;
                     Some((i, literal.bits_as(kind)?[0]))

@@ -95,16 +95,20 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
         self.list(parts.iter().copied(), Self::typed_constant)
     }
 
-    fn table(&mut self, ty: TypeId, numbers: &[u64]) -> &mut Self {
+    /// An integer or floating-point number of at most 64 bits.
+    fn narrow_number(&mut self, ty: TypeId, bits: u64) -> &mut Self {
         let types = &self.module.types;
-        let element = types.member(ty, 0).unwrap_or(ty);
+        match types[ty] {
+            Type::Int(1) => self.boolean(bits != 0),
+            Type::Float(kind) => self.float(kind, [bits, 0]),
+            _ => self.number(sign_extend(bits, types.int_bits(ty).unwrap_or(64))),
+        }
+    }
+
+    fn table(&mut self, ty: TypeId, numbers: &[u64]) -> &mut Self {
+        let element = self.module.types.member(ty, 0).unwrap_or(ty);
         self.put("[").list(numbers.iter().copied(), |printer, bits| {
-            let printer = printer.ty(element).put(" ");
-            match types[element] {
-                Type::Int(1) => printer.boolean(bits != 0),
-                Type::Float(kind) => printer.float(kind, [bits, 0]),
-                _ => printer.number(sign_extend(bits, types.int_bits(element).unwrap_or(64))),
-            }
+            printer.ty(element).put(" ").narrow_number(element, bits)
         });
         self.put("]")
     }
@@ -114,8 +118,8 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
         let module = self.module;
         let constant = &module.constants[id];
         match (&constant.kind, &module.types[constant.ty]) {
-            (ConstKind::Int(bits), Type::Int(1)) => self.boolean(*bits != 0),
-            (ConstKind::Int(_) | ConstKind::WideInt(_), _) => self.signed(id),
+            (ConstKind::Int(bits), _) => self.narrow_number(constant.ty, *bits),
+            (ConstKind::WideInt(_), _) => self.signed(id),
             (ConstKind::Float(bits), Type::Float(kind)) => self.float(*kind, *bits),
             (ConstKind::Float(bits), _) => self.float(FloatKind::Double, *bits),
             (ConstKind::Zero, Type::Ptr(_)) => self.put("null"),

@@ -4,7 +4,8 @@ use rustc_hash::FxHashMap;
 
 use crate::analysis::Cfg;
 use crate::ir::{
-    BlockId, Body, ConstKind, GlobalKind, Inst, InstId, Module, Op, TypeId, Value, sign_extend,
+    BlockId, Body, ConstKind, GlobalKind, Inst, InstId, Module, Op, TypeId, Value, low_bits,
+    sign_extend,
 };
 use crate::vocabulary::{BinaryOp, CastOp, IntPredicate, Linkage};
 
@@ -150,7 +151,7 @@ impl<'e> Evaluator<'e> {
         let width = |value| {
             types.int_bits(self.module.type_of(self.body, value)).filter(|&bits| bits <= 64)
         };
-        let mask = u64::MAX >> (64 - types.int_bits(inst.ty).filter(|&bits| bits <= 64)?);
+        let mask = low_bits(u64::MAX, types.int_bits(inst.ty).filter(|&bits| bits <= 64)?);
         let bits = match (inst.op, self.body.operands(inst)) {
             (Op::ICmp(predicate), &[left, right]) => {
                 self.compare(predicate, left, right, width(left))?.into()
