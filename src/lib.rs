@@ -26,19 +26,17 @@ mod api;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
-mod convert;
+mod compare;
 mod diag;
-mod diff;
 mod emit;
+mod from_mlir;
 mod intrinsic;
 mod ir;
-mod ll;
-mod meta;
+mod llvm;
 mod mlir;
 mod options;
 mod passes;
-mod placement;
-mod roundtrip;
+mod to_mlir;
 mod verify;
 mod vocabulary;
 

@@ -5,11 +5,13 @@ use std::num::NonZeroUsize;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use crate::compare::roundtrip;
+use crate::compare::roundtrip::Exporter;
 use crate::diag::{Code, Findings, Problem, printable};
 use crate::ir::Module;
 use crate::options::{MlirVersion, Options};
-use crate::roundtrip::Exporter;
-use crate::{convert, intrinsic, ll, mlir, passes, placement, roundtrip, verify};
+use crate::to_mlir::placement;
+use crate::{intrinsic, llvm, mlir, passes, to_mlir, verify};
 
 /// Enough to recurse to `ir::MAX_NESTING` in a debug build. Pages that are not touched cost nothing.
 const STACK_SIZE: usize = 64 << 20;
@@ -59,7 +61,7 @@ impl<'a> Job<'a> {
     pub fn read<'t>(&self, text: &'t [u8], findings: &mut Findings) -> Option<Module<'t>> {
         let mut module = match self.task {
             Task::Export => mlir::parse(text, findings)?,
-            _ => ll::parse(text, findings)?,
+            _ => llvm::parse(text, findings)?,
         };
         (self.lap)("parse");
         let release = match self.task {
@@ -102,7 +104,7 @@ impl<'a> Job<'a> {
             Task::Translate if options.conventions.generic_ops => {
                 write_generic(module, options, out, findings)
             }
-            Task::Translate => convert::write(module, options, out, findings),
+            Task::Translate => to_mlir::write(module, options, out, findings),
             Task::Export | Task::Optimize => write_llvm(module, out, findings),
             Task::Verify => Ok(()),
             Task::Graph { function } => write_graph(module, function, options, out, findings),
@@ -119,7 +121,7 @@ fn write_llvm(
     out: &mut (dyn Write + Send),
     findings: &mut Findings,
 ) -> io::Result<()> {
-    match ll::write(module, out) {
+    match llvm::write(module, out) {
         Err(error) if error.kind() == ErrorKind::InvalidData => {
             findings.push(Problem::error(Code::Unsupported, 0, error.to_string()));
             Ok(())
@@ -135,7 +137,7 @@ fn write_generic(
     findings: &mut Findings,
 ) -> io::Result<()> {
     let mut custom = Vec::new();
-    convert::write(module, options, &mut custom, findings)?;
+    to_mlir::write(module, options, &mut custom, findings)?;
     if findings.has_errors() {
         return Ok(());
     }

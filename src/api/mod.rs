@@ -183,7 +183,7 @@ pub fn diff(old: Input<'_>, new: Input<'_>) -> Result<Diff, Error> {
                 Job::new(Task::Verify, &Options::default()).read(source.text(), &mut findings);
             module.ok_or_else(|| Error { report: report(source, findings) })
         });
-        let comparison = crate::diff::compare(&old?, &new?);
+        let comparison = crate::compare::diff::compare(&old?, &new?);
         let names = sources.each_ref().map(|source| source.name.as_str());
         let ((), text) = capture(|out| comparison.write(out, names, false));
         Ok(Diff { symbols: comparison.symbols().map(String::from).collect(), text })

@@ -38,7 +38,7 @@ fn compare(session: &Session, old: &Source<'_>, new: &Source<'_>) -> Result<Stat
     });
     session.write_report(&[old_outcome, new_outcome])?;
     let Some(modules) = old_module.zip(new_module) else { return Ok(Status::Trouble) };
-    let comparison = crate::diff::compare(&modules.0, &modules.1);
+    let comparison = crate::compare::diff::compare(&modules.0, &modules.1);
     // The process is about to end.
     std::mem::forget(modules);
 

@@ -30,7 +30,7 @@ fn identity(attr: Attr) -> Option<(u8, u32)> {
 }
 
 fn is_bare(name: &[u8]) -> bool {
-    matches!(super::syntax::token::bare_id(name), Ok((_, word)) if word == name)
+    matches!(super::parse::token::bare_id(name), Ok((_, word)) if word == name)
 }
 
 pub fn print(document: &Document<'_>, types: &Types<'_>) -> Vec<u8> {

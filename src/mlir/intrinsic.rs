@@ -5,13 +5,13 @@
 
 use smallvec::SmallVec;
 
-use super::build::{Argument, Builder, Built, CallSite, Unread};
 use super::document::{Attr, Operation};
 use super::opcode::Opcode;
-use super::syntax::Parser;
-use super::syntax::format::Step::{After, Attributes, Operands, Stripped, Token};
-use super::syntax::token::{Input, Parsed, after, expected, refuse, token};
+use super::parse::Parser;
+use super::parse::format::Step::{After, Attributes, Operands, Stripped, Token};
+use super::parse::token::{Input, Parsed, after, expected, refuse, token};
 use crate::diag::{Code, printable};
+use crate::from_mlir::{Argument, Builder, Built, CallSite, Unread};
 use crate::intrinsic::{Carries, Immediate, Intrinsic, Param, Pattern, Piece, Scheme, pieces};
 use crate::ir::{
     AttrSetId, AttrValue, Attribute, ConstKind, GlobalId, MdValue, MetaOperand, Signature, Type,

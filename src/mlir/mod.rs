@@ -4,13 +4,12 @@
 //! From that, `build` makes IR and `generic` prints MLIR. The whole file is parsed first, because
 //! what a function needs may come behind it: locations, symbols and the module's data layout.
 
-mod build;
-mod document;
-mod extent;
+pub mod document;
+pub mod extent;
 mod generic;
-mod intrinsic;
-mod opcode;
-mod syntax;
+pub mod intrinsic;
+pub mod opcode;
+pub mod parse;
 
 use crate::diag::Findings;
 use crate::ir::Module;
@@ -18,13 +17,15 @@ use crate::ir::Module;
 /// `None` after an error, which is then in `findings`. The module is not yet verified.
 pub fn parse<'a>(source: &'a [u8], findings: &mut Findings) -> Option<Module<'a>> {
     let (document, types) =
-        syntax::parse(source, false).map_err(|found| findings.problems.extend(found)).ok()?;
-    build::module(&document, types, &mut findings.ledger).map_err(|e| findings.push(*e)).ok()
+        parse::parse(source, false).map_err(|found| findings.problems.extend(found)).ok()?;
+    crate::from_mlir::module(&document, types, &mut findings.ledger)
+        .map_err(|e| findings.push(*e))
+        .ok()
 }
 
 /// Writes the same module in the generic syntax of operations.
 pub fn to_generic(source: &[u8], findings: &mut Findings) -> Option<Vec<u8>> {
     let (document, types) =
-        syntax::parse(source, true).map_err(|found| findings.problems.extend(found)).ok()?;
+        parse::parse(source, true).map_err(|found| findings.problems.extend(found)).ok()?;
     Some(generic::print(&document, &types))
 }

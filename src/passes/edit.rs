@@ -9,7 +9,7 @@ use crate::ir::{
     Arena, Arg, Block, BlockId, Body, ConstKind, Entity, GlobalId, Inst, InstId, MetaOperand,
     NameId, Op, Run, TypeId, Value,
 };
-use crate::placement::record_event;
+use crate::to_mlir::placement::record_event;
 use crate::vocabulary::Flags;
 
 #[derive(Clone, Copy, Default)]

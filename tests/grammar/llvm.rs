@@ -65,5 +65,5 @@ fn sentences_parse_in_any_layout() {
 
 #[test]
 fn parsers_name_rules_that_exist() {
-    assert!(Grammar::read(GRAMMAR).check_comments("src/ll/parse") > 50);
+    assert!(Grammar::read(GRAMMAR).check_comments("src/llvm/parse") > 50);
 }

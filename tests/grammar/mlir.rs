@@ -53,5 +53,5 @@ fn sentences_parse_in_any_layout() {
 
 #[test]
 fn parsers_name_rules_that_exist() {
-    assert!(Grammar::read(GRAMMAR).check_comments("src/mlir/syntax") > 40);
+    assert!(Grammar::read(GRAMMAR).check_comments("src/mlir/parse") > 40);
 }

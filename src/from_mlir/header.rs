@@ -1,0 +1,242 @@
+//! What a module says of itself: target, data layout, assembly, named metadata and flags.
+
+use std::fmt::Write;
+
+use super::{Builder, Built, Unread};
+use crate::diag::Code;
+use crate::ir::layout::DataLayout;
+use crate::ir::{MdValue, NamedMetadata, Text, Type, TypeId};
+use crate::mlir::document::{Attr, Dense, Entry, Loc, NodeId, unescape};
+use crate::mlir::parse::token::string;
+use crate::vocabulary::dialect_metadata::{FLAG_BEHAVIOURS, NamedMd, PROFILE_COUNTS};
+
+impl<'a> Builder<'_, 'a> {
+    pub(super) fn header(&mut self) -> Built {
+        let document = self.document;
+        let Some(module) = &document.module else { return Ok(()) };
+        let unread = &mut self.enter(module);
+        let text = |attr| document.string(attr);
+        let texts = |attr| document.strings(attr);
+
+        self.module.triple = self.optional(unread, "llvm.target_triple", text)?;
+        self.module.asm = self.optional(unread, "llvm.module_asm", texts)?.unwrap_or_default();
+        let spec = unread.take("dlti.dl_spec");
+        self.module.data_layout = match (self.optional(unread, "llvm.data_layout", text)?, spec) {
+            (None, Some(spec)) => {
+                let layout = self.layout_string(spec).ok_or_else(|| self.malformed("dlti.dl_spec"));
+                Some(layout?.into_bytes().into())
+            }
+            (written, _) => written,
+        };
+        let written = self.module.data_layout.as_deref().unwrap_or_default();
+        self.layout = DataLayout::parse(written).map_err(|why| self.fault(Code::InvalidIr, why))?;
+
+        for name in [NamedMd::Ident, NamedMd::Commandline] {
+            if let Some(text) = self.optional(unread, name.mlir(), text)? {
+                self.add_named_strings(name, vec![text]);
+            }
+        }
+        let libraries = self.optional(unread, NamedMd::DependentLibraries.mlir(), texts)?;
+        for library in libraries.unwrap_or_default() {
+            self.add_named_strings(NamedMd::DependentLibraries, vec![library]);
+        }
+        unread.take("sym_name");
+        self.leave(unread, "module");
+
+        // An importer puts the name of the source file in the module's location, at line zero.
+        if let Some(location) = module.location.map(|id| document.locations[id])
+            && let Loc::Place { line: 0, scope: None, .. } = location.kind
+            && let Ok((_, file)) = string(document.text(location.text))
+        {
+            self.module.source_filename = Some(unescape(file));
+        }
+        Ok(())
+    }
+
+    /// LLVM's spelling of a `#dlti.dl_spec`.
+    fn layout_string(&mut self, spec: Attr) -> Option<String> {
+        let document = self.document;
+        let mut params = document.params(document.node(spec, "dlti.dl_spec")?).iter();
+        let (mut named, mut typed) = (String::new(), String::new());
+        while let Some(param) = params.next() {
+            let (key, value) = match document.node(param.value, "dlti.dl_entry") {
+                Some(entry) => match document.params(entry) {
+                    [key, value] => (key.value, value.value),
+                    _ => return None,
+                },
+                None => (param.value, params.next()?.value),
+            };
+            match key {
+                Attr::Type(ty) => self.type_layout(&mut typed, ty, value)?,
+                _ => self.named_layout(&mut named, document.word(key)?, value)?,
+            }
+        }
+        Some((named + &typed).trim_start_matches('-').to_owned())
+    }
+
+    fn named_layout(&self, out: &mut String, key: &[u8], value: Attr) -> Option<()> {
+        let document = self.document;
+        let mut unless_zero = |prefix: &str, value| match document.number::<u64>(value)? {
+            0 => Some(()),
+            number => write!(out, "-{prefix}{number}").ok(),
+        };
+        match key.strip_prefix(b"dlti.")? {
+            b"program_memory_space" => unless_zero("P", value),
+            b"global_memory_space" => unless_zero("G", value),
+            b"alloca_memory_space" => unless_zero("A", value),
+            b"stack_alignment" => unless_zero("S", value),
+            b"default_memory_space" => Some(()),
+            b"function_pointer_alignment" => {
+                let node = document.node(value, "dlti.function_pointer_alignment")?;
+                let depends = document.param(node, "function_dependent") == Some(Attr::Bool(true));
+                unless_zero(if depends { "Fn" } else { "Fi" }, document.params(node).first()?.value)
+            }
+            b"endianness" => {
+                out.write_str(if document.word(value)? == b"big" { "-E" } else { "-e" }).ok()
+            }
+            b"mangling_mode" => {
+                write!(out, "-m:{}", str::from_utf8(document.word(value)?).ok()?).ok()
+            }
+            b"legal_int_widths" => {
+                let widths = document
+                    .array(value)?
+                    .iter()
+                    .map(|&width| Some(document.integer(width)?.to_string()));
+                write!(out, "-n{}", widths.collect::<Option<Vec<_>>>()?.join(":")).ok()
+            }
+            _ => None,
+        }
+    }
+
+    fn type_layout(&mut self, out: &mut String, ty: TypeId, value: Attr) -> Option<()> {
+        let document = self.document;
+        // The width of `index`, which LLVM has no word for, is a plain integer.
+        let Attr::Dense(dense) = value else { return document.integer(value).map(drop) };
+        let Dense { len: len @ ..=4, element, .. } = document.dense[dense] else { return None };
+        let list = self.module.types.intern(Type::Array { len, element });
+        let list = self.constant(value, list).ok()?;
+        let numbers = (0..len).map(|index| {
+            self.member(list, index).and_then(|id| self.module.constants[id].as_int())
+        });
+        let numbers: Vec<u64> = numbers.collect::<Option<_>>()?;
+        let (letter, bits) = match (&self.module.types[ty], &numbers[..]) {
+            (Type::Ptr(space), &[size, abi, preferred, ref index @ ..]) => {
+                let index = index.first().unwrap_or(&size);
+                return write!(out, "-p{space}:{size}:{abi}:{preferred}:{index}").ok();
+            }
+            (Type::Int(bits), _) => ('i', *bits),
+            (Type::Float(kind), _) => ('f', kind.bits()),
+            _ => return None,
+        };
+        match numbers[..] {
+            [abi, preferred] if abi != preferred => {
+                write!(out, "-{letter}{bits}:{abi}:{preferred}").ok()
+            }
+            [abi] | [abi, _] => write!(out, "-{letter}{bits}:{abi}").ok(),
+            _ => None,
+        }
+    }
+
+    /// Adds an operand to `!name`.
+    pub(super) fn add_named(&mut self, name: &'static str, operand: MdValue) {
+        let (name, offset) = (Text::Borrowed(name.as_bytes()), self.offset);
+        let named = &mut self.module.metadata.named;
+        match named.iter_mut().find(|named| named.name == name) {
+            Some(named) => named.operands.push(operand),
+            None => named.push(NamedMetadata { name, operands: vec![operand], offset }),
+        }
+    }
+
+    fn add_named_strings(&mut self, name: NamedMd, strings: Vec<Text<'a>>) {
+        let items: Vec<_> =
+            strings.into_iter().map(|text| MdValue::Text(self.text(text))).collect();
+        let tuple = self.tuple(&items);
+        self.add_named(name.ll(), tuple);
+    }
+
+    pub(super) fn linker_options(&mut self, unread: &mut Unread<'_, '_>) -> Built {
+        let options = self.required(unread, "options", |attr| self.document.strings(attr))?;
+        self.add_named_strings(NamedMd::LinkerOptions, options);
+        Ok(())
+    }
+
+    pub(super) fn module_flags(&mut self, unread: &mut Unread<'_, '_>) -> Built {
+        let document = self.document;
+        for &flag in self.required(unread, "flags", |attr| document.array(attr))? {
+            let params = document.node(flag, "llvm.mlir.module_flag").map(|n| document.params(n));
+            let Some([behaviour, key, value]) = params else { return Err(self.malformed("flags")) };
+            let (Some(behaviour), Some(key)) =
+                (document.case(behaviour.value, &FLAG_BEHAVIOURS), document.string(key.value))
+            else {
+                return Err(self.malformed("flags"));
+            };
+            let value = self.flag_value(value.value).ok_or_else(|| self.malformed(&key))?;
+            self.add_flag(behaviour as i64 + 1, key, value);
+        }
+        Ok(())
+    }
+
+    pub(super) fn add_flag(&mut self, behaviour: i64, key: Text<'a>, value: MdValue) {
+        let items = [self.md_int(TypeId::I32, behaviour), MdValue::Text(self.text(key)), value];
+        let flag = self.tuple(&items);
+        self.add_named(NamedMd::ModuleFlags.ll(), flag);
+    }
+
+    fn flag_value(&mut self, value: Attr) -> Option<MdValue> {
+        let document = self.document;
+        match value {
+            Attr::String(_) => self.md_text(value),
+            Attr::Node(_) => self.profile_summary(document.node(value, "llvm.profile_summary")?),
+            Attr::Array(_) => {
+                let edges = document.array(value)?.iter().map(|&edge| self.call_graph_edge(edge));
+                let edges = edges.collect::<Option<Vec<_>>>()?;
+                Some(self.tuple(&edges))
+            }
+            _ => self.md_number(TypeId::I32, value),
+        }
+    }
+
+    fn call_graph_edge(&mut self, edge: Attr) -> Option<MdValue> {
+        let document = self.document;
+        let edge = document.node(edge, "llvm.cgprofile_entry")?;
+        let mut end = |key| match document.param(edge, key) {
+            Some(symbol) => self.address_of(symbol).ok().map(MdValue::Const),
+            None => Some(MdValue::Null),
+        };
+        let (from, to) = (end("from")?, end("to")?);
+        let count = self.md_number(TypeId::I64, document.param(edge, "count")?)?;
+        Some(self.tuple(&[from, to, count]))
+    }
+
+    fn profile_summary(&mut self, summary: NodeId) -> Option<MdValue> {
+        let document = self.document;
+        let format =
+            MdValue::Text(self.text(document.word(document.param(summary, "format")?)?.into()));
+        let mut rows = vec![self.keyed_tuple("ProfileFormat", &[format])];
+        for (name, key, _) in PROFILE_COUNTS {
+            if let Some(count) = document.param(summary, key) {
+                let count = self.md_number(TypeId::I64, count)?;
+                rows.push(self.keyed_tuple(name, &[count]));
+            }
+        }
+        if let Some(ratio) = document.param(summary, "partial_profile_ratio") {
+            let ratio = self.md_number(TypeId::DOUBLE, ratio)?;
+            rows.push(self.keyed_tuple("PartialProfileRatio", &[ratio]));
+        }
+        let details = document.param_lists(summary).find(|list| list[0].key == b"detailed_summary");
+        let details = details.unwrap_or_default().iter().map(|&Entry { value, .. }| {
+            let detail = document.node(value, "llvm.profile_summary_detailed")?;
+            let mut count = |ty, key| self.md_number(ty, document.param(detail, key)?);
+            let counts = [
+                count(TypeId::I32, "cut_off")?,
+                count(TypeId::I64, "min_count")?,
+                count(TypeId::I32, "num_counts")?,
+            ];
+            Some(self.tuple(&counts))
+        });
+        let details = details.collect::<Option<Vec<_>>>()?;
+        let details = self.tuple(&details);
+        rows.push(self.keyed_tuple("DetailedSummary", &[details]));
+        Some(self.tuple(&rows))
+    }
+}

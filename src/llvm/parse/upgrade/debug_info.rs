@@ -1,0 +1,38 @@
+//! Debug info that LLVM would not keep.
+
+use crate::diag::{Code, Findings, Problem};
+use crate::ir::{MdValue, Module};
+use crate::llvm::parse::link::DebugFault;
+
+/// The only format of debug info since LLVM 3.7.
+const VERSION: i128 = 3;
+
+pub fn drop_if_unusable(module: &mut Module<'_>, fault: DebugFault, findings: &mut Findings) {
+    let flags = module.metadata.named_operands("llvm.module.flags").iter();
+    let version =
+        flags.filter_map(|&flag| module.metadata.tuple(flag)).find_map(|flag| match *flag {
+            [_, key, value @ MdValue::Const(_)]
+                if module.md_text(key)? == b"Debug Info Version" =>
+            {
+                module.md_int(value)
+            }
+            _ => None,
+        });
+    let fault_offset = fault.map(|(offset, _)| offset);
+    let (fault, help) = match (fault, version) {
+        (None, Some(VERSION)) => return,
+        (Some((_, fault)), _) => (fault, None),
+        (None, _) => (
+            "the module does not say that its version is 3",
+            Some("add `!{i32 2, !\"Debug Info Version\", i32 3}` to `!llvm.module.flags`"),
+        ),
+    };
+    let first_dropped = module.strip_debug_info();
+    if let Some(offset) = fault_offset.or(first_dropped) {
+        let message = format!("all debug info is dropped: {fault}");
+        findings.push(Problem {
+            help: help.map(String::from),
+            ..Problem::warning(Code::InvalidDebugInfo, offset, message)
+        });
+    }
+}
