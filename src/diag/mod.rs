@@ -10,8 +10,7 @@ pub mod review;
 mod snippet;
 mod source;
 
-use std::fmt::Write;
-
+pub use crate::ir::printable;
 pub use code::Code;
 pub use ledger::{Ledger, Loss};
 pub use report::Position;
@@ -122,26 +121,4 @@ impl Findings {
             *offset = offset.saturating_add(base);
         }
     }
-}
-
-/// Bytes from the input as text that is safe on a terminal: the rest become LLVM's `\XX`.
-pub fn printable(bytes: &[u8]) -> String {
-    let mut text = String::with_capacity(bytes.len());
-    let escape = |text: &mut String, bytes: &[u8]| {
-        for byte in bytes {
-            let _ = write!(text, "\\{byte:02X}");
-        }
-    };
-    for chunk in bytes.utf8_chunks() {
-        for c in chunk.valid().chars() {
-            let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-            if c.is_control() || reorders {
-                escape(&mut text, c.encode_utf8(&mut [0; 4]).as_bytes());
-            } else {
-                text.push(c);
-            }
-        }
-        escape(&mut text, chunk.invalid());
-    }
-    text
 }

@@ -32,7 +32,7 @@ impl Symbol<'_> {
 impl fmt::Display for Symbol<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Named(text) => f.write_str(&crate::diag::printable(text)),
+            Self::Named(text) => f.write_str(&super::printable(text)),
             Self::Numbered(number) => number.fmt(f),
         }
     }

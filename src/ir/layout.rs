@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
+use super::printable;
 use super::{Align, Fields, Module, TargetType, Type, TypeId, Types};
-use crate::diag::printable;
 
 /// How a sized type lies in memory. The sizes of a scalable type are for a `vscale` of 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

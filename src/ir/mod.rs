@@ -14,6 +14,7 @@ pub mod fold;
 mod global;
 pub mod layout;
 mod metadata;
+mod printable;
 mod strip;
 mod types;
 
@@ -25,6 +26,7 @@ pub use body::*;
 pub use constant::*;
 pub use global::*;
 pub use metadata::*;
+pub use printable::printable;
 pub use types::*;
 
 /// A name or string with its escapes resolved: any bytes, borrowed from the source if possible.

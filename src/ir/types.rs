@@ -3,8 +3,7 @@
 use std::fmt::{self, Write};
 use std::ops::Index;
 
-use super::{Arena, Interner, Symbol, Text, entity};
-use crate::diag::printable;
+use super::{Arena, Interner, Symbol, Text, entity, printable};
 use crate::vocabulary::FloatKind;
 
 entity!(TypeId);

@@ -18,6 +18,7 @@ use super::token::{
 use super::types::is_type_word;
 use super::unit::OpenAttrList;
 use crate::ir::{Align, AttrSetId, AttrValue, Attribute, Text, TypeId};
+use crate::llvm::upgrade::{ANY_MEMORY, READS, old_memory_effects};
 use crate::vocabulary::{
     ALLOC_KINDS, AttrKind, AttrShape, CAPTURES, FP_CLASSES, MEMORY_LOCATIONS, MOD_REF,
 };
@@ -33,23 +34,6 @@ pub enum Place {
 }
 
 const LONGEST_REPEATED: usize = 160;
-
-/// `memory(readwrite)`.
-const ANY_MEMORY: u64 = (1 << (2 * MEMORY_LOCATIONS.len())) - 1;
-const READS: u64 = ANY_MEMORY / 3;
-
-/// The memory effects that a function attribute from before LLVM 16 allows.
-fn old_memory_effects(word: &[u8]) -> Option<u64> {
-    Some(match word {
-        b"readnone" => 0,
-        b"readonly" => READS,
-        b"writeonly" => READS << 1,
-        b"argmemonly" => 0b11,
-        b"inaccessiblememonly" => 0b1100,
-        b"inaccessiblemem_or_argmemonly" => 0b1111,
-        _ => return None,
-    })
-}
 
 /// An argument that LLVM 22 does not know may change what the attribute says.
 fn known_attribute(word: &[u8], rest: Input<'_>) -> Option<AttrKind> {

@@ -7,7 +7,6 @@ use nom::sequence::preceded;
 use super::attribute::Place;
 use super::error::Parsed;
 use super::instruction::{Operation, flags};
-use super::record::DebugIntrinsic;
 use super::state::Reader;
 use super::token::{
     Input, ROUND, SQUARE, after_keyword, keyword, list, parens, peek, string, symbol, uint32, word,
@@ -18,6 +17,7 @@ use crate::ir::{
     AttrSetId, Bundle, Call, CallId, MdValue, MetaOperand, Op, Run, Signature, Symbol, Type,
     TypeId, Value,
 };
+use crate::llvm::upgrade::DebugIntrinsic;
 use crate::vocabulary::{CallingConv, Flags, TailKind};
 
 /// The highest number of a calling convention.

@@ -37,10 +37,10 @@ mod tests;
 mod token;
 mod types;
 mod unit;
-mod upgrade;
 
 use rayon::prelude::*;
 
+use super::upgrade;
 use crate::diag::{Code, Findings, Problem};
 use crate::ir::{Module, Offset};
 use state::Reader;

@@ -14,24 +14,10 @@ use super::token::{
 use super::unit::{OpenAttrList, OpenExpression, References};
 use crate::diag::Code;
 use crate::ir::{Assignment, ExprId, Inst, MdId, MdValue, Node, Op, Record, RecordId, Run, TypeId};
-use crate::vocabulary::{Flags, RecordKind, dwarf};
-
-/// A function whose calls are debug records.
-#[derive(Clone, Copy)]
-pub struct DebugIntrinsic {
-    kind: RecordKind,
-    /// `llvm.dbg.addr`, which is a value record of what its operand points to.
-    deref: bool,
-}
+use crate::llvm::upgrade::{DebugIntrinsic, with_deref};
+use crate::vocabulary::{Flags, RecordKind};
 
 impl DebugIntrinsic {
-    pub fn named(name: &[u8]) -> Option<Self> {
-        match name.strip_prefix(b"llvm.dbg.")? {
-            b"addr" => Some(Self { kind: RecordKind::Value, deref: true }),
-            suffix => Some(Self { kind: RecordKind::from_ll(suffix)?, deref: false }),
-        }
-    }
-
     /// Takes the name of one, if that is next.
     #[inline]
     pub fn callee(i: Input<'_>) -> Option<(Input<'_>, Self)> {
@@ -41,14 +27,6 @@ impl DebugIntrinsic {
         let (i, name) = symbol(b'@', i).ok()?;
         Some((i, Self::named(name.text()?)?))
     }
-}
-
-/// `expression` with a `DW_OP_deref` at its end, but before any `stack_value` or fragment.
-pub fn with_deref(expression: &[u64]) -> Box<[u64]> {
-    let closing = [dwarf::op::OP_stack_value, dwarf::op::OP_LLVM_fragment].map(u64::from);
-    let open = dwarf::operations(expression).take_while(|op| !closing.contains(&op[0]));
-    let (before, after) = expression.split_at(open.map(<[u64]>::len).sum());
-    [before, &[dwarf::op::OP_deref.into()], after].concat().into()
 }
 
 fn label_record(label: MdId) -> Record {

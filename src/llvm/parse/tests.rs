@@ -5,7 +5,7 @@ use crate::ir::{ConstKind, GlobalKind, MAX_NESTING, MdId, MdValue, Module};
 use crate::vocabulary::{AttrKind, BinaryOp, CastOp, DiField, DiKind, Flags, Linkage, RmwOp};
 
 fn read(source: &[u8], stretches: usize) -> (Option<Module<'_>>, Findings) {
-    let pool = crate::api::job::thread_pool(2).unwrap();
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(2).stack_size(64 << 20).build().unwrap();
     let mut findings = Findings::default();
     (pool.install(|| parse_in_stretches(source, |_, _| stretches, &mut findings)), findings)
 }

@@ -15,13 +15,11 @@ use rayon::prelude::*;
 use super::unit::{OrderedMap, Unit};
 use crate::diag::Findings;
 use crate::ir::{Entity, GlobalId, MdValue, Module, NamedMetadata, Node, Offset};
+use crate::llvm::upgrade::DebugFault;
 use numbers::{NodeNumbers, report_undefined};
 use patch::close_expressions;
 use symbols::Symbols;
 use tables::{Groups, Renumbering};
-
-/// A reason to drop all debug info, and where it lies.
-pub type DebugFault = Option<(Offset, &'static str)>;
 
 /// The module means something only if `findings` has no error afterwards.
 pub fn link<'a>(

@@ -2,15 +2,14 @@
 
 use rustc_hash::FxHashMap;
 
-use super::DebugFault;
 use super::numbers::NodeNumbers;
 use super::tables::Renumbering;
 use crate::ir::{
     Attachment, AttachmentKind, Body, ConstId, Entity, ExprId, Global, GlobalKind, MdId, MdValue,
     MetaOperand, Module, NodeMut, Offset, Op, TextId, TypeId, Value,
 };
-use crate::llvm::parse::record::with_deref;
 use crate::llvm::parse::unit::{NodeRef, References, Unit};
+use crate::llvm::upgrade::{DebugFault, with_deref};
 
 pub struct Patcher<'p> {
     map: &'p Renumbering,

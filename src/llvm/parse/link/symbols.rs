@@ -11,9 +11,9 @@ use crate::ir::{
     Symbol, Text, Type, TypeId,
 };
 use crate::llvm::parse::error::excerpt;
-use crate::llvm::parse::record::DebugIntrinsic;
 use crate::llvm::parse::state::report;
 use crate::llvm::parse::unit::{GlobalUse, Unit};
+use crate::llvm::upgrade::DebugIntrinsic;
 
 /// Where a global lies before the units are joined.
 #[derive(Clone, Copy)]

@@ -9,7 +9,7 @@ use crate::ir::{
     ConstKind, ExprId, GlobalId, GlobalKind, Module, Op, Type, TypeId,
 };
 use crate::llvm::parse::unit::{GroupNumbers, OpenAttrList, Unit};
-use crate::llvm::parse::upgrade::upgrade_function_attributes;
+use crate::llvm::upgrade::upgrade_function_attributes;
 use crate::vocabulary::AttrKind;
 
 /// A table from a unit's ids to the module's.

@@ -1,35 +1,12 @@
-//! Old attributes, sections and constructor lists.
+//! Old sections and constructor lists.
 
 use bstr::ByteSlice;
 use rustc_hash::FxHashMap;
 
 use crate::ir::{
-    AttrListId, AttrValue, Attribute, Attributes, ConstId, ConstKind, Fields, GlobalKind, Module,
-    Text, Type, TypeId,
+    AttrListId, Attribute, Attributes, ConstId, ConstKind, Fields, GlobalKind, Module, Text, Type,
+    TypeId,
 };
-use crate::vocabulary::AttrKind;
-
-/// Replaces the string attributes that have since got another form.
-pub fn upgrade_function_attributes(attributes: &mut Vec<Attribute<'_>>) {
-    let mut take = |name: &str| {
-        let is_named = |found: &mut Attribute<'_>| matches!(found, Attribute::Custom(key, _) if **key == *name.as_bytes());
-        let last = attributes.extract_if(.., is_named).last()?;
-        Some(matches!(last, Attribute::Custom(_, value) if *value == *b"true"))
-    };
-    let frame_pointer =
-        match (take("no-frame-pointer-elim"), take("no-frame-pointer-elim-non-leaf")) {
-            (Some(true), _) => Some("all"),
-            (_, Some(_)) => Some("non-leaf"),
-            (Some(false), None) => Some("none"),
-            (None, None) => None,
-        };
-    if take("null-pointer-is-valid") == Some(true) {
-        attributes.push(Attribute::Known(AttrKind::NullPointerIsValid, AttrValue::Unit));
-    }
-    if let Some(value) = frame_pointer {
-        attributes.push(Attribute::Custom(b"frame-pointer".into(), value.as_bytes().into()));
-    }
-}
 
 pub fn upgrade(module: &mut Module<'_>) {
     let mut sections = FxHashMap::default();

@@ -1,16 +1,20 @@
 //! Rewrites what older releases of LLVM spelled otherwise, as LLVM 22 does when it reads a module.
 //!
-//! Old syntax is dealt with where it is parsed, and old intrinsics in `intrinsic`.
+//! Each reader calls [`upgrade`] on its finished module, and the rest while it reads, since the IR
+//! cannot hold those old forms. Old intrinsics are dealt with in `intrinsic`.
 
+mod attributes;
+mod debug_call;
 mod debug_info;
 mod globals;
 mod module_flags;
 mod nvvm;
 mod tbaa;
 
-pub use globals::upgrade_function_attributes;
+pub use attributes::{ANY_MEMORY, READS, old_memory_effects, upgrade_function_attributes};
+pub use debug_call::{DebugIntrinsic, with_deref};
+pub use debug_info::DebugFault;
 
-use super::link::DebugFault;
 use crate::diag::Findings;
 use crate::ir::Module;
 

@@ -1,8 +1,10 @@
 //! Debug info that LLVM would not keep.
 
 use crate::diag::{Code, Findings, Problem};
-use crate::ir::{MdValue, Module};
-use crate::llvm::parse::link::DebugFault;
+use crate::ir::{MdValue, Module, Offset};
+
+/// A reason to drop all debug info, and where it lies.
+pub type DebugFault = Option<(Offset, &'static str)>;
 
 /// The only format of debug info since LLVM 3.7.
 const VERSION: i128 = 3;
