@@ -1,10 +1,12 @@
-//! Facts about a function's control flow, shared by the verifier, the passes and the converter.
+//! Facts about a function's code, shared by the verifier, the passes and the converter.
 
 mod cfg;
 mod dominators;
+mod record_event;
 
 pub use cfg::Cfg;
 pub use dominators::Dominators;
+pub use record_event::{record_event, variable_name};
 
 use crate::ir::{BlockId, Entity};
 

@@ -65,6 +65,10 @@ pub struct DataLayout {
     pub alloca_address_space: u32,
     pub program_address_space: u32,
     pub global_address_space: u32,
+    /// The address spaces whose pointers are more than their bits, or not always the same bits.
+    pub non_integral_spaces: Vec<u32>,
+    /// Whether memory holds part of some pointers beside their bytes, as with CHERI's tags.
+    pub has_tagged_memory: bool,
     /// By width in bits.
     integers: std::collections::BTreeMap<u32, Alignments>,
     floats: FxHashMap<u64, Alignments>,
@@ -87,6 +91,8 @@ impl Default for DataLayout {
             alloca_address_space: 0,
             program_address_space: 0,
             global_address_space: 0,
+            non_integral_spaces: Vec::new(),
+            has_tagged_memory: false,
             integers: [natural(8), natural(16), natural(32), (64, Alignments::logs(2, 3))].into(),
             floats: FxHashMap::default(),
             vectors: FxHashMap::default(),
@@ -125,9 +131,12 @@ impl DataLayout {
             (b'S', [b"0"]) | (b's', _) => {}
             (b'S', &[bits]) | (b'F', [[b'i' | b'n', bits @ ..]]) => _ = alignment(bits)?,
             (b'm', [b"", [b'e' | b'l' | b'o' | b'm' | b'x' | b'w' | b'a']]) => {}
-            (b'n', [b"i", sizes @ ..] | sizes) => {
-                sizes.iter().try_for_each(|size| width(size).map(drop))?;
+            (b'n', [b"i", spaces @ ..]) => {
+                for space in spaces {
+                    self.non_integral_spaces.push(width(space)?);
+                }
             }
+            (b'n', sizes) => sizes.iter().try_for_each(|size| width(size).map(drop))?,
             (b'a', [b"" | b"0", b"0", preferred @ ..]) => {
                 self.aggregates = alignments(b"8", preferred)?;
             }
@@ -163,9 +172,11 @@ impl DataLayout {
     /// What follows `p`: flags, a number and a name, each optional.
     fn read_pointer_space(&mut self, text: &[u8]) -> Result<u32, &'static str> {
         let flags = text.iter().take_while(|byte| matches!(byte, b'u' | b'e')).count();
-        let text = &text[flags..];
+        let (flags, text) = text.split_at(flags);
         let (digits, name) = text.split_at(text.iter().take_while(|b| b.is_ascii_digit()).count());
         let space = if digits.is_empty() { 0 } else { number(digits)? };
+        self.non_integral_spaces.extend(flags.first().map(|_| space));
+        self.has_tagged_memory |= flags.contains(&b'e');
         match name {
             [] => {}
             [b'(', name @ .., b')'] => _ = self.space_names.insert(name.into(), space),

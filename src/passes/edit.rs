@@ -4,12 +4,12 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Context, records};
+use crate::analysis::record_event;
 use crate::diag::Fate;
 use crate::ir::{
     Arena, Arg, Block, BlockId, Body, ConstKind, Entity, GlobalId, Inst, InstId, MetaOperand,
     NameId, Op, Run, TypeId, Value,
 };
-use crate::to_mlir::placement::record_event;
 use crate::vocabulary::Flags;
 
 #[derive(Clone, Copy, Default)]

@@ -2,9 +2,8 @@
 
 use std::io::{self, Write};
 
-use super::event::variable_name;
 use super::{Change, decide};
-use crate::analysis::{Cfg, Dominators};
+use crate::analysis::{Cfg, Dominators, variable_name};
 use crate::diag::{Ledger, printable};
 use crate::ir::{BlockId, Body, ConstKind, Entity, GlobalId, Module, Op, TypeId};
 use crate::options::DebugPlacement;

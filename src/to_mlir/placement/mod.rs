@@ -4,16 +4,13 @@
 //! only notes the records; this phase says what becomes of each, and the printer merges them in.
 
 mod arglist;
-mod event;
 pub mod graph;
 mod position;
 mod slots;
 #[cfg(test)]
 mod tests;
 
-pub use event::record_event;
-
-use crate::analysis::Cfg;
+use crate::analysis::{Cfg, record_event};
 use crate::diag::{Code, Fate, Findings, Ledger};
 use crate::ir::{Body, ExprId, GlobalId, Inst, InstId, MdId, Module, Op, Type, TypeId, Value};
 use crate::ir::{ConstId, ConstKind, Record, RecordId};

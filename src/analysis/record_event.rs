@@ -1,8 +1,7 @@
-//! Describes a record for the report.
+//! Describes a debug record for the report.
 
-use super::record_of;
 use crate::diag::{Fate, RecordEvent, printable};
-use crate::ir::{Body, GlobalId, Inst, MdId, Module};
+use crate::ir::{Body, GlobalId, Inst, MdId, Module, Op};
 use crate::vocabulary::DiField;
 
 /// What became of `record`, an instruction of `body`, with its names and places spelled out.
@@ -30,7 +29,8 @@ pub fn record_event(
 }
 
 pub fn variable_name(module: &Module<'_>, body: &Body<'_>, record: &Inst) -> String {
-    text_of(module, record_of(body, record).map(|(_, record)| record.variable), DiField::Name)
+    let Op::Record(record) = record.op else { return String::new() };
+    text_of(module, Some(body.records[record].variable), DiField::Name)
 }
 
 fn text_of(module: &Module<'_>, node: Option<MdId>, field: DiField) -> String {
