@@ -20,6 +20,10 @@ pub fn push_type(out: &mut Vec<u8>, types: &Types<'_>, ty: TypeId) {
             out.push(b'i');
             push_int(out, *bits);
         }
+        Type::Byte(bits) => {
+            out.push(b'b');
+            push_int(out, *bits);
+        }
         Type::Ptr(space) => {
             out.push(b'p');
             push_int(out, *space);

@@ -17,18 +17,18 @@ pub struct Constant<'a> {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum ConstKind<'a> {
-    /// The zero-extended bits of an integer whose type has at most 64.
+    /// The zero-extended bits of an integer or byte whose type has at most 64.
     Int(u64),
     /// The bits of an integer of a wider type.
     WideInt(Box<BigUint>),
     /// The bits in the type's own format, low half first, as `APFloat::bitcastToAPInt` has them.
     Float([u64; 2]),
-    /// `null`, `none` or `zeroinitializer`; never of an integer or floating-point type.
+    /// `null`, `none` or `zeroinitializer`; never of an integer, byte or floating-point type.
     Zero,
     Undef,
     Poison,
     Global(GlobalId),
-    /// An array of `i8` that is not all zero.
+    /// An array of `i8` or `b8` that is not all zero.
     Bytes(Text<'a>),
     /// The bits of the numbers in a table (see `Types::table_element`), which are not all zero.
     Numbers(Box<[u64]>),
@@ -140,7 +140,7 @@ impl<'a> Constants<'a> {
 
     /// `value`, cut or sign-extended to the integer type `ty`.
     pub fn int(&mut self, types: &Types<'_>, ty: TypeId, value: i64) -> ConstId {
-        match types.int_bits(ty) {
+        match types.int_or_byte_bits(ty) {
             Some(width @ ..=64) => self.intern(ty, ConstKind::Int(low_bits(value as u64, width))),
             _ => self.big_int(types, ty, &value.into()),
         }
@@ -148,7 +148,7 @@ impl<'a> Constants<'a> {
 
     /// `value`, cut to the integer type `ty`.
     pub fn big_int(&mut self, types: &Types<'_>, ty: TypeId, value: &BigInt) -> ConstId {
-        let width = types.int_bits(ty).unwrap_or(64);
+        let width = types.int_or_byte_bits(ty).unwrap_or(64);
         let bits = match value.to_biguint() {
             Some(bits) if bits.bits() <= width.into() => bits,
             _ => (value & ((BigInt::from(1) << width) - 1u8)).into_parts().1,
@@ -162,7 +162,7 @@ impl<'a> Constants<'a> {
 
     pub fn zero(&mut self, types: &Types<'_>, ty: TypeId) -> ConstId {
         match types[ty] {
-            Type::Int(_) => self.int(types, ty, 0),
+            Type::Int(_) | Type::Byte(_) => self.int(types, ty, 0),
             Type::Float(_) => self.intern(ty, ConstKind::Float([0, 0])),
             _ => self.intern(ty, ConstKind::Zero),
         }
@@ -190,7 +190,7 @@ impl<'a> Constants<'a> {
             Type::Vector { .. } if elements.iter().all(|&element| element == elements[0]) => {
                 Some(ConstKind::Splat(elements[0]))
             }
-            Type::Array { element: TypeId::I8, .. } => {
+            Type::Array { element, .. } if types.int_or_byte_bits(element) == Some(8) => {
                 let bytes = elements.iter().map(|&element| Some(self[element].as_int()? as u8));
                 Some(ConstKind::Bytes(bytes.collect::<Option<Vec<u8>>>()?.into()))
             }

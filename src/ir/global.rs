@@ -69,6 +69,8 @@ pub struct Properties<'a> {
     pub thread_local: Option<ThreadLocal>,
     pub unnamed_addr: Option<UnnamedAddr>,
     pub align: Option<Align>,
+    /// A function's `prefalign`.
+    pub preferred_align: Option<Align>,
     pub comdat: Option<ComdatId>,
     pub section: Option<Text<'a>>,
     pub partition: Option<Text<'a>>,

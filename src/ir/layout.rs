@@ -73,6 +73,8 @@ pub struct DataLayout {
     integers: std::collections::BTreeMap<u32, Alignments>,
     floats: FxHashMap<u64, Alignments>,
     vectors: FxHashMap<u64, Alignments>,
+    /// Vectors of a size that is not listed are aligned as their elements are.
+    vectors_follow_elements: bool,
     aggregates: Alignments,
     /// By address space; 0 is always there.
     pointers: FxHashMap<u32, Pointer>,
@@ -96,6 +98,7 @@ impl Default for DataLayout {
             integers: [natural(8), natural(16), natural(32), (64, Alignments::logs(2, 3))].into(),
             floats: FxHashMap::default(),
             vectors: FxHashMap::default(),
+            vectors_follow_elements: false,
             aggregates: Alignments::logs(0, 3),
             pointers: [(0, pointer)].into_iter().collect(),
             space_names: FxHashMap::default(),
@@ -125,6 +128,7 @@ impl DataLayout {
         let parts: Vec<&[u8]> = rest.split(|&byte| byte == b':').collect();
         match (letter, &parts[..]) {
             (b'e' | b'E', [b""]) => self.big_endian = letter == b'E',
+            (b'v', [b"e"]) => self.vectors_follow_elements = true,
             (b'A', [space]) => self.alloca_address_space = number(space)?,
             (b'P', [space]) => self.program_address_space = number(space)?,
             (b'G', [space]) => self.global_address_space = number(space)?,
@@ -275,14 +279,18 @@ impl DataLayout {
         match &types[ty] {
             Type::Void | Type::Label | Type::Metadata | Type::Token | Type::Function(_) => None,
             Type::X86Amx => Some(Alignments::logs(6, 6).of_size(8192)),
-            Type::Int(bits) => {
+            Type::Int(bits) | Type::Byte(bits) => {
                 let next = self.integers.range(bits..).next().or(self.integers.last_key_value());
                 Some(next?.1.of_size((*bits).into()))
             }
             Type::Float(kind) => Some(exact_or_natural(&self.floats, kind.bits().into())),
             Type::Ptr(space) => Some(self.pointer_layout(*space)),
             Type::Vector { len, scalable, element } => {
-                let bits = self.known(types, *element)?.bits.saturating_mul((*len).into());
+                let element = self.known(types, *element)?;
+                let bits = element.bits.saturating_mul((*len).into());
+                if self.vectors_follow_elements && !self.vectors.contains_key(&bits) {
+                    return Some(TypeLayout { bits, scalable: *scalable, ..element });
+                }
                 Some(self.vector_layout(bits, *scalable))
             }
             Type::Target(target) => self.target_layout(types, target),

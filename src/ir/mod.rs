@@ -1,4 +1,4 @@
-//! The IR that every reader makes and every writer takes: LLVM 22's, in flat tables.
+//! The IR that every reader makes and every writer takes: LLVM 22's and what 23 adds, in flat tables.
 //!
 //! Older syntax is upgraded on the way in, so pointers are opaque, `llvm.dbg.*` calls are debug
 //! records, attribute groups are merged into their users and every memory access has an alignment.
@@ -43,6 +43,15 @@ entity!(
     TextId
 );
 
+/// The properties of one `module asm` block. One that is not given is empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct AsmTarget<'a> {
+    /// A stretch of [`Module::asm`].
+    pub lines: Run,
+    pub features: Text<'a>,
+    pub cpu: Text<'a>,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Module<'a> {
     pub source_filename: Option<Text<'a>>,
@@ -50,6 +59,8 @@ pub struct Module<'a> {
     pub triple: Option<Text<'a>>,
     /// One entry per `module asm` line.
     pub asm: Vec<Text<'a>>,
+    /// For the lines of `asm` that say how to assemble them, in order.
+    pub asm_targets: Vec<AsmTarget<'a>>,
     pub comdats: Arena<ComdatId, Comdat<'a>>,
     /// Variables, functions, aliases and ifuncs, in the order of their definitions.
     pub globals: Arena<GlobalId, Global<'a>>,

@@ -20,6 +20,8 @@ pub enum Type<'a> {
     Token,
     X86Amx,
     Int(u32),
+    /// So many bits of raw memory, which may hold a pointer or be poison in part. Since LLVM 23.
+    Byte(u32),
     Float(FloatKind),
     /// A pointer into this address space.
     Ptr(u32),
@@ -115,6 +117,14 @@ impl<'a> Types<'a> {
     pub fn int_bits(&self, ty: TypeId) -> Option<u32> {
         match self[ty] {
             Type::Int(bits) => Some(bits),
+            _ => None,
+        }
+    }
+
+    /// The width of an integer or byte type. The constants of both are held as integers.
+    pub fn int_or_byte_bits(&self, ty: TypeId) -> Option<u32> {
+        match self[ty] {
+            Type::Int(bits) | Type::Byte(bits) => Some(bits),
             _ => None,
         }
     }
@@ -234,6 +244,7 @@ impl Types<'_> {
             Type::Token => text.write_str("token"),
             Type::X86Amx => text.write_str("x86_amx"),
             Type::Int(bits) => write!(text, "i{bits}"),
+            Type::Byte(bits) => write!(text, "b{bits}"),
             Type::Float(kind) => text.write_str(kind.ll()),
             Type::Ptr(0) => text.write_str("ptr"),
             Type::Ptr(space) => write!(text, "ptr addrspace({space})"),

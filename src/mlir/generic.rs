@@ -316,7 +316,7 @@ impl<'d, 'a> Printer<'d, 'a> {
         }
         let types = self.types;
         match &types[ty] {
-            Type::Int(bits) => self.put("i").number(*bits),
+            Type::Int(bits) | Type::Byte(bits) => self.put("i").number(*bits),
             Type::Float(kind) => self.put(kind.mlir()),
             Type::Vector { len, scalable, element } => {
                 let (open, close) = if *scalable { ("vector<[", "]x") } else { ("vector<", "x") };

@@ -220,7 +220,7 @@ impl Builder<'_> {
             Type::Metadata => append!(out, "!llvm.metadata"),
             Type::Token => append!(out, "!llvm.token"),
             Type::X86Amx => append!(out, "!llvm.x86_amx"),
-            Type::Int(bits) => append!(out, "i", *bits),
+            Type::Int(bits) | Type::Byte(bits) => append!(out, "i", *bits),
             Type::Float(kind) => append!(out, kind.mlir()),
             Type::Ptr(0) => append!(out, "!llvm.ptr"),
             Type::Ptr(space) => append!(out, "!llvm.ptr<", *space, ">"),

@@ -82,6 +82,9 @@ impl Verifier<'_, '_> {
             Dereferenceable | DereferenceableOrNull => {
                 (is_load || is_from_integer) && self.is_pointer(inst.ty)
             }
+            NoFpClass => is_load && self.holds_floats(inst.ty),
+            InlineHistory => is_call,
+            MemCacheHint => is_access || is_call,
             Nofree => is_from_integer,
             Fpmath => self.holds_floats(inst.ty),
             Memprof | Callsite | CalleeType | AllocToken => is_call,
@@ -257,8 +260,11 @@ impl Verifier<'_, '_> {
             let scope = fields(scope, 2).ok_or_else(|| {
                 fault!("an alias scope must hold itself or a string, a domain, and at most a name")
             })?;
+            // After LLVM 23, a flag may say that the scopes of a domain are disjoint.
+            let is_flag = |item| matches!(item, MdValue::Const(id) if self.module.constants[id].ty == TypeId::I1);
             ensure!(
-                fields(scope[1], 1).is_some(),
+                fields(scope[1], 1).is_some()
+                    || fields(scope[1], 2).is_some_and(|domain| is_flag(domain[1])),
                 "an alias domain must hold itself or a string, and at most a name"
             );
         }

@@ -34,12 +34,12 @@ impl Kinds {
     }
 }
 
-const ON_INTEGERS: Kinds = Kinds::of(&[SExt, ZExt, AllocAlign]);
+const EXTENSIONS: Kinds = Kinds::of(&[SExt, ZExt]);
 #[rustfmt::skip]
 const ON_POINTERS: Kinds = Kinds::of(&[
-    AllocatedPointer, ByRef, ByVal, Captures, DeadOnReturn, DeadOnUnwind, Dereferenceable,
-    DereferenceableOrNull, ElementType, InAlloca, Initializes, Nest, NoAlias, NonNull, Preallocated,
-    ReadNone, ReadOnly, StructRet, SwiftError, Writable,
+    AllocatedPointer, ByRef, ByVal, Captures, DeadOnReturn, DeadOnReturnBytes, DeadOnUnwind,
+    Dereferenceable, DereferenceableOrNull, ElementType, InAlloca, Initializes, Nest, NoAlias,
+    NonNull, Preallocated, ReadNone, ReadOnly, StructRet, SwiftError, Writable,
 ]);
 /// At most one parameter has each of these.
 const UNIQUE: Kinds = Kinds::of(&[Nest, Returned, StructRet, SwiftSelf, SwiftAsync, SwiftError]);
@@ -153,7 +153,8 @@ impl Verifier<'_, '_> {
         let kinds = self.attributes.kinds(set);
         let unless = |fits: bool, needing: Kinds| kinds.shared(needing).filter(|_| !fits);
         let lone = |kind, fits: &dyn Fn() -> bool| (kinds.has(kind) && !fits()).then_some(kind);
-        let misfit = unless(self.is_integer(ty), ON_INTEGERS)
+        let misfit = unless(self.module.types.int_or_byte_bits(ty).is_some(), EXTENSIONS)
+            .or_else(|| lone(AllocAlign, &|| self.is_integer(ty)))
             .or_else(|| unless(self.is_pointer(ty), ON_POINTERS))
             .or_else(|| lone(NoUndef, &|| ty != TypeId::VOID))
             .or_else(|| lone(Align, &|| matches!(self.scalar(ty), Type::Ptr(_))))

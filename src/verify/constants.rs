@@ -82,11 +82,11 @@ impl Verifier<'_, '_> {
             }
             (ConstKind::Aggregate(elements), _) => return self.aggregate(ty, elements),
             (&ConstKind::Splat(lane), &Type::Vector { element, .. }) => type_of(lane) == element,
-            (ConstKind::Int(_), &Type::Int(bits)) => bits <= 64,
-            (ConstKind::WideInt(_), &Type::Int(bits)) => bits > 64,
+            (ConstKind::Int(_), &Type::Int(bits) | &Type::Byte(bits)) => bits <= 64,
+            (ConstKind::WideInt(_), &Type::Int(bits) | &Type::Byte(bits)) => bits > 64,
             (ConstKind::Float(_), Type::Float(_)) => true,
             (ConstKind::Bytes(bytes), &Type::Array { len, element }) => {
-                element == TypeId::I8 && bytes.len() as u64 == len
+                module.types.int_or_byte_bits(element) == Some(8) && bytes.len() as u64 == len
             }
             (ConstKind::Numbers(numbers), &Type::Array { len, .. }) => numbers.len() as u64 == len,
             (ConstKind::Zero | ConstKind::Undef | ConstKind::Poison, kind) => {

@@ -56,7 +56,11 @@ impl Verifier<'_, '_> {
         let own = self.attributes.kinds(list.function);
         let any_param = |kind| list.params.iter().any(|&set| self.attributes.kinds(set).has(kind));
         ensure!(!own.has(AttrKind::Builtin), "`builtin` applies only to calls");
-        ensure!(!any_param(AttrKind::ElementType), "`elementtype` applies only to calls");
+        ensure!(
+            !any_param(AttrKind::ElementType)
+                && !self.attributes.kinds(list.result).has(AttrKind::ElementType),
+            "`elementtype` applies only to calls"
+        );
         ensure!(
             !own.has(AttrKind::JumpTable)
                 || global.properties.unnamed_addr == Some(UnnamedAddr::Global),

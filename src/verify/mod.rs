@@ -1,7 +1,7 @@
 //! Checks that a module makes sense, whichever reader or pass made it.
 //!
 //! The readers have checked names, numbering and that each block ends in one terminator. The rest
-//! is checked here, and nothing that LLVM 22 accepts is refused:
+//! is checked here, and nothing that LLVM 22 or 23 accepts is refused:
 //!
 //! - `types`: what a type may hold, and that no struct holds itself;
 //! - `constants`, `operation`: the operand and result types of constants and instructions, casts,

@@ -89,14 +89,14 @@ impl Verifier<'_, '_> {
                 }
                 self.expect_result(op, self.is_pointer(result), result)
             }
-            Op::Load(access) => self.access(op, access, ty(0), result),
-            Op::Store(access) => self.access(op, access, ty(1), ty(0)),
+            Op::Load(access) => self.access(it, access, ty(0), result),
+            Op::Store(access) => self.access(it, access, ty(1), ty(0)),
             Op::AtomicRmw(access) => {
-                self.access(op, access, ty(0), ty(1))?;
+                self.access(it, access, ty(0), ty(1))?;
                 self.expect_type("the result", result, ty(1))
             }
             Op::CmpXchg(access) => {
-                self.access(op, access, ty(0), ty(1))?;
+                self.access(it, access, ty(0), ty(1))?;
                 self.expect_type("the new value", ty(2), ty(1))?;
                 let fields = self.module.types.fields(result);
                 let fits = fields.is_some_and(|fields| *fields.types == [ty(1), TypeId::I1]);
@@ -164,6 +164,7 @@ impl Verifier<'_, '_> {
                 let lanes = |ty| self.shape(ty).unwrap_or((1, false));
                 a == b && lanes(from) == lanes(to)
             }
+            (BitCast, Ptr(_), Byte(_)) | (BitCast, Byte(_), Ptr(_)) => true,
             (BitCast, Ptr(_) | Array { .. } | Struct(_) | Named(_), _) | (BitCast, _, Ptr(_)) => {
                 false
             }
@@ -192,7 +193,7 @@ impl Verifier<'_, '_> {
     pub(super) fn bits(&self, ty: TypeId) -> Option<(u64, bool)> {
         let (lanes, scalable) = self.shape(ty).unwrap_or((1, false));
         let bits = match *self.scalar(ty) {
-            Type::Int(bits) => bits,
+            Type::Int(bits) | Type::Byte(bits) => bits,
             Type::Float(kind) => kind.bits(),
             Type::Ptr(space) => self.layout.pointer_bits(space),
             Type::X86Amx => 8192,
@@ -202,7 +203,8 @@ impl Verifier<'_, '_> {
     }
 
     #[inline]
-    fn access(&self, op: Op, access: Access, address: TypeId, value: TypeId) -> Check {
+    fn access(&self, it: &Operation<'_>, access: Access, address: TypeId, value: TypeId) -> Check {
+        let op = it.op;
         self.expect_operand(op, self.is_pointer(address), address)?;
         self.expect_sized(op, value)?;
         if access.ordering.is_none() && matches!(op, Op::Load(_) | Op::Store(_)) {
@@ -210,16 +212,21 @@ impl Verifier<'_, '_> {
             return Ok(());
         }
         orderings(op, access)?;
-        use RmwOp::*;
         let is_vector = self.shape(value).is_some();
+        let elementwise = it.flags.contains(Flags::ELEMENTWISE);
+        ensure!(
+            !elementwise || is_vector && access.ordering != Some(Ordering::SeqCst),
+            "`elementwise` needs a vector, and an ordering weaker than `seq_cst`"
+        );
         let fits = match (op, access.rmw, self.scalar(value)) {
-            (Op::CmpXchg(_), _, scalar) => !is_vector && !matches!(scalar, Type::Float(_)),
-            (_, None, _) => true,
-            (_, Some(Xchg), _) => !is_vector,
-            (_, Some(FAdd | FSub | FMax | FMin | FMaximum | FMinimum), scalar) => {
-                matches!(scalar, Type::Float(_))
+            (Op::CmpXchg(_), _, scalar) => {
+                !is_vector && matches!(scalar, Type::Int(_) | Type::Ptr(_))
             }
-            _ => self.is_integer(value),
+            (_, None, _) => true,
+            (_, _, Type::Byte(_)) => false,
+            (_, Some(RmwOp::Xchg), _) => !is_vector || elementwise,
+            (_, Some(rmw), scalar) if rmw.is_float() => matches!(scalar, Type::Float(_)),
+            (_, _, scalar) => matches!(scalar, Type::Int(_)),
         };
         let size = self.bits(value).filter(|&(_, scalable)| fits && !scalable);
         ensure!(

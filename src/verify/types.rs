@@ -59,7 +59,7 @@ impl TypeFacts {
         let holds_scalable = held().any(|part| part.scalable);
         let (sized, scalable) = match &types[ty] {
             Type::Int(_) | Type::Float(_) | Type::Ptr(_) | Type::X86Amx => (true, false),
-            Type::Target(_) => (true, false),
+            Type::Byte(_) | Type::Target(_) => (true, false),
             Type::Vector { scalable, .. } => (true, *scalable),
             Type::Array { element, .. } => (self.0[*element].sized, holds_scalable),
             Type::Struct(_) | Type::Named(_) => {
@@ -122,13 +122,14 @@ fn check_parts(module: &Module<'_>, ty: TypeId) -> Check {
     let types = &module.types;
     let is_data = |part| !matches!(types[part], Void | Label | Metadata | Token | Function(_));
     let misfit = match &types[ty] {
-        Int(bits) => {
+        Int(bits) | Byte(bits) => {
             ensure!((1..=MAX_INT_BITS).contains(bits), "an integer cannot have {bits} bits");
             None
         }
         &Vector { len, element, .. } => {
             ensure!(len > 0, "a vector needs at least one element");
-            (!matches!(types[element], Int(_) | Float(_) | Ptr(_) | Target(_))).then_some(element)
+            (!matches!(types[element], Int(_) | Byte(_) | Float(_) | Ptr(_) | Target(_)))
+                .then_some(element)
         }
         &Array { element, .. } => {
             (!is_data(element) || types[element] == X86Amx).then_some(element)

@@ -24,7 +24,18 @@ pub enum AttrShape {
     UwTable,
     /// The minimum in the high half; the maximum, or zero, in the low.
     VScaleRange,
+    /// Two bits of [`DENORMAL_MODES`] for results and two for inputs, lowest first, and above them
+    /// the same for `float`.
+    Denormal,
 }
+
+/// Each mode as `denormal_fpenv` spells it, and as `"denormal-fp-math"` did before LLVM 23.
+pub const DENORMAL_MODES: [(&str, &str); 4] = [
+    ("ieee", "ieee"),
+    ("preservesign", "preserve-sign"),
+    ("positivezero", "positive-zero"),
+    ("dynamic", "dynamic"),
+];
 
 pub const MOD_REF: [&str; 4] = ["none", "read", "write", "readwrite"];
 
@@ -115,11 +126,14 @@ attributes! {
     CoroElideSafe = "coro_elide_safe", Unit, FUNCTION;
     CoroDestroyOnlyWhenComplete = "coro_only_destroy_when_complete", Unit, FUNCTION;
     DeadOnReturn = "dead_on_return", Unit, PARAM;
+    DeadOnReturnBytes = "dead_on_return(N)", Int, PARAM;
     DeadOnUnwind = "dead_on_unwind", Unit, PARAM;
+    DenormalFpEnv = "denormal_fpenv", Denormal, FUNCTION;
     Dereferenceable = "dereferenceable", Int, PARAM | RESULT;
     DereferenceableOrNull = "dereferenceable_or_null", Int, PARAM | RESULT;
     DisableSanitizerInstrumentation = "disable_sanitizer_instrumentation", Unit, FUNCTION;
-    ElementType = "elementtype", Type, PARAM;
+    ElementType = "elementtype", Type, PARAM | RESULT;
+    Flatten = "flatten", Unit, FUNCTION;
     FnRetThunkExtern = "fn_ret_thunk_extern", Unit, FUNCTION;
     Hot = "hot", Unit, FUNCTION;
     HybridPatchable = "hybrid_patchable", Unit, FUNCTION;
@@ -146,9 +160,11 @@ attributes! {
     NoFree = "nofree", Unit, FUNCTION | PARAM;
     NoImplicitFloat = "noimplicitfloat", Unit, FUNCTION;
     NoInline = "noinline", Unit, FUNCTION;
+    NoIpa = "noipa", Unit, FUNCTION;
     NoMerge = "nomerge", Unit, FUNCTION;
     NonLazyBind = "nonlazybind", Unit, FUNCTION;
     NonNull = "nonnull", Unit, PARAM | RESULT;
+    NoOutline = "nooutline", Unit, FUNCTION;
     NoProfile = "noprofile", Unit, FUNCTION;
     NoRecurse = "norecurse", Unit, FUNCTION;
     NoRedZone = "noredzone", Unit, FUNCTION;

@@ -90,8 +90,9 @@ impl CastOp {
     pub fn flags(self) -> Flags {
         match self {
             Self::Trunc => Flags::NUW | Flags::NSW,
-            Self::ZExt | Self::UiToFp => Flags::NNEG,
-            Self::FpTrunc | Self::FpExt => Flags::FAST,
+            Self::ZExt => Flags::NNEG,
+            Self::UiToFp => Flags::NNEG | Flags::FAST,
+            Self::FpTrunc | Self::FpExt | Self::SiToFp => Flags::FAST,
             _ => Flags::empty(),
         }
     }
@@ -188,6 +189,14 @@ vocabulary! {
         USubSat = "usub_sat";
         FMaximum = "fmaximum";
         FMinimum = "fminimum";
+        FMaximumNum = "fmaximumnum";
+        FMinimumNum = "fminimumnum";
+    }
+}
+
+impl RmwOp {
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::FAdd | Self::FSub | Self::FMax | Self::FMin) || self >= Self::FMaximum
     }
 }
 
@@ -340,6 +349,14 @@ vocabulary! {
         Captures = "captures";
         AllocToken = "alloc_token";
         ImplicitRef = "implicit.ref";
+        NoFpClass = "nofpclass";
+        CallTarget = "call_target";
+        InlineHistory = "inline_history";
+        ElfSectionProperties = "elf_section_properties";
+        Guid = "guid";
+        MemCacheHint = "mem.cache_hint";
+        BlockUniformityProfile = "block.uniformity.profile";
+        Callgraph = "callgraph";
     }
 }
 
@@ -368,6 +385,7 @@ bitflags::bitflags! {
         const CONTRACT = 1 << 18;
         const AFN = 1 << 19;
         const FAST = 0x7f << 13;
+        const ELEMENTWISE = 1 << 20;
     }
 }
 
@@ -384,6 +402,7 @@ impl Flags {
         (Self::SAMESIGN, "samesign"),
         (Self::WEAK, "weak"),
         (Self::VOLATILE, "volatile"),
+        (Self::ELEMENTWISE, "elementwise"),
         (Self::INALLOCA, "inalloca"),
         (Self::SWIFTERROR, "swifterror"),
         (Self::CLEANUP, "cleanup"),

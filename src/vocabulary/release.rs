@@ -89,6 +89,7 @@ impl MlirVersion {
         self >= match op {
             RmwOp::USubCond | RmwOp::USubSat => V20,
             RmwOp::FMaximum | RmwOp::FMinimum => V21,
+            RmwOp::FMaximumNum | RmwOp::FMinimumNum => return false,
             _ => V19,
         }
     }
@@ -100,6 +101,7 @@ impl MlirVersion {
             CoroElideSafe | NoDivergenceSource | SanitizeType => V20,
             SanitizeRealtime | SanitizeRealtimeBlocking => V20,
             NoCreateUndefOrPoison | SanitizeAllocToken => V22,
+            DeadOnReturnBytes | DenormalFpEnv | Flatten | NoIpa | NoOutline => return false,
             _ => V19,
         }
     }

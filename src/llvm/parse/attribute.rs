@@ -20,7 +20,8 @@ use super::unit::OpenAttrList;
 use crate::ir::{Align, AttrSetId, AttrValue, Attribute, Text, TypeId};
 use crate::llvm::upgrade::{ANY_MEMORY, READS, old_memory_effects};
 use crate::vocabulary::{
-    ALLOC_KINDS, AttrKind, AttrShape, CAPTURES, FP_CLASSES, MEMORY_LOCATIONS, MOD_REF,
+    ALLOC_KINDS, AttrKind, AttrShape, CAPTURES, DENORMAL_MODES, FP_CLASSES, MEMORY_LOCATIONS,
+    MOD_REF,
 };
 
 /// Where attributes stand, which decides what may follow them.
@@ -35,9 +36,16 @@ pub enum Place {
 
 const LONGEST_REPEATED: usize = 160;
 
-/// An argument that LLVM 22 does not know may change what the attribute says.
+/// The bits of `target_mem0` and `target_mem1` among the memory effects.
+const TARGET_MEMORY: u64 = 0xf00;
+
+/// An argument that no known release has may change what the attribute says.
 fn known_attribute(word: &[u8], rest: Input<'_>) -> Option<AttrKind> {
-    AttrKind::from_ll(word).filter(|kind| peek(rest) != b'(' || kind.shape() != AttrShape::Unit)
+    match (AttrKind::from_ll(word)?, peek(rest)) {
+        (AttrKind::DeadOnReturn, b'(') => Some(AttrKind::DeadOnReturnBytes),
+        (kind, b'(') if kind.shape() == AttrShape::Unit => None,
+        (kind, _) => Some(kind),
+    }
 }
 
 fn find_bits(table: &'static [(&str, u64)]) -> impl Fn(&[u8]) -> Option<u64> {
@@ -222,6 +230,7 @@ impl<'a> Reader<'a> {
                 let (rest, (least, most)) = one_or_two_numbers(i)?;
                 (rest, u64::from(least) << 32 | u64::from(most.unwrap_or(least)))
             }
+            AttrShape::Denormal => parens(denormal_environment).parse(i)?,
             AttrShape::Memory => self.memory_effects(i)?,
             AttrShape::Captures => self.captures(i)?,
             AttrShape::FpClass => parens(|i| self.float_classes(i)).parse(i)?,
@@ -319,6 +328,9 @@ impl<'a> Reader<'a> {
             has_location = true;
             match MEMORY_LOCATIONS.iter().position(|row| row.0.as_bytes() == name) {
                 Some(slot) => effects = effects & !(3 << (2 * slot)) | bits << (2 * slot),
+                None if name == b"target_mem" => {
+                    effects = effects & !TARGET_MEMORY | (bits * READS) & TARGET_MEMORY;
+                }
                 None => {
                     // It was part of the other memory, which must now allow this access too.
                     self.unknown(at, name, "memory attribute");
@@ -364,6 +376,24 @@ fn nonempty<'a>(
     }
 }
 
+/// Rule `denormal_environment`. Inputs are as results, and `float` as other types, unless given.
+fn denormal_environment(i: Input<'_>) -> Parsed<'_, u64> {
+    let modes = |i| {
+        let mode = term("`ieee`, `preservesign`, `positivezero` or `dynamic`", |word| {
+            DENORMAL_MODES.iter().position(|row| row.0.as_bytes() == word).map(|bits| bits as u64)
+        });
+        let (i, (results, inputs)) = (&mode, opt(preceded(punct(b'|'), cut(&mode)))).parse(i)?;
+        Ok((i, results | inputs.unwrap_or(results) << 2))
+    };
+    let of_float = |at| match field_label(at) {
+        Some((i, b"float")) => cut(modes).parse(i),
+        _ => expected(at, "`float:`"),
+    };
+    let both = (modes, opt(preceded(comma, cut(of_float))));
+    let both = both.map(|(usual, float): (u64, Option<u64>)| usual | float.unwrap_or(usual) << 4);
+    of_float.map(|float| float << 4).or(both).parse(i)
+}
+
 fn one_or_two_numbers(i: Input<'_>) -> Parsed<'_, (u32, Option<u32>)> {
     parens((uint32, opt(preceded(comma, cut(uint32))))).parse(i)
 }
@@ -380,6 +410,7 @@ fn follows_function_attributes(word: &[u8]) -> bool {
         b"section"
         | b"partition"
         | b"comdat"
+        | b"prefalign"
         | b"gc"
         | b"prefix"
         | b"prologue"

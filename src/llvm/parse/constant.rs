@@ -112,7 +112,7 @@ impl<'a> Reader<'a> {
     }
 
     fn number(&mut self, i: Input<'a>, ty: TypeId) -> Parsed<'a, ConstId> {
-        let is_integer = self.types().int_bits(ty).is_some();
+        let is_integer = self.types().int_or_byte_bits(ty).is_some();
         if is_integer && let Some((rest, value)) = small_integer(i) {
             return Ok((rest, self.int(ty, value)));
         }
@@ -121,7 +121,7 @@ impl<'a> Reader<'a> {
                 return Ok((rest, self.misfit(i, "a floating-point number", ty)));
             };
             let bits = literal.bits_as(kind).unwrap_or_else(|| {
-                let message = format!("this is not the exact spelling of a `{}`", kind.ll());
+                let message = format!("this number does not fit a `{}`", kind.ll());
                 self.error(Code::TypeMismatch, i, message);
                 [0, 0]
             });
@@ -215,7 +215,9 @@ impl<'a> Reader<'a> {
 
     fn byte_string(&mut self, at: Input<'a>, ty: TypeId) -> Parsed<'a, ConstId> {
         let (i, bytes) = string(at)?;
-        let found = self.intern(Type::Array { len: bytes.len() as u64, element: TypeId::I8 });
+        let element = self.types().member(ty, 0).filter(|&it| self.types()[it] == Type::Byte(8));
+        let element = element.unwrap_or(TypeId::I8);
+        let found = self.intern(Type::Array { len: bytes.len() as u64, element });
         self.expect_type(at, "this string", found, ty);
         Ok((i, self.unit.module.constants.bytes(ty, bytes)))
     }

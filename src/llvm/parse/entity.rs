@@ -1,16 +1,17 @@
 //! The top level of a module.
 
+use nom::multi::many1;
 use nom::sequence::preceded;
 use nom::{Err, Parser};
 
 use super::error::{Parsed, Stop, expected};
 use super::state::Reader;
 use super::token::{
-    Input, ROUND, anything, comdat_name, comma, keyword, list, numbered, peek, punct, skip, string,
-    symbol, term, uint64, word,
+    Input, ROUND, anything, comdat_name, comma, field_label, keyword, list, numbered, peek, punct,
+    skip, string, symbol, term, uint64, word,
 };
 use crate::ir::layout::DataLayout;
-use crate::ir::{Body, Comdat, TypeId};
+use crate::ir::{AsmTarget, Body, Comdat, Run, TypeId};
 use crate::vocabulary::ComdatKind;
 
 /// After this many syntax errors, the input is taken for hopeless.
@@ -114,10 +115,7 @@ impl<'a> Reader<'a> {
             (i, b"define") => self.definition(at, i),
             (i, b"declare") => self.declaration(at, i),
             (i, b"attributes") => self.attribute_group(i),
-            (i, b"module") => {
-                let asm = &mut self.unit.module.asm;
-                preceded(keyword("asm"), string).map(|line| asm.push(line)).parse(i)
-            }
+            (i, b"module") => preceded(keyword("asm"), |i| self.module_asm(i)).parse(i),
             (i, b"uselistorder") => {
                 let (i, _) = self.typed_constant(i)?;
                 self.use_indices(at, i)
@@ -134,6 +132,25 @@ impl<'a> Reader<'a> {
                 Ok(parsed)
             }
         }
+    }
+
+    /// Rule `module_asm`, behind its keywords.
+    fn module_asm(&mut self, mut i: Input<'a>) -> Parsed<'a, ()> {
+        let mut target = AsmTarget::default();
+        if peek(i) == b'(' {
+            (i, ()) = list(ROUND, i, |at| match field_label(at) {
+                Some((i, b"target_features")) => string.map(|it| target.features = it).parse(i),
+                Some((i, b"target_cpu")) => string.map(|it| target.cpu = it).parse(i),
+                _ => expected(at, "`target_features:` or `target_cpu:`"),
+            })?;
+        }
+        let (i, lines) = many1(string).parse(i)?;
+        let module = &mut self.unit.module;
+        let lines = Run::append(&mut module.asm, lines);
+        if target != AsmTarget::default() {
+            module.asm_targets.push(AsmTarget { lines, ..target });
+        }
+        Ok((i, ()))
     }
 
     /// Rule `comdat_definition`.

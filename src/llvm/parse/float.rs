@@ -3,24 +3,28 @@
 use nom::Parser;
 use nom::branch::alt;
 use nom::bytes::complete::tag;
-use nom::character::complete::{digit0, digit1, hex_digit1, one_of};
+use nom::character::complete::{digit0, digit1, hex_digit0, hex_digit1, one_of};
 use nom::combinator::{map_opt, opt, recognize};
 use nom::error::context;
 use nom::sequence::{delimited, preceded};
 use rustc_apfloat::ieee::{BFloat, Double, Half, Quad, Single, X87DoubleExtended};
 use rustc_apfloat::ppc::DoubleDouble;
-use rustc_apfloat::{Float, FloatConvert};
+use rustc_apfloat::{Float, FloatConvert, Round, Status};
 
 use super::error::Parsed;
 use super::token::{Input, skip};
 use crate::vocabulary::FloatKind;
 
+/// Enough digits for any `fp128` to be exact. Rounding more would take quadratic time.
+const LONGEST_NUMBER: usize = 17_000;
+
 #[derive(Clone, Copy)]
 pub enum FloatLiteral<'a> {
     /// Bits, in the format that their spelling implies.
     Typed(FloatKind, [u64; 2]),
-    Decimal(&'a str),
-    /// This and the next are written only by releases after LLVM 22.
+    /// In decimal, or in hexadecimal with a binary exponent.
+    Digits(&'a str),
+    /// This and the next are written only since LLVM 23.
     Bits(u128),
     Special {
         is_negative: bool,
@@ -40,9 +44,14 @@ pub fn float(i: Input<'_>) -> Parsed<'_, FloatLiteral<'_>> {
     let hex = preceded(tag("0x"), (opt(one_of("KLMHR")), hex_digit1));
     let exponent = (one_of("eE"), opt(one_of("+-")), digit1);
     let decimal = recognize((opt(one_of("+-")), digit1, tag("."), digit0, opt(exponent)));
+    let binary_exponent = (one_of("pP"), opt(one_of("+-")), digit1);
+    let fraction =
+        (opt(one_of("+-")), tag("0x"), hex_digit1, tag("."), hex_digit0, binary_exponent);
     let literal = alt((
+        map_opt(alt((decimal, recognize(fraction))), |text| {
+            str::from_utf8(text).ok().map(FloatLiteral::Digits)
+        }),
         map_opt(hex, |(format, digits)| hex_float(format, digits)),
-        map_opt(decimal, |text| str::from_utf8(text).ok().map(FloatLiteral::Decimal)),
         preceded(tag("f"), hex_number).map(FloatLiteral::Bits),
         (one_of("+-"), special)
             .map(|(sign, value)| FloatLiteral::Special { is_negative: sign == '-', value }),
@@ -104,12 +113,16 @@ impl FloatLiteral<'_> {
             .or_else(|| bits_in_format(self).map(|bits| [bits as u64, (bits >> 64) as u64]))
     }
 
-    /// As LLVM 22 reads it: a `double` literal serves a narrower type that holds it exactly.
+    /// The common cases. A `double` literal serves a narrower type that holds it exactly.
     fn exactly(self, kind: FloatKind) -> Option<[u64; 2]> {
         let double = match self {
             Self::Typed(own, bits) if own == kind => return Some(bits),
             Self::Typed(FloatKind::Double, [bits, _]) => bits,
-            Self::Decimal(text) => text.parse::<f64>().ok()?.to_bits(),
+            Self::Digits(text) if kind == FloatKind::Float => {
+                let number = text.parse::<f32>().ok().filter(|number| number.is_normal());
+                return number.map(|number| [number.to_bits().into(), 0]);
+            }
+            Self::Digits(text) => text.parse::<f64>().ok()?.to_bits(),
             _ => return None,
         };
         let narrow = match kind {
@@ -122,14 +135,16 @@ impl FloatLiteral<'_> {
         Some([narrow(double)?, 0])
     }
 
-    /// As later releases read what they print.
+    /// Digits are rounded to the type, unless that gives infinity, or zero for a number that is not.
     fn bits_in<F: Float>(self) -> Option<u128> {
         let value = match self {
             Self::Bits(bits) => {
                 return (bits.leading_zeros() as usize >= 128 - F::BITS).then_some(bits);
             }
-            Self::Decimal(text) if is_as_printed(text) => {
-                text.parse().ok().filter(|it: &F| it.is_finite())?
+            Self::Digits(text) if text.len() <= LONGEST_NUMBER => {
+                let rounded = F::from_str_r(text, Round::NearestTiesToEven).ok()?;
+                let vanished = rounded.value.is_zero() && rounded.status.contains(Status::INEXACT);
+                (rounded.value.is_finite() && !vanished).then_some(rounded.value)?
             }
             Self::Special { is_negative, value } => {
                 let fitting =
@@ -145,11 +160,6 @@ impl FloatLiteral<'_> {
         };
         Some(value.to_bits())
     }
-}
-
-/// Whether it has the shape of `1.000000e-01`. Any other inexact decimal is taken for a mistake.
-fn is_as_printed(decimal: &str) -> bool {
-    decimal.trim_start_matches('-').split_once('e').is_some_and(|(digits, _)| digits.len() == 8)
 }
 
 fn narrow<F: Float>(bits: u64) -> Option<u64>

@@ -243,6 +243,7 @@ impl<'a> Reader<'a> {
         (properties.section, properties.partition) = (named(places.0), named(places.1));
         (i, properties.comdat) = self.comdat_use(i, &name)?;
         (i, properties.align) = clause("align", |i| self.alignment(i)).parse(i)?;
+        (i, properties.preferred_align) = clause("prefalign", |i| self.alignment(i)).parse(i)?;
         let (i, gc) = clause("gc", string).map(named).parse(i)?;
         let (i, prefix) = clause("prefix", |i| self.typed_constant(i)).parse(i)?;
         let (i, prologue) = clause("prologue", |i| self.typed_constant(i)).parse(i)?;

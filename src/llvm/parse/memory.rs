@@ -110,7 +110,9 @@ impl<'a> Reader<'a> {
 
     /// Rule `atomicrmw`.
     pub fn read_modify_write(&mut self, i: Input<'a>) -> Parsed<'a, Operation> {
-        let (i, flags) = modifier("volatile", Flags::VOLATILE, i);
+        let (i, volatile) = modifier("volatile", Flags::VOLATILE, i);
+        let (i, elementwise) = modifier("elementwise", Flags::ELEMENTWISE, i);
+        let flags = volatile | elementwise;
         let (at, rmw) = term("an atomic operation", RmwOp::from_ll)(i)?;
         let (i, _) = self.typed_operand(at)?;
         let (i, ty) = preceded(comma, |i| self.typed_operand(i)).parse(i)?;

@@ -51,7 +51,7 @@ impl TypeNames<'_> {
 /// Whether `word` starts a type.
 pub fn is_type_word(word: &[u8]) -> bool {
     match word {
-        [b'i', width @ ..] if digits(width).is_some_and(|(rest, _)| rest.is_empty()) => true,
+        [b'i' | b'b', width @ ..] if digits(width).is_some_and(|(rest, _)| rest.is_empty()) => true,
         b"void" | b"ptr" | b"label" | b"metadata" | b"token" | b"x86_amx" | b"x86_mmx"
         | b"target" => true,
         _ => FloatKind::from_ll(word).is_some(),
@@ -159,8 +159,14 @@ impl<'a> Reader<'a> {
                 }
                 return Ok((i, self.pointer(space.unwrap_or(0))));
             }
-            [b'i', width @ ..] if !width.is_empty() && width.iter().all(u8::is_ascii_digit) => {
-                self.integer_type(start, digits(width).map_or(u64::MAX, |(_, bits)| bits))
+            [letter @ (b'i' | b'b'), width @ ..]
+                if !width.is_empty() && width.iter().all(u8::is_ascii_digit) =>
+            {
+                let ty = self.integer_type(start, digits(width).map_or(u64::MAX, |(_, bits)| bits));
+                match (letter, &self.types()[ty]) {
+                    (b'b', &Type::Int(bits)) => self.intern(Type::Byte(bits)),
+                    _ => ty,
+                }
             }
             _ => match FloatKind::from_ll(word) {
                 Some(kind) => self.intern(Type::Float(kind)),
@@ -235,7 +241,7 @@ impl<'a> Reader<'a> {
             self.invalid(start, "a vector needs at least one element");
         }
         match &self.types()[element] {
-            Type::Int(_) | Type::Float(_) | Type::Ptr(_) => {}
+            Type::Int(_) | Type::Byte(_) | Type::Float(_) | Type::Ptr(_) => {}
             Type::Target(target) if *target.name == *b"llvm.test.vectorelement" => {}
             _ => {
                 self.unsuited(at, "an element of a vector", element);

@@ -3,7 +3,8 @@
 use super::{Facet, Printer, Style};
 use crate::ir::{AttrSetId, AttrValue, Attribute};
 use crate::vocabulary::{
-    ALLOC_KINDS, AttrKind, AttrShape, CAPTURES, FP_CLASSES, MEMORY_LOCATIONS, MOD_REF,
+    ALLOC_KINDS, AttrKind, AttrShape, CAPTURES, DENORMAL_MODES, FP_CLASSES, MEMORY_LOCATIONS,
+    MOD_REF,
 };
 
 /// LLVM prints the attributes without an argument first.
@@ -55,7 +56,7 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
             Attribute::Custom(key, value) if value.is_empty() => return self.string(key),
             Attribute::Custom(key, value) => return self.string(key).put("=").string(value),
         };
-        self.put(kind.ll());
+        self.put(kind.ll().trim_end_matches("(N)"));
         match *value {
             AttrValue::Unit => self,
             AttrValue::Int(bytes) if kind == AttrKind::Align => self.put(" ").number(bytes),
@@ -83,6 +84,11 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
             AttrShape::AllocKind => self.put("\"").bit_names(&ALLOC_KINDS, bits, ",").put("\""),
             AttrShape::AllocSize if low == u32::MAX => self.number(high),
             AttrShape::AllocSize | AttrShape::VScaleRange => self.number(high).put(",").number(low),
+            AttrShape::Denormal => match (bits & 15, bits >> 4) {
+                (usual, float) if usual == float => self.denormal_modes(usual),
+                (0, float) => self.put("float: ").denormal_modes(float),
+                (usual, float) => self.denormal_modes(usual).put(", float: ").denormal_modes(float),
+            },
             AttrShape::Memory => self.memory_effects(bits),
             AttrShape::FpClass => self.bit_names(&FP_CLASSES, bits, " "),
             AttrShape::Captures => match (bits >> 4, bits & 15) {
@@ -92,6 +98,11 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
             },
             _ => self.number(bits),
         }
+    }
+
+    fn denormal_modes(&mut self, bits: u64) -> &mut Self {
+        let [results, inputs] = [bits, bits >> 2].map(|bits| DENORMAL_MODES[bits as usize & 3].0);
+        if results == inputs { self.put(results) } else { self.put(results).put("|").put(inputs) }
     }
 
     fn captures(&mut self, bits: u64) -> &mut Self {

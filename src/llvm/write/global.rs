@@ -17,6 +17,24 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
         }
     }
 
+    /// `module_asm`, for one line of [`Module::asm`](crate::ir::Module::asm).
+    pub fn module_asm(&mut self, line: usize) -> &mut Self {
+        let module = self.module;
+        let place = module.asm_targets.partition_point(|it| it.lines.range().end <= line);
+        self.put("module asm");
+        if let Some(target) =
+            module.asm_targets.get(place).filter(|it| it.lines.range().contains(&line))
+        {
+            let properties =
+                [("target_features: ", &target.features), ("target_cpu: ", &target.cpu)];
+            let given = properties.into_iter().filter(|(_, value)| !value.is_empty());
+            self.facet(Facet::Keyword("module asm properties"), |p| {
+                p.put("(").list(given, |p, (key, value)| p.put(key).string(value)).put(")")
+            });
+        }
+        self.put(" ").string(&module.asm[line])
+    }
+
     /// `comdat`
     pub fn comdat(&mut self, comdat: &Comdat<'_>) -> &mut Self {
         push_name(&mut self.out, b'$', &comdat.name);
@@ -109,7 +127,13 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
         self.code_address_space(properties.address_space).grouped_attributes(attributes.function);
         self.quoted(" ", "section", &properties.section);
         self.quoted(" ", "partition", &properties.partition);
-        self.comdat_use(" ", global).align(" ", properties.align).quoted(" ", "gc", &function.gc);
+        self.comdat_use(" ", global).align(" ", properties.align);
+        if let Some(align) = properties.preferred_align {
+            self.facet(Facet::Keyword("prefalign"), |p| {
+                p.put(" prefalign(").number(align.bytes()).put(")")
+            });
+        }
+        self.quoted(" ", "gc", &function.gc);
         for (word, constant) in [
             ("prefix", function.prefix),
             ("prologue", function.prologue),

@@ -27,7 +27,7 @@ const TASK_LINES: usize = 4096;
 
 type PlainPrinter<'m> = Printer<'m, Plain<'m>>;
 
-/// Writes a verified module as text that LLVM 22 reads.
+/// Writes a verified module as text that LLVM 22 reads, or 23 if it holds what only that has.
 ///
 /// Fails with `InvalidData`, having written nothing, if LLVM 22 has no way to say a constant.
 pub fn write(module: &Module<'_>, out: &mut (dyn Write + Send)) -> io::Result<()> {
@@ -42,7 +42,7 @@ pub fn write(module: &Module<'_>, out: &mut (dyn Write + Send)) -> io::Result<()
     let groups: Vec<_> = numbering.groups.iter().collect();
 
     stream.section(&header_lines(module), one, |p, &(key, text)| p.put(key).string(text))?;
-    stream.section(&module.asm, one, |p, line| p.put("module asm ").string(line))?;
+    stream.section(&Vec::from_iter(0..module.asm.len()), one, |p, &line| p.module_asm(line))?;
     let structs: Vec<_> = module.types.structs.ids().collect();
     stream.section(&structs, one, |p, &id| p.struct_definition(id))?;
     stream.section(&module.comdats.items, one, Printer::comdat)?;

@@ -125,10 +125,12 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
             return self;
         }
         let fast = flags.contains(Flags::FAST);
-        for word in if fast { flags - Flags::FAST } else { flags }.words() {
+        for word in (flags - Flags::NNEG - if fast { Flags::FAST } else { Flags::empty() }).words()
+        {
             self.keyword(Some(word));
         }
-        self.keyword(fast.then_some("fast"))
+        // LLVM takes `nneg` only behind the fast-math flags.
+        self.keyword(fast.then_some("fast")).keyword(flags.contains(Flags::NNEG).then_some("nneg"))
     }
 }
 

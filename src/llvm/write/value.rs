@@ -23,6 +23,7 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
             Type::Token => self.put("token"),
             Type::X86Amx => self.put("x86_amx"),
             Type::Int(bits) => self.put("i").number(*bits),
+            Type::Byte(bits) => self.put("b").number(*bits),
             Type::Float(kind) => self.put(kind.ll()),
             Type::Ptr(0) => self.put("ptr"),
             Type::Ptr(space) => self.put("ptr").address_space(*space),
@@ -101,7 +102,7 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
         match types[ty] {
             Type::Int(1) => self.boolean(bits != 0),
             Type::Float(kind) => self.float(kind, [bits, 0]),
-            _ => self.number(sign_extend(bits, types.int_bits(ty).unwrap_or(64))),
+            _ => self.number(sign_extend(bits, types.int_or_byte_bits(ty).unwrap_or(64))),
         }
     }
 
@@ -165,7 +166,7 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
     /// An integer constant as a signed number, even if it is an `i1`.
     pub(super) fn signed(&mut self, id: ConstId) -> &mut Self {
         let constant = &self.module.constants[id];
-        let width = self.module.types.int_bits(constant.ty).unwrap_or(64);
+        let width = self.module.types.int_or_byte_bits(constant.ty).unwrap_or(64);
         match &constant.kind {
             ConstKind::Int(bits) => self.number(sign_extend(*bits, width)),
             ConstKind::WideInt(bits) => self.wide_int(bits, width),

@@ -14,7 +14,7 @@ use rayon::prelude::*;
 
 use super::unit::{OrderedMap, Unit};
 use crate::diag::Findings;
-use crate::ir::{Entity, GlobalId, MdValue, Module, NamedMetadata, Node, Offset};
+use crate::ir::{Entity, GlobalId, MdValue, Module, NamedMetadata, Node};
 use crate::llvm::upgrade::DebugFault;
 use numbers::{NodeNumbers, report_undefined};
 use patch::close_expressions;
@@ -35,6 +35,10 @@ pub fn link<'a>(
     module.types.structs = std::mem::take(&mut header.types.structs);
     for unit in &mut units {
         findings.merge(std::mem::take(&mut unit.findings));
+        for mut target in unit.module.asm_targets.drain(..) {
+            target.lines.first += module.asm.len() as u32;
+            module.asm_targets.push(target);
+        }
         module.asm.append(&mut unit.module.asm);
     }
 
