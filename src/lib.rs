@@ -32,6 +32,7 @@ mod emit;
 mod from_mlir;
 mod intrinsic;
 mod ir;
+mod legalize;
 mod llvm;
 mod mlir;
 mod options;

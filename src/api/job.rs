@@ -11,7 +11,7 @@ use crate::diag::{Code, Findings, Problem, printable};
 use crate::ir::Module;
 use crate::options::{MlirVersion, Options};
 use crate::to_mlir::placement;
-use crate::{intrinsic, llvm, mlir, passes, to_mlir, verify};
+use crate::{intrinsic, legalize, llvm, mlir, passes, to_mlir, verify};
 
 /// Enough to recurse to `ir::MAX_NESTING` in a debug build. Pages that are not touched cost nothing.
 const STACK_SIZE: usize = 64 << 20;
@@ -80,6 +80,9 @@ impl<'a> Job<'a> {
         if let Some(mut module) = self.read(text, &mut findings) {
             passes::apply(&mut module, self.options, &mut findings);
             (self.lap)("passes");
+            if matches!(self.task, Task::Translate | Task::RoundTrip { .. }) {
+                legalize::apply(&mut module, self.options, &mut findings);
+            }
             self.finish(&module, out, &mut findings)?;
             (self.lap)("convert");
             if self.is_last {

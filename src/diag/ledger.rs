@@ -1,10 +1,12 @@
-//! The count of everything in the input that does not reach the output.
+//! The account of everything in the input that does not reach the output.
 
 use indexmap::{Equivalent, IndexMap};
 use rustc_hash::FxBuildHasher;
 
+use super::record::{LossRecord, Lost, Site};
 use super::{Code, printable};
-use crate::ir::Offset;
+use crate::ir::{Module, Offset};
+use crate::vocabulary::Weight;
 
 /// One kind of loss, with how often it happened.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -13,44 +15,114 @@ pub struct Loss {
     pub what: String,
     /// What it stood on: `instruction`, `call`, `function`, `parameter`, `DIFile`, `module`.
     pub on: &'static str,
-    /// The warning, if the loss can change behaviour or a debugger's view; `None` for a hint.
+    pub weight: Weight,
+    /// `None` for a hint.
     pub code: Option<Code>,
     pub count: u64,
     pub first: Offset,
+    /// Each `@symbol` or source name that it touches, with its first offset, in the order of the
+    /// input. Empty for a hint.
+    pub symbols: Vec<(String, Offset)>,
 }
 
-type Key = (Box<[u8]>, &'static str, Option<Code>);
+/// What a thing stood on, its weight and its code.
+type Class = (&'static str, Weight, Option<Code>);
 
 #[derive(Hash)]
-struct Probe<'k>(&'k [u8], &'static str, Option<Code>);
+struct Probe<'k>(&'k [u8], Class);
 
-impl Equivalent<Key> for Probe<'_> {
-    fn equivalent(&self, key: &Key) -> bool {
-        *self.0 == *key.0 && self.1 == key.1 && self.2 == key.2
+impl Equivalent<(Box<[u8]>, Class)> for Probe<'_> {
+    fn equivalent(&self, key: &(Box<[u8]>, Class)) -> bool {
+        *self.0 == *key.0 && self.1 == key.1
     }
 }
 
-/// The order of recording and merging does not show in the result.
+#[derive(Clone, Debug)]
+struct Tally {
+    count: u64,
+    first: Offset,
+    symbols: IndexMap<Box<[u8]>, Offset, FxBuildHasher>,
+}
+
+impl Tally {
+    fn touch(&mut self, symbol: &[u8], offset: Offset) {
+        match self.symbols.get_mut(symbol) {
+            Some(first) => *first = offset.min(*first),
+            None if symbol.is_empty() => {}
+            None => drop(self.symbols.insert(symbol.into(), offset)),
+        }
+    }
+}
+
+/// The order of recording and merging does not show in [`Self::losses`].
 #[derive(Clone, Debug, Default)]
 pub struct Ledger {
-    tallies: IndexMap<Key, (u64, Offset), FxBuildHasher>,
+    tallies: IndexMap<(Box<[u8]>, Class), Tally, FxBuildHasher>,
+    records: Vec<LossRecord>,
+    records_hints: bool,
 }
 
 impl Ledger {
+    /// A ledger that keeps a record of each hint too. The default one only counts hints.
+    pub fn with_hints() -> Self {
+        Self { records_hints: true, ..Self::default() }
+    }
+
+    /// An empty ledger that keeps what this one keeps, for another thread.
+    pub fn fork(&self) -> Self {
+        Self { records_hints: self.records_hints, ..Self::default() }
+    }
+
+    /// If not, a caller with many hints may count them by itself, and [`Self::add`] the sums.
+    #[inline]
+    pub fn keeps(&self, weight: Weight) -> bool {
+        self.records_hints || weight != Weight::Hint
+    }
+
     pub fn is_empty(&self) -> bool {
         self.tallies.is_empty()
     }
 
-    /// Counts a lost hint.
+    /// Enters a loss at the weight that the vocabulary gives it.
+    pub fn lose_at(&mut self, module: &Module<'_>, lost: Lost, site: Site) {
+        self.record(module, LossRecord::new(lost, site, lost.weight(module, site)));
+    }
+
+    pub fn record(&mut self, module: &Module<'_>, record: LossRecord) {
+        if self.keeps(record.weight) {
+            self.records.push(record);
+        }
+        let offset = record.offset(module);
+        let class = (record.on(module), record.weight, record.code(module));
+        let tally = self.count(&record.what(module), class, 1, offset);
+        if let Some(subject) = record.subject.filter(|_| record.weight != Weight::Hint) {
+            tally.touch(&subject.spelling(module), offset);
+        }
+    }
+
+    /// Counts a lost hint that has no site, since it is in no module.
     pub fn lose(&mut self, what: impl AsRef<[u8]>, on: &'static str, offset: Offset) {
         self.add(what.as_ref(), on, None, 1, offset);
     }
 
-    /// Counts a loss that is also shown, once per kind, as the warning `code`.
+    /// As [`Self::lose`], for a loss that is also shown as the warning `code`.
     pub fn warn(&mut self, code: Code, what: impl AsRef<[u8]>, on: &'static str, offset: Offset) {
         self.add(what.as_ref(), on, Some(code), 1, offset);
     }
 
+    /// As [`Self::lose`], for what may change the program. `symbol` may be empty.
+    pub fn lose_meaning(
+        &mut self,
+        code: Code,
+        what: &[u8],
+        on: &'static str,
+        symbol: &[u8],
+        offset: Offset,
+    ) {
+        self.count(what, (on, Weight::Meaning, Some(code)), 1, offset).touch(symbol, offset);
+    }
+
+    /// Counts hints, or with a code warnings, and keeps no record of them.
     pub fn add(
         &mut self,
         what: &[u8],
@@ -59,37 +131,52 @@ impl Ledger {
         count: u64,
         first: Offset,
     ) {
-        match self.tallies.get_mut(&Probe(what, on, code)) {
-            Some(tally) => *tally = (tally.0 + count, tally.1.min(first)),
-            None => drop(self.tallies.insert((what.into(), on, code), (count, first))),
+        let weight = if code.is_some() { Weight::Degrades } else { Weight::Hint };
+        self.count(what, (on, weight, code), count, first);
+    }
+
+    fn count(&mut self, what: &[u8], class: Class, count: u64, first: Offset) -> &mut Tally {
+        let index = self.tallies.get_index_of(&Probe(what, class)).unwrap_or_else(|| {
+            let tally = Tally { count: 0, first, symbols: IndexMap::default() };
+            self.tallies.insert_full((what.into(), class), tally).0
+        });
+        let tally = &mut self.tallies[index];
+        (tally.count, tally.first) = (tally.count + count, tally.first.min(first));
+        tally
+    }
+
+    pub fn merge(&mut self, mut other: Self) {
+        self.records.append(&mut other.records);
+        for ((what, class), Tally { count, first, symbols }) in other.tallies {
+            let tally = self.count(&what, class, count, first);
+            symbols.iter().for_each(|(symbol, &offset)| tally.touch(symbol, offset));
         }
     }
 
-    pub fn merge(&mut self, other: Self) {
-        for ((what, on, code), (count, first)) in other.tallies {
-            self.add(&what, on, code, count, first);
-        }
+    /// In no fixed order.
+    pub fn records(&self) -> &[LossRecord] {
+        &self.records
     }
 
     #[cfg(feature = "cli")]
     pub(super) fn offsets_mut(&mut self) -> impl Iterator<Item = &mut Offset> {
-        self.tallies.values_mut().map(|(_, first)| first)
+        (self.tallies.values_mut())
+            .flat_map(|tally| [&mut tally.first].into_iter().chain(tally.symbols.values_mut()))
     }
 
     /// The commonest first.
     pub fn losses(&self) -> Vec<Loss> {
-        let mut losses: Vec<Loss> = (self.tallies.iter())
-            .map(|(&(ref what, on, code), &(count, first))| Loss {
-                what: printable(what),
-                on,
-                code,
-                count,
-                first,
-            })
-            .collect();
+        let loss = |(&(ref what, (on, weight, code)), tally): (&(Box<[u8]>, Class), &Tally)| {
+            let mut symbols =
+                Vec::from_iter(tally.symbols.iter().map(|(name, &first)| (printable(name), first)));
+            symbols.sort_unstable_by(|a, b| (a.1, &a.0).cmp(&(b.1, &b.0)));
+            let Tally { count, first, .. } = *tally;
+            Loss { what: printable(what), on, weight, code, count, first, symbols }
+        };
+        let mut losses = Vec::from_iter(self.tallies.iter().map(loss));
         losses.sort_by(|a, b| {
-            (b.count, &a.what, a.on, a.code, a.first)
-                .cmp(&(a.count, &b.what, b.on, b.code, b.first))
+            (b.count, &a.what, a.on, a.code, a.weight)
+                .cmp(&(a.count, &b.what, b.on, b.code, b.weight))
         });
         losses
     }

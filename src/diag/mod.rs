@@ -5,14 +5,17 @@
 mod code;
 pub mod json;
 mod ledger;
+mod record;
 pub mod report;
 pub mod review;
 mod snippet;
 mod source;
+mod weigh;
 
 pub use crate::ir::printable;
 pub use code::Code;
 pub use ledger::{Ledger, Loss};
+pub use record::{LossRecord, Lost, Site, Subject};
 pub use report::Position;
 pub use source::Source;
 
@@ -92,6 +95,11 @@ pub struct Findings {
 }
 
 impl Findings {
+    /// Empty findings whose ledger keeps what this one's keeps, for another thread.
+    pub fn fork(&self) -> Self {
+        Self { ledger: self.ledger.fork(), ..Self::default() }
+    }
+
     pub fn push(&mut self, problem: Problem) {
         self.problems.push(problem);
     }

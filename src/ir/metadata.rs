@@ -32,7 +32,7 @@ impl MdValue {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum AttachmentKind {
     Known(MdKind),
     Custom(TextId),

@@ -1,4 +1,6 @@
-//! The attributes that LLVM defines: spelling, argument, and where each may stand.
+//! The attributes that LLVM defines: spelling, argument, where each may stand, and its weight.
+
+use super::Weight;
 
 /// What an attribute takes, and how [`crate::ir::AttrValue::Int`] encodes it (as LLVM does).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -92,9 +94,10 @@ bitflags::bitflags! {
     }
 }
 
-/// Rows are `Case = "keyword", shape, places`.
+/// Rows are `Case = "keyword", shape, places, weight`. One that LLVM reads from a function alone
+/// has `/ weight` for a call too.
 macro_rules! attributes {
-    ($($case:ident = $ll:literal, $shape:ident, $($place:ident)|+;)*) => {
+    ($($case:ident = $ll:literal, $shape:ident, $($place:ident)|+, $weight:ident $(/ $on_call:ident)?;)*) => {
         vocabulary!(AttrKind { $($case = $ll;)* });
 
         impl AttrKind {
@@ -105,115 +108,122 @@ macro_rules! attributes {
             pub fn places(self) -> AttrPlaces {
                 match self { $(Self::$case => $(AttrPlaces::$place)|+),* }
             }
+
+            pub const fn weight(self, on_call: bool) -> Weight {
+                match self {
+                    $(Self::$case if on_call => [$(Weight::$on_call,)? Weight::$weight][0],)*
+                    $(Self::$case => Weight::$weight,)*
+                }
+            }
         }
     };
 }
 
 attributes! {
-    Align = "align", Align, PARAM | RESULT;
-    AlignStack = "alignstack", Align, FUNCTION | PARAM | RESULT;
-    AllocAlign = "allocalign", Unit, PARAM;
-    AllocKind = "allockind", AllocKind, FUNCTION;
-    AllocatedPointer = "allocptr", Unit, PARAM;
-    AllocSize = "allocsize", AllocSize, FUNCTION;
-    AlwaysInline = "alwaysinline", Unit, FUNCTION;
-    Builtin = "builtin", Unit, FUNCTION;
-    ByRef = "byref", Type, PARAM;
-    ByVal = "byval", Type, PARAM;
-    Captures = "captures", Captures, PARAM;
-    Cold = "cold", Unit, FUNCTION;
-    Convergent = "convergent", Unit, FUNCTION;
-    CoroElideSafe = "coro_elide_safe", Unit, FUNCTION;
-    CoroDestroyOnlyWhenComplete = "coro_only_destroy_when_complete", Unit, FUNCTION;
-    DeadOnReturn = "dead_on_return", Unit, PARAM;
-    DeadOnReturnBytes = "dead_on_return(N)", Int, PARAM;
-    DeadOnUnwind = "dead_on_unwind", Unit, PARAM;
-    DenormalFpEnv = "denormal_fpenv", Denormal, FUNCTION;
-    Dereferenceable = "dereferenceable", Int, PARAM | RESULT;
-    DereferenceableOrNull = "dereferenceable_or_null", Int, PARAM | RESULT;
-    DisableSanitizerInstrumentation = "disable_sanitizer_instrumentation", Unit, FUNCTION;
-    ElementType = "elementtype", Type, PARAM | RESULT;
-    Flatten = "flatten", Unit, FUNCTION;
-    FnRetThunkExtern = "fn_ret_thunk_extern", Unit, FUNCTION;
-    Hot = "hot", Unit, FUNCTION;
-    HybridPatchable = "hybrid_patchable", Unit, FUNCTION;
-    ImmArg = "immarg", Unit, PARAM;
-    InAlloca = "inalloca", Type, PARAM;
-    Initializes = "initializes", Ranges, PARAM;
-    InlineHint = "inlinehint", Unit, FUNCTION;
-    InReg = "inreg", Unit, PARAM | RESULT;
-    JumpTable = "jumptable", Unit, FUNCTION;
-    Memory = "memory", Memory, FUNCTION;
-    MinSize = "minsize", Unit, FUNCTION;
-    MustProgress = "mustprogress", Unit, FUNCTION;
-    Naked = "naked", Unit, FUNCTION;
-    Nest = "nest", Unit, PARAM;
-    NoAlias = "noalias", Unit, PARAM | RESULT;
-    NoBuiltin = "nobuiltin", Unit, FUNCTION;
-    NoCallback = "nocallback", Unit, FUNCTION;
-    NoCfCheck = "nocf_check", Unit, FUNCTION;
-    NoCreateUndefOrPoison = "nocreateundeforpoison", Unit, FUNCTION;
-    NoDivergenceSource = "nodivergencesource", Unit, FUNCTION;
-    NoDuplicate = "noduplicate", Unit, FUNCTION;
-    NoExt = "noext", Unit, PARAM | RESULT;
-    NoFpClass = "nofpclass", FpClass, PARAM | RESULT;
-    NoFree = "nofree", Unit, FUNCTION | PARAM;
-    NoImplicitFloat = "noimplicitfloat", Unit, FUNCTION;
-    NoInline = "noinline", Unit, FUNCTION;
-    NoIpa = "noipa", Unit, FUNCTION;
-    NoMerge = "nomerge", Unit, FUNCTION;
-    NonLazyBind = "nonlazybind", Unit, FUNCTION;
-    NonNull = "nonnull", Unit, PARAM | RESULT;
-    NoOutline = "nooutline", Unit, FUNCTION;
-    NoProfile = "noprofile", Unit, FUNCTION;
-    NoRecurse = "norecurse", Unit, FUNCTION;
-    NoRedZone = "noredzone", Unit, FUNCTION;
-    NoReturn = "noreturn", Unit, FUNCTION;
-    NoSanitizeBounds = "nosanitize_bounds", Unit, FUNCTION;
-    NoSanitizeCoverage = "nosanitize_coverage", Unit, FUNCTION;
-    NoSync = "nosync", Unit, FUNCTION;
-    NoUndef = "noundef", Unit, PARAM | RESULT;
-    NoUnwind = "nounwind", Unit, FUNCTION;
-    NullPointerIsValid = "null_pointer_is_valid", Unit, FUNCTION;
-    OptimizeForDebugging = "optdebug", Unit, FUNCTION;
-    OptForFuzzing = "optforfuzzing", Unit, FUNCTION;
-    OptimizeNone = "optnone", Unit, FUNCTION;
-    OptimizeForSize = "optsize", Unit, FUNCTION;
-    Preallocated = "preallocated", Type, FUNCTION | PARAM;
-    PresplitCoroutine = "presplitcoroutine", Unit, FUNCTION;
-    Range = "range", Range, PARAM | RESULT;
-    ReadNone = "readnone", Unit, PARAM;
-    ReadOnly = "readonly", Unit, PARAM;
-    Returned = "returned", Unit, PARAM;
-    ReturnsTwice = "returns_twice", Unit, FUNCTION;
-    SafeStack = "safestack", Unit, FUNCTION;
-    SanitizeAddress = "sanitize_address", Unit, FUNCTION;
-    SanitizeAllocToken = "sanitize_alloc_token", Unit, FUNCTION;
-    SanitizeHwAddress = "sanitize_hwaddress", Unit, FUNCTION;
-    SanitizeMemory = "sanitize_memory", Unit, FUNCTION;
-    SanitizeMemTag = "sanitize_memtag", Unit, FUNCTION;
-    SanitizeNumericalStability = "sanitize_numerical_stability", Unit, FUNCTION;
-    SanitizeRealtime = "sanitize_realtime", Unit, FUNCTION;
-    SanitizeRealtimeBlocking = "sanitize_realtime_blocking", Unit, FUNCTION;
-    SanitizeThread = "sanitize_thread", Unit, FUNCTION;
-    SanitizeType = "sanitize_type", Unit, FUNCTION;
-    ShadowCallStack = "shadowcallstack", Unit, FUNCTION;
-    SExt = "signext", Unit, PARAM | RESULT;
-    SkipProfile = "skipprofile", Unit, FUNCTION;
-    Speculatable = "speculatable", Unit, FUNCTION;
-    SpeculativeLoadHardening = "speculative_load_hardening", Unit, FUNCTION;
-    StructRet = "sret", Type, PARAM;
-    StackProtect = "ssp", Unit, FUNCTION;
-    StackProtectReq = "sspreq", Unit, FUNCTION;
-    StackProtectStrong = "sspstrong", Unit, FUNCTION;
-    StrictFP = "strictfp", Unit, FUNCTION;
-    SwiftAsync = "swiftasync", Unit, PARAM;
-    SwiftError = "swifterror", Unit, PARAM;
-    SwiftSelf = "swiftself", Unit, PARAM;
-    UwTable = "uwtable", UwTable, FUNCTION;
-    VScaleRange = "vscale_range", VScaleRange, FUNCTION;
-    WillReturn = "willreturn", Unit, FUNCTION;
-    Writable = "writable", Unit, PARAM;
-    WriteOnly = "writeonly", Unit, PARAM;
-    ZExt = "zeroext", Unit, PARAM | RESULT;
+    Align = "align", Align, PARAM | RESULT, Hint;
+    AlignStack = "alignstack", Align, FUNCTION | PARAM | RESULT, Meaning;
+    AllocAlign = "allocalign", Unit, PARAM, Hint;
+    AllocKind = "allockind", AllocKind, FUNCTION, Hint;
+    AllocatedPointer = "allocptr", Unit, PARAM, Hint;
+    AllocSize = "allocsize", AllocSize, FUNCTION, Hint;
+    AlwaysInline = "alwaysinline", Unit, FUNCTION, Degrades;
+    Builtin = "builtin", Unit, FUNCTION, Hint;
+    ByRef = "byref", Type, PARAM, Meaning;
+    ByVal = "byval", Type, PARAM, Meaning;
+    Captures = "captures", Captures, PARAM, Hint;
+    Cold = "cold", Unit, FUNCTION, Hint;
+    Convergent = "convergent", Unit, FUNCTION, Meaning;
+    CoroElideSafe = "coro_elide_safe", Unit, FUNCTION, Degrades;
+    CoroDestroyOnlyWhenComplete = "coro_only_destroy_when_complete", Unit, FUNCTION, Hint;
+    DeadOnReturn = "dead_on_return", Unit, PARAM, Hint;
+    DeadOnReturnBytes = "dead_on_return(N)", Int, PARAM, Hint;
+    DeadOnUnwind = "dead_on_unwind", Unit, PARAM, Hint;
+    DenormalFpEnv = "denormal_fpenv", Denormal, FUNCTION, Meaning / Hint;
+    Dereferenceable = "dereferenceable", Int, PARAM | RESULT, Hint;
+    DereferenceableOrNull = "dereferenceable_or_null", Int, PARAM | RESULT, Hint;
+    DisableSanitizerInstrumentation = "disable_sanitizer_instrumentation", Unit, FUNCTION, Meaning / Hint;
+    ElementType = "elementtype", Type, PARAM | RESULT, Meaning;
+    Flatten = "flatten", Unit, FUNCTION, Degrades / Hint;
+    FnRetThunkExtern = "fn_ret_thunk_extern", Unit, FUNCTION, Meaning / Hint;
+    Hot = "hot", Unit, FUNCTION, Hint;
+    HybridPatchable = "hybrid_patchable", Unit, FUNCTION, Meaning / Hint;
+    ImmArg = "immarg", Unit, PARAM, Hint;
+    InAlloca = "inalloca", Type, PARAM, Meaning;
+    Initializes = "initializes", Ranges, PARAM, Hint;
+    InlineHint = "inlinehint", Unit, FUNCTION, Hint;
+    InReg = "inreg", Unit, PARAM | RESULT, Meaning;
+    JumpTable = "jumptable", Unit, FUNCTION, Hint;
+    Memory = "memory", Memory, FUNCTION, Hint;
+    MinSize = "minsize", Unit, FUNCTION, Degrades / Hint;
+    MustProgress = "mustprogress", Unit, FUNCTION, Hint;
+    Naked = "naked", Unit, FUNCTION, Meaning / Hint;
+    Nest = "nest", Unit, PARAM, Meaning;
+    NoAlias = "noalias", Unit, PARAM | RESULT, Hint;
+    NoBuiltin = "nobuiltin", Unit, FUNCTION, Meaning;
+    NoCallback = "nocallback", Unit, FUNCTION, Hint;
+    NoCfCheck = "nocf_check", Unit, FUNCTION, Meaning;
+    NoCreateUndefOrPoison = "nocreateundeforpoison", Unit, FUNCTION, Hint;
+    NoDivergenceSource = "nodivergencesource", Unit, FUNCTION, Hint;
+    NoDuplicate = "noduplicate", Unit, FUNCTION, Meaning;
+    NoExt = "noext", Unit, PARAM | RESULT, Meaning;
+    NoFpClass = "nofpclass", FpClass, PARAM | RESULT, Hint;
+    NoFree = "nofree", Unit, FUNCTION | PARAM, Hint;
+    NoImplicitFloat = "noimplicitfloat", Unit, FUNCTION, Meaning / Hint;
+    NoInline = "noinline", Unit, FUNCTION, Degrades / Hint;
+    NoIpa = "noipa", Unit, FUNCTION, Meaning / Hint;
+    NoMerge = "nomerge", Unit, FUNCTION, Degrades;
+    NonLazyBind = "nonlazybind", Unit, FUNCTION, Degrades / Hint;
+    NonNull = "nonnull", Unit, PARAM | RESULT, Hint;
+    NoOutline = "nooutline", Unit, FUNCTION, Degrades / Hint;
+    NoProfile = "noprofile", Unit, FUNCTION, Meaning / Hint;
+    NoRecurse = "norecurse", Unit, FUNCTION, Hint;
+    NoRedZone = "noredzone", Unit, FUNCTION, Meaning / Hint;
+    NoReturn = "noreturn", Unit, FUNCTION, Hint;
+    NoSanitizeBounds = "nosanitize_bounds", Unit, FUNCTION, Meaning / Hint;
+    NoSanitizeCoverage = "nosanitize_coverage", Unit, FUNCTION, Meaning / Hint;
+    NoSync = "nosync", Unit, FUNCTION, Hint;
+    NoUndef = "noundef", Unit, PARAM | RESULT, Hint;
+    NoUnwind = "nounwind", Unit, FUNCTION, Hint;
+    NullPointerIsValid = "null_pointer_is_valid", Unit, FUNCTION, Meaning / Hint;
+    OptimizeForDebugging = "optdebug", Unit, FUNCTION, Degrades / Hint;
+    OptForFuzzing = "optforfuzzing", Unit, FUNCTION, Degrades / Hint;
+    OptimizeNone = "optnone", Unit, FUNCTION, Degrades / Hint;
+    OptimizeForSize = "optsize", Unit, FUNCTION, Degrades / Hint;
+    Preallocated = "preallocated", Type, FUNCTION | PARAM, Meaning;
+    PresplitCoroutine = "presplitcoroutine", Unit, FUNCTION, Meaning / Hint;
+    Range = "range", Range, PARAM | RESULT, Hint;
+    ReadNone = "readnone", Unit, PARAM, Hint;
+    ReadOnly = "readonly", Unit, PARAM, Hint;
+    Returned = "returned", Unit, PARAM, Hint;
+    ReturnsTwice = "returns_twice", Unit, FUNCTION, Meaning;
+    SafeStack = "safestack", Unit, FUNCTION, Meaning / Hint;
+    SanitizeAddress = "sanitize_address", Unit, FUNCTION, Meaning / Hint;
+    SanitizeAllocToken = "sanitize_alloc_token", Unit, FUNCTION, Meaning / Hint;
+    SanitizeHwAddress = "sanitize_hwaddress", Unit, FUNCTION, Meaning / Hint;
+    SanitizeMemory = "sanitize_memory", Unit, FUNCTION, Meaning / Hint;
+    SanitizeMemTag = "sanitize_memtag", Unit, FUNCTION, Meaning / Hint;
+    SanitizeNumericalStability = "sanitize_numerical_stability", Unit, FUNCTION, Meaning / Hint;
+    SanitizeRealtime = "sanitize_realtime", Unit, FUNCTION, Meaning / Hint;
+    SanitizeRealtimeBlocking = "sanitize_realtime_blocking", Unit, FUNCTION, Meaning / Hint;
+    SanitizeThread = "sanitize_thread", Unit, FUNCTION, Meaning / Hint;
+    SanitizeType = "sanitize_type", Unit, FUNCTION, Meaning / Hint;
+    ShadowCallStack = "shadowcallstack", Unit, FUNCTION, Meaning / Hint;
+    SExt = "signext", Unit, PARAM | RESULT, Meaning;
+    SkipProfile = "skipprofile", Unit, FUNCTION, Degrades / Hint;
+    Speculatable = "speculatable", Unit, FUNCTION, Hint;
+    SpeculativeLoadHardening = "speculative_load_hardening", Unit, FUNCTION, Meaning / Hint;
+    StructRet = "sret", Type, PARAM, Meaning;
+    StackProtect = "ssp", Unit, FUNCTION, Meaning / Hint;
+    StackProtectReq = "sspreq", Unit, FUNCTION, Meaning / Hint;
+    StackProtectStrong = "sspstrong", Unit, FUNCTION, Meaning / Hint;
+    StrictFP = "strictfp", Unit, FUNCTION, Meaning;
+    SwiftAsync = "swiftasync", Unit, PARAM, Meaning;
+    SwiftError = "swifterror", Unit, PARAM, Meaning;
+    SwiftSelf = "swiftself", Unit, PARAM, Meaning;
+    UwTable = "uwtable", UwTable, FUNCTION, Meaning / Hint;
+    VScaleRange = "vscale_range", VScaleRange, FUNCTION, Hint;
+    WillReturn = "willreturn", Unit, FUNCTION, Hint;
+    Writable = "writable", Unit, PARAM, Hint;
+    WriteOnly = "writeonly", Unit, PARAM, Hint;
+    ZExt = "zeroext", Unit, PARAM | RESULT, Meaning;
 }

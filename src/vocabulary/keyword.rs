@@ -2,6 +2,8 @@
 
 use std::cmp;
 
+use super::Weight;
+
 vocabulary! {
     FloatKind {
         Half = "half" / "f16";
@@ -200,11 +202,11 @@ impl RmwOp {
     }
 }
 
-vocabulary! {
+weighed! {
     TailKind {
-        Tail = "tail";
-        MustTail = "musttail";
-        NoTail = "notail";
+        Tail = "tail", Hint;
+        MustTail = "musttail", Meaning;
+        NoTail = "notail", Degrades;
     }
 }
 
@@ -263,13 +265,13 @@ vocabulary! {
     }
 }
 
-vocabulary! {
+weighed! {
     /// `GeneralDynamic` is written as a bare `thread_local`.
     ThreadLocal {
-        GeneralDynamic = "generaldynamic";
-        LocalDynamic = "localdynamic";
-        InitialExec = "initialexec";
-        LocalExec = "localexec";
+        GeneralDynamic = "generaldynamic", Hint;
+        LocalDynamic = "localdynamic", Hint;
+        InitialExec = "initialexec", Degrades;
+        LocalExec = "localexec", Degrades;
     }
 }
 
@@ -290,73 +292,73 @@ vocabulary! {
     }
 }
 
-vocabulary! {
+weighed! {
     Sanitizer {
-        NoAddress = "no_sanitize_address";
-        NoHwAddress = "no_sanitize_hwaddress";
-        Memtag = "sanitize_memtag";
-        AddressDynInit = "sanitize_address_dyninit";
+        NoAddress = "no_sanitize_address", Meaning;
+        NoHwAddress = "no_sanitize_hwaddress", Meaning;
+        Memtag = "sanitize_memtag", Meaning;
+        AddressDynInit = "sanitize_address_dyninit", Meaning;
     }
 }
 
-vocabulary! {
+weighed! {
     /// The kinds of attachment that LLVM itself defines.
     MdKind {
-        Dbg = "dbg";
-        Tbaa = "tbaa";
-        Prof = "prof";
-        Fpmath = "fpmath";
-        Range = "range";
-        TbaaStruct = "tbaa.struct";
-        InvariantLoad = "invariant.load";
-        AliasScope = "alias.scope";
-        Noalias = "noalias";
-        Nontemporal = "nontemporal";
-        MemParallelLoopAccess = "llvm.mem.parallel_loop_access";
-        Nonnull = "nonnull";
-        Dereferenceable = "dereferenceable";
-        DereferenceableOrNull = "dereferenceable_or_null";
-        MakeImplicit = "make.implicit";
-        Unpredictable = "unpredictable";
-        InvariantGroup = "invariant.group";
-        Align = "align";
-        Loop = "llvm.loop";
-        Type = "type";
-        SectionPrefix = "section_prefix";
-        AbsoluteSymbol = "absolute_symbol";
-        Associated = "associated";
-        Callees = "callees";
-        IrrLoop = "irr_loop";
-        AccessGroup = "llvm.access.group";
-        Callback = "callback";
-        PreserveAccessIndex = "llvm.preserve.access.index";
-        VcallVisibility = "vcall_visibility";
-        Noundef = "noundef";
-        Annotation = "annotation";
-        Nosanitize = "nosanitize";
-        FuncSanitize = "func_sanitize";
-        Exclude = "exclude";
-        Memprof = "memprof";
-        Callsite = "callsite";
-        KcfiType = "kcfi_type";
-        Pcsections = "pcsections";
-        AssignId = "DIAssignID";
-        CoroOutsideFrame = "coro.outside.frame";
-        Mmra = "mmra";
-        NoaliasAddrspace = "noalias.addrspace";
-        CalleeType = "callee_type";
-        Nofree = "nofree";
-        Captures = "captures";
-        AllocToken = "alloc_token";
-        ImplicitRef = "implicit.ref";
-        NoFpClass = "nofpclass";
-        CallTarget = "call_target";
-        InlineHistory = "inline_history";
-        ElfSectionProperties = "elf_section_properties";
-        Guid = "guid";
-        MemCacheHint = "mem.cache_hint";
-        BlockUniformityProfile = "block.uniformity.profile";
-        Callgraph = "callgraph";
+        Dbg = "dbg", Degrades;
+        Tbaa = "tbaa", Hint;
+        Prof = "prof", Hint;
+        Fpmath = "fpmath", Hint;
+        Range = "range", Hint;
+        TbaaStruct = "tbaa.struct", Hint;
+        InvariantLoad = "invariant.load", Hint;
+        AliasScope = "alias.scope", Hint;
+        Noalias = "noalias", Hint;
+        Nontemporal = "nontemporal", Hint;
+        MemParallelLoopAccess = "llvm.mem.parallel_loop_access", Hint;
+        Nonnull = "nonnull", Hint;
+        Dereferenceable = "dereferenceable", Hint;
+        DereferenceableOrNull = "dereferenceable_or_null", Hint;
+        MakeImplicit = "make.implicit", Hint;
+        Unpredictable = "unpredictable", Hint;
+        InvariantGroup = "invariant.group", Hint;
+        Align = "align", Hint;
+        Loop = "llvm.loop", Hint;
+        Type = "type", Meaning;
+        SectionPrefix = "section_prefix", Degrades;
+        AbsoluteSymbol = "absolute_symbol", Meaning;
+        Associated = "associated", Meaning;
+        Callees = "callees", Hint;
+        IrrLoop = "irr_loop", Hint;
+        AccessGroup = "llvm.access.group", Hint;
+        Callback = "callback", Hint;
+        PreserveAccessIndex = "llvm.preserve.access.index", Meaning;
+        VcallVisibility = "vcall_visibility", Hint;
+        Noundef = "noundef", Hint;
+        Annotation = "annotation", Hint;
+        Nosanitize = "nosanitize", Degrades;
+        FuncSanitize = "func_sanitize", Meaning;
+        Exclude = "exclude", Meaning;
+        Memprof = "memprof", Hint;
+        Callsite = "callsite", Hint;
+        KcfiType = "kcfi_type", Meaning;
+        Pcsections = "pcsections", Meaning;
+        AssignId = "DIAssignID", Hint;
+        CoroOutsideFrame = "coro.outside.frame", Meaning;
+        Mmra = "mmra", Hint;
+        NoaliasAddrspace = "noalias.addrspace", Hint;
+        CalleeType = "callee_type", Degrades;
+        Nofree = "nofree", Hint;
+        Captures = "captures", Hint;
+        AllocToken = "alloc_token", Degrades;
+        ImplicitRef = "implicit.ref", Meaning;
+        NoFpClass = "nofpclass", Hint;
+        CallTarget = "call_target", Hint;
+        InlineHistory = "inline_history", Hint;
+        ElfSectionProperties = "elf_section_properties", Meaning;
+        Guid = "guid", Hint;
+        MemCacheHint = "mem.cache_hint", Hint;
+        BlockUniformityProfile = "block.uniformity.profile", Hint;
+        Callgraph = "callgraph", Degrades;
     }
 }
 
@@ -414,6 +416,12 @@ impl Flags {
         (Self::CONTRACT, "contract"),
         (Self::AFN, "afn"),
     ];
+
+    /// Of the heaviest. Without one of the others, a result is only poison in fewer cases.
+    pub fn weight(self) -> Weight {
+        let meaning = Self::VOLATILE | Self::INALLOCA | Self::SWIFTERROR | Self::CLEANUP;
+        if self.intersects(meaning | Self::ELEMENTWISE) { Weight::Meaning } else { Weight::Hint }
+    }
 
     pub fn words(self) -> impl Iterator<Item = &'static str> {
         Self::WORDS.iter().filter(move |(flag, _)| self.contains(*flag)).map(|&(_, word)| word)

@@ -40,6 +40,19 @@ macro_rules! vocabulary {
 }
 pub(crate) use vocabulary;
 
+/// A vocabulary of things that can be lost, from rows of `Case = "llvm", Weight`.
+macro_rules! weighed {
+    ($(#[$doc:meta])* $name:ident { $($(#[$mark:meta])* $case:ident = $ll:literal, $weight:ident;)* }) => {
+        vocabulary!($(#[$doc])* $name { $($(#[$mark])* $case = $ll;)* });
+
+        impl $name {
+            pub const fn weight(self) -> $crate::vocabulary::Weight {
+                match self { $(Self::$case => $crate::vocabulary::Weight::$weight),* }
+            }
+        }
+    };
+}
+
 mod attribute;
 mod calling_conv;
 mod debug_node;
@@ -48,8 +61,10 @@ pub mod dialect_metadata;
 pub mod dwarf;
 mod keyword;
 pub mod release;
+mod weight;
 
 pub use attribute::*;
 pub use calling_conv::*;
 pub use debug_node::*;
 pub use keyword::*;
+pub use weight::*;
