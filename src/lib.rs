@@ -41,8 +41,10 @@ mod to_mlir;
 mod verify;
 mod vocabulary;
 
-pub use api::{Diff, Error, Input, Output, diff, export, round_trip, translate};
+pub use api::{Diff, Error, Input, Output, diff, export, export_with, round_trip, translate};
 pub use diag::Fate;
+pub use diag::baseline::Baseline;
+pub use diag::policy::{BadSetting, Rule};
 pub use diag::report::{Diagnostic, Loss, Position, Record, Report, Severity};
 pub use options::{DebugPlacement, MlirVersion, Options, Pass, Unsupported};
 

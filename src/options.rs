@@ -1,5 +1,8 @@
 //! What a caller can choose about a translation.
 
+use crate::diag::baseline::Baseline;
+use crate::diag::policy::{Policy, Rule};
+
 /// Where debug records go.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -90,5 +93,17 @@ pub struct Options {
     pub mlir_version: MlirVersion,
     /// Passes to run, in order, before converting.
     pub passes: Vec<Pass>,
+    /// Warnings that are errors.
+    pub deny: Vec<Rule>,
+    /// Warnings that are silent, and losses of meaning that are accepted.
+    pub allow: Vec<Rule>,
+    /// Only what this report lacks is denied. With nothing in `deny`, that is every new warning.
+    pub baseline: Option<Baseline>,
     pub(crate) conventions: Conventions,
+}
+
+impl Options {
+    pub(crate) fn policy(&self) -> Policy<'_> {
+        Policy { deny: &self.deny, allow: &self.allow, baseline: self.baseline.as_ref() }
+    }
 }

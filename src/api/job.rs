@@ -1,10 +1,8 @@
 //! The order of the phases, for each thing that can be done to one input.
 
 use std::io::{self, ErrorKind, Write};
-use std::num::NonZeroUsize;
 
-use rayon::{ThreadPool, ThreadPoolBuilder};
-
+use super::threads::contained;
 use crate::compare::roundtrip;
 use crate::compare::roundtrip::Exporter;
 use crate::diag::{Code, Findings, Problem, printable};
@@ -12,24 +10,6 @@ use crate::ir::Module;
 use crate::options::{MlirVersion, Options};
 use crate::to_mlir::placement;
 use crate::{intrinsic, legalize, llvm, mlir, passes, to_mlir, verify};
-
-/// Enough to recurse to `ir::MAX_NESTING` in a debug build. Pages that are not touched cost nothing.
-const STACK_SIZE: usize = 64 << 20;
-
-/// With more, stacks alone would use up a modest limit on data size, for little gain in speed.
-const MAX_DEFAULT_THREADS: usize = 16;
-
-pub fn default_threads() -> usize {
-    std::thread::available_parallelism().map_or(1, NonZeroUsize::get).min(MAX_DEFAULT_THREADS)
-}
-
-/// Every phase must run in such a pool. Where the system grants fewer threads, it has fewer.
-pub fn thread_pool(threads: usize) -> io::Result<ThreadPool> {
-    match ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_SIZE).build() {
-        Err(_) if threads > 1 => thread_pool(threads / 2),
-        pool => pool.map_err(io::Error::other),
-    }
-}
 
 #[derive(Clone, Copy)]
 #[cfg_attr(not(feature = "cli"), allow(dead_code))]
@@ -76,6 +56,10 @@ impl<'a> Job<'a> {
 
     /// What was written is of no use if there is an error among the findings.
     pub fn run(&self, text: &[u8], out: &mut (dyn Write + Send)) -> io::Result<Findings> {
+        contained(|| self.run_phases(text, out)).unwrap_or_else(|problem| Ok(problem.into()))
+    }
+
+    fn run_phases(&self, text: &[u8], out: &mut (dyn Write + Send)) -> io::Result<Findings> {
         let mut findings = Findings::default();
         if let Some(mut module) = self.read(text, &mut findings) {
             passes::apply(&mut module, self.options, &mut findings);

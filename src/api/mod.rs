@@ -1,15 +1,13 @@
 //! The functions that other programs call.
 
 pub(crate) mod job;
+pub(crate) mod threads;
 
 use std::fmt;
-use std::sync::LazyLock;
-
-use rayon::ThreadPool;
 
 use crate::diag::report::{Report, Severity};
-use crate::diag::review::{Policy, Review};
-use crate::diag::{Findings, Source};
+use crate::diag::review::Review;
+use crate::diag::{Code, Findings, Problem, Source};
 use crate::options::Options;
 use job::{Job, Task};
 
@@ -137,7 +135,16 @@ pub fn translate(input: Input<'_>, options: &Options) -> Result<Output, Error> {
 /// # Ok::<(), ll2mlir::Error>(())
 /// ```
 pub fn export(input: Input<'_>) -> Result<Output, Error> {
-    run(Task::Export, input, &Options::default())
+    export_with(input, &Options::default())
+}
+
+/// As [`export`], under the options that are not about writing MLIR.
+///
+/// # Errors
+///
+/// As [`export`], or if a warning is denied.
+pub fn export_with(input: Input<'_>, options: &Options) -> Result<Output, Error> {
+    run(Task::Export, input, options)
 }
 
 /// Checks that a module survives the trip to MLIR text and back, and gives what was lost on the way.
@@ -175,13 +182,13 @@ pub fn round_trip(input: Input<'_>, options: &Options) -> Result<Report, Error> 
 /// # Ok::<(), ll2mlir::Error>(())
 /// ```
 pub fn diff(old: Input<'_>, new: Input<'_>) -> Result<Diff, Error> {
-    POOL.install(|| {
+    on_pool(old, || {
         let sources = [old.source(), new.source()];
         let [old, new] = sources.each_ref().map(|source| {
             let mut findings = Findings::default();
             let module =
                 Job::new(Task::Verify, &Options::default()).read(source.text(), &mut findings);
-            module.ok_or_else(|| Error { report: report(source, findings) })
+            module.ok_or_else(|| Error { report: report(source, findings, &Options::default()) })
         });
         let comparison = crate::compare::diff::compare(&old?, &new?);
         let names = sources.each_ref().map(|source| source.name.as_str());
@@ -190,21 +197,31 @@ pub fn diff(old: Input<'_>, new: Input<'_>) -> Result<Diff, Error> {
     })
 }
 
-static POOL: LazyLock<ThreadPool> =
-    LazyLock::new(|| job::thread_pool(job::default_threads()).expect("a thread can be started"));
+/// Neither a want of threads nor a fault of ours takes the caller down.
+fn on_pool<T: Send>(
+    input: Input<'_>,
+    work: impl FnOnce() -> Result<T, Error> + Send,
+) -> Result<T, Error> {
+    let no_thread = |why| Problem::error(Code::Limit, 0, format!("cannot start a thread: {why}"));
+    let done = threads::shared().map_err(no_thread);
+    done.and_then(|pool| pool.install(|| threads::contained(work))).unwrap_or_else(|problem| {
+        let source = Source::new(input.name.as_bytes(), b"");
+        Err(Error { report: report(&source, problem.into(), &Options::default()) })
+    })
+}
 
 fn run(task: Task<'_>, input: Input<'_>, options: &Options) -> Result<Output, Error> {
-    POOL.install(|| {
+    on_pool(input, || {
         let source = input.source();
         let job = Job::new(task, options);
         let (findings, text) = capture(|out| job.run(source.text(), out));
-        let report = report(&source, findings);
+        let report = report(&source, findings, options);
         if report.has_errors() { Err(Error { report }) } else { Ok(Output { text, report }) }
     })
 }
 
-fn report(source: &Source<'_>, findings: Findings) -> Report {
-    Review::new(source, findings, &Policy::default()).into_report()
+fn report(source: &Source<'_>, findings: Findings, options: &Options) -> Report {
+    Review::new(source, findings, options.policy()).into_report()
 }
 
 fn capture<T>(write: impl FnOnce(&mut Vec<u8>) -> std::io::Result<T>) -> (T, String) {

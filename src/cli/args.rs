@@ -8,7 +8,7 @@ use clap::{Args, ColorChoice, CommandFactory, FromArgMatches, Parser, Subcommand
 
 use super::stock::{StockFlags, add_second_dashes};
 use super::terminal::Format;
-use crate::diag::Code;
+use crate::diag::policy::Rule;
 use crate::options::{DebugPlacement, MlirVersion, Options, Pass, Unsupported};
 
 const AFTER_HELP: &str = "\
@@ -201,14 +201,15 @@ pub struct Common {
     /// Write every diagnostic and loss here, as JSON; - is standard output
     #[arg(long, global = true, value_name = "FILE")]
     pub report: Option<PathBuf>,
-    /// Make a warning an error; `warnings` means all of them
+    /// Make a warning an error; `warnings` means all of them, and CODE=WHAT one kind of loss
     #[arg(long, global = true, value_name = "CODE", value_delimiter = ',')]
-    #[arg(value_parser = selector(), hide_possible_values = true)]
-    pub deny: Vec<Option<Code>>,
-    /// Silence a warning; `warnings` means all of them, and the summary
+    pub deny: Vec<Rule>,
+    /// Silence a warning, or accept a loss of meaning; takes what --deny takes
     #[arg(long, global = true, value_name = "CODE", value_delimiter = ',')]
-    #[arg(value_parser = selector(), hide_possible_values = true)]
-    pub allow: Vec<Option<Code>>,
+    pub allow: Vec<Rule>,
+    /// Deny only what this earlier --report does not have
+    #[arg(long, global = true, value_name = "REPORT")]
+    pub baseline: Option<PathBuf>,
     /// Show every diagnostic, not only the first few of each kind
     #[arg(short, long, global = true)]
     pub verbose: bool,
@@ -225,12 +226,6 @@ pub struct Common {
     #[arg(short, long, global = true, value_name = "N")]
     #[arg(value_parser = value_parser!(u16).range(1..=1024))]
     pub jobs: Option<u16>,
-}
-
-fn selector() -> impl TypedValueParser<Value = Option<Code>> {
-    let codes = Code::ALL.iter().map(|code| code.ll());
-    PossibleValuesParser::new(std::iter::once("warnings").chain(codes))
-        .map(|word| Code::from_ll(word.as_bytes()))
 }
 
 fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(

@@ -6,9 +6,10 @@ use indicatif::ProgressBar;
 use rayon::prelude::*;
 
 use super::digest::Digest;
-use super::input::{Contents, Unit};
+use super::input::Contents;
 use super::output::{Output, write_fault};
 use super::session::{Outcome, Session, Verdict};
+use super::unit::Unit;
 use super::{Fault, Status};
 use crate::api::job::{Job, Task};
 
@@ -21,7 +22,7 @@ const WAVE_FILES: usize = 128;
 const FILES_NAMED: usize = 20;
 
 pub fn run(session: &Session, job: &Job<'_>, units: &[Unit]) -> Result<Status, Fault> {
-    session.check_report_path(units)?;
+    session.check_paths(job.task, units)?;
     let pool = session.pool(usize::MAX)?;
     // indicatif draws only on a terminal.
     let progress = ProgressBar::new(units.len() as u64);
@@ -30,7 +31,7 @@ pub fn run(session: &Session, job: &Job<'_>, units: &[Unit]) -> Result<Status, F
         let wave = next_wave(&units[outcomes.len()..]).par_iter().with_max_len(1).map(|unit| {
             let outcome = process(session, job, unit);
             progress.inc(1);
-            outcome.unwrap_or_else(|fault| Outcome::of_fault(&unit.input, &fault))
+            outcome.unwrap_or_else(|fault| session.unread(&unit.input, &fault))
         });
         let wave: Vec<_> = pool.install(|| wave.collect());
         progress.suspend(|| wave.iter().for_each(|outcome| session.show(outcome)));
@@ -55,6 +56,7 @@ fn next_wave(units: &[Unit]) -> &[Unit] {
 }
 
 fn process(session: &Session, job: &Job<'_>, unit: &Unit) -> Result<Outcome, Fault> {
+    unit.check()?;
     let contents = Contents::of(&unit.input)?;
     if let Some(folder) = unit.output.as_ref().and_then(|output| output.parent()) {
         fs::create_dir_all(folder).map_err(|error| write_fault(folder, error))?;

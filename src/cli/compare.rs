@@ -3,9 +3,10 @@
 use std::io;
 use std::path::Path;
 
-use super::input::{Contents, Unit, input_name};
+use super::input::{Contents, input_name};
 use super::output::{Output, write_fault};
-use super::session::{Outcome, Session, Verdict};
+use super::session::{Session, Verdict};
+use super::unit::Unit;
 use super::{Fault, STANDARD_STREAM, Status, is_standard_stream};
 use crate::api::job::{Job, Task};
 use crate::diag::{Findings, Source};
@@ -15,17 +16,19 @@ pub fn run(session: &Session, old: &Path, new: &Path) -> Result<Status, Fault> {
     if is_standard_stream(old) && is_standard_stream(new) {
         return Err(Fault::Usage("only one of the two modules can be standard input".into()));
     }
-    session.check_report_path(&[old, new].map(|path| Unit { input: path.into(), output: None }))?;
+    session.check_paths(Task::Verify, &[old, new].map(|path| Unit::new(path, None)))?;
     let read = |path| {
         Contents::of(path).or_else(|fault| {
-            session.write_report(&[Outcome::of_fault(path, &fault)])?;
+            session.write_report(&[session.unread(path, &fault)])?;
             Err(fault)
         })
     };
-    let (old_bytes, new_bytes) = (read(old)?, read(new)?);
-    let old = Source::new(input_name(old).as_bytes(), &old_bytes);
-    let new = Source::new(input_name(new).as_bytes(), &new_bytes);
-    session.pool(old_bytes.len() + new_bytes.len())?.install(|| compare(session, &old, &new))
+    session.pool(usize::MAX)?.install(|| {
+        let (old_bytes, new_bytes) = (read(old)?, read(new)?);
+        let old = Source::new(input_name(old).as_bytes(), &old_bytes);
+        let new = Source::new(input_name(new).as_bytes(), &new_bytes);
+        compare(session, &old, &new)
+    })
 }
 
 fn compare(session: &Session, old: &Source<'_>, new: &Source<'_>) -> Result<Status, Fault> {

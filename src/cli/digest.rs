@@ -31,7 +31,7 @@ impl Digest {
             let is_fault = matches!(entry.cause, Cause::Problem(_));
             if verbose || *shown < if is_fault { FAULTS_SHOWN } else { LOSSES_SHOWN } {
                 *shown += 1;
-                summary.digest.diagnostics.push(review.diagnostic(entry));
+                summary.digest.diagnostics.push(review.diagnostic(entry, verbose));
             } else {
                 hidden.push(entry);
             }
@@ -39,7 +39,7 @@ impl Digest {
         for (&(code, severity), (_, hidden)) in &by_code {
             summary.hidden(code, severity, hidden);
         }
-        if review.policy.severity(None).is_some() {
+        if !review.policy.silences_all() {
             summary.records();
             summary.hints();
         }

@@ -48,8 +48,10 @@ struct Expectation<'a> {
 /// warning is unexpected only if `counts_warnings`.
 pub fn check(review: &Review<'_>, strictness: Strictness, counts_warnings: bool) -> Findings {
     let entries = review.entries();
-    let mut actual: Vec<_> =
-        entries.iter().map(|entry| (entry.offset, review.diagnostic(entry), false)).collect();
+    let mut actual: Vec<_> = entries
+        .iter()
+        .map(|entry| (entry.offset, review.diagnostic(entry, false), false))
+        .collect();
     let expectations = expectations(review);
     let has_expectation = |line| expectations.binary_search_by_key(&line, |e| e.line).is_ok();
     let mut findings = Findings::default();

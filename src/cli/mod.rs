@@ -3,6 +3,7 @@
 mod allocator;
 mod args;
 mod batch;
+mod clash;
 mod compare;
 mod digest;
 mod expected;
@@ -13,6 +14,7 @@ mod session;
 mod stock;
 mod stopwatch;
 mod terminal;
+mod unit;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -25,9 +27,10 @@ use crate::diag::printable;
 use crate::options::Options;
 use args::{Cli, Command, Files};
 use exporter::Exporter;
-use input::{Unit, units};
 use output::{Output, write_fault};
 use session::Session;
+use terminal::Terminal;
+use unit::{LLVM_FILES, MLIR_FILES, Unit, units};
 
 /// The exit status.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,6 +53,8 @@ enum Fault {
     Write(String, io::Error),
     #[error("cannot start a thread: {0}")]
     Threads(io::Error),
+    #[error("the input is too large")]
+    TooLarge,
 }
 
 /// Runs the program on the arguments of this process.
@@ -58,13 +63,13 @@ pub fn main() -> ExitCode {
     let Cli { command, files, translation, common, stock } = Cli::from_env();
     let options = Options { conventions: stock.conventions(), ..translation.into() };
     let task = if stock.mlir_to_llvmir { Task::Export } else { Task::Translate };
-    let session = Session::new(common, stock);
-    let status = match command {
+    let terminal = Terminal::new(common.diagnostics, common.color);
+    let status = Session::new(terminal, common, stock).and_then(|session| match command {
         Some(command) => run(&session, command),
-        None => convert(&session, task, &options, files),
-    };
+        None => convert(&session, task, options, files),
+    });
     let status = status.unwrap_or_else(|fault| {
-        session.terminal.error(fault);
+        terminal.error(fault);
         Status::Trouble
     });
     ExitCode::from(status as u8)
@@ -73,15 +78,15 @@ pub fn main() -> ExitCode {
 fn run(session: &Session, command: Command) -> Result<Status, Fault> {
     match command {
         Command::Verify { inputs } => verify(session, &inputs),
-        Command::Export(files) => convert(session, Task::Export, &Options::default(), files),
-        Command::Opt { files, passes } => convert(session, Task::Optimize, &passes.into(), files),
+        Command::Export(files) => convert(session, Task::Export, Options::default(), files),
+        Command::Opt { files, passes } => convert(session, Task::Optimize, passes.into(), files),
         Command::Diff { old, new } => compare::run(session, &old, &new),
         Command::Roundtrip { inputs, strict, exporter, translation } => {
             let exporter = exporter.as_deref().map(Exporter::new).transpose()?;
             let export = exporter.as_ref().map(|exporter| move |mlir: &[u8]| exporter.run(mlir));
             let task = Task::RoundTrip { strict, exporter: export.as_ref().map(|run| run as _) };
-            let units = units(&inputs, "ll", None)?;
-            let options = translation.into();
+            let units = units(&inputs, LLVM_FILES, None)?;
+            let options = session.with_policy(translation.into());
             let job = Job { is_last: units.len() == 1, ..Job::new(task, &options) };
             let status = batch::run(session, &job, &units)?;
             exporter.as_ref().map_or(Ok(()), Exporter::check_started)?;
@@ -89,7 +94,7 @@ fn run(session: &Session, command: Command) -> Result<Status, Fault> {
         }
         Command::Graph { input, function, output, passes } => {
             let files = Files { inputs: vec![input], output, out_dir: None };
-            convert(session, Task::Graph { function: &function }, &passes.into(), files)
+            convert(session, Task::Graph { function: &function }, passes.into(), files)
         }
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -104,25 +109,26 @@ fn run(session: &Session, command: Command) -> Result<Status, Fault> {
 fn convert(
     session: &Session,
     task: Task<'_>,
-    options: &Options,
+    options: Options,
     Files { inputs, output, out_dir }: Files,
 ) -> Result<Status, Fault> {
-    let job = Job::new(task, options);
-    let from = if matches!(task, Task::Export) { "mlir" } else { "ll" };
+    let options = session.with_policy(options);
+    let job = Job::new(task, &options);
+    let from = if matches!(task, Task::Export) { MLIR_FILES } else { LLVM_FILES };
     let to = if matches!(task, Task::Translate) { "mlir" } else { "ll" };
     match (out_dir, inputs.as_slice()) {
         (Some(folder), _) => batch::run(session, &job, &units(&inputs, from, Some((&folder, to)))?),
         (None, [input]) if !is_folder(input) => {
-            session.run_one(&job, &Unit { input: input.clone(), output: Some(output) })
+            session.run_one(&job, &Unit::new(input, Some(output)))
         }
         (None, _) => Err(Fault::Usage("a folder, or more than one input, needs --out-dir".into())),
     }
 }
 
 fn verify(session: &Session, inputs: &[PathBuf]) -> Result<Status, Fault> {
-    let options = Options::default();
+    let options = session.with_policy(Options::default());
     let job = Job::new(Task::Verify, &options);
-    match units(inputs, "ll", None)?.as_slice() {
+    match units(inputs, LLVM_FILES, None)?.as_slice() {
         [unit] => session.run_one(&job, unit),
         units => batch::run(session, &job, units),
     }

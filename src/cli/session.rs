@@ -6,17 +6,23 @@ use std::{io, mem};
 use rayon::ThreadPool;
 
 use super::args::Common;
+use super::clash::{self, Extras};
 use super::digest::Digest;
-use super::input::{Contents, Unit, input_name};
+use super::input::{Opened, input_name};
 use super::output::{Output, write_fault};
 use super::stock::StockFlags;
 use super::stopwatch::Stopwatch;
 use super::terminal::Terminal;
-use super::{Fault, Status, allocator, expected, is_standard_stream, name_of};
-use crate::api::job::{Job, default_threads, thread_pool};
+use super::unit::Unit;
+use super::{Fault, Status, expected, is_standard_stream, name_of};
+use crate::api::job::{Job, Task};
+use crate::api::threads;
+use crate::diag::baseline::Baseline;
+use crate::diag::policy::{Policy, Rule};
 use crate::diag::report::{Report, Severity};
-use crate::diag::review::{Policy, Review};
+use crate::diag::review::Review;
 use crate::diag::{Code, Findings, Source, json};
+use crate::options::Options;
 
 /// Less input than this does not repay the start of another thread.
 const BYTES_PER_THREAD: usize = 64 << 10;
@@ -25,7 +31,10 @@ const BYTES_PER_THREAD: usize = 64 << 10;
 pub struct Session {
     pub terminal: Terminal,
     stock: StockFlags,
-    policy: Policy,
+    deny: Vec<Rule>,
+    allow: Vec<Rule>,
+    baseline: Option<Baseline>,
+    baseline_path: Option<PathBuf>,
     verbose: bool,
     timings: bool,
     report: Option<PathBuf>,
@@ -61,7 +70,7 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    pub fn of_fault(input: &Path, fault: &Fault) -> Self {
+    fn of_fault(input: &Path, fault: &Fault) -> Self {
         let report = Report { file: input_name(input), ..Report::default() };
         let io_error = Some(fault.to_string());
         Self { verdict: Verdict::IoError, report, digest: Digest::default(), io_error }
@@ -69,16 +78,33 @@ impl Outcome {
 }
 
 impl Session {
-    pub fn new(common: Common, stock: StockFlags) -> Self {
-        Self {
-            terminal: Terminal::new(common.diagnostics, common.color),
-            policy: Policy { deny: common.deny, allow: common.allow },
+    pub fn new(terminal: Terminal, common: Common, stock: StockFlags) -> Result<Self, Fault> {
+        let read_baseline = |path: &PathBuf| {
+            let json = std::fs::read(path).map_err(|error| Fault::Read(name_of(path), error))?;
+            let unfit = |why| Fault::Usage(format!("--baseline {}: {why}", name_of(path)));
+            Baseline::from_json(json).map_err(unfit)
+        };
+        Ok(Self {
+            terminal,
+            deny: common.deny,
+            allow: common.allow,
+            baseline: common.baseline.as_ref().map(read_baseline).transpose()?,
+            baseline_path: common.baseline,
             verbose: common.verbose || stock.shows_every_warning(),
             timings: common.timings,
             report: common.report,
             jobs: common.jobs,
             stock,
-        }
+        })
+    }
+
+    pub fn with_policy(&self, options: Options) -> Options {
+        let (deny, allow) = (self.deny.clone(), self.allow.clone());
+        Options { deny, allow, baseline: self.baseline.clone(), ..options }
+    }
+
+    fn policy(&self) -> Policy<'_> {
+        Policy { deny: &self.deny, allow: &self.allow, baseline: self.baseline.as_ref() }
     }
 
     /// The threads for so many bytes of input.
@@ -86,39 +112,32 @@ impl Session {
         let threads = match (self.jobs, bytes / BYTES_PER_THREAD) {
             (Some(jobs), _) => jobs.into(),
             (None, 0 | 1) => 1,
-            (None, useful) => useful.min(default_threads()),
+            (None, useful) => useful.min(threads::default_count()),
         };
-        let pool = thread_pool(threads).map_err(Fault::Threads)?;
-        // A module takes about as much memory as its text.
-        pool.spawn_broadcast(move |thread| allocator::expect_growth(bytes / thread.num_threads()));
-        Ok(pool)
+        threads::pool(threads).map_err(Fault::Threads)
     }
 
-    /// Refuses a `--report` that would take the place of a module.
-    pub fn check_report_path(&self, units: &[Unit]) -> Result<(), Fault> {
-        let Some(report) = &self.report else { return Ok(()) };
-        let inputs = units.iter().map(|unit| &unit.input).filter(|path| !is_standard_stream(path));
-        let mut modules = inputs.chain(units.iter().filter_map(|unit| unit.output.as_ref()));
-        // The extension catches `--report a.ll b.ll`, where the report's name was left out.
-        let is_module = report.extension().is_some_and(|it| it == "ll" || it == "mlir");
-        let place = resolved(report);
-        if is_module || modules.any(|module| resolved(module) == place) {
-            let clash =
-                format!("--report {} names a module; they need different files", name_of(report));
-            return Err(Fault::Usage(clash));
-        }
-        Ok(())
+    /// Refuses an output or a report that would take the place of an input, or of each other.
+    pub fn check_paths(&self, task: Task<'_>, units: &[Unit]) -> Result<(), Fault> {
+        let (report, baseline) = (self.report.as_deref(), self.baseline_path.as_deref());
+        clash::check(units, Extras { report, baseline, in_place: matches!(task, Task::Optimize) })
     }
 
     pub fn run_one(&self, job: &Job<'_>, unit: &Unit) -> Result<Status, Fault> {
-        self.check_report_path(std::slice::from_ref(unit))?;
+        self.check_paths(job.task, std::slice::from_ref(unit))?;
         let stopwatch = Stopwatch::start();
         let job = Job { is_last: true, lap: &|phase| stopwatch.lap(phase), ..*job };
-        let attempt = Contents::of(&unit.input).and_then(|contents| {
-            self.pool(contents.len())?.install(|| self.process(&job, unit, &contents))
+        let attempt = unit.check().and_then(|()| Opened::at(&unit.input)).and_then(|opened| {
+            self.pool(opened.len())?.install(|| {
+                let contents = opened.contents(&unit.input)?;
+                let done = self.process(&job, unit, &contents);
+                // The process is about to end.
+                mem::forget(contents);
+                done
+            })
         });
         let (outcome, output) =
-            attempt.unwrap_or_else(|fault| (Outcome::of_fault(&unit.input, &fault), None));
+            attempt.unwrap_or_else(|fault| (self.unread(&unit.input, &fault), None));
         self.show(&outcome);
         let status = outcome.verdict.into();
         // The output comes last, so that it stays as it was if anything else fails.
@@ -135,6 +154,12 @@ impl Session {
             self.terminal.say(stopwatch.reading());
         }
         Ok(status)
+    }
+
+    /// The outcome of an input that could not be read, or its output written.
+    pub fn unread(&self, input: &Path, fault: &Fault) -> Outcome {
+        let Fault::TooLarge = fault else { return Outcome::of_fault(input, fault) };
+        self.judge(&Source::new(input_name(input).as_bytes(), b""), Source::too_large().into())
     }
 
     /// Gives the output too, not yet in its place, if the input passed.
@@ -157,12 +182,12 @@ impl Session {
     }
 
     pub fn judge(&self, source: &Source<'_>, findings: Findings) -> Outcome {
-        let mut review = Review::new(source, findings, &self.policy);
+        let mut review = Review::new(source, findings, self.policy());
         let mut expected_losses = None;
         if let Some(strictness) = self.stock.verify_diagnostics() {
             let mismatches = expected::check(&review, strictness, self.stock.shows_every_warning());
             expected_losses =
-                Some(mem::replace(&mut review, Review::new(source, mismatches, &self.policy)));
+                Some(mem::replace(&mut review, Review::new(source, mismatches, self.policy())));
         }
         let entries = review.entries();
         let errors = || entries.iter().filter(|entry| entry.severity == Severity::Error);
@@ -200,9 +225,4 @@ impl Session {
             .collect();
         Output::write(path, json::document(&files).as_bytes())
     }
-}
-
-/// One spelling for each place, whether or not a file is there yet.
-fn resolved(path: &Path) -> PathBuf {
-    (path.canonicalize().or_else(|_| std::path::absolute(path))).unwrap_or_else(|_| path.into())
 }

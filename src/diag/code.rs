@@ -23,6 +23,8 @@ vocabulary! {
         InvalidIr = "invalid-ir";
         /// The dialect has no form for a construct.
         Unsupported = "unsupported";
+        /// ll2mlir itself went wrong.
+        Internal = "internal";
         /// `--unsupported declare` left out a definition.
         DeclaredOnly = "declared-only";
         /// An attribute, node or field is unknown, perhaps from a newer LLVM, and is ignored.

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::report::{self, Report};
 
 /// Rises when a field goes away or changes its meaning, not when one is added.
-const VERSION: u32 = 1;
+pub const VERSION: u32 = 1;
 
 pub fn document(files: &[File<'_>]) -> String {
     #[derive(Serialize)]
@@ -133,11 +133,13 @@ struct Loss<'a> {
     count: u64,
     #[serde(flatten)]
     first: Position,
+    weight: &'static str,
+    symbols: &'a [String],
 }
 
 impl<'a> From<&'a report::Loss> for Loss<'a> {
     fn from(loss: &'a report::Loss) -> Self {
-        let report::Loss { ref what, on, code, count, first } = *loss;
-        Self { what, on, code, count, first: first.into() }
+        let report::Loss { ref what, on, code, count, first, weight, ref symbols } = *loss;
+        Self { what, on, code, count, first: first.into(), weight, symbols }
     }
 }

@@ -2,9 +2,11 @@
 //!
 //! Everything here holds byte offsets; lines and columns are found only when something is shown.
 
+pub mod baseline;
 mod code;
 pub mod json;
 mod ledger;
+pub mod policy;
 mod record;
 pub mod report;
 pub mod review;
@@ -92,6 +94,12 @@ pub struct Findings {
     pub problems: Vec<Problem>,
     pub records: Vec<RecordEvent>,
     pub ledger: Ledger,
+}
+
+impl From<Problem> for Findings {
+    fn from(problem: Problem) -> Self {
+        Self { problems: vec![problem], ..Self::default() }
+    }
 }
 
 impl Findings {

@@ -155,4 +155,8 @@ pub struct Loss {
     pub count: u64,
     /// Where the first is in the input.
     pub first: Position,
+    /// `hint`; `degrades`, if the program is slower or a debugger shows less; or `meaning`.
+    pub weight: &'static str,
+    /// Each `@symbol`, source type or source variable that it touches. Empty for a hint.
+    pub symbols: Vec<String>,
 }

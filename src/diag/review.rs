@@ -1,38 +1,24 @@
-//! Puts findings in order, applies `--deny` and `--allow`, and words only what is asked for.
+//! Puts findings in order, applies the policy, and words only what is asked for.
 
 use std::fmt::Write;
 
+use super::baseline::Known;
+use super::policy::Policy;
 use super::report::{self, Diagnostic, Position, Report, Severity};
 use super::snippet::Snippet;
 use super::{Code, Fate, Findings, Loss, Problem, RecordEvent, Source};
 use crate::ir::Offset;
+use crate::vocabulary::Weight;
 
-/// Which warnings are errors, and which are silent. `None` stands for all of them.
-#[derive(Clone, Debug, Default)]
-pub struct Policy {
-    pub deny: Vec<Option<Code>>,
-    pub allow: Vec<Option<Code>>,
-}
-
-impl Policy {
-    /// A rule for `code` beats one for all warnings; between equals, denying wins.
-    pub fn severity(&self, code: Option<Code>) -> Option<Severity> {
-        for selector in [code, None] {
-            if self.deny.contains(&selector) {
-                return Some(Severity::Error);
-            }
-            if self.allow.contains(&selector) {
-                return None;
-            }
-        }
-        Some(Severity::Warning)
-    }
-}
+/// How many of the symbols that a loss touches its message names, unless all are asked for.
+const SYMBOLS_NAMED: usize = 3;
 
 /// The findings of one input, in an order that does not depend on threads.
 pub struct Review<'a> {
     pub source: &'a Source<'a>,
-    pub policy: &'a Policy,
+    pub policy: Policy<'a>,
+    /// What the baseline has of this input.
+    known: Option<&'a Known>,
     problems: Vec<Problem>,
     pub records: Vec<RecordEvent>,
     pub losses: Vec<Loss>,
@@ -54,23 +40,30 @@ pub enum Cause<'a> {
     Lost(&'a Loss),
 }
 
+impl<'a> Cause<'a> {
+    /// What `CODE=WHAT` calls it: the first name that its message quotes.
+    fn what(self) -> &'a str {
+        match self {
+            Self::Problem(problem) => problem.message.split('`').nth(1).unwrap_or_default(),
+            Self::Dropped(record) => &record.variable,
+            Self::Lost(loss) => &loss.what,
+        }
+    }
+}
+
 impl<'a> Review<'a> {
-    pub fn new(source: &'a Source<'a>, findings: Findings, policy: &'a Policy) -> Self {
+    pub fn new(source: &'a Source<'a>, findings: Findings, policy: Policy<'a>) -> Self {
         let Findings { mut problems, mut records, ledger } = findings;
         problems.sort_unstable();
         problems.dedup();
         records.sort_unstable();
-        Self { source, policy, problems, records, losses: ledger.losses() }
+        let known = policy.baseline.and_then(|baseline| baseline.of_file(&source.name));
+        Self { source, policy, known, problems, records, losses: ledger.losses() }
     }
 
     /// What is not silenced, in the order of the input.
     pub fn entries(&self) -> Vec<Entry<'_>> {
-        let entry = |code, offset, cause| {
-            let is_error = matches!(cause, Cause::Problem(Problem { is_error: true, .. }));
-            let severity =
-                if is_error { Severity::Error } else { self.policy.severity(Some(code))? };
-            Some(Entry { severity, code, offset, cause })
-        };
+        let entry = |code, offset, cause| self.entry(code, offset, cause);
         let problems = (self.problems.iter())
             .filter_map(|problem| entry(problem.code, problem.offset, Cause::Problem(problem)));
         let dropped = (self.records.iter().filter(|record| record.fate == Fate::Dropped))
@@ -84,13 +77,83 @@ impl<'a> Review<'a> {
         entries
     }
 
-    pub fn diagnostic(&self, entry: &Entry<'_>) -> Diagnostic {
+    fn entry<'e>(&self, code: Code, offset: Offset, cause: Cause<'e>) -> Option<Entry<'e>> {
+        let entry = Entry { severity: Severity::Error, code, offset, cause };
+        match cause {
+            Cause::Problem(Problem { is_error: true, .. }) => return Some(entry),
+            Cause::Lost(Loss { weight: Weight::Meaning, what, .. }) => {
+                return (!self.policy.accepts(code, what)).then_some(entry);
+            }
+            _ => {}
+        }
+        let severity = self.policy.severity(code, cause.what())?;
+        let Some(known) = self.known.filter(|_| severity == Severity::Error) else {
+            return Some(Entry { severity, ..entry });
+        };
+        let first_new = match cause {
+            Cause::Problem(problem) => (!known.has_problem(problem)).then_some(offset),
+            Cause::Dropped(record) => (!known.has_dropped(record)).then_some(offset),
+            Cause::Lost(loss) if known.loss(loss).is_none() => Some(offset),
+            Cause::Lost(loss) => self.new_symbols(loss).next().map(|symbol| symbol.1),
+        };
+        Some(match first_new {
+            Some(offset) => Entry { offset, ..entry },
+            None => Entry { severity: Severity::Warning, ..entry },
+        })
+    }
+
+    fn new_symbols<'l>(&self, loss: &'l Loss) -> impl Iterator<Item = &'l (String, Offset)> {
+        let is_known = self.known.and_then(|known| known.loss(loss));
+        loss.symbols.iter().filter(move |(name, _)| !is_known.as_ref().is_some_and(|it| it(name)))
+    }
+
+    /// The message and the advice for one kind of loss.
+    fn word_loss(&self, entry: &Entry<'_>, loss: &Loss, verbose: bool) -> (String, Option<String>) {
+        let Loss { what, on, count, weight, .. } = loss;
+        let mut message = format!("`{what}` on {on} is lost");
+        let changes_meaning = *weight == Weight::Meaning;
+        let is_new =
+            self.policy.baseline.is_some() && entry.severity == Severity::Error && !changes_meaning;
+        let symbols: Vec<_> =
+            if is_new { self.new_symbols(loss).collect() } else { loss.symbols.iter().collect() };
+        if *count > 1 && symbols.len() == loss.symbols.len() {
+            let _ = write!(message, " {count} times");
+        }
+        let named = if verbose { symbols.len() } else { symbols.len().min(SYMBOLS_NAMED) };
+        for (index, (name, _)) in symbols[..named].iter().enumerate() {
+            let _ = write!(message, "{} `{name}`", if index == 0 { " in" } else { "," });
+        }
+        if named < symbols.len() {
+            let _ = write!(message, " and {} more", symbols.len() - named);
+        }
+        if is_new {
+            message += ", which the baseline does not have";
+        }
+        if !changes_meaning {
+            return (message, None);
+        }
+        let rule = format!("{}={what}", entry.code.ll());
+        let is_one_word =
+            rule.bytes().all(|it| it.is_ascii_alphanumeric() || b"-_.=".contains(&it));
+        let rule = if is_one_word { rule } else { format!("'{}'", rule.replace('\'', r"'\''")) };
+        let help = format!(
+            "`--lossless` carries it, `--allow {rule}` accepts the change, and \
+             `--unsupported declare` leaves out the definitions that have it"
+        );
+        (message + ", which can change what the program does", Some(help))
+    }
+
+    /// With `verbose`, a loss names every symbol that it touches.
+    pub fn diagnostic(&self, entry: &Entry<'_>, verbose: bool) -> Diagnostic {
         let (message, help, related) = match entry.cause {
             Cause::Problem(problem) => {
                 (problem.message.clone(), problem.help.clone(), problem.related)
             }
             Cause::Dropped(record) => (dropped_message(record), None, None),
-            Cause::Lost(loss) => (lost_message(loss), None, None),
+            Cause::Lost(loss) => {
+                let (message, help) = self.word_loss(entry, loss, verbose);
+                (message, help, None)
+            }
         };
         let mut snippet = Snippet::new(self.source, entry.offset);
         if let Some((offset, caption)) = related {
@@ -108,7 +171,8 @@ impl<'a> Review<'a> {
     }
 
     pub fn into_report(self) -> Report {
-        let diagnostics = self.entries().iter().map(|entry| self.diagnostic(entry)).collect();
+        let diagnostics =
+            self.entries().iter().map(|entry| self.diagnostic(entry, false)).collect();
         let records = self.records.into_iter().map(|record| report::Record {
             fate: record.fate,
             reason: record.reason,
@@ -125,6 +189,12 @@ impl<'a> Review<'a> {
             code: loss.code.map(Code::ll),
             count: loss.count,
             first: self.source.position(loss.first),
+            weight: match loss.weight {
+                Weight::Hint => "hint",
+                Weight::Degrades => "degrades",
+                Weight::Meaning => "meaning",
+            },
+            symbols: loss.symbols.into_iter().map(|(name, _)| name).collect(),
         });
         let file = self.source.name.clone();
         Report { file, diagnostics, records: records.collect(), losses: losses.collect() }
@@ -143,11 +213,4 @@ fn dropped_message(record: &RecordEvent) -> String {
     }
     let _ = write!(message, " in `@{}`: {}", record.function, record.reason);
     message
-}
-
-fn lost_message(Loss { what, on, count, .. }: &Loss) -> String {
-    match count {
-        1 => format!("`{what}` on {on} is lost"),
-        _ => format!("`{what}` on {on} is lost, {count} times"),
-    }
 }

@@ -7,7 +7,7 @@ use encoding_rs::{Encoding, UTF_8};
 use memchr::{memchr_iter, memrchr};
 use rayon::prelude::*;
 
-use super::Position;
+use super::{Code, Position, Problem};
 use crate::ir::Offset;
 
 /// The index has one entry for this many bytes, so a look-up scans no more than that.
@@ -29,6 +29,13 @@ pub struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
+    /// Every offset, that of the end too, must fit an [`Offset`].
+    pub const MAX_LEN: usize = Offset::MAX as usize - 1;
+
+    pub fn too_large() -> Problem {
+        Problem::error(Code::Limit, 0, "the input must be smaller than 4 GiB")
+    }
+
     /// Follows a byte-order mark. Without one, the bytes are taken as they are.
     pub fn new(name: &[u8], bytes: &'a [u8]) -> Self {
         let text = match Encoding::for_bom(bytes) {
@@ -74,6 +81,10 @@ impl Line {
 }
 
 fn index(text: &[u8]) -> Vec<Line> {
+    // A short text must not start rayon's own pool: this may be the report that threads are refused.
+    if text.len() < STRIDE {
+        return vec![Line::default()];
+    }
     let newlines: Vec<_> = text.par_chunks(STRIDE).with_min_len(256).map(Newlines::of).collect();
     let mut lines = vec![Line::default()];
     for (stride, newlines) in newlines.into_iter().enumerate() {

@@ -2,6 +2,7 @@
 
 mod batch;
 mod diagnostics;
+mod gates;
 mod inputs;
 mod manual;
 mod outputs;

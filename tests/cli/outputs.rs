@@ -34,6 +34,28 @@ fn an_input_can_be_its_own_output() {
 }
 
 #[test]
+fn no_other_command_writes_over_an_input() {
+    let scratch = Scratch::new();
+    scratch.write("a.mlir", "llvm.func @f()");
+    scratch.run("clean.ll -o /dev/null --report r.json").exits(0);
+    std::fs::hard_link(scratch.path("clean.ll"), scratch.path("twin")).unwrap();
+    for args in [
+        "clean.ll -o clean.ll",
+        "clean.ll -o ./twin",
+        "graph clean.ll --function sum -o clean.ll",
+        "export a.mlir -o a.mlir",
+        "a.mlir --out-dir .",
+        "clean.ll --baseline r.json --report r.json",
+    ] {
+        scratch.run(args).exits(2).says("would destroy the input");
+    }
+    let file = std::fs::File::open(scratch.path("clean.ll")).unwrap();
+    let piped = scratch.command("-o clean.ll").stdin(file).output().unwrap();
+    assert_eq!(piped.status.code(), Some(2));
+    assert_eq!(scratch.read("clean.ll"), crate::CLEAN);
+}
+
+#[test]
 fn a_closed_pipe_ends_quietly() {
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
@@ -95,6 +117,50 @@ mod linux {
         }
         symlink("loop", scratch.path("loop")).unwrap();
         scratch.run("clean.ll -o loop").exits(2);
+    }
+
+    /// Runs a line of `sh` in which `$0` is the program.
+    fn shell(scratch: &Scratch, line: &str) -> std::process::Output {
+        let mut shell = std::process::Command::new("sh");
+        shell.args(["-c", line, env!("CARGO_BIN_EXE_ll2mlir")]).current_dir(scratch.path("."));
+        shell.output().unwrap()
+    }
+
+    #[test]
+    fn a_run_that_is_killed_while_it_writes_leaves_nothing() {
+        let scratch = Scratch::new();
+        scratch.write("large.ll", crate::lossy(3000));
+        scratch.write("out/old.mlir", "old");
+        // Passing this limit sends a signal that ends the process.
+        assert!(!shell(&scratch, "ulimit -f 8; exec $0 large.ll -o out/old.mlir").status.success());
+        assert_eq!(scratch.files("out"), ["old.mlir"]);
+        assert_eq!(scratch.read("out/old.mlir"), "old");
+    }
+
+    #[test]
+    fn a_tight_sandbox_still_gets_its_output() {
+        let scratch = Scratch::new();
+        let output = shell(&scratch, "ulimit -v 1000000; TMPDIR=/absent $0 --jobs 16 clean.ll");
+        assert_eq!(String::from_utf8(output.stdout).unwrap(), scratch.run("clean.ll").stdout);
+    }
+
+    #[test]
+    fn a_pipe_or_a_broken_link_does_not_stop_a_folder() {
+        let scratch = Scratch::new();
+        scratch.write("ir/c.ll", crate::CLEAN);
+        assert!(shell(&scratch, "mkfifo ir/a.ll && ln -s absent ir/b.ll").status.success());
+        let run = scratch.run("ir --out-dir out").exits(2);
+        run.says("a.ll: it is not a regular file").says("cannot read ir/b.ll").says("1 written");
+        assert_eq!(scratch.files("out"), ["c.mlir"]);
+    }
+
+    #[test]
+    fn a_file_past_the_limit_is_refused_by_its_size() {
+        let scratch = Scratch::new();
+        File::create(scratch.path("huge.ll")).unwrap().set_len(5 << 30).unwrap();
+        let output = shell(&scratch, "ulimit -v 2000000; $0 huge.ll");
+        assert_eq!(output.status.code(), Some(1));
+        assert!(String::from_utf8(output.stderr).unwrap().contains("[limit]"));
     }
 
     #[test]
