@@ -7,8 +7,8 @@ use super::{Context, records};
 use crate::analysis::record_event;
 use crate::diag::Fate;
 use crate::ir::{
-    Arena, Arg, Block, BlockId, Body, ConstKind, Entity, GlobalId, Inst, InstId, MetaOperand,
-    NameId, Op, Run, TypeId, Value,
+    Arena, Arg, Attachment, Block, BlockId, Body, ConstKind, Entity, GlobalId, Inst, InstId,
+    MetaOperand, NameId, Op, Run, TypeId, Value,
 };
 use crate::vocabulary::Flags;
 
@@ -91,6 +91,11 @@ impl<'a> Editor<'a> {
     pub fn set_operands(&mut self, id: InstId, operands: &[Value]) {
         self.body.insts[id].operands =
             Run::append(&mut self.body.operands, operands.iter().copied());
+    }
+
+    pub fn set_attachments(&mut self, id: InstId, attachments: &[Attachment]) {
+        self.body.insts[id].attachments =
+            Run::append(&mut self.body.attachments, attachments.iter().copied());
     }
 
     /// Makes an instruction like `model`, in no block yet.
@@ -292,7 +297,8 @@ impl<'a> Editor<'a> {
                 let event = |reason| {
                     record_event(context.module, function, &new, &inst, Fate::Poisoned, reason)
                 };
-                context.events.extend(reason.map(event));
+                let event = reason.map(event);
+                context.findings.records.extend(event);
             }
             new.insts.push(inst);
         }

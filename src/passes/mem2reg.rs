@@ -7,8 +7,9 @@ use rustc_hash::FxHashMap;
 use super::Context;
 use super::edit::Editor;
 use super::pointers::{Pointers, Use, UseKind, entry_slots};
-use super::records::{self, Binding};
+use super::records::{self, Binding, Bindings};
 use super::ssa::{self, Access, Action, Variable};
+use super::watches::{self, Change, Watched};
 use crate::analysis::Cfg;
 use crate::ir::{BlockId, Body, ExprId, InstId, Op, TypeId, Value};
 use crate::vocabulary::RecordKind;
@@ -33,19 +34,27 @@ pub fn promote<'a>(context: &mut Context<'_, 'a>, body: &Body<'a>) -> Option<Edi
         .collect();
     slots.first()?;
 
-    let (mut accesses, mut users) = (Vec::new(), Vec::new());
+    let mut editor = Editor::new(body);
+    let origins = slots.iter().map(|slot| slot.origin);
+    let bindings = records::find_bindings(context, &mut editor, body, &pointers, origins);
+    let mut steps = Vec::new();
     for (variable, slot) in slots.iter().enumerate() {
+        let first = steps.len();
         for &Use { user, kind, .. } in pointers.uses(Value::Inst(slot.origin)) {
             let action = match kind {
                 UseKind::Load(_) => Action::Read,
                 UseKind::Store(_) => Action::Write(body.operands(&body.insts[user])[0]),
                 _ => continue,
             };
-            accesses.push(Access { variable, block: body.block_of(user), action });
-            users.push(user);
+            steps.push((user, variable, action));
         }
+        let watches = bindings.watches(slot.origin).iter();
+        steps.extend(watches.map(|watch| (watch.record, variable, Action::Peek)));
+        steps[first..].sort_by_key(|step| step.0);
     }
-    let mut editor = Editor::new(body);
+    let (users, accesses): (Vec<_>, Vec<_>) = (steps.into_iter())
+        .map(|(at, variable, action)| (at, Access { variable, block: body.block_of(at), action }))
+        .unzip();
     let solution = ssa::solve(context, &mut editor, &cfg, &slots, &accesses)?;
 
     // Where each slot gets a new value: the place for a record, and that value.
@@ -60,17 +69,21 @@ pub fn promote<'a>(context: &mut Context<'_, 'a>, body: &Body<'a>) -> Option<Edi
             updates[access.variable].push((user, value));
         }
     }
-    let origins = slots.iter().map(|slot| slot.origin);
-    let bindings = records::find_bindings(context, &mut editor, body, &pointers, origins);
     for (slot, updates) in slots.iter().zip(&updates) {
         for binding in &bindings.by_slot[&slot.origin] {
             describe(context, &mut editor, slot, binding, updates);
         }
     }
+    let peeks = (accesses.iter().zip(&users).zip(&solution.values))
+        .filter(|((access, _), _)| access.action == Action::Peek)
+        .filter_map(|((_, &record), &value)| Some((record, value?)));
+    let promotion = Promotion { body, cfg: &cfg, pointers: &pointers, slots: &slots };
+    promotion.follow_watches(context, &mut editor, &bindings, peeks.collect());
     bindings.obsolete.iter().for_each(|&record| editor.remove(record));
 
     for (value, &user) in solution.values.iter().zip(&users) {
-        if let Some(value) = *value {
+        if let (Some(value), Op::Load(_)) = (*value, body.insts[user].op) {
+            context.lose_value_facts(body, &body.insts[user]);
             editor.replace(user, value);
         }
     }
@@ -80,6 +93,53 @@ pub fn promote<'a>(context: &mut Context<'_, 'a>, body: &Body<'a>) -> Option<Edi
     }
     editor.fold_phis(&solution.phis.iter().map(|phi| phi.inst).collect::<Vec<_>>());
     Some(editor)
+}
+
+struct Promotion<'p> {
+    body: &'p Body<'p>,
+    cfg: &'p Cfg,
+    pointers: &'p Pointers,
+    slots: &'p [Variable],
+}
+
+impl Promotion<'_> {
+    /// `contents` has what the slot holds where each watch stands, if that is known.
+    fn follow_watches(
+        &self,
+        context: &mut Context<'_, '_>,
+        editor: &mut Editor<'_>,
+        bindings: &Bindings,
+        mut contents: FxHashMap<InstId, Value>,
+    ) {
+        let watched = self.slots.iter().map(|slot| {
+            let watches = bindings.watches(slot.origin);
+            let uses = self.pointers.uses(Value::Inst(slot.origin)).iter();
+            let stores =
+                uses.filter(|it| !watches.is_empty() && matches!(it.kind, UseKind::Store(_)));
+            Watched { watches, stores: stores.map(|it| it.user).collect() }
+        });
+        let watched: Vec<_> = watched.collect();
+        let (changes, unfollowed) =
+            watches::changes(context, editor, self.body, self.cfg, &watched);
+        unfollowed.iter().for_each(|record| _ = contents.remove(record));
+        let mut say = |slot: &Variable, watch: &Binding, anchor, value: Option<Value>| match value
+            .zip(value_expression(context, slot.ty, watch))
+        {
+            Some((value, expression)) => {
+                watch.emit(editor, anchor, RecordKind::Value, expression, value);
+            }
+            None => watch.abandon(context, editor, anchor, slot.origin),
+        };
+        for (slot, watched) in self.slots.iter().zip(&watched) {
+            for watch in watched.watches {
+                say(slot, watch, watch.record, contents.get(&watch.record).copied());
+            }
+        }
+        for Change { slot, store, watch, is_certain } in changes {
+            let stored = self.body.operands(&self.body.insts[store])[0];
+            say(&self.slots[slot], watch, store, is_certain.then_some(stored));
+        }
+    }
 }
 
 /// The instruction before which the records of a block's phis go. A `catchswitch` leaves no room.
@@ -102,7 +162,7 @@ fn describe(
                 binding.emit(editor, anchor, RecordKind::Value, expression, value);
             }
         }
-        None => binding.abandon(context, editor, slot.origin),
+        None => binding.abandon(context, editor, binding.record, slot.origin),
     }
 }
 
@@ -124,6 +184,7 @@ fn value_expression(
 ) -> Option<ExprId> {
     let deref = u64::from(op::OP_deref);
     let path = match *binding.path {
+        _ if binding.is_bit_field() => binding.bit_field_path(context, ty, 0)?,
         _ if binding.offset != 0 => return None,
         [] => binding.bits.is_none_or(|bits| stands_for(context, ty, bits)).then(Vec::new)?,
         // The slot held a pointer to the variable, or to something around it.

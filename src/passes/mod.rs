@@ -7,6 +7,7 @@
 mod arg_promotion;
 mod edit;
 mod jump_threading;
+mod losses;
 mod mem2reg;
 mod pointers;
 mod records;
@@ -14,12 +15,14 @@ mod sizes;
 mod speculation;
 mod sroa;
 mod ssa;
+mod target;
+mod watches;
 
 use std::cell::RefCell;
 
 use edit::Editor;
 
-use crate::diag::{Findings, RecordEvent};
+use crate::diag::Findings;
 use crate::ir::layout::DataLayout;
 use crate::ir::{Body, ConstKind, GlobalId, Module, TypeId, Value};
 use crate::options::{DebugPlacement, Options, Pass};
@@ -35,7 +38,7 @@ pub fn apply(module: &mut Module<'_>, options: &Options, findings: &mut Findings
     }
     let hoist_records = options.debug_placement == DebugPlacement::Operand;
     let layout = RefCell::new(DataLayout::of(module));
-    let mut context = Context { module, layout, events: &mut findings.records };
+    let mut context = Context { module, layout, findings };
     let functions: Vec<_> =
         context.module.globals.ids().filter(|&id| context.is_open(id)).collect();
     for pass in &options.passes {
@@ -47,7 +50,7 @@ pub fn apply(module: &mut Module<'_>, options: &Options, findings: &mut Findings
             Pass::SpeculativeExecution => {
                 for &function in &functions {
                     context.step(function, |context, body| {
-                        speculation::hoist(context, body, hoist_records)
+                        speculation::hoist(context, function, body, hoist_records)
                     });
                 }
             }
@@ -58,7 +61,7 @@ pub fn apply(module: &mut Module<'_>, options: &Options, findings: &mut Findings
 struct Context<'m, 'a> {
     module: &'m mut Module<'a>,
     layout: RefCell<DataLayout>,
-    events: &'m mut Vec<RecordEvent>,
+    findings: &'m mut Findings,
 }
 
 type Step<'s, 'a> = &'s dyn Fn(&mut Context<'_, 'a>, &Body<'a>) -> Option<Editor<'a>>;
@@ -66,12 +69,14 @@ type Step<'s, 'a> = &'s dyn Fn(&mut Context<'_, 'a>, &Body<'a>) -> Option<Editor
 impl<'a> Context<'_, 'a> {
     /// Whether it is a definition that passes may change.
     fn is_open(&self, id: GlobalId) -> bool {
+        let closed = [AttrKind::OptimizeNone, AttrKind::Naked];
+        self.module.globals[id].body().is_some() && !closed.iter().any(|&kind| self.has(id, kind))
+    }
+
+    fn has(&self, function: GlobalId, kind: AttrKind) -> bool {
         let attributes = &self.module.attributes;
-        self.module.globals[id].function().is_some_and(|function| {
-            let own = attributes[function.attributes].function;
-            let closed = [AttrKind::OptimizeNone, AttrKind::Naked];
-            function.body.is_some() && !closed.iter().any(|&kind| attributes.has(own, kind))
-        })
+        (self.module.globals[function].function())
+            .is_some_and(|function| attributes.has(attributes[function.attributes].function, kind))
     }
 
     /// Takes each function through `steps` until none of them changes it.

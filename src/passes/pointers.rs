@@ -114,6 +114,8 @@ impl Pointers {
             Op::Cast(CastOp::BitCast) if module.type_of(body, base) == inst.ty => {
                 return Some(address);
             }
+            // Only a slot is sure to be the same memory in both spaces.
+            Op::Cast(CastOp::AddrSpaceCast) => return address.root.as_inst().map(|_| address),
             _ => return None,
         };
         for (depth, &index) in indices.iter().enumerate() {

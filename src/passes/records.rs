@@ -11,7 +11,7 @@ use crate::vocabulary::dwarf::{self, op};
 use crate::vocabulary::{MdKind, RecordKind};
 
 /// How many variables of one slot are followed. Each costs a record at every store.
-const MAX_BINDINGS: usize = 64;
+pub const MAX_BINDINGS: usize = 64;
 
 pub const UNFOLLOWED: &str = "its variable cannot be followed once its stack slot is gone";
 
@@ -31,7 +31,8 @@ pub fn is_location(body: &Body<'_>, inst: &Inst, index: usize) -> bool {
 
 /// Says that a variable, or a fragment of it, lives in a slot.
 pub struct Binding {
-    /// The `#dbg_declare`, or the `#dbg_assign` that is linked to the `alloca`.
+    /// The `#dbg_declare`, the `#dbg_assign` that is linked to the `alloca`, or a watch: a
+    /// `#dbg_value` that reads through the slot's address.
     pub record: InstId,
     pub variable: MdId,
     /// In bytes from the start of the slot.
@@ -62,11 +63,38 @@ impl Binding {
         id
     }
 
-    /// Says, where the binding stood, that the variable has no value.
-    pub fn abandon(&self, context: &mut Context<'_, '_>, editor: &mut Editor<'_>, slot: InstId) {
+    /// Says, right before `anchor`, that the variable has no value.
+    pub fn abandon(
+        &self,
+        context: &mut Context<'_, '_>,
+        editor: &mut Editor<'_>,
+        anchor: InstId,
+        slot: InstId,
+    ) {
         let expression = expression(context, &[], self.fragment);
-        let id = self.emit(editor, self.record, RecordKind::Value, expression, Value::Inst(slot));
+        let id = self.emit(editor, anchor, RecordKind::Value, expression, Value::Inst(slot));
         editor.doomed_records.insert(id, UNFOLLOWED);
+    }
+
+    /// Whether the variable is a bit-field of the slot's content.
+    pub fn is_bit_field(&self) -> bool {
+        let extractions = [op::OP_LLVM_extract_bits_sext, op::OP_LLVM_extract_bits_zext];
+        matches!(*self.path, [operation, _, _] if extractions.map(u64::from).contains(&operation))
+    }
+
+    /// The path to such a variable from a value of type `ty` that lies at `start` in the slot, if
+    /// that holds all of it.
+    pub fn bit_field_path(
+        &self,
+        context: &Context<'_, '_>,
+        ty: TypeId,
+        start: u64,
+    ) -> Option<Vec<u64>> {
+        let [operation, first, size] = *self.path else { return None };
+        let first = 8 * (i128::from(self.offset) - i128::from(start)) + i128::from(first);
+        let first = u64::try_from(first).ok().filter(|_| !context.is_big_endian())?;
+        let held = context.module.types.int_bits(ty).filter(|&bits| bits <= 64)?;
+        (first.checked_add(size)? <= held.into()).then(|| vec![operation, first, size])
     }
 }
 
@@ -82,8 +110,16 @@ pub fn expression(
 
 pub struct Bindings {
     pub by_slot: FxHashMap<InstId, Vec<Binding>>,
+    watches: FxHashMap<InstId, Vec<Binding>>,
     /// Records for the caller to remove, once it has no more use for their places.
     pub obsolete: Vec<InstId>,
+}
+
+impl Bindings {
+    /// In the order of the code.
+    pub fn watches(&self, slot: InstId) -> &[Binding] {
+        self.watches.get(&slot).map_or(&[], Vec::as_slice)
+    }
 }
 
 /// Finds the bindings of the slots that are about to go.
@@ -101,12 +137,15 @@ pub fn find_bindings(
     let link = |inst: &Inst| find_attachment(body.attachments(inst), MdKind::AssignId)?.as_node();
     let linked: FxHashSet<MdId> = body.insts.items.iter().filter_map(link).collect();
     let (mut assignments, mut obsolete) = (Vec::new(), Vec::new());
+    let mut watches: FxHashMap<_, Vec<Binding>> = FxHashMap::default();
     for (id, inst) in body.insts.iter() {
         let Op::Record(record_id) = inst.op else { continue };
         let record = &body.records[record_id];
         let (address, path) =
             match (record.kind, record.assignment, body.record_operands(inst, record_id)) {
-                (RecordKind::Declare, _, (&[address], _)) if !record.is_list => {
+                (RecordKind::Declare | RecordKind::Value, _, (&[address], _))
+                    if !record.is_list =>
+                {
                     (address, record.expression)
                 }
                 (_, Some(assignment), (_, Some(address))) => {
@@ -126,7 +165,11 @@ pub fn find_bindings(
             continue;
         }
         let expressions = &context.module.metadata.expressions;
-        let (skipped, path) = split_path(&expressions[path]);
+        let (skipped, mut path) = split_path(&expressions[path]);
+        let is_watch = record.kind == RecordKind::Value;
+        if is_watch && std::mem::take(&mut path) != [u64::from(op::OP_deref)] {
+            continue;
+        }
         let fragment = dwarf::fragment(&expressions[record.expression]);
         let offset = address.offset.saturating_add_unsigned(skipped);
         let (module, variable) = (&*context.module, record.variable);
@@ -135,10 +178,12 @@ pub fn find_bindings(
             .or_else(|| bits_from(context, &body.insts[slot], offset));
         let binding = Binding { record: id, variable, offset, path, fragment, bits };
         let others = bindings.entry(slot).or_default();
-        if others.len() < MAX_BINDINGS {
+        if is_watch {
+            watches.entry(slot).or_default().push(binding);
+        } else if others.len() < MAX_BINDINGS {
             others.push(binding);
         } else {
-            binding.abandon(context, editor, slot);
+            binding.abandon(context, editor, id, slot);
         }
         obsolete.push(id);
     }
@@ -153,7 +198,7 @@ pub fn find_bindings(
             obsolete.push(id);
         }
     }
-    Bindings { by_slot: bindings, obsolete }
+    Bindings { by_slot: bindings, watches, obsolete }
 }
 
 /// How much of `slot` lies at and after `offset`, if it has a fixed size.
@@ -166,6 +211,12 @@ fn bits_from(context: &Context<'_, '_>, slot: &Inst, offset: i64) -> Option<u64>
 fn split_path(mut expression: &[u64]) -> (u64, Vec<u64>) {
     if dwarf::fragment(expression).is_some() {
         expression = &expression[..expression.len() - 3];
+    }
+    // How clang names the slot's address space on a GPU. A value has none.
+    if let [constu, _, swap, xderef, ref rest @ ..] = *expression
+        && [constu, swap, xderef] == [op::OP_constu, op::OP_swap, op::OP_xderef].map(u64::from)
+    {
+        expression = rest;
     }
     match *expression {
         [operation, offset, ref rest @ ..] if operation == u64::from(op::OP_plus_uconst) => {

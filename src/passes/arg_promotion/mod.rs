@@ -16,9 +16,10 @@ use super::pointers::{Pointers, UseKind, emit_offset};
 use super::{Context, MAX_ROUNDS};
 use crate::analysis::Cfg;
 use crate::ir::{
-    Access, Arg, AttrListId, AttrSetId, Body, GlobalId, Op, Signature, Type, TypeId, Value,
+    Access, Arg, AttrListId, AttrSetId, Body, DiNode, Field, GlobalId, MdValue, Module, Node,
+    Offset, Op, Signature, Type, TypeId, Value, find_attachment,
 };
-use crate::vocabulary::AttrKind;
+use crate::vocabulary::{AttrKind, DiField, MdKind, dwarf};
 
 /// `open` are the functions that may be changed, in order.
 pub fn run(context: &mut Context<'_, '_>, open: &[GlobalId]) {
@@ -63,7 +64,7 @@ fn spread<T>(
     items
 }
 
-fn rewrite_body<'a>(context: &Context<'_, 'a>, body: &Body<'a>, plan: &Plan) -> Editor<'a> {
+fn rewrite_body<'a>(context: &mut Context<'_, 'a>, body: &Body<'a>, plan: &Plan) -> Editor<'a> {
     let pointers = Pointers::new(context, body, &Cfg::new(body));
     let mut editor = Editor::new(body);
     let promote = |index: usize, part: &Part| {
@@ -71,6 +72,7 @@ fn rewrite_body<'a>(context: &Context<'_, 'a>, body: &Body<'a>, plan: &Plan) -> 
         let arg = editor.add_arg(Arg { ty: part.ty, name });
         for it in pointers.uses(Value::Arg(index as u32)) {
             if it.kind == UseKind::Load(part.ty) && it.offset == part.offset {
+                context.keep_only(body, &body.insts[it.user], &[]);
                 editor.replace(it.user, Value::Arg(arg));
             }
         }
@@ -90,10 +92,32 @@ fn rewrite_header(context: &mut Context<'_, '_>, id: GlobalId, plan: &Plan) {
     else {
         return;
     };
-    let new = attributes(context, old, plan);
+    let new = attributes(context, old, plan, "function", context.module.globals[id].offset);
+    forbid_debugger_calls(context.module, id);
     if let Some(function) = context.module.globals[id].function_mut() {
         function.attributes = new;
     }
+}
+
+/// A debugger would pass the arguments that the source declares.
+fn forbid_debugger_calls(module: &mut Module<'_>, id: GlobalId) -> Option<()> {
+    let subprogram = find_attachment(&module.globals[id].attachments, MdKind::Dbg)?.as_node()?;
+    let metadata = &mut module.metadata;
+    let with = |node: DiNode<'_>, key: DiField, value: MdValue| {
+        let others = node.fields.iter().filter(|field| field.key != key).copied();
+        (node.kind, others.chain([Field { key, value }]).collect::<Vec<_>>())
+    };
+    let old = metadata.di(subprogram)?.node(DiField::Type)?;
+    let no_call = MdValue::Int(dwarf::CALLING_CONVENTIONS.value(b"DW_CC_nocall")?);
+    if metadata.di(old)?.get(DiField::Cc) == no_call {
+        return None;
+    }
+    // Other functions may share the type.
+    let (kind, fields) = with(metadata.di(old)?, DiField::Cc, no_call);
+    let new = metadata.add(Node::Di(DiNode { kind, fields: &fields }), false, metadata.offset(old));
+    let (kind, fields) = with(metadata.di(subprogram)?, DiField::Type, MdValue::Node(new));
+    metadata.replace(subprogram, Node::Di(DiNode { kind, fields: &fields }));
+    Some(())
 }
 
 fn signature(context: &mut Context<'_, '_>, ty: TypeId, plan: &Plan) -> TypeId {
@@ -103,7 +127,13 @@ fn signature(context: &mut Context<'_, '_>, ty: TypeId, plan: &Plan) -> TypeId {
     types.intern(Type::Function(Signature { params, ..*old }))
 }
 
-fn attributes(context: &mut Context<'_, '_>, list: AttrListId, plan: &Plan) -> AttrListId {
+fn attributes(
+    context: &mut Context<'_, '_>,
+    list: AttrListId,
+    plan: &Plan,
+    on: &'static str,
+    offset: Offset,
+) -> AttrListId {
     let module = &mut *context.module;
     let old = module.attributes[list].clone();
     let params = spread(plan, |index| old.param(index), |_, _| AttrSetId::EMPTY);
@@ -113,7 +143,11 @@ fn attributes(context: &mut Context<'_, '_>, list: AttrListId, plan: &Plan) -> A
         own.retain(|attribute| attribute.name() != AttrKind::Memory.ll().as_bytes());
     }
     let own = module.attributes.set(own);
-    module.attributes.list(own, old.result, &params)
+    let new = module.attributes.list(own, old.result, &params);
+    if own != old.function {
+        context.lose(AttrKind::Memory.ll().as_bytes(), on, offset);
+    }
+    new
 }
 
 fn rewrite_calls<'a>(
@@ -139,7 +173,7 @@ fn rewrite_calls<'a>(
         let call = &mut editor.body.calls[call];
         call.arg_count = args.len() as u32;
         call.signature = signature(context, call.signature, plan);
-        call.attributes = attributes(context, call.attributes, plan);
+        call.attributes = attributes(context, call.attributes, plan, "call", inst.offset);
     }
     editor
 }

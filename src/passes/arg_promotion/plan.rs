@@ -6,8 +6,8 @@ use crate::ir::{
     Align, Arena, AttrListId, AttrSetId, AttrValue, BlockId, Body, GlobalId, GlobalKind, Inst,
     InstId, Op, Type, TypeId, Value, find_attachment,
 };
-use crate::passes::Context;
 use crate::passes::pointers::{Pointers, UseKind, is_lifetime_marker};
+use crate::passes::{Context, target};
 use crate::vocabulary::AttrKind::{self, *};
 use crate::vocabulary::{CallingConv, Flags, Linkage, MdKind};
 
@@ -58,16 +58,29 @@ pub fn choose(context: &Context<'_, '_>, id: GlobalId, sites: &[Site]) -> Option
         // Its place among the parameters is fixed.
         || has(list.param(1), &[StructRet])
         || !(0..body.args.len()).any(is_pointer)
+        || !sites.chunk_by(|a, b| a.caller == b.caller).all(|it| target::share_abi(module, it[0].caller, id))
     {
         return None;
     }
     let callee = Callee::new(context, body, sites);
+    // Each part is one more load at every call.
+    let is_small = sites.iter().any(|site| context.has(site.caller, MinSize));
+    // A pointer that such a function loads would be promoted in turn, without end.
+    let is_recursive = sites.iter().any(|site| site.caller == id);
+    let is_worthwhile = |parts: &Vec<Part>| {
+        let loads_pointer = parts.iter().any(|part| matches!(module.types[part.ty], Type::Ptr(_)));
+        !(is_small && parts.len() > 1 || is_recursive && loads_pointer)
+    };
     let parts = |index| {
         let set = list.param(index);
-        (is_pointer(index) && !has(set, SPECIAL)).then(|| callee.parts(index, set))?
+        let parts = (is_pointer(index) && !has(set, SPECIAL)).then(|| callee.parts(index, set))?;
+        parts.filter(is_worthwhile)
     };
     let plan: Plan = (0..body.args.len()).map(parts).collect();
-    plan.iter().any(Option::is_some).then_some(plan)
+    let types = super::spread(&plan, |index| body.args[index].ty, |_, part| part.ty);
+    let registers = types.iter().map(|&ty| context.store_size(ty).unwrap_or(0).div_ceil(8));
+    let fits = target::argument_limit(module).is_none_or(|limit| registers.sum::<u64>() <= limit);
+    (fits && plan.iter().any(Option::is_some)).then_some(plan)
 }
 
 struct Callee<'c, 'a> {

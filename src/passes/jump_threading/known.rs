@@ -4,10 +4,10 @@ use rustc_hash::FxHashMap;
 
 use crate::analysis::Cfg;
 use crate::ir::{
-    BlockId, Body, ConstKind, GlobalKind, Inst, InstId, Module, Op, TypeId, Value, low_bits,
-    sign_extend,
+    BlockId, Body, ConstKind, GlobalKind, Inst, InstId, Module, Op, TypeId, Value, find_attachment,
+    low_bits, sign_extend,
 };
-use crate::vocabulary::{BinaryOp, CastOp, IntPredicate, Linkage};
+use crate::vocabulary::{BinaryOp, CastOp, IntPredicate, Linkage, MdKind};
 
 /// How many branches before a path are asked what they imply.
 const MAX_GUARDS: usize = 4;
@@ -89,8 +89,9 @@ impl<'e> Evaluator<'e> {
                 let global = &self.module.globals[id];
                 let is_object =
                     matches!(global.kind, GlobalKind::Variable(_) | GlobalKind::Function(_));
-                (is_object && global.properties.linkage != Linkage::ExternWeak)
-                    .then_some(Known::NonNull)
+                let may_be_null = global.properties.linkage == Linkage::ExternWeak
+                    || find_attachment(&global.attachments, MdKind::AbsoluteSymbol).is_some();
+                (is_object && !may_be_null).then_some(Known::NonNull)
             }
             _ => None,
         }

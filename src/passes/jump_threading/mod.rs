@@ -9,8 +9,8 @@ mod surgery;
 
 use rustc_hash::FxHashSet;
 
-use super::Context;
 use super::edit::Editor;
+use super::{Context, target};
 use crate::analysis::Cfg;
 use crate::ir::{BlockId, Body, ConstKind, GlobalId, InstId, MetaOperand};
 
@@ -25,6 +25,9 @@ struct Thread {
 }
 
 pub fn run(context: &mut Context<'_, '_>, functions: &[GlobalId]) {
+    if target::is_divergent(context.module) {
+        return;
+    }
     // A `blockaddress` holds the number of its block, so such a function must keep its blocks.
     let constants = context.module.constants.table.iter();
     let addressed: FxHashSet<GlobalId> = constants

@@ -16,8 +16,9 @@ use super::edit::Editor;
 use super::pointers::{Pointers, UseKind, entry_slots};
 use super::records::{self, Binding};
 use crate::analysis::Cfg;
-use crate::ir::{Body, InstId, Op, TypeId, Value};
+use crate::ir::{Body, InstId, Op, Type, TypeId, Value};
 use crate::vocabulary::RecordKind;
+use crate::vocabulary::dwarf::op;
 
 pub fn split<'a>(context: &mut Context<'_, 'a>, body: &Body<'a>) -> Option<Editor<'a>> {
     let slots: Vec<_> = entry_slots(context.module, body).collect();
@@ -48,7 +49,10 @@ pub fn split<'a>(context: &mut Context<'_, 'a>, body: &Body<'a>) -> Option<Edito
             .map(|&piece| (piece, allocate(context, &mut editor, *slot, piece)))
             .collect();
         for binding in &bindings.by_slot[slot] {
-            declare(context, &mut editor, *slot, binding, &pieces);
+            declare(context, &mut editor, *slot, binding, RecordKind::Declare, &pieces);
+        }
+        for watch in bindings.watches(*slot) {
+            declare(context, &mut editor, *slot, watch, RecordKind::Value, &pieces);
         }
         for &it in pointers.uses(Value::Inst(*slot)) {
             Rewriter { context, editor: &mut editor, pieces: &pieces, user: it.user }.rewrite(it);
@@ -72,16 +76,29 @@ fn allocate(
     Value::Inst(id)
 }
 
-/// Declares a variable in each piece that starts within it.
+/// Declares or watches a variable in each piece that starts within it.
 fn declare(
     context: &mut Context<'_, '_>,
     editor: &mut Editor<'_>,
     slot: InstId,
     binding: &Binding,
+    kind: RecordKind,
     pieces: &[(Piece, Value)],
 ) {
     let mut is_declared = false;
+    let mut emit = |context: &mut Context<'_, '_>, path: &[u64], fragment, address| {
+        let path = if kind == RecordKind::Value { &[op::OP_deref.into()] } else { path };
+        let expression = records::expression(context, path, fragment);
+        binding.emit(editor, binding.record, kind, expression, address);
+        is_declared = true;
+    };
     for &(piece, address) in pieces {
+        if binding.is_bit_field() {
+            if let Some(path) = binding.bit_field_path(context, piece.ty, piece.start) {
+                emit(context, &path, binding.fragment, address);
+            }
+            continue;
+        }
         let Some(start) = piece.start.checked_add_signed(binding.offset.saturating_neg()) else {
             continue;
         };
@@ -89,7 +106,7 @@ fn declare(
         let size = binding.bits.map_or(held, |whole| held.min(whole.saturating_sub(start)));
         let fragment = if !binding.path.is_empty() {
             // The slot holds a pointer to the variable, which is no better known than before.
-            if start != 0 || piece.ty != TypeId::PTR {
+            if start != 0 || !matches!(context.module.types[piece.ty], Type::Ptr(_)) {
                 continue;
             }
             binding.fragment
@@ -100,11 +117,9 @@ fn declare(
         } else {
             Some((binding.fragment.map_or(0, |outer| outer.0).saturating_add(start), size))
         };
-        let expression = records::expression(context, &binding.path, fragment);
-        binding.emit(editor, binding.record, RecordKind::Declare, expression, address);
-        is_declared = true;
+        emit(context, &binding.path, fragment, address);
     }
     if !is_declared {
-        binding.abandon(context, editor, slot);
+        binding.abandon(context, editor, binding.record, slot);
     }
 }

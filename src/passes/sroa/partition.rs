@@ -89,6 +89,8 @@ struct Accesses {
     typed: Vec<Piece>,
     /// The ranges of `memset`, `memcpy` and `memmove`, and whether each is read.
     blocks: Vec<(u64, u64, bool)>,
+    /// Whether a `memset` writes bytes other than zero.
+    has_pattern: bool,
 }
 
 /// The pieces of a slot of type `ty`, in order; `None` if it is to stay as it is.
@@ -138,7 +140,46 @@ pub fn choose(
             }
         }
     }
-    (pieces.len() <= MAX_PIECES).then_some(pieces)
+    (pieces.len() <= MAX_PIECES && keeps_pointers(context, ty, &accesses, &pieces))
+        .then_some(pieces)
+}
+
+/// Whether no pointer outside address space 0 would be made from other bits, and none that is
+/// more than its bits would be copied as something else.
+fn keeps_pointers(
+    context: &Context<'_, '_>,
+    ty: TypeId,
+    accesses: &Accesses,
+    pieces: &[Piece],
+) -> bool {
+    let types = &context.module.types;
+    if accesses.has_pattern && pieces.iter().any(|piece| is_other_pointer(context, piece.ty)) {
+        return false;
+    }
+    let layout = context.layout.borrow();
+    let (spaces, is_tagged) = (layout.non_integral_spaces.clone(), layout.has_tagged_memory);
+    drop(layout);
+    if spaces.is_empty() || accesses.blocks.is_empty() {
+        return true;
+    }
+    let is_non_integral = |piece: &Piece| matches!(types[types.scalar(piece.ty)], Type::Ptr(space) if spaces.contains(&space));
+    let is_copied = |piece: &Piece, read| {
+        (accesses.blocks.iter()).any(|it| it.0 < piece.end && piece.start < it.1 && it.2 == read)
+    };
+    // In tagged memory, any bytes that pass through may be those of a pointer.
+    let passes_through = |piece: &Piece| is_copied(piece, true) && is_copied(piece, false);
+    if is_tagged && pieces.iter().any(|piece| passes_through(piece) && !is_non_integral(piece)) {
+        return false;
+    }
+    leaves(context, ty, 0).is_some_and(|leaves| {
+        let mut pointers = leaves.iter().map(|leaf| leaf.piece).filter(is_non_integral);
+        pointers.all(|pointer| pieces.iter().all(|&it| it == pointer || !it.overlaps(pointer)))
+    })
+}
+
+/// Whether it is a pointer outside address space 0. It can be copied as itself, but is never cast.
+fn is_other_pointer(context: &Context<'_, '_>, ty: TypeId) -> bool {
+    matches!(context.module.types[ty], Type::Ptr(1..))
 }
 
 fn gather(context: &Context<'_, '_>, body: &Body<'_>, size: u64, uses: &[Use]) -> Option<Accesses> {
@@ -160,6 +201,8 @@ fn gather(context: &Context<'_, '_>, body: &Body<'_>, size: u64, uses: &[Use]) -
             UseKind::Fill(len) | UseKind::CopyTo(len) | UseKind::CopyFrom(len) => {
                 let is_within_slot = index > 0 && uses[index - 1].user == it.user;
                 let end = start?.checked_add(len).filter(|&end| end <= size && !is_within_slot)?;
+                let byte = body.operands(&body.insts[it.user])[2];
+                accesses.has_pattern |= context.module.as_int(byte).is_some_and(|byte| byte != 0);
                 accesses.blocks.push((start?, end, matches!(it.kind, UseKind::CopyFrom(_))));
             }
             _ => return None,
@@ -174,7 +217,8 @@ fn gather(context: &Context<'_, '_>, body: &Body<'_>, size: u64, uses: &[Use]) -
 fn untouched_fields(context: &Context<'_, '_>, ty: TypeId, accesses: &Accesses) -> Vec<Piece> {
     let fields = leaves(context, ty, 0).unwrap_or_default().into_iter().map(|leaf| leaf.piece);
     let is_untouched = |field: &Piece| !accesses.typed.iter().any(|access| access.overlaps(*field));
-    fields.filter(|field| is_plain_bits(context, field.ty)).filter(is_untouched).collect()
+    let can_copy = |it: &Piece| is_plain_bits(context, it.ty) || is_other_pointer(context, it.ty);
+    fields.filter(can_copy).filter(is_untouched).collect()
 }
 
 /// The piece `start..end`, which each of `accesses` covers, with a type that serves them all.
@@ -188,7 +232,7 @@ fn unify(
     let types = &context.module.types;
     if let [only] = *accesses
         && only.is_within(start, end)
-        && !is_copied
+        && (!is_copied || is_other_pointer(context, only.ty))
     {
         return Some(only);
     }

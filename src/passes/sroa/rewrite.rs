@@ -3,14 +3,24 @@
 use num_bigint::{BigInt, Sign};
 
 use super::partition::{Leaf, Piece, leaves};
-use crate::ir::{
-    Access, Align, Attachment, AttachmentKind, AttrValue, ConstKind, InstId, Op, Run, Type, TypeId,
-    Value,
-};
+use crate::ir::{Access, Align, AttrValue, ConstKind, InstId, Op, Type, TypeId, Value};
 use crate::passes::Context;
 use crate::passes::edit::Editor;
+use crate::passes::losses::is_one_of;
 use crate::passes::pointers::{Use, UseKind, emit_offset};
 use crate::vocabulary::{AttrKind, BinaryOp, CastOp, MdKind};
+
+/// The attachments of a copy that hold of each load or store that it becomes.
+const TRUE_OF_PARTS: [MdKind; 8] = [
+    MdKind::AccessGroup,
+    MdKind::MemParallelLoopAccess,
+    MdKind::AliasScope,
+    MdKind::Noalias,
+    MdKind::Nosanitize,
+    MdKind::Annotation,
+    MdKind::Pcsections,
+    MdKind::AssignId,
+];
 
 pub struct Rewriter<'r, 'm, 'a> {
     pub context: &'r mut Context<'m, 'a>,
@@ -27,6 +37,8 @@ impl<'r> Rewriter<'r, '_, '_> {
         match it.kind {
             UseKind::Load(ty) => {
                 let value = self.load(ty, start);
+                let body = &self.editor.body;
+                self.context.lose_value_facts(body, &body.insts[self.user]);
                 return self.editor.replace(self.user, value);
             }
             UseKind::Store(ty) => self.store(ty, start),
@@ -178,6 +190,10 @@ impl<'r> Rewriter<'r, '_, '_> {
     fn copy(&mut self, start: u64, len: u64, other: usize) {
         let (base, base_align) =
             (self.editor.operands(self.user)[1 + other], self.argument_align(other));
+        let body = &self.editor.body;
+        let mut kept = self.context.keep_only(body, &body.insts[self.user], &TRUE_OF_PARTS);
+        // A `#dbg_assign` without a store says that the store was removed as dead.
+        kept.retain(|attachment| other == 0 || !is_one_of(attachment, &[MdKind::AssignId]));
         for &part in self.within(start, start + len) {
             let offset = part.0.start - start;
             let address = emit_offset(self.context, self.editor, self.user, base, offset as i64);
@@ -186,20 +202,13 @@ impl<'r> Rewriter<'r, '_, '_> {
                 let value = self.read(part);
                 let operands = [value, address];
                 let store = self.editor.emit(self.user, Op::Store(access), TypeId::VOID, &operands);
-                self.inherit_assignment(store);
+                self.editor.set_attachments(store, &kept);
             } else {
-                let value = self.emit(Op::Load(access), part.0.ty, &[address]);
-                self.write(part, value);
+                let load = self.editor.emit(self.user, Op::Load(access), part.0.ty, &[address]);
+                self.editor.set_attachments(load, &kept);
+                self.write(part, Value::Inst(load));
             }
         }
-    }
-
-    /// A `#dbg_assign` without a store says that the store was removed as dead.
-    fn inherit_assignment(&mut self, store: InstId) {
-        let body = &mut self.editor.body;
-        let is_link = |it: &&Attachment| it.kind == AttachmentKind::Known(MdKind::AssignId);
-        let link = body.attachments(&body.insts[self.user]).iter().find(is_link).copied();
-        body.insts[store].attachments = Run::append(&mut body.attachments, link);
     }
 
     fn argument_align(&self, index: usize) -> Align {
