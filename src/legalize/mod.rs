@@ -2,6 +2,8 @@
 //!
 //! A lowering gives a module that does the same. What has none is left for `to_mlir` to report.
 
+pub mod debug;
+
 use crate::diag::Findings;
 use crate::ir::Module;
 use crate::options::Options;

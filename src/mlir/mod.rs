@@ -8,6 +8,7 @@ pub mod document;
 pub mod extent;
 mod generic;
 pub mod intrinsic;
+pub mod metadata;
 pub mod opcode;
 pub mod parse;
 

@@ -19,6 +19,20 @@ impl Names {
     pub fn name(&self, value: u32) -> Option<&'static str> {
         (self.spelling)(value)
     }
+
+    /// Splits `flags` into those that have a name, from the lowest.
+    pub fn flags(&self, mut flags: u32) -> impl Iterator<Item = (u32, &'static str)> {
+        // Each of these pairs of bits holds one of three values.
+        let is_general = self.prefix == FLAGS.prefix;
+        let pairs = if is_general { [flag::Public, flag::VirtualInheritance] } else { [0, 0] };
+        let parts = std::iter::from_fn(move || {
+            let lowest = Some(flags & flags.wrapping_neg()).filter(|&bit| bit != 0)?;
+            let part = flags & pairs.into_iter().find(|pair| pair & lowest != 0).unwrap_or(lowest);
+            flags ^= part;
+            Some(part)
+        });
+        parts.filter_map(|part| Some((part, self.name(part)?)))
+    }
 }
 
 /// Makes a [`Names`] table and a module of its constants, such as `tag::member`.

@@ -3,8 +3,8 @@
 use smallvec::SmallVec;
 
 use crate::ir::{DiNode, Location, MdId, MdValue, Module, sign_extend};
-use crate::to_mlir::metadata::without_separator;
-use crate::vocabulary::dwarf::{macro_kind, op, tag};
+use crate::legalize::debug::fields::{significant, without_separator};
+use crate::vocabulary::dwarf::op;
 use crate::vocabulary::{DiField, DiKind, FieldSyntax};
 
 /// A field of a debug node or of a location.
@@ -25,39 +25,6 @@ impl Key {
 
 /// The fields that either of two nodes has, each with both values.
 pub type FieldPairs = SmallVec<[(Key, MdValue, MdValue); 16]>;
-
-/// The number that an absent field stands for. `None` where even zero says something.
-fn default_number(kind: DiKind, key: DiField) -> Option<u32> {
-    use DiField::*;
-    match (kind, key) {
-        (DiKind::BasicType | DiKind::FixedPointType, Tag) => Some(tag::base_type),
-        (DiKind::StringType, Tag) => Some(tag::string_type),
-        (DiKind::TemplateValueParameter, Tag) => Some(tag::template_value_parameter),
-        (DiKind::MacroFile, Type) => Some(macro_kind::start_file),
-        (DiKind::GlobalVariable, IsDefinition) | (_, SplitDebugInlining) => Some(1),
-        (_, Count | LowerBound | UpperBound | Stride | Rank | Bias | BitStride) => None,
-        (_, DwarfAddressSpace | EnumKind | CoroSuspendIdx) => None,
-        _ => Some(0),
-    }
-}
-
-/// The value of a field, or `Null` if it only says what its absence would.
-pub fn significant(module: &Module<'_>, node: DiNode<'_>, key: DiField) -> MdValue {
-    let value = match node.get(key) {
-        MdValue::Node(id) if key == DiField::Scope => scope(module, id),
-        value => value,
-    };
-    let is_default = match value {
-        MdValue::Int(number) => default_number(node.kind, key) == Some(number),
-        MdValue::Text(text) => {
-            let is_name = matches!(key.syntax(node.kind), FieldSyntax::Text);
-            is_name && key != DiField::Source && module.texts[text].is_empty()
-        }
-        MdValue::Node(_) => module.metadata.tuple(value).is_some_and(<[_]>::is_empty),
-        _ => false,
-    };
-    if is_default { MdValue::Null } else { value }
-}
 
 /// Looks through the blocks that a translation adds to keep equal scopes apart.
 fn scope(module: &Module<'_>, id: MdId) -> MdValue {

@@ -1,19 +1,19 @@
-//! Writes the lines that define a plan's aliases, and completes the ledger on the way.
+//! Defines a plan's aliases, and completes the ledger on the way.
 
 use std::io::{self, Write};
 use std::ops::Range;
 
 use super::debug::Tally;
-use super::expression::push_expression;
 use super::hints::Role;
-use super::location::{LocationPrinter, push_position};
-use super::stock::StockAliases;
+use super::location::Locator;
 use super::usage::Uses;
-use super::{Plan, push, push_alias};
+use super::{Plan, alias};
 use crate::diag::{Findings, Ledger};
 use crate::emit::ordered::write_in_order;
-use crate::emit::text::push_string;
 use crate::ir::{GlobalId, MdId};
+use crate::mlir::metadata::{
+    Alias, Attribute, Definitions, Family, Lines, Location, Record, StockDefinitions, Value,
+};
 use crate::vocabulary::DiField;
 
 /// How many definitions a thread takes at a time.
@@ -30,7 +30,8 @@ enum Part<'p> {
 }
 
 struct Worker<'p> {
-    locations: LocationPrinter<'p>,
+    locations: Locator<'p>,
+    record: Record<'p>,
     tally: Tally,
     ledger: Ledger,
 }
@@ -54,12 +55,14 @@ impl Plan<'_> {
         findings: &mut Findings,
     ) -> io::Result<()> {
         findings.ledger.merge(self.module_level.ledger.clone());
-        if let Some(stock) = &self.stock {
-            return out.write_all(&stock.lines(true));
+        if let Some(lines) = self.names.stock_lines(true) {
+            return out.write_all(&lines);
         }
         let parts = self.parts();
         let write = || {
-            write_in_order(&parts, out, || self.worker(), |w, part, out| self.work(w, part, out))
+            let print =
+                |worker: &mut _, part: &_, out: &mut _| self.work(worker, part, &mut Lines(out));
+            write_in_order(&parts, out, || self.worker(), print)
         };
         let (unwritten, workers) = rayon::join(|| self.debug.unwritten(), write);
         findings.ledger.merge(unwritten);
@@ -69,32 +72,25 @@ impl Plan<'_> {
 
     /// Writes the aliases that go after the module.
     pub fn write_trailer(&self, out: &mut (dyn Write + Send)) -> io::Result<()> {
-        let stock = self.stock.as_ref().filter(|_| self.options.conventions.locations);
-        stock.map_or(Ok(()), |stock| out.write_all(&stock.lines(false)))
+        let lines = self.options.conventions.locations.then(|| self.names.stock_lines(false));
+        out.write_all(&lines.flatten().unwrap_or_default())
     }
 
-    /// Writes all definitions now, so as to name and order them as `mlir-translate` does.
+    /// Makes all definitions now, so as to name and order them as `mlir-translate` does.
     pub(super) fn follow_stock_printer(&mut self) {
-        let (mut lines, mut early) = (Vec::new(), Vec::new());
-        if self.options.conventions.locations {
-            push(&mut lines, "#unknown = loc(unknown)\n");
-            push(&mut early, "#unknown");
-        }
+        let mut all = StockDefinitions::default();
+        let unknown = self.location_of(None).inspect(|&it| all.location(it, &Location::Unknown));
         let (mut worker, mut ledger) = (self.worker(), self.debug.unwritten());
-        self.parts().iter().for_each(|part| self.work(&mut worker, part, &mut lines));
+        self.parts().iter().for_each(|part| self.work(&mut worker, part, &mut all));
         worker.add_to(&mut ledger);
         self.module_level.ledger.merge(ledger);
 
         let variables =
             self.attached.iter().filter(|(id, _)| self.module.globals[*id].function().is_none());
-        for node in variables.map(|&(_, node)| node).chain(self.usage.nodes(Uses::SUBJECT)) {
-            self.debug
-                .attribute(node)
-                .into_iter()
-                .for_each(|id| self.debug.push_alias(&mut early, id));
-        }
-        self.hints.order.iter().for_each(|&(role, id)| push_alias(&mut early, role.prefix(), id));
-        self.stock = Some(StockAliases::new(&lines, &early));
+        let subjects = variables.map(|&(_, node)| node).chain(self.usage.nodes(Uses::SUBJECT));
+        let hints = self.hints.order.iter().map(|&(role, id)| role.alias(id));
+        let early = subjects.filter_map(|node| self.subject(node)).chain(hints).chain(unknown);
+        self.names = all.into_names(early);
     }
 
     fn parts(&self) -> Vec<Part<'_>> {
@@ -106,60 +102,57 @@ impl Plan<'_> {
         parts.extend(self.attached.chunks(PART_SIZE).map(Part::Functions));
         parts.extend(self.locations.order.chunks(PART_SIZE).map(Part::Locations));
         parts.extend(self.hints.order.chunks(PART_SIZE).map(Part::Hints));
-
         parts
     }
 
     fn worker(&self) -> Worker<'_> {
-        let locations = LocationPrinter::new(self);
-        Worker { locations, tally: Tally::default(), ledger: Ledger::default() }
+        let (locations, record) = (Locator::new(self), Record::default());
+        Worker { locations, record, tally: Tally::default(), ledger: Ledger::default() }
     }
 
-    fn work(&self, worker: &mut Worker<'_>, part: &Part<'_>, out: &mut Vec<u8>) {
-        let (metadata, Worker { locations, tally, ledger }) = (&self.module.metadata, worker);
+    fn work<'p>(&'p self, worker: &mut Worker<'p>, part: &Part<'_>, out: &mut dyn Definitions) {
+        let Worker { locations, record, tally, ledger } = worker;
         match part {
             Part::Expressions => self.usage.expressions().for_each(|id| {
-                push_alias(out, "#e", id);
-                push(out, " = ");
-                push_expression(out, &metadata.expressions[id]);
-                out.push(b'\n');
+                let expression = Value::Expression(&self.module.metadata.expressions[id]);
+                out.attribute(alias(Family::Expression, id), &Record::of(expression));
             }),
             Part::Void => self.debug.define_void(out),
-            Part::DebugAttributes(range) => self.debug.define_all(out, range.clone(), tally),
+            Part::DebugAttributes(range) => {
+                self.debug.define_all(out, range.clone(), record, tally)
+            }
             Part::Functions(run) => {
                 run.iter().for_each(|&(id, node)| self.define_function(out, id, node))
             }
             Part::Locations(run) => locations.define_all(out, run, ledger),
-            Part::Hints(run) => run.iter().for_each(|&(role, id)| match role {
-                Role::Loop => self.define_loop(out, id, ledger),
-                _ => self.hints.define(out, role, id, ledger),
+            Part::Hints(run) => run.iter().for_each(|&(role, id)| {
+                match role {
+                    Role::Loop => self.describe_loop(record, id, out, ledger),
+                    _ => self.hints.describe(record, role, id, ledger),
+                }
+                out.attribute(role.alias(id), record);
             }),
         }
     }
 
     /// Defines the location of `function`, if `node` is a subprogram.
-    fn define_function(&self, out: &mut Vec<u8>, function: GlobalId, node: MdId) {
+    fn define_function(&self, out: &mut dyn Definitions, function: GlobalId, node: MdId) {
         let Some(scope) = self.debug.scope(node) else { return };
         let line = self.module.metadata.di(node).map_or(0, |node| node.small(DiField::Line));
-        let mut place = Vec::new();
-        if self.options.conventions.stock {
-            push_alias(out, "#name", function);
-            push(out, " = loc(");
-            push_string(out, self.module.globals[function].name.text().unwrap_or_default());
-            push_alias(out, ")\n#line", function);
-            push(out, " = loc(");
-            push_position(out, scope.file, line, 0);
-            push(out, ")\n");
-            push_alias(&mut place, "#name", function);
-            push_alias(&mut place, ", #line", function);
+        let position = Location::Position { file: scope.file, line, column: 0 };
+        let mut define = |family, location: &Location<'_>| -> Alias {
+            out.location(alias(family, function), location);
+            alias(family, function)
+        };
+        let parts: &[_] = if self.options.conventions.stock {
+            let name =
+                Location::Name(self.module.globals[function].name.text().unwrap_or_default());
+            &[define(Family::FunctionName, &name), define(Family::FunctionPosition, &position)]
+                .map(Location::Alias)
         } else {
-            push_position(&mut place, scope.file, line, 0);
-        }
-        push_alias(out, "#fn", function);
-        push(out, " = loc(fused<");
-        self.debug.push_alias(out, scope.attribute);
-        push(out, ">[");
-        out.extend_from_slice(&place);
-        push(out, "])\n");
+            &[position]
+        };
+        let metadata = Attribute::Alias(self.debug.alias(scope.attribute));
+        define(Family::Function, &Location::Fused { metadata, parts });
     }
 }

@@ -3,14 +3,17 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::alias;
 use super::loops::LoopHints;
 use super::usage::{Usage, Uses};
-use super::{push, push_alias, push_distinct};
 use crate::diag::Ledger;
-use crate::emit::text::{push_int, push_string};
 use crate::ir::{Entity, MdId, MdValue, Module};
+use crate::mlir::metadata::{Alias, Family, Record, Value};
 use crate::options::Options;
-use crate::vocabulary::MdKind;
+use crate::vocabulary::dialect_metadata::rows::{
+    access_group, alias_scope, alias_scope_domain, array, tbaa_member, tbaa_members, tbaa_root,
+    tbaa_tag, tbaa_type_desc,
+};
 use crate::vocabulary::release::Feature;
 
 /// What a tuple is read as. One tuple may have several roles.
@@ -37,17 +40,23 @@ impl Role {
         }
     }
 
-    pub fn prefix(self) -> &'static str {
-        match self {
-            Self::TbaaNode => "#tn",
-            Self::TbaaTag => "#tt",
-            Self::Domain => "#ad",
-            Self::Scope => "#a",
-            Self::ScopeList => "#al",
-            Self::Group => "#g",
-            Self::GroupList => "#gl",
-            Self::Loop => "#lp",
-        }
+    #[inline]
+    pub fn alias(self, id: MdId) -> Alias {
+        let family = match self {
+            Self::TbaaNode => Family::TbaaNode,
+            Self::TbaaTag => Family::TbaaTag,
+            Self::Domain => Family::Domain,
+            Self::Scope => Family::AliasScope,
+            Self::ScopeList => Family::ScopeList,
+            Self::Group => Family::Group,
+            Self::GroupList => Family::GroupList,
+            Self::Loop => Family::Loop,
+        };
+        alias(family, id)
+    }
+
+    pub fn value(self, id: MdId) -> Value<'static> {
+        Value::Alias(self.alias(id))
     }
 
     fn bit(self) -> u8 {
@@ -221,108 +230,80 @@ impl<'m> Hints<'m> {
         are_types.then_some(TbaaTag { base, access, offset, is_constant })
     }
 
-    /// Appends the value of an attachment, if it has a form.
-    #[inline]
-    pub fn push_attachment(&self, out: &mut Vec<u8>, kind: MdKind, id: MdId) -> bool {
-        match Role::of_use(Uses::of_attachment(kind)).filter(|&role| self.has(role, id)) {
-            Some(Role::TbaaTag) => {
-                out.push(b'[');
-                push_alias(out, Role::TbaaTag.prefix(), id);
-                out.push(b']');
-            }
-            Some(role) => push_alias(out, role.prefix(), id),
-            None => return false,
-        }
-        true
-    }
-
-    /// Appends the line that defines the alias of a node in any role but that of a loop.
-    pub fn define(&self, out: &mut Vec<u8>, role: Role, id: MdId, ledger: &mut Ledger) {
+    /// Makes `record` the attribute of a node in any role but that of a loop.
+    pub fn describe(&self, record: &mut Record<'m>, role: Role, id: MdId, ledger: &mut Ledger) {
         let items = self.items(id).unwrap_or_default();
-        push_alias(out, role.prefix(), id);
         match role {
-            Role::TbaaNode => self.push_tbaa_node(out, id, items),
-            Role::TbaaTag => self.tbaa_tag(id).into_iter().for_each(|tag| tag.push(out)),
-            Role::Domain | Role::Scope => self.push_scope(out, role, id, items, ledger),
-            Role::Group => {
-                push(out, " = #llvm.access_group<id = ");
-                push_distinct(out, id.index());
-                out.push(b'>');
-            }
+            Role::TbaaNode => self.describe_tbaa_node(record, id, items),
+            Role::TbaaTag => self.tbaa_tag(id).into_iter().for_each(|tag| tag.describe(record)),
+            Role::Domain | Role::Scope => self.describe_scope(record, role, id, items, ledger),
+            Role::Group => _ = record.start(access_group::ROW).add(access_group::id, identity(id)),
             Role::ScopeList | Role::GroupList | Role::Loop => {
-                push(out, " = [");
-                let mut separator = "";
-                self.parts(role, id, |role, part| {
-                    push(out, std::mem::replace(&mut separator, ", "));
-                    push_alias(out, role.prefix(), part);
-                });
-                out.push(b']');
+                record.start(array::ROW);
+                self.parts(role, id, |role, part| _ = record.add(array::items, role.value(part)));
             }
         }
-        out.push(b'\n');
     }
 
-    fn push_tbaa_node(&self, out: &mut Vec<u8>, id: MdId, items: &[MdValue]) {
-        let is_root = self.is_tbaa_root(id);
-        push(out, if is_root { " = #llvm.tbaa_root" } else { " = #llvm.tbaa_type_desc" });
-        let Some(name) = items.first().and_then(|&name| self.module.md_text(name)) else { return };
-        push(out, "<id = ");
-        push_string(out, name);
-        let mut separator = ", members = {<";
-        for member in items[1..].chunks(2) {
-            push(out, std::mem::replace(&mut separator, ">, <"));
-            member[0]
-                .as_node()
+    fn describe_tbaa_node(&self, record: &mut Record<'m>, id: MdId, items: &[MdValue]) {
+        let name = items.first().and_then(|&name| self.module.md_text(name));
+        if self.is_tbaa_root(id) {
+            record.start(tbaa_root::ROW);
+            return name
                 .into_iter()
-                .for_each(|ty| push_alias(out, Role::TbaaNode.prefix(), ty));
-            push(out, ", ");
-            push_int(out, self.tbaa_offset(member.get(1)).unwrap_or(0));
+                .for_each(|name| _ = record.add(tbaa_root::id, Value::Text(name)));
         }
-        push(out, if is_root { ">" } else { ">}>" });
+        record.start(tbaa_type_desc::ROW);
+        record.add(tbaa_type_desc::id, Value::Text(name.unwrap_or_default()));
+        let members = record.open(tbaa_type_desc::members, tbaa_members::ROW);
+        for member in items[1..].chunks(2) {
+            let Some(ty) = member[0].as_node() else { continue };
+            let offset = Value::Signed(self.tbaa_offset(member.get(1)).unwrap_or(0));
+            let arguments =
+                [(tbaa_member::typeDesc, Role::TbaaNode.value(ty)), (tbaa_member::offset, offset)];
+            record.nest(tbaa_members::items, tbaa_member::ROW, &arguments);
+        }
+        record.close(members);
     }
 
-    fn push_scope(
+    fn describe_scope(
         &self,
-        out: &mut Vec<u8>,
+        record: &mut Record<'m>,
         role: Role,
         id: MdId,
         items: &[MdValue],
         ledger: &mut Ledger,
     ) {
-        let is_scope = role == Role::Scope;
-        push(
-            out,
-            if is_scope {
-                " = #llvm.alias_scope<id = "
-            } else {
-                " = #llvm.alias_scope_domain<id = "
-            },
-        );
+        let (row, id_key, description) = match role {
+            Role::Scope => (alias_scope::ROW, alias_scope::id, alias_scope::description),
+            _ => (alias_scope_domain::ROW, alias_scope_domain::id, alias_scope_domain::description),
+        };
         let is_known_by_name =
             self.options.mlir_version.names_alias_scopes() && !self.module.metadata.is_distinct(id);
-        match self.module.md_text(items[0]) {
-            Some(name) if is_known_by_name => push_string(out, name),
+        let known_by = match self.module.md_text(items[0]) {
+            Some(name) if is_known_by_name => Value::Text(name),
             name => {
                 if name.is_some() {
                     ledger.lose("name", "alias scope", self.module.metadata.offset(id));
                 }
-                push_distinct(out, id.index());
+                identity(id)
             }
-        }
+        };
+        record.start(row).add(id_key, known_by);
         for &item in &items[1..] {
-            match item {
-                MdValue::Node(domain) => {
-                    push(out, ", domain = ");
-                    push_alias(out, Role::Domain.prefix(), domain);
+            match (item, self.module.md_text(item)) {
+                (MdValue::Node(domain), _) => {
+                    record.add(alias_scope::domain, Role::Domain.value(domain));
                 }
-                _ => {
-                    push(out, ", description = ");
-                    push_string(out, self.module.md_text(item).unwrap_or_default());
-                }
+                (_, Some(text)) => _ = record.add(description, Value::Text(text)),
+                _ => {}
             }
         }
-        out.push(b'>');
     }
+}
+
+fn identity(id: MdId) -> Value<'static> {
+    Value::Distinct(id.index() as u32)
 }
 
 struct TbaaTag {
@@ -333,13 +314,13 @@ struct TbaaTag {
 }
 
 impl TbaaTag {
-    fn push(&self, out: &mut Vec<u8>) {
-        push(out, " = #llvm.tbaa_tag<base_type = ");
-        push_alias(out, Role::TbaaNode.prefix(), self.base);
-        push(out, ", access_type = ");
-        push_alias(out, Role::TbaaNode.prefix(), self.access);
-        push(out, ", offset = ");
-        push_int(out, self.offset);
-        push(out, if self.is_constant { ", constant = true>" } else { ">" });
+    fn describe(&self, record: &mut Record<'_>) {
+        (record.start(tbaa_tag::ROW))
+            .add(tbaa_tag::base_type, Role::TbaaNode.value(self.base))
+            .add(tbaa_tag::access_type, Role::TbaaNode.value(self.access))
+            .add(tbaa_tag::offset, Value::Signed(self.offset));
+        if self.is_constant {
+            record.add(tbaa_tag::constant, Value::Bool(true));
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! Writes each `!DILocation` as an alias: `fused<scope>["file":line:column]`, within a `callsite`
+//! Defines each `!DILocation`: `fused<scope>["file":line:column]`, within a `callsite`
 //! if it is inlined.
 
 use rustc_hash::FxHashMap;
@@ -6,10 +6,10 @@ use rustc_hash::FxHashMap;
 use super::debug::{DebugInfo, Scope};
 use super::separator::Separators;
 use super::usage::{Usage, Uses};
-use super::{Plan, push, push_alias};
+use super::{Plan, alias};
 use crate::diag::Ledger;
-use crate::emit::text::push_int;
 use crate::ir::{Entity, Location, MdId, Metadata, Module, NodeKind, Offset};
+use crate::mlir::metadata::{self as mlir, Attribute, Definitions, Family};
 
 /// Inlined copies of a place share an alias for it if its file's name is longer than this.
 const LONG_FILE_NAME: usize = 24;
@@ -79,8 +79,8 @@ impl Locations {
     }
 }
 
-/// Writes runs of locations.
-pub struct LocationPrinter<'p> {
+/// Defines runs of locations.
+pub struct Locator<'p> {
     module: &'p Module<'p>,
     debug: &'p DebugInfo<'p>,
     separators: &'p Separators,
@@ -92,7 +92,7 @@ pub struct LocationPrinter<'p> {
     last_scope: (Option<MdId>, Option<Scope<'p>>),
 }
 
-impl<'p> LocationPrinter<'p> {
+impl<'p> Locator<'p> {
     pub fn new(plan: &'p Plan<'p>) -> Self {
         Self {
             module: plan.module,
@@ -104,7 +104,7 @@ impl<'p> LocationPrinter<'p> {
         }
     }
 
-    pub fn define_all(&mut self, out: &mut Vec<u8>, run: &[MdId], ledger: &mut Ledger) {
+    pub fn define_all(&mut self, out: &mut dyn Definitions, run: &[MdId], ledger: &mut Ledger) {
         let metadata = &self.module.metadata;
         self.places.clear();
         let mut lost = LOST_FIELDS.map(|_| (0, Offset::MAX));
@@ -121,81 +121,53 @@ impl<'p> LocationPrinter<'p> {
         }
     }
 
-    fn define(&mut self, out: &mut Vec<u8>, id: MdId, location: &Location) {
+    fn define(&mut self, out: &mut dyn Definitions, id: MdId, location: &Location) {
         if self.last_scope.0 != Some(location.scope) {
             self.last_scope = (Some(location.scope), self.debug.scope(location.scope));
         }
+        let own = alias(Family::Location, id);
         let Some(scope) = self.last_scope.1 else {
-            push_alias(out, "#l", id);
-            return push(out, " = loc(unknown)\n");
+            return out.location(own, &mlir::Location::Unknown);
         };
+        let &Location { line, column, inlined_at, .. } = location;
+        let mut position = [mlir::Location::Position { file: scope.file, line, column }];
         if self.aliases_parts {
-            push_alias(out, "#r", id);
-            push(out, " = loc(");
-            push_position(out, scope.file, location.line, location.column);
-            push(out, ")\n");
+            out.location(alias(Family::Position, id), &position[0]);
+            position = [mlir::Location::Alias(alias(Family::Position, id))];
         }
         let separator =
             self.module.metadata.is_distinct(id).then(|| self.separators.of(id)).flatten();
+        let separated = separator.map(|number| self.debug.separated(scope.attribute, number));
+        let metadata = match &separated {
+            Some(record) => Attribute::Inline(record),
+            None => Attribute::Alias(self.debug.alias(scope.attribute)),
+        };
+        let (inner, outer) =
+            ([mlir::Location::Fused { metadata, parts: &position }], scope.subprogram);
+        let place = match scope.is_open {
+            true => &mlir::Location::Fused {
+                metadata: Attribute::Alias(self.debug.alias(outer)),
+                parts: &inner,
+            },
+            false => &inner[0],
+        };
+        let Some(call) = inlined_at else { return out.location(own, place) };
+
         let is_shared =
-            self.aliases_parts || scope.file.len() > LONG_FILE_NAME && separator.is_none();
-        let shared = (is_shared && location.inlined_at.is_some()).then(|| {
-            let key = (location.scope, location.line, location.column);
+            self.aliases_parts || scope.file.cost() > LONG_FILE_NAME && separator.is_none();
+        let callee = if is_shared {
+            let key = (location.scope, line, column);
             let first = if self.aliases_parts { id } else { *self.places.entry(key).or_insert(id) };
             if first == id {
-                push_alias(out, "#p", id);
-                push(out, " = loc(");
-                self.place(out, id, scope, separator, location);
-                push(out, ")\n");
+                out.location(alias(Family::Place, id), place);
             }
-            first
-        });
-        push_alias(out, "#l", id);
-        let Some(call) = location.inlined_at else {
-            push(out, " = loc(");
-            self.place(out, id, scope, separator, location);
-            return push(out, ")\n");
-        };
-        push(out, " = loc(callsite(");
-        match shared {
-            Some(first) => push_alias(out, "#p", first),
-            None => self.place(out, id, scope, separator, location),
-        }
-        push_alias(out, " at #l", call);
-        push(out, "))\n");
-    }
-
-    #[inline]
-    fn place(
-        &self,
-        out: &mut Vec<u8>,
-        id: MdId,
-        scope: Scope<'_>,
-        separator: Option<u32>,
-        location: &Location,
-    ) {
-        push(out, "fused<");
-        if scope.is_open {
-            self.debug.push_alias(out, scope.subprogram);
-            push(out, ">[fused<");
-        }
-        self.debug.push_scope(out, scope.attribute, separator);
-        push(out, ">[");
-        if self.aliases_parts {
-            push_alias(out, "#r", id);
+            &mlir::Location::Alias(alias(Family::Place, first))
         } else {
-            push_position(out, scope.file, location.line, location.column);
-        }
-        if scope.is_open { push(out, "]]") } else { out.push(b']') }
+            place
+        };
+        out.location(
+            own,
+            &mlir::Location::CallSite { callee, caller: alias(Family::Location, call) },
+        );
     }
-}
-
-/// Appends `"file":line:column`, given the file's name as a string literal.
-#[inline]
-pub fn push_position(out: &mut Vec<u8>, file: &[u8], line: u32, column: u16) {
-    out.extend_from_slice(file);
-    out.push(b':');
-    push_int(out, line);
-    out.push(b':');
-    push_int(out, column);
 }

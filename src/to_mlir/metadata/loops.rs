@@ -1,14 +1,15 @@
-//! Writes `!llvm.loop` as `#llvm.loop_annotation`.
+//! Turns `!llvm.loop` into `#llvm.loop_annotation`.
 
 use smallvec::SmallVec;
 
 use super::hints::{Hints, Role};
 use super::usage::{Usage, Uses};
-use super::{Plan, push, push_alias};
+use super::{Plan, alias};
 use crate::diag::Ledger;
-use crate::emit::text::push_int;
 use crate::ir::{MdId, MdValue, Module};
+use crate::mlir::metadata::{Definitions, Family, Record, Value};
 use crate::options::Options;
+use crate::vocabulary::dialect_metadata::rows::loop_annotation;
 use crate::vocabulary::dialect_metadata::{LOOP_OPTIONS, LoopOption, LoopSyntax};
 
 /// A loop's node, taken apart.
@@ -77,44 +78,27 @@ pub fn scopes_in_loops(module: &Module<'_>, options: &Options, usage: &Usage) ->
     frames.map(|frame| frame.scope).collect()
 }
 
-/// A list of `name = value`.
-#[derive(Default)]
-struct Parameters(Vec<u8>);
-
-impl Parameters {
-    fn key(&mut self, name: &str) -> &mut Vec<u8> {
-        if !self.0.is_empty() {
-            push(&mut self.0, ", ");
-        }
-        push(&mut self.0, name);
-        push(&mut self.0, " = ");
-        &mut self.0
-    }
-
-    /// Appends the rest of the line that defines an alias as the attribute `mnemonic`.
-    fn define(&self, out: &mut Vec<u8>, mnemonic: &str) {
-        push(out, " = #llvm.");
-        push(out, mnemonic);
-        out.push(b'<');
-        out.extend_from_slice(&self.0);
-        push(out, ">\n");
-    }
-}
-
 impl Plan<'_> {
-    /// Appends the lines that define the annotation of `id` and its parts.
-    pub(super) fn define_loop(&self, out: &mut Vec<u8>, id: MdId, ledger: &mut Ledger) {
+    /// Makes `annotation` that of the loop `id`, and defines the attributes of its options.
+    pub(super) fn describe_loop(
+        &self,
+        annotation: &mut Record<'_>,
+        id: MdId,
+        out: &mut dyn Definitions,
+        ledger: &mut Ledger,
+    ) {
+        annotation.start(loop_annotation::ROW);
         let Some(hints) = LoopHints::read(&self.hints, id) else { return };
         let offset = self.module.metadata.offset(id);
         let mut lose = |name: &[u8]| ledger.lose(name, "!llvm.loop", offset);
         hints.unknown.iter().for_each(|name| lose(name));
 
-        let (mut annotation, mut groups) = (Parameters::default(), Vec::new());
+        let (mut inner, mut groups) = (Record::default(), Vec::new());
         for run in hints.options.chunk_by(|a, b| LOOP_OPTIONS[a.0].group == LOOP_OPTIONS[b.0].group)
         {
             let group = LOOP_OPTIONS[run[0].0].group;
-            let mut inner = Parameters::default();
-            let mut last = "";
+            let record = group.map_or(&mut *annotation, |group| inner.start(group.row));
+            let mut last = None;
             for &(row, operands) in run {
                 let option = &LOOP_OPTIONS[row];
                 let is_kept = if option.syntax == LoopSyntax::AccessGroups {
@@ -123,11 +107,9 @@ impl Plan<'_> {
                     groups.extend(nodes.filter(|&group| self.hints.has(Role::Group, group)));
                     groups.len() - before == operands.len()
                 } else if let Some(value) = self.loop_value(id, option, operands)
-                    && option.parameter != last
+                    && last.replace(option.key) != Some(option.key)
                 {
-                    last = option.parameter;
-                    let parameters = if group.is_some() { &mut inner } else { &mut annotation };
-                    parameters.key(option.parameter).extend_from_slice(&value);
+                    record.add(option.key, value);
                     true
                 } else {
                     false
@@ -136,68 +118,55 @@ impl Plan<'_> {
                     lose(option.ll.as_bytes());
                 }
             }
-            if let Some(group) = group.filter(|_| !inner.0.is_empty()) {
-                for out in [&mut *out, annotation.key(group.parameter)] {
-                    push_alias(out, Role::Loop.prefix(), id);
-                    out.push(b'_');
-                    push(out, group.parameter);
-                }
-                inner.define(out, group.mnemonic);
+            if let Some(group) = group.filter(|_| last.is_some()) {
+                let name = alias(Family::LoopOptions(group.key), id);
+                out.attribute(name, &inner);
+                annotation.add(group.key, Value::Alias(name));
             }
         }
-        for (name, &location) in ["startLoc", "endLoc"].into_iter().zip(&hints.locations) {
-            self.loop_location(&mut annotation, name, location);
-        }
-        for (index, group) in groups.into_iter().enumerate() {
-            if index == 0 {
-                _ = annotation.key("parallelAccesses")
-            } else {
-                push(&mut annotation.0, ", ")
+        let ends = [loop_annotation::startLoc, loop_annotation::endLoc];
+        for (key, &location) in ends.into_iter().zip(&hints.locations) {
+            if let Some(value) = self.loop_location(location) {
+                annotation.add(key, value);
             }
-            push_alias(&mut annotation.0, Role::Group.prefix(), group);
         }
-        push_alias(out, Role::Loop.prefix(), id);
-        annotation.define(out, "loop_annotation");
+        for group in groups {
+            annotation.add(loop_annotation::parallelAccesses, Role::Group.value(group));
+        }
     }
 
-    /// The text of an option's value, if its operands are what it takes.
-    fn loop_value(&self, id: MdId, option: &LoopOption, operands: &[MdValue]) -> Option<Vec<u8>> {
-        let mut text = Vec::new();
+    /// An option's value, if its operands are what it takes.
+    fn loop_value(
+        &self,
+        id: MdId,
+        option: &LoopOption,
+        operands: &[MdValue],
+    ) -> Option<Value<'static>> {
         let number = |operand: MdValue| self.module.md_int(operand);
-        let flag = match (option.syntax, operands) {
-            (LoopSyntax::Unit(value), []) => value,
-            (LoopSyntax::Bool | LoopSyntax::IntAsBool, &[operand]) => number(operand)? != 0,
-            (LoopSyntax::NegatedBool, &[operand]) => number(operand)? == 0,
+        Some(match (option.syntax, operands) {
+            (LoopSyntax::Unit(value), []) => Value::Bool(value),
+            (LoopSyntax::Bool | LoopSyntax::IntAsBool, &[operand]) => {
+                Value::Bool(number(operand)? != 0)
+            }
+            (LoopSyntax::NegatedBool, &[operand]) => Value::Bool(number(operand)? == 0),
             (LoopSyntax::Int, &[operand]) => {
-                push_int(&mut text, u32::try_from(number(operand)?).ok()?.cast_signed());
-                push(&mut text, " : i32");
-                return Some(text);
+                Value::Integer(u32::try_from(number(operand)?).ok()?.cast_signed().into(), 32)
             }
             (LoopSyntax::Followup, &[MdValue::Node(next)]) if self.hints.follows(next, id) => {
-                push_alias(&mut text, Role::Loop.prefix(), next);
-                return Some(text);
+                Role::Loop.value(next)
             }
             _ => return None,
-        };
-        push(&mut text, if flag { "true" } else { "false" });
-        Some(text)
+        })
     }
 
-    fn loop_location(&self, annotation: &mut Parameters, name: &str, id: MdId) {
-        let location = self.module.metadata.location(id).filter(|_| self.locations.is_written(id));
-        let Some((location, scope)) =
-            location.and_then(|at| Some((at, self.debug.scope(at.scope)?)))
-        else {
-            return;
-        };
-        let out = annotation.key(name);
-        if location.inlined_at.is_none() {
-            return push_alias(out, "#l", id);
-        }
-        // The parameter takes only a fused location, but that can hold a call site.
-        push(out, "loc(fused<");
-        self.debug.push_alias(out, scope.subprogram);
-        push_alias(out, ">[#l", id);
-        push(out, "])");
+    fn loop_location(&self, id: MdId) -> Option<Value<'static>> {
+        let location =
+            self.module.metadata.location(id).filter(|_| self.locations.is_written(id))?;
+        let (scope, part) = (self.debug.scope(location.scope)?, alias(Family::Location, id));
+        Some(match location.inlined_at {
+            None => Value::Alias(part),
+            // The parameter takes only a fused location, but that can hold a call site.
+            Some(_) => Value::Fused { metadata: self.debug.alias(scope.subprogram), part },
+        })
     }
 }

@@ -1,37 +1,31 @@
-//! Writes metadata as MLIR attributes and locations.
+//! Turns metadata into the records of MLIR attributes and locations.
 //!
 //! A [`Plan`] finds what the written code uses and gives each piece an alias. The aliases are
 //! defined before the module, on all cores; the converter then only asks for their names.
 
 mod debug;
 mod definitions;
-mod expression;
 mod hints;
 mod location;
 mod loops;
 mod named;
 mod separator;
-mod stock;
+mod spell;
 mod usage;
 
-pub use separator::without_separator;
-
 use crate::diag::{Code, Ledger};
-use crate::emit::text::{push_int, push_string};
-use crate::ir::{Arena, Body, Entity, ExprId, GlobalId, MdId, MdValue, Module, Op};
+use crate::ir::{Arena, Entity, ExprId, GlobalId, MdId, MdValue, Module};
+use crate::mlir::metadata::{Alias, Family, Names};
 use crate::options::Options;
-use crate::to_mlir::placement::{Expression, Placed, PlacedKind};
 use crate::verify::is_definition;
 use crate::vocabulary::release::Feature;
 use crate::vocabulary::{DiField, DiKind, MdKind};
 use debug::{DebugInfo, Survey};
 use hints::{Hints, Role};
 use location::Locations;
-
 use loops::scopes_in_loops;
 use named::ModuleLevel;
 use separator::Separators;
-use stock::StockAliases;
 use usage::{Usage, Uses, debug_attachments};
 
 /// Tells, without a whole [`Plan`], whether the declaration of a list's scope is written.
@@ -54,8 +48,8 @@ pub struct Plan<'m> {
     separated_calls: Separators,
     debug: DebugInfo<'m>,
     hints: Hints<'m>,
-    module_level: ModuleLevel,
-    stock: Option<StockAliases>,
+    pub module_level: ModuleLevel<'m>,
+    pub names: Names,
 }
 
 impl<'m> Plan<'m> {
@@ -102,23 +96,12 @@ impl<'m> Plan<'m> {
             debug,
             hints,
             module_level,
-            stock: None,
+            names: Names::default(),
         };
         if options.conventions.stock {
             plan.follow_stock_printer();
         }
         (plan, done)
-    }
-
-    /// Runs `write`, and gives the aliases that it appends their final names.
-    #[inline]
-    fn naming<T>(&self, out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>) -> T) -> T {
-        let start = out.len();
-        let result = write(out);
-        if let Some(stock) = &self.stock {
-            stock.rename(out, start);
-        }
-        result
     }
 
     fn attached_to(&self, global: GlobalId) -> impl Iterator<Item = MdId> {
@@ -129,134 +112,63 @@ impl<'m> Plan<'m> {
             .map(|&(_, node)| node)
     }
 
-    /// Appends ` loc(...)` for a `!dbg`. Without one, only MLIR's own conventions write anything.
+    /// The location for a `!dbg`. Without one, only MLIR's own conventions name any.
     #[inline]
-    pub fn location(&self, out: &mut Vec<u8>, location: Option<MdId>) {
-        if !self.options.conventions.locations {
-            return;
-        }
-        self.naming(out, |out| match location.filter(|&id| self.locations.is_written(id)) {
-            Some(id) => {
-                push_alias(out, " loc(#l", id);
-                out.push(b')');
-            }
-            None if self.stock.is_some() => push(out, " loc(#unknown)"),
-            None => {}
-        });
-    }
-
-    /// Appends the location that holds a function's subprogram.
-    pub fn function_location(&self, out: &mut Vec<u8>, function: GlobalId) {
-        let subprogram = self.attached_to(function).next();
-        match subprogram.filter(|_| self.options.conventions.locations) {
-            Some(_) => self.naming(out, |out| {
-                push_alias(out, " loc(#fn", function);
-                out.push(b')');
-            }),
-            None => self.location(out, None),
+    pub fn location_of(&self, location: Option<MdId>) -> Option<Alias> {
+        let conventions = self.options.conventions;
+        match location.filter(|&id| self.locations.is_written(id)) {
+            _ if !conventions.locations => None,
+            Some(id) => Some(alias(Family::Location, id)),
+            None => conventions.stock.then_some(Alias::UNKNOWN),
         }
     }
 
-    /// Appends the place where a global variable is declared.
-    pub fn global_location(&self, out: &mut Vec<u8>, global: GlobalId) {
+    /// The location that holds a function's subprogram.
+    pub fn location_of_function(&self, function: GlobalId) -> Option<Alias> {
+        match self.attached_to(function).next().filter(|_| self.options.conventions.locations) {
+            Some(_) => Some(alias(Family::Function, function)),
+            None => self.location_of(None),
+        }
+    }
+
+    /// The file and line where a global variable is declared, if they are to be its location.
+    pub fn declaration_of(&self, global: GlobalId) -> Option<(&'m [u8], u32)> {
         let metadata = &self.module.metadata;
         let follow = |id: MdId, field| metadata.di(id)?.node(field);
-        let declaration = self.attached_to(global).next().and_then(|expression| {
-            let variable = follow(expression, DiField::Var)?;
-            let file = metadata.di(follow(variable, DiField::File)?)?.get(DiField::Filename);
-            Some((self.module.md_text(file)?, metadata.di(variable)?.small(DiField::Line)))
-        });
-        match declaration.filter(|_| self.stock.is_none()) {
-            Some((file, line)) => {
-                push(out, " loc(");
-                push_string(out, file);
-                location::push_position(out, b"", line, 0);
-                out.push(b')');
-            }
-            None => self.location(out, None),
-        }
+        let expression = self.attached_to(global).find(|_| !self.options.conventions.stock)?;
+        let variable = follow(expression, DiField::Var)?;
+        let file = metadata.di(follow(variable, DiField::File)?)?.get(DiField::Filename);
+        Some((self.module.md_text(file)?, metadata.di(variable)?.small(DiField::Line)))
     }
 
-    /// Appends the value of a global variable's `dbg_exprs`, if it has any.
-    pub fn global_expressions(&self, out: &mut Vec<u8>, global: GlobalId) -> bool {
-        let is_array = self.options.mlir_version.has(Feature::ManyGlobalExpressions);
-        self.naming(out, |out| {
-            let start = out.len();
-            for attribute in self.attached_to(global).filter_map(|node| self.debug.attribute(node))
-            {
-                push(
-                    out,
-                    if out.len() > start {
-                        ", "
-                    } else if is_array {
-                        "["
-                    } else {
-                        ""
-                    },
-                );
-                self.debug.push_alias(out, attribute);
-            }
-            let has_any = out.len() > start;
-            push(out, if has_any && is_array { "]" } else { "" });
-            has_any
-        })
+    /// The debug expressions of a global variable; at most one, if the release takes no more.
+    pub fn expressions_of(&self, global: GlobalId) -> impl Iterator<Item = Alias> {
+        self.attached_to(global).filter_map(|node| self.subject(node))
     }
 
-    /// Appends the value for `!tbaa`, `!alias.scope`, `!noalias`, `!llvm.access.group` or
-    /// `!llvm.loop`, if it has a form.
+    /// The attribute for `!tbaa`, `!alias.scope`, `!noalias`, `!llvm.access.group` or `!llvm.loop`,
+    /// if it has a form. That of `!tbaa` is one tag, not a list.
     #[inline]
-    pub fn attachment(&self, out: &mut Vec<u8>, kind: MdKind, value: MdValue) -> bool {
-        value
-            .as_node()
-            .is_some_and(|id| self.naming(out, |out| self.hints.push_attachment(out, kind, id)))
+    pub fn attribute_of(&self, kind: MdKind, value: MdValue) -> Option<Alias> {
+        let (role, id) = (Role::of_use(Uses::of_attachment(kind))?, value.as_node()?);
+        self.hints.has(role, id).then(|| role.alias(id))
     }
 
-    /// Appends the scope that a declaration names, if that declaration is written.
-    pub fn alias_scope(&self, out: &mut Vec<u8>, list: MdValue) -> bool {
-        let Some(scope) = self.hints.declared_scope(list) else { return false };
-        self.naming(out, |out| push_alias(out, Role::Scope.prefix(), scope));
-        true
+    /// The scope that a declaration names, if that declaration is written.
+    pub fn declared_scope(&self, list: MdValue) -> Option<Alias> {
+        self.hints.declared_scope(list).map(|scope| Role::Scope.alias(scope))
     }
 
-    /// Appends a debug intrinsic up to its operand.
+    /// The variable or label of a record.
     #[inline]
-    pub fn record(&self, out: &mut Vec<u8>, body: &Body<'_>, placed: &Placed) {
-        let Op::Record(record) = body.insts[placed.source].op else { return };
-        self.naming(out, |out| {
-            push(
-                out,
-                match placed.kind {
-                    PlacedKind::Value => "llvm.intr.dbg.value ",
-                    PlacedKind::Declare => "llvm.intr.dbg.declare ",
-                    PlacedKind::Label => "llvm.intr.dbg.label ",
-                },
-            );
-            if let Some(subject) = self.debug.attribute(body.records[record].variable) {
-                self.debug.push_alias(out, subject);
-            }
-            match &placed.expression {
-                Expression::Original(ExprId::EMPTY) => {}
-                Expression::Original(id) => push_alias(out, " #e", *id),
-                Expression::Rewritten(operations) if operations.is_empty() => {}
-                Expression::Rewritten(operations) => {
-                    out.push(b' ');
-                    expression::push_expression(out, operations);
-                }
-            }
-            if placed.kind != PlacedKind::Label {
-                push(out, " = ");
-            }
-        });
+    pub fn subject(&self, node: MdId) -> Option<Alias> {
+        self.debug.attribute(node).map(|attribute| self.debug.alias(attribute))
     }
 
-    /// Appends entries of the module's dictionary, each after a comma.
-    pub fn module_attributes(&self, out: &mut Vec<u8>) {
-        out.extend_from_slice(&self.module_level.attributes);
-    }
-
-    /// Appends the lines for module flags and linker options.
-    pub fn module_ops(&self, out: &mut Vec<u8>) {
-        out.extend_from_slice(&self.module_level.operations);
+    /// The expression of a record, unless it is empty.
+    #[inline]
+    pub fn expression(&self, id: ExprId) -> Option<Alias> {
+        (id != ExprId::EMPTY).then(|| alias(Family::Expression, id))
     }
 }
 
@@ -294,19 +206,6 @@ fn find_attached(
 }
 
 #[inline]
-fn push(out: &mut Vec<u8>, text: &str) {
-    out.extend_from_slice(text.as_bytes());
-}
-
-/// Appends `prefix` and the number of `id`.
-#[inline]
-fn push_alias(out: &mut Vec<u8>, prefix: &str, id: impl Entity) {
-    push(out, prefix);
-    push_int(out, id.index() as u32);
-}
-
-fn push_distinct(out: &mut Vec<u8>, number: usize) {
-    push(out, "distinct[");
-    push_int(out, number);
-    push(out, "]<>");
+fn alias(family: Family, id: impl Entity) -> Alias {
+    Alias { family, number: id.index() as u32 }
 }

@@ -2,14 +2,16 @@
 
 use std::cell::LazyCell;
 
-use super::push;
 use crate::diag::{Code, Ledger};
-use crate::emit::text::{append, push_int, push_list, push_string, push_symbol};
 use crate::ir::{
     Arena, ConstKind, GlobalId, MdValue, Module, NamedMetadata, Text, TypeId, sign_extend,
 };
+use crate::mlir::metadata::{Record, Value};
 use crate::options::MlirVersion;
 use crate::to_mlir::symbol_names;
+use crate::vocabulary::dialect_metadata::rows::{
+    array, cgprofile_entry, module_flag, profile_summary, profile_summary_detailed,
+};
 use crate::vocabulary::dialect_metadata::{FLAG_BEHAVIOURS, NamedMd, PROFILE_COUNTS};
 
 /// Named metadata that a back end acts on.
@@ -34,17 +36,19 @@ const HARMLESS_FLAGS: [&str; 7] = [
     "debug-info-assignment-tracking",
 ];
 
-/// The text for all of a module's named metadata.
+/// What is kept of a module's named metadata.
 #[derive(Default)]
-pub struct ModuleLevel {
-    /// Entries of the module's dictionary, each after a comma.
-    pub attributes: Vec<u8>,
-    pub operations: Vec<u8>,
+pub struct ModuleLevel<'m> {
+    /// Attributes of the module, sorted. Only `DependentLibraries` has other than one string.
+    pub attributes: Vec<(NamedMd, Vec<&'m [u8]>)>,
+    /// The strings of each `llvm.linker_options`.
+    pub linker_options: Vec<Vec<&'m [u8]>>,
+    pub flags: Vec<Record<'m>>,
     pub ledger: Ledger,
 }
 
-impl ModuleLevel {
-    pub fn new(module: &Module<'_>, version: MlirVersion) -> Self {
+impl<'m> ModuleLevel<'m> {
+    pub fn new(module: &'m Module<'_>, version: MlirVersion) -> Self {
         let mut all = Self::default();
         let mut named = Vec::from_iter(&module.metadata.named);
         named.sort_by_key(|named| NamedMd::from_ll(&named.name));
@@ -73,8 +77,8 @@ impl ModuleLevel {
         all
     }
 
-    /// Writes metadata whose operands are tuples of strings, and returns whether all of it fits.
-    fn strings(&mut self, module: &Module<'_>, kind: NamedMd, operands: &[MdValue]) -> bool {
+    /// Takes metadata whose operands are tuples of strings, and returns whether all of it fits.
+    fn strings(&mut self, module: &'m Module<'_>, kind: NamedMd, operands: &[MdValue]) -> bool {
         let rows: Vec<Vec<&[u8]>> = (operands.iter())
             .filter_map(|&row| {
                 module.metadata.tuple(row)?.iter().map(|&s| module.md_text(s)).collect()
@@ -84,31 +88,24 @@ impl ModuleLevel {
             })
             .collect();
         let is_whole = rows.len() == operands.len();
-        if kind == NamedMd::LinkerOptions {
-            for row in &rows {
-                push(&mut self.operations, "  llvm.linker_options ");
-                push_list(&mut self.operations, row.iter().copied(), push_string);
-                self.operations.push(b'\n');
+        match (kind, &rows[..]) {
+            (NamedMd::LinkerOptions, _) => self.linker_options = rows,
+            (_, []) => return false,
+            (NamedMd::DependentLibraries, _) => self.attributes.push((kind, rows.concat())),
+            (_, [first, rest @ ..]) => {
+                self.attributes.push((kind, first.clone()));
+                return is_whole && rest.is_empty();
             }
-            return is_whole;
         }
-        let Some(first) = rows.first() else { return false };
-        append!(&mut self.attributes, ", ", kind.mlir(), " = ");
-        if kind == NamedMd::DependentLibraries {
-            push_list(&mut self.attributes, rows.concat(), push_string);
-            return is_whole;
-        }
-        push_string(&mut self.attributes, first[0]);
-        is_whole && rows.len() == 1
+        is_whole
     }
 
-    fn flags(&mut self, module: &Module<'_>, named: &NamedMetadata<'_>, has_operation: bool) {
+    fn flags(&mut self, module: &'m Module<'_>, named: &NamedMetadata<'_>, has_operation: bool) {
         let names = LazyCell::new(|| symbol_names(module));
-        let mut kept = Vec::new();
         for &operand in &named.operands {
             let flag = module.metadata.tuple(operand).unwrap_or_default();
-            let text = has_operation.then(|| module_flag(module, flag, || &names)).flatten();
-            if text.is_none() {
+            let record = has_operation.then(|| describe_flag(module, flag, || &names)).flatten();
+            if record.is_none() {
                 let key = flag.get(1).and_then(|&key| module.md_text(key)).unwrap_or(b"operand");
                 let code = match key {
                     _ if HARMLESS_FLAGS.iter().any(|name| name.as_bytes() == key) => None,
@@ -119,78 +116,78 @@ impl ModuleLevel {
                     operand.as_node().map_or(named.offset, |id| module.metadata.offset(id));
                 self.ledger.add(key, "!llvm.module.flags", code, 1, offset);
             }
-            kept.extend(text);
-        }
-        if !kept.is_empty() {
-            push(&mut self.operations, "  llvm.module_flags [");
-            self.operations.extend(kept.join(&b", "[..]));
-            push(&mut self.operations, "]\n");
+            self.flags.extend(record);
         }
     }
 }
 
 type Names<'m> = Arena<GlobalId, Text<'m>>;
 
-fn module_flag<'n>(
-    module: &Module<'_>,
+fn describe_flag<'m, 'n>(
+    module: &'m Module<'_>,
     flag: &[MdValue],
     names: impl Fn() -> &'n Names<'n>,
-) -> Option<Vec<u8>> {
+) -> Option<Record<'m>> {
     let &[behaviour, key, value] = flag else { return None };
-    let behaviour = FLAG_BEHAVIOURS.get(usize::try_from(module.md_int(behaviour)? - 1).ok()?)?;
+    let behaviour = u32::try_from(module.md_int(behaviour)?).ok()?;
+    let behaviour =
+        Value::Case(FLAG_BEHAVIOURS.get(behaviour.checked_sub(1)? as usize)?, behaviour);
     let key = module.md_text(key)?;
-    let mut out = format!("#llvm.mlir.module_flag<{behaviour}, ").into_bytes();
-    push_string(&mut out, key);
-    push(&mut out, ", ");
+    let mut record = Record::default();
+    record.start(module_flag::ROW).add(module_flag::behavior, behaviour);
+    record.add(module_flag::key, Value::Text(key));
     match (key, value) {
-        (b"CG Profile", _) => call_graph(&mut out, module, value, names())?,
-        (b"ProfileSummary", _) => profile_summary(&mut out, module, value)?,
-        (_, MdValue::Text(text)) => push_string(&mut out, &module.texts[text]),
+        (b"CG Profile", _) => add_call_graph(&mut record, module, value, names())?,
+        (b"ProfileSummary", _) => add_profile_summary(&mut record, module, value)?,
+        (_, MdValue::Text(text)) => {
+            _ = record.add(module_flag::value, Value::Text(&module.texts[text]))
+        }
         (_, MdValue::Const(id)) => {
             let constant = &module.constants[id];
             let (bits, width) = (constant.as_int()?, module.types.int_bits(constant.ty)?);
             // The exporter makes an `i32` of every flag, and LLVM reads them as unsigned.
-            let number = u32::try_from(bits).ok()? as i32;
-            let is_negative = i64::from(number) != sign_extend(bits, width);
-            push_int(&mut out, number);
-            push(&mut out, " : i");
-            push_int(&mut out, if is_negative { 32 } else { width });
+            let number = i64::from(u32::try_from(bits).ok()? as i32);
+            let width = if number == sign_extend(bits, width) { width } else { 32 };
+            record.add(module_flag::value, Value::Integer(number, width));
         }
         _ => return None,
     }
-    out.push(b'>');
-    Some(out)
+    Some(record)
 }
 
-fn call_graph(
-    out: &mut Vec<u8>,
+fn count<T: TryFrom<i128> + Into<u64>>(
+    module: &Module<'_>,
+    value: MdValue,
+) -> Option<Value<'static>> {
+    Some(Value::Unsigned(T::try_from(module.md_int(value)?).ok()?.into()))
+}
+
+fn add_call_graph(
+    record: &mut Record<'_>,
     module: &Module<'_>,
     value: MdValue,
     names: &Names<'_>,
 ) -> Option<()> {
-    out.push(b'[');
-    for (index, &edge) in module.metadata.tuple(value)?.iter().enumerate() {
-        let &[from, to, count] = module.metadata.tuple(edge)? else { return None };
-        push(out, if index == 0 { "#llvm.cgprofile_entry<" } else { ", #llvm.cgprofile_entry<" });
-        for (name, end) in [("from = ", from), ("to = ", to)] {
+    let list = record.open(module_flag::value, array::ROW);
+    for &edge in module.metadata.tuple(value)? {
+        let &[from, to, calls] = module.metadata.tuple(edge)? else { return None };
+        let entry = record.open(array::items, cgprofile_entry::ROW);
+        for (key, end) in [(cgprofile_entry::from, from), (cgprofile_entry::to, to)] {
             let MdValue::Const(end) = end else { continue };
             let ConstKind::Global(function) = module.constants[end].kind else { return None };
             // An intrinsic has no symbol in the output.
             let global = &module.globals[function];
             global.function().filter(|_| global.intrinsic_name().is_none())?;
-            push(out, name);
-            push_symbol(out, &names[function]);
-            push(out, ", ");
+            record.add_symbol(key, &names[function]);
         }
-        push(out, "count = ");
-        push_int(out, module.md_int(count)?);
-        out.push(b'>');
+        record.add(cgprofile_entry::count, count::<u64>(module, calls)?).close(entry);
     }
-    out.push(b']');
+    record.close(list);
     Some(())
 }
 
-fn profile_summary(out: &mut Vec<u8>, module: &Module<'_>, value: MdValue) -> Option<()> {
+fn add_profile_summary(record: &mut Record<'_>, module: &Module<'_>, value: MdValue) -> Option<()> {
+    const FORMATS: [&str; 3] = ["SampleProfile", "InstrProf", "CSInstrProf"];
     let metadata = &module.metadata;
     let mut rows = metadata.tuple(value)?.iter().map(|&row| metadata.tuple(row)).peekable();
     let mut take = |key: &str| {
@@ -199,32 +196,28 @@ fn profile_summary(out: &mut Vec<u8>, module: &Module<'_>, value: MdValue) -> Op
         row.flatten().map(|row| row[1])
     };
     let format = module.md_text(take("ProfileFormat")?)?;
-    let known = ["SampleProfile", "InstrProf", "CSInstrProf"];
-    push(out, "#llvm.profile_summary<format = ");
-    push(out, known.into_iter().find(|name| name.as_bytes() == format)?);
+    let (number, format) = (0..).zip(FORMATS).find(|(_, name)| name.as_bytes() == format)?;
+    let summary = record.open(module_flag::value, profile_summary::ROW);
+    record.add(profile_summary::format, Value::Case(format, number));
     for (key, parameter, is_required) in PROFILE_COUNTS {
-        let Some(count) = take(key) else { if is_required { return None } else { continue } };
-        append!(out, ", ", parameter, " = ");
-        push_int(out, module.md_int(count)?);
+        let Some(value) = take(key) else { if is_required { return None } else { continue } };
+        record.add(profile_summary::ROW.key(parameter), count::<u64>(module, value)?);
     }
     if let Some(ratio) = take("PartialProfileRatio") {
         let MdValue::Const(ratio) = ratio else { return None };
         let ratio = Some(&module.constants[ratio]).filter(|ratio| ratio.ty == TypeId::DOUBLE)?;
         let ConstKind::Float([bits, _]) = ratio.kind else { return None };
-        let ratio = if bits == 0 { "0.000000e+00".into() } else { format!("0x{bits:016X}") };
-        push(out, &format!(", partial_profile_ratio = {ratio} : f64"));
+        record.add(profile_summary::partial_profile_ratio, Value::Double(bits));
     }
-    let details = metadata.tuple(take("DetailedSummary")?).filter(|rows| !rows.is_empty())?;
-    for (index, &row) in details.iter().enumerate() {
+    for &row in metadata.tuple(take("DetailedSummary")?).filter(|rows| !rows.is_empty())? {
         let &[cut_off, min_count, num_counts] = metadata.tuple(row)? else { return None };
-        push(out, if index == 0 { ", detailed_summary = <cut_off = " } else { ", <cut_off = " });
-        push_int(out, u32::try_from(module.md_int(cut_off)?).ok()?);
-        push(out, ", min_count = ");
-        push_int(out, module.md_int(min_count)?);
-        push(out, ", num_counts = ");
-        push_int(out, u32::try_from(module.md_int(num_counts)?).ok()?);
-        out.push(b'>');
+        let arguments = [
+            (profile_summary_detailed::cut_off, count::<u32>(module, cut_off)?),
+            (profile_summary_detailed::min_count, count::<u64>(module, min_count)?),
+            (profile_summary_detailed::num_counts, count::<u32>(module, num_counts)?),
+        ];
+        record.nest(profile_summary::detailed_summary, profile_summary_detailed::ROW, &arguments);
     }
-    out.push(b'>');
+    record.close(summary);
     rows.next().is_none().then_some(())
 }

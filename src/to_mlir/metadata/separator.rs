@@ -9,25 +9,12 @@ use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 
-use super::debug::{AttrId, DebugInfo};
-use super::push;
-use crate::emit::text::push_int;
-use crate::ir::{MdId, Metadata};
+use super::debug::{AttrId, DebugInfo, key_of, row_of};
+use crate::ir::MdId;
+use crate::legalize::debug::fields::separator_discriminator;
+use crate::mlir::metadata::{Record, Value};
+use crate::vocabulary::dialect_metadata::rows::Key;
 use crate::vocabulary::{DiField, DiKind};
-
-/// A separator's discriminator has the two high bits set, as no discriminator of LLVM's own has,
-/// and the three low bits clear, as no pseudo-probe has.
-const MARK: u32 = 0xC000_0000;
-const MARK_MASK: u32 = MARK | 7;
-
-/// The scope that `scope` stands for, if it is a separator; else itself.
-pub fn without_separator(metadata: &Metadata<'_>, scope: MdId) -> MdId {
-    let wrapped = |&id: &MdId| {
-        let node = metadata.di(id).filter(|node| node.kind == DiKind::LexicalBlockFile)?;
-        node.node(DiField::Scope).filter(|_| node.small(DiField::Discriminator) & MARK_MASK == MARK)
-    };
-    std::iter::successors(Some(scope), wrapped).last().unwrap_or(scope)
-}
 
 /// For each node that needs a separator, how many equal ones come before it.
 #[derive(Default)]
@@ -50,18 +37,27 @@ impl Separators {
 }
 
 impl DebugInfo<'_> {
-    /// Appends `scope`, within separator number `separator` if there is one.
-    #[inline]
-    pub fn push_scope(&self, out: &mut Vec<u8>, scope: AttrId, separator: Option<u32>) {
-        let Some(number) = separator else { return self.push_alias(out, scope) };
-        push(out, "#llvm.di_lexical_block_file<scope = ");
-        self.push_alias(out, scope);
+    /// `scope`, within separator number `number`.
+    pub fn separated(&self, scope: AttrId, number: u32) -> Record<'static> {
+        let mut record = Record::default();
+        self.add_separator_arguments(record.start(row_of(DiKind::LexicalBlockFile)), scope, number);
+        record
+    }
+
+    /// As [`Self::separated`], for an argument.
+    pub fn add_separated(&self, record: &mut Record<'_>, key: Key, scope: AttrId, number: u32) {
+        let separator = record.open(key, row_of(DiKind::LexicalBlockFile));
+        self.add_separator_arguments(record, scope, number);
+        record.close(separator);
+    }
+
+    fn add_separator_arguments(&self, record: &mut Record<'_>, scope: AttrId, number: u32) {
+        let key = |field| key_of(DiKind::LexicalBlockFile, field);
+        record.add(key(DiField::Scope), Value::Alias(self.alias(scope)));
         if let Some(file) = self.file_of(scope) {
-            push(out, ", file = ");
-            self.push_alias(out, file);
+            record.add(key(DiField::File), Value::Alias(self.alias(file)));
         }
-        push(out, ", discriminator = ");
-        push_int(out, MARK | number << 3);
-        out.push(b'>');
+        let discriminator = separator_discriminator(number);
+        record.add(key(DiField::Discriminator), Value::Unsigned(discriminator.into()));
     }
 }

@@ -5,6 +5,7 @@ use rayon::prelude::*;
 use crate::ir::{DiNode, Entity, Field, MdId, MdValue, Module, NodeKind};
 use crate::options::{MlirVersion, Options};
 use crate::verify::is_definition;
+use crate::vocabulary::dialect_metadata::rows::{Key, Row, di_null_type};
 use crate::vocabulary::dialect_metadata::{Class, DiAttribute, Parameter, Syntax};
 use crate::vocabulary::dwarf::{self, flag, tag};
 use crate::vocabulary::{DiField, DiKind};
@@ -49,6 +50,16 @@ pub fn parameters_of(kind: DiKind) -> &'static [Parameter] {
 #[inline]
 pub fn parameter_index(kind: DiKind, field: DiField) -> u8 {
     PARAMETER_INDEX[kind as usize][field as usize]
+}
+
+/// The row of a kind that has an attribute.
+pub fn row_of(kind: DiKind) -> &'static Row {
+    attribute_of(kind).map_or(di_null_type::ROW, |attribute| &attribute.row)
+}
+
+/// The key of a field that has a parameter.
+pub fn key_of(kind: DiKind, field: DiField) -> Key {
+    DiAttribute::FIRST_PARAMETER + parameter_index(kind, field)
 }
 
 pub struct Forms<'m> {

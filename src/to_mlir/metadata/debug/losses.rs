@@ -2,10 +2,9 @@
 
 use super::DebugInfo;
 use super::form::is_opaque;
-use super::print::flag_names;
-use crate::compare::diff::fields::significant;
 use crate::diag::{Code, Ledger};
 use crate::ir::{Arena, DiNode, Field, MdId, MdValue, Node, Offset};
+use crate::legalize::debug::fields::significant;
 use crate::vocabulary::dwarf::{self, flag, tag};
 use crate::vocabulary::{DiField, DiKind};
 
@@ -64,7 +63,7 @@ impl Tally {
                 offset,
             );
         };
-        for (bits, _) in flag_names(&dwarf::FLAGS, flags) {
+        for (bits, _) in dwarf::FLAGS.flags(flags) {
             let row = dwarf::FLAGS.rows.iter().position(|row| row.1 == bits).unwrap_or(0);
             self.count(node.kind, Lost::Flag(row), shows_flag(node.kind, bits), offset);
         }

@@ -6,25 +6,27 @@
 //! 2. `components` finds the cycles;
 //! 3. `unroll` turns each into attributes with back edges, copying as few nodes as it can;
 //! 4. `shorten` has that done again with less, if an older release could not write the result;
-//! 5. `print` writes an alias for each attribute, and `losses` counts what is left out.
+//! 5. `describe` makes the record of each attribute, and `losses` counts what is left out.
 
 mod components;
 mod cycle;
+mod describe;
 mod form;
 mod graph;
 mod losses;
-mod print;
 mod shorten;
 #[cfg(test)]
 mod tests;
 mod unroll;
 
+pub use form::{key_of, row_of};
 pub use losses::Tally;
 pub use unroll::AttrId;
 
+use super::alias;
 use super::separator::Separators;
-use crate::emit::text::{push_int, push_string};
-use crate::ir::{Arena, Entity, MdId, Module, Run};
+use crate::ir::{Arena, MdId, Module};
+use crate::mlir::metadata::{Alias, FileName};
 use crate::options::Options;
 use crate::vocabulary::{DiField, DiKind};
 use components::Components;
@@ -39,8 +41,7 @@ pub struct Scope<'d> {
     pub subprogram: AttrId,
     /// Whether `attribute` reaches `subprogram` by a back edge, so that it must be named first.
     pub is_open: bool,
-    /// As a string literal.
-    pub file: &'d [u8],
+    pub file: &'d FileName<'d>,
 }
 
 /// All the debug nodes that have a form, before it is known which are used.
@@ -62,8 +63,8 @@ pub struct DebugInfo<'m> {
     attributes: Attributes,
     separators: Separators,
     /// For each local scope, its file's name in `file_names`.
-    files: Arena<VertexId, Run>,
-    file_names: Vec<u8>,
+    files: Arena<VertexId, u32>,
+    file_names: Vec<FileName<'m>>,
 }
 
 impl<'m> DebugInfo<'m> {
@@ -88,13 +89,13 @@ impl<'m> DebugInfo<'m> {
             }
         }
 
-        let mut file_names = b"\"\"".to_vec();
-        let mut files = Arena::filled(Run::between(0, file_names.len()), graph.vertices.len());
+        let mut file_names = vec![FileName::new(b"")];
+        let mut files = Arena::filled(0, graph.vertices.len());
         for (id, vertex) in graph.vertices.iter().filter(|(_, v)| v.kind == DiKind::File) {
-            let start = file_names.len();
             let name = module.metadata.di(vertex.node).map(|file| file.get(DiField::Filename));
-            push_string(&mut file_names, name.and_then(|n| module.md_text(n)).unwrap_or_default());
-            files[id] = Run::between(start, file_names.len());
+            files[id] = file_names.len() as u32;
+            file_names
+                .push(FileName::new(name.and_then(|n| module.md_text(n)).unwrap_or_default()));
         }
         for &id in &graph.roots {
             if let Some(file) = graph.target(id, DiField::File) {
@@ -127,7 +128,7 @@ impl<'m> DebugInfo<'m> {
             attribute,
             subprogram,
             is_open,
-            file: &self.file_names[self.files[id].range()],
+            file: &self.file_names[self.files[id] as usize],
         })
     }
 
@@ -137,11 +138,9 @@ impl<'m> DebugInfo<'m> {
         self.attributes.closed[file]
     }
 
-    /// Appends the alias of an attribute, whose letter hints at its kind.
     #[inline]
-    pub fn push_alias(&self, out: &mut Vec<u8>, attribute: AttrId) {
-        out.extend_from_slice(&[b'#', self.attributes.all[attribute].letter]);
-        push_int(out, attribute.index() as u32);
+    pub fn alias(&self, attribute: AttrId) -> Alias {
+        alias(self.attributes.all[attribute].family, attribute)
     }
 }
 

@@ -11,6 +11,7 @@ use super::components::Components;
 use super::cycle::Cycles;
 use super::graph::{Graph, VertexId};
 use crate::ir::{Arena, entity};
+use crate::mlir::metadata::Family;
 use crate::options::Options;
 use crate::vocabulary::{DiField, DiKind};
 
@@ -28,8 +29,7 @@ pub enum Role {
 pub struct Attribute {
     pub vertex: VertexId,
     pub role: Role,
-    /// The first letter of its alias.
-    pub letter: u8,
+    pub family: Family,
     /// The back edge that leads to it.
     pub bound: Option<AttrId>,
     /// Where in [`Attributes::targets`] those of its vertex's edges start.
@@ -109,8 +109,8 @@ impl Attributes {
         let is_copy = std::mem::replace(&mut self.has_original[vertex], true);
         let is_copy = is_copy || graph.find(graph.vertices[vertex].node) != Some(vertex);
         let role = if is_copy { Role::Copy } else { Role::Original };
-        let (letter, first_target) = (letter_of(graph.vertices[vertex].kind), first_target as u32);
-        self.all.push(Attribute { vertex, role, letter, bound, first_target })
+        let (family, first_target) = (family_of(graph.vertices[vertex].kind), first_target as u32);
+        self.all.push(Attribute { vertex, role, family, bound, first_target })
     }
 
     pub fn checkpoint(&self) -> [usize; 3] {
@@ -126,25 +126,27 @@ impl Attributes {
     }
 
     pub fn add_back_edge(&mut self, graph: &Graph, vertex: VertexId) -> AttrId {
-        let letter = letter_of(graph.vertices[vertex].kind);
+        let family = family_of(graph.vertices[vertex].kind);
         self.all.push(Attribute {
             vertex,
             role: Role::BackEdge,
-            letter,
+            family,
             bound: None,
             first_target: 0,
         })
     }
 }
 
-fn letter_of(kind: DiKind) -> u8 {
+fn family_of(kind: DiKind) -> Family {
     use DiKind::*;
     match kind {
-        File => b'f',
-        Subprogram | LexicalBlock | LexicalBlockFile | Namespace | Module | CommonBlock => b's',
-        LocalVariable | GlobalVariable | GlobalVariableExpression => b'v',
-        CompileUnit | ImportedEntity | Label => b'd',
-        _ => b't',
+        File => Family::File,
+        Subprogram | LexicalBlock | LexicalBlockFile | Namespace | Module | CommonBlock => {
+            Family::Scope
+        }
+        LocalVariable | GlobalVariable | GlobalVariableExpression => Family::Variable,
+        CompileUnit | ImportedEntity | Label => Family::Debug,
+        _ => Family::Type,
     }
 }
 

@@ -2,6 +2,9 @@
 //!
 //! A row holds from the release in its `since`, or in all of them. No release has removed one.
 
+pub mod rows;
+
+use self::rows::{Key, Layout, Row, loop_annotation};
 use super::dwarf::{self, calling_convention, flag, language, op};
 use super::{DiField, DiKind};
 use crate::options::MlirVersion::{self, V19, V20, V21, V22};
@@ -110,6 +113,15 @@ pub struct DiAttribute {
     pub since: MlirVersion,
     /// In the order of MLIR 22's printer.
     pub parameters: &'static [Parameter],
+    /// Its keys are the identities, then the parameters.
+    pub row: Row,
+}
+
+impl DiAttribute {
+    pub const RECURSION_ID: Key = 0;
+    pub const IS_BACK_EDGE: Key = 1;
+    pub const ID: Key = 2;
+    pub const FIRST_PARAMETER: Key = 3;
 }
 
 /// Rows are `Kind = "mnemonic" since { Field = "name", syntax, modifiers; ... }`.
@@ -134,6 +146,11 @@ macro_rules! attributes {
                             since: V19,
                             required_until: None,
                         }$(.$modifier($($release)?))*),*],
+                        row: Row {
+                            mnemonic: $mnemonic,
+                            layout: match Self::$kind { Self::File => Layout::File, _ => Layout::Keyed },
+                            parameters: &["recId", "isRecSelf", "id", $($name),*],
+                        },
                     } }),)*
                     _ => None,
                 }
@@ -400,10 +417,18 @@ pub enum LoopSyntax {
 }
 
 /// A parameter of `#llvm.loop_annotation` that holds the options of one transformation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug)]
 pub struct LoopGroup {
     pub parameter: &'static str,
+    pub key: Key,
     pub mnemonic: &'static str,
+    pub row: &'static Row,
+}
+
+impl PartialEq for LoopGroup {
+    fn eq(&self, other: &Self) -> bool {
+        self.key == other.key
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -412,7 +437,21 @@ pub struct LoopOption {
     /// `None` for a parameter of `#llvm.loop_annotation` itself.
     pub group: Option<LoopGroup>,
     pub parameter: &'static str,
+    /// The parameter's place in the row of the group or annotation.
+    pub key: Key,
     pub syntax: LoopSyntax,
+}
+
+impl LoopOption {
+    const fn new(
+        ll: &'static str,
+        group: Option<LoopGroup>,
+        parameter: &'static str,
+        syntax: LoopSyntax,
+    ) -> Self {
+        let row = if let Some(group) = group { group.row } else { loop_annotation::ROW };
+        Self { ll, group, parameter, key: row.key(parameter), syntax }
+    }
 }
 
 macro_rules! loop_options {
@@ -421,20 +460,25 @@ macro_rules! loop_options {
         /// as fused locations, come just before the last.
         pub const LOOP_OPTIONS: &[LoopOption] = {
             use LoopSyntax::*;
-            &[$($(LoopOption { ll: $ll, group: $group, parameter: $parameter, syntax: $syntax },)*)*]
+            &[$($(LoopOption::new($ll, $group, $parameter, $syntax),)*)*]
         };
     };
 }
 
-const fn group(parameter: &'static str, mnemonic: &'static str) -> Option<LoopGroup> {
-    Some(LoopGroup { parameter, mnemonic })
+const fn group(parameter: &'static str, row: &'static Row) -> Option<LoopGroup> {
+    Some(LoopGroup {
+        parameter,
+        key: loop_annotation::ROW.key(parameter),
+        mnemonic: row.mnemonic,
+        row,
+    })
 }
 
 loop_options! {
     None => {
         "llvm.loop.disable_nonforced" = "disableNonforced", Unit(true);
     }
-    group("vectorize", "loop_vectorize") => {
+    group("vectorize", rows::loop_vectorize::ROW) => {
         "llvm.loop.vectorize.enable" = "disable", NegatedBool;
         "llvm.loop.vectorize.predicate.enable" = "predicateEnable", Bool;
         "llvm.loop.vectorize.scalable.enable" = "scalableEnable", Bool;
@@ -443,10 +487,10 @@ loop_options! {
         "llvm.loop.vectorize.followup_epilogue" = "followupEpilogue", Followup;
         "llvm.loop.vectorize.followup_all" = "followupAll", Followup;
     }
-    group("interleave", "loop_interleave") => {
+    group("interleave", rows::loop_interleave::ROW) => {
         "llvm.loop.interleave.count" = "count", Int;
     }
-    group("unroll", "loop_unroll") => {
+    group("unroll", rows::loop_unroll::ROW) => {
         "llvm.loop.unroll.disable" = "disable", Unit(true);
         "llvm.loop.unroll.enable" = "disable", Unit(false);
         "llvm.loop.unroll.count" = "count", Int;
@@ -456,7 +500,7 @@ loop_options! {
         "llvm.loop.unroll.followup_remainder" = "followupRemainder", Followup;
         "llvm.loop.unroll.followup_all" = "followupAll", Followup;
     }
-    group("unrollAndJam", "loop_unroll_and_jam") => {
+    group("unrollAndJam", rows::loop_unroll_and_jam::ROW) => {
         "llvm.loop.unroll_and_jam.disable" = "disable", Unit(true);
         "llvm.loop.unroll_and_jam.enable" = "disable", Unit(false);
         "llvm.loop.unroll_and_jam.count" = "count", Int;
@@ -466,25 +510,25 @@ loop_options! {
         "llvm.loop.unroll_and_jam.followup_remainder_inner" = "followupRemainderInner", Followup;
         "llvm.loop.unroll_and_jam.followup_all" = "followupAll", Followup;
     }
-    group("licm", "loop_licm") => {
+    group("licm", rows::loop_licm::ROW) => {
         "llvm.licm.disable" = "disable", Unit(true);
         "llvm.loop.licm_versioning.disable" = "versioningDisable", Unit(true);
     }
-    group("distribute", "loop_distribute") => {
+    group("distribute", rows::loop_distribute::ROW) => {
         "llvm.loop.distribute.enable" = "disable", NegatedBool;
         "llvm.loop.distribute.followup_coincident" = "followupCoincident", Followup;
         "llvm.loop.distribute.followup_sequential" = "followupSequential", Followup;
         "llvm.loop.distribute.followup_fallback" = "followupFallback", Followup;
         "llvm.loop.distribute.followup_all" = "followupAll", Followup;
     }
-    group("pipeline", "loop_pipeline") => {
+    group("pipeline", rows::loop_pipeline::ROW) => {
         "llvm.loop.pipeline.disable" = "disable", Bool;
         "llvm.loop.pipeline.initiationinterval" = "initiationinterval", Int;
     }
-    group("peeled", "loop_peeled") => {
+    group("peeled", rows::loop_peeled::ROW) => {
         "llvm.loop.peeled.count" = "count", Int;
     }
-    group("unswitch", "loop_unswitch") => {
+    group("unswitch", rows::loop_unswitch::ROW) => {
         "llvm.loop.unswitch.partial.disable" = "partialDisable", Unit(true);
     }
     None => {

@@ -1,4 +1,4 @@
-//! Writes the alias of one debug attribute.
+//! Makes the record of one debug attribute.
 
 use std::hint::black_box;
 use std::ops::Range;
@@ -6,42 +6,47 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::DebugInfo;
-use super::form::{attribute_of, is_opaque};
+use super::form::{attribute_of, is_opaque, key_of, row_of};
 use super::graph::{Edge, Vertex};
 use super::losses::Tally;
 use super::unroll::{AttrId, Attribute, Role};
-use crate::emit::text::{push_int, push_string};
 use crate::ir::{DiNode, Entity, Field, MdValue, Module, sign_extend};
-use crate::to_mlir::metadata::expression::{push_expression, push_operations};
-use crate::to_mlir::metadata::{push, push_distinct};
+use crate::mlir::metadata::{Alias, Definitions, Record, Value};
+use crate::vocabulary::dialect_metadata::rows::{Key, di_annotation, di_null_type};
 use crate::vocabulary::dialect_metadata::{
-    Class, EMISSION_KINDS, NAMEABLE_FLAGS, Parameter, Syntax,
+    Class, DiAttribute, EMISSION_KINDS, NAMEABLE_FLAGS, Parameter, Syntax,
 };
-use crate::vocabulary::dwarf::{self, Names, flag, language, op, tag};
+use crate::vocabulary::dwarf::{self, flag, language, tag};
 use crate::vocabulary::{DiField, DiKind, FieldSyntax};
 
-/// The alias of `#llvm.di_null_type`, which stands for `void` in a list of types.
-const VOID: &str = "#void";
-const NO_FILE: &str = "#llvm.di_file<\"\" in \"\">";
-const UNKNOWN_TYPE: &str = "#llvm.di_basic_type<tag = DW_TAG_unspecified_type, name = \"\">";
+const NULL_TYPE: Value<'_> = Value::Attribute(di_null_type::ROW, 0);
+const NO_NAME: Value<'_> = Value::Text(b"");
 
 const BATCH: usize = 64;
 
 impl DebugInfo<'_> {
-    /// Appends the line that defines the alias for `void`, if a list may need it.
-    pub fn define_void(&self, out: &mut Vec<u8>) {
+    /// Defines the alias for `void`, if a list may need it.
+    pub fn define_void(&self, out: &mut dyn Definitions) {
         if self.graph.edges.iter().any(|edge| edge.target.is_none()) {
-            push(out, VOID);
-            push(out, " = #llvm.di_null_type\n");
+            out.attribute(Alias::VOID, &Record::of(NULL_TYPE));
         }
     }
 
-    /// Appends the lines that define these attributes, and counts what they leave out of their nodes.
-    pub fn define_all(&self, out: &mut Vec<u8>, all: Range<usize>, tally: &mut Tally) {
+    /// Defines these attributes, and counts what they leave out of their nodes.
+    pub fn define_all<'d>(
+        &'d self,
+        out: &mut dyn Definitions,
+        all: Range<usize>,
+        record: &mut Record<'d>,
+        tally: &mut Tally,
+    ) {
         for first in all.clone().step_by(BATCH) {
             let batch = first..all.end.min(first + BATCH);
             self.preload(batch.clone());
-            batch.for_each(|index| self.define(out, AttrId::new(index), tally));
+            for id in batch.map(AttrId::new) {
+                self.describe(record, id, tally);
+                out.attribute(self.alias(id), record);
+            }
         }
     }
 
@@ -64,7 +69,7 @@ impl DebugInfo<'_> {
         black_box(texts.iter().fold(0, |sum, text| sum ^ text.last().unwrap_or(&0)));
     }
 
-    fn define(&self, out: &mut Vec<u8>, id: AttrId, tally: &mut Tally) {
+    fn describe<'d>(&'d self, record: &mut Record<'d>, id: AttrId, tally: &mut Tally) {
         let attribute = &self.attributes.all[id];
         let vertex = &self.graph.vertices[attribute.vertex];
         let module = self.forms.module;
@@ -72,45 +77,34 @@ impl DebugInfo<'_> {
         else {
             return;
         };
-        self.push_alias(out, id);
-        push(out, " = #llvm.");
-        push(out, form.mnemonic);
-        out.push(b'<');
+        let record = record.start(&form.row);
         let tally = Some(tally).filter(|_| attribute.role == Role::Original);
-        let mut printer =
-            Printer { info: self, module, vertex, node, first: out.len(), out, tally };
-        match (attribute.role, node.kind) {
-            (Role::BackEdge, _) => printer.back_edge(id),
-            (_, DiKind::File) => printer.file(),
-            _ => {
-                printer.identities(id, attribute);
-                printer.parameters(attribute, form.parameters);
-            }
+        let mut arguments = Arguments { info: self, module, vertex, node, record, key: 0, tally };
+        if attribute.role == Role::BackEdge {
+            return arguments.back_edge(id);
         }
-        push(out, ">\n");
+        arguments.identities(id, attribute);
+        arguments.parameters(attribute, form.parameters);
     }
 }
 
-struct Printer<'p> {
-    info: &'p DebugInfo<'p>,
-    module: &'p Module<'p>,
-    vertex: &'p Vertex,
-    node: DiNode<'p>,
-    out: &'p mut Vec<u8>,
-    /// Where the first parameter starts.
-    first: usize,
+/// Adds the arguments of one attribute to its record.
+struct Arguments<'a, 'd> {
+    info: &'d DebugInfo<'d>,
+    module: &'d Module<'d>,
+    vertex: &'d Vertex,
+    node: DiNode<'d>,
+    record: &'a mut Record<'d>,
+    /// That of the parameter at hand.
+    key: Key,
     /// `None` for a copy, so that a loss counts once.
-    tally: Option<&'p mut Tally>,
+    tally: Option<&'a mut Tally>,
 }
 
-impl Printer<'_> {
+impl<'d> Arguments<'_, 'd> {
     #[inline]
-    fn key(&mut self, name: &str) {
-        if self.out.len() > self.first {
-            push(self.out, ", ");
-        }
-        push(self.out, name);
-        push(self.out, " = ");
+    fn add(&mut self, value: Value<'d>) {
+        self.record.add(self.key, value);
     }
 
     fn lose(&mut self, key: DiField, value: MdValue) {
@@ -119,32 +113,26 @@ impl Printer<'_> {
         }
     }
 
-    /// Writes an identity that no node of the input has.
-    fn fresh_identity(&mut self, name: &str, id: AttrId) {
-        self.key(name);
-        push_distinct(self.out, self.module.metadata.len() + id.index());
+    /// Adds an identity that no node of the input has.
+    fn fresh_identity(&mut self, key: Key, id: AttrId) {
+        self.record.add(key, Value::Distinct((self.module.metadata.len() + id.index()) as u32));
     }
 
     fn back_edge(&mut self, id: AttrId) {
-        self.fresh_identity("recId", id);
-        let is_marked = self.info.forms.version.marks_back_edges();
-        push(self.out, if is_marked { ", isRecSelf = true" } else { ", tag = DW_TAG_null" });
-    }
-
-    fn file(&mut self) {
-        let [name, directory, ..] =
-            self.info.forms.arguments(self.node, |f| self.lose(f.key, f.value));
-        push_string(self.out, self.module.md_text(name).unwrap_or_default());
-        push(self.out, " in ");
-        push_string(self.out, self.module.md_text(directory).unwrap_or_default());
+        self.fresh_identity(DiAttribute::RECURSION_ID, id);
+        if self.info.forms.version.marks_back_edges() {
+            self.record.add(DiAttribute::IS_BACK_EDGE, Value::Bool(true));
+        } else {
+            self.record.add(key_of(self.node.kind, DiField::Tag), tag_case(tag::null));
+        }
     }
 
     fn identities(&mut self, id: AttrId, attribute: &Attribute) {
         if let Some(back_edge) = attribute.bound {
-            self.fresh_identity("recId", back_edge);
+            self.fresh_identity(DiAttribute::RECURSION_ID, back_edge);
         }
         if self.vertex.is_definition || self.node.kind == DiKind::CompileUnit {
-            self.fresh_identity("id", id);
+            self.fresh_identity(DiAttribute::ID, id);
         }
     }
 
@@ -165,6 +153,7 @@ impl Printer<'_> {
             if value == MdValue::Null && !is_required && parameter.field != DiField::IsDefinition {
                 continue;
             }
+            self.key = DiAttribute::FIRST_PARAMETER + index;
             let count = edges.iter().take_while(|edge| edge.parameter == index).count();
             let (own_edges, own_targets);
             (own_edges, edges) = edges.split_at(count);
@@ -196,29 +185,41 @@ impl Printer<'_> {
             if class == Class::Scope && self.info.forms.of_class(class, value.as_node()).is_none() {
                 self.lose(parameter.field, value);
             }
-            self.key(parameter.name);
-            if self.node.kind == DiKind::LexicalBlock && class == Class::Scope {
-                let separator = self.info.separators.of(self.vertex.node);
-                return self.info.push_scope(self.out, target, separator);
+            if self.node.kind == DiKind::LexicalBlock
+                && class == Class::Scope
+                && let Some(number) = self.info.separators.of(self.vertex.node)
+            {
+                return self.info.add_separated(self.record, self.key, target, number);
             }
-            return self.info.push_alias(self.out, target);
+            return self.add(Value::Alias(self.info.alias(target)));
         }
         let was_cut = !targets.is_empty();
         if !was_cut {
             self.lose(parameter.field, value);
         }
-        let stand_in = match class {
-            Class::Type if was_cut => UNKNOWN_TYPE,
-            _ if !parameter.is_required(self.info.forms.version) => return,
-            Class::Type => "#llvm.di_null_type",
-            Class::Variable => "#llvm.di_expression<>",
-            _ => NO_FILE,
-        };
-        self.key(parameter.name);
-        push(self.out, stand_in);
+        match class {
+            Class::Type if was_cut => self.unknown_type(),
+            _ if !parameter.is_required(self.info.forms.version) => {}
+            Class::Type => self.add(NULL_TYPE),
+            Class::Variable => self.add(Value::Expression(&[])),
+            _ => self.stand_in(
+                DiKind::File,
+                [(DiField::Filename, NO_NAME), (DiField::Directory, NO_NAME)],
+            ),
+        }
     }
 
-    /// Returns whether it wrote any item.
+    fn unknown_type(&mut self) {
+        let fields = [(DiField::Tag, tag_case(tag::unspecified_type)), (DiField::Name, NO_NAME)];
+        self.stand_in(DiKind::BasicType, fields);
+    }
+
+    fn stand_in(&mut self, kind: DiKind, fields: [(DiField, Value<'d>); 2]) {
+        let arguments = fields.map(|(field, value)| (key_of(kind, field), value));
+        self.record.nest(self.key, row_of(kind), &arguments);
+    }
+
+    /// Returns whether it added any item.
     fn list(
         &mut self,
         parameter: &Parameter,
@@ -231,23 +232,17 @@ impl Printer<'_> {
         if edges.len() < items.len() {
             self.lose(parameter.field, value);
         }
-        let mut is_empty = true;
+        let mut has_any = false;
         for (edge, &target) in edges.iter().zip(targets) {
-            if target.is_none() && class != Class::Type {
-                continue;
-            }
-            if std::mem::take(&mut is_empty) {
-                self.key(parameter.name)
-            } else {
-                push(self.out, ", ")
-            }
             match (target, edge.target) {
-                (Some(target), _) => self.info.push_alias(self.out, target),
-                (None, Some(_)) => push(self.out, UNKNOWN_TYPE),
-                (None, None) => push(self.out, VOID),
+                (Some(target), _) => self.add(Value::Alias(self.info.alias(target))),
+                _ if class != Class::Type => continue,
+                (None, Some(_)) => self.unknown_type(),
+                (None, None) => self.add(Value::Alias(Alias::VOID)),
             }
+            has_any = true;
         }
-        !is_empty
+        has_any
     }
 
     fn annotations(&mut self, parameter: &Parameter, value: MdValue) {
@@ -259,16 +254,11 @@ impl Printer<'_> {
         });
         let mut count = 0;
         for (name, text) in pairs {
-            if count == 0 {
-                self.key(parameter.name)
-            } else {
-                push(self.out, ", ")
-            }
-            push(self.out, "#llvm.di_annotation<name = ");
-            push_string(self.out, name);
-            push(self.out, ", value = ");
-            push_string(self.out, text);
-            self.out.push(b'>');
+            let arguments = [
+                (di_annotation::name, Value::Text(name)),
+                (di_annotation::value, Value::Text(text)),
+            ];
+            self.record.nest(self.key, di_annotation::ROW, &arguments);
             count += 1;
         }
         if count < items.len() {
@@ -282,46 +272,40 @@ impl Printer<'_> {
             (Syntax::Text, _) => {
                 let text = self.module.md_text(value).unwrap_or_default();
                 if is_required || !text.is_empty() {
-                    self.key(parameter.name);
-                    push_string(self.out, text);
+                    self.add(Value::Text(text));
                 }
             }
             (Syntax::Bool, _) => {
                 let by_default = value == MdValue::Null && parameter.field == DiField::IsDefinition;
                 if small != 0 || by_default || is_required {
-                    self.key(parameter.name);
-                    push(self.out, if small != 0 || by_default { "true" } else { "false" });
+                    self.add(Value::Bool(small != 0 || by_default));
                 }
             }
             (Syntax::U32 | Syntax::U64 | Syntax::OptionalU32, MdValue::Int(_) | MdValue::Null) => {
                 if small != 0 || is_required || parameter.syntax == Syntax::OptionalU32 {
-                    self.key(parameter.name);
-                    push_int(self.out, small);
+                    self.add(Value::Unsigned(small.into()));
                 }
             }
             (Syntax::U64, _) => match self.module.md_int(value).map(u64::try_from) {
-                Some(Ok(number)) => {
-                    self.key(parameter.name);
-                    push_int(self.out, number);
-                }
+                Some(Ok(number)) => self.add(Value::Unsigned(number)),
                 _ => self.lose(parameter.field, value),
             },
             (Syntax::Named, _) => self.named(parameter, small, is_required),
             (Syntax::EmissionKind, _) => {
-                self.key(parameter.name);
-                push(self.out, EMISSION_KINDS.get(small as usize).unwrap_or(&EMISSION_KINDS[0]));
+                let kind = if (small as usize) < EMISSION_KINDS.len() { small } else { 0 };
+                self.add(Value::Case(EMISSION_KINDS[kind as usize], kind));
             }
             (Syntax::Flags, _) => self.flags(parameter, small),
             (Syntax::Expression, MdValue::Expr(expression)) => {
-                self.key(parameter.name);
-                push_operations(self.out, &self.module.metadata.expressions[expression]);
+                self.add(Value::Operations(&self.module.metadata.expressions[expression]));
             }
             (Syntax::Bound, _) => self.bound(parameter, value, is_required),
             _ => {
                 self.lose(parameter.field, value);
-                if is_required {
-                    self.key(parameter.name);
-                    push(self.out, if parameter.syntax == Syntax::Expression { "<>" } else { "0" });
+                match parameter.syntax {
+                    _ if !is_required => {}
+                    Syntax::Expression => self.add(Value::Operations(&[])),
+                    _ => self.add(Value::Unsigned(0)),
                 }
             }
         }
@@ -341,23 +325,25 @@ impl Printer<'_> {
                 return;
             }
         }
-        self.key(parameter.name);
-        match (value, number.unwrap_or(0)) {
-            (MdValue::Expr(id), _) => push_expression(self.out, &module.metadata.expressions[id]),
+        self.add(match (value, number.unwrap_or(0)) {
+            (MdValue::Expr(id), _) => Value::Expression(&module.metadata.expressions[id]),
             // LLVM takes no plain number here; its own parser makes this of one.
             (_, number) if self.node.kind == DiKind::GenericSubrange => {
-                push_expression(self.out, &[op::OP_consts.into(), number as u64]);
+                Value::ConstantExpression(number)
             }
-            (_, number) => {
-                push_int(self.out, number);
-                push(self.out, " : i64");
-            }
-        }
+            (_, number) => Value::Integer(number, 64),
+        });
     }
 
     fn named(&mut self, parameter: &Parameter, written: u32, is_required: bool) {
         let (field, kind) = (parameter.field, self.node.kind);
         let FieldSyntax::Named(table) = field.syntax(kind) else { return };
+        let version = self.info.forms.version;
+        let case_of = |value| Some(Value::Case(version.dwarf_name(table, value)?, value));
+        if let Some(case) = case_of(written).filter(|_| written != 0 && !is_opaque(kind)) {
+            return self.add(case);
+        }
+        self.lose(field, MdValue::Int(written));
         let fallback = match (field, kind) {
             (DiField::Language, _) => {
                 language_by_name(self.node.small(DiField::SourceLanguageName))
@@ -366,14 +352,8 @@ impl Printer<'_> {
             (_, DiKind::StringType) => tag::string_type,
             _ => tag::unspecified_type,
         };
-        let name_of = |value| self.info.forms.version.dwarf_name(table, value);
-        let name = if written == 0 || is_opaque(kind) { None } else { name_of(written) };
-        if name.is_none() {
-            self.lose(field, MdValue::Int(written));
-        }
-        if let Some(name) = name.or_else(|| name_of(fallback).filter(|_| is_required)) {
-            self.key(parameter.name);
-            push(self.out, name);
+        if let Some(case) = case_of(fallback).filter(|_| is_required) {
+            self.add(case);
         }
     }
 
@@ -384,45 +364,18 @@ impl Printer<'_> {
         if is_general && written & flag::MultipleInheritance != 0 {
             kept &= !flag::VirtualInheritance;
         }
-        let mut names = flag_names(table, kept).peekable();
-        let mut spelled = 0;
-        if let Some((bits, name)) = names.next() {
-            self.key(parameter.name);
-            let quote = if names.peek().is_some() { "\"" } else { "" };
-            push(self.out, quote);
-            push(self.out, &name[table.prefix.len()..]);
-            spelled = bits;
-            for (bits, name) in names {
-                self.out.push(b'|');
-                push(self.out, &name[table.prefix.len()..]);
-                spelled |= bits;
-            }
-            push(self.out, quote);
+        let named = table.flags(kept).fold(0, |named, (bits, _)| named | bits);
+        if named != 0 {
+            self.add(Value::Flags(table, named));
         }
-        if spelled != written {
-            self.lose(parameter.field, MdValue::Int(written & !spelled));
+        if named != written {
+            self.lose(parameter.field, MdValue::Int(written & !named));
         }
     }
 }
 
-/// Splits `flags` into those that have a name, from the lowest.
-pub fn flag_names(
-    table: &'static Names,
-    mut flags: u32,
-) -> impl Iterator<Item = (u32, &'static str)> {
-    // Each of these pairs of bits holds one of three values.
-    let pairs = if table.prefix == dwarf::FLAGS.prefix {
-        [flag::Public, flag::VirtualInheritance]
-    } else {
-        [0, 0]
-    };
-    let parts = std::iter::from_fn(move || {
-        let lowest = Some(flags & flags.wrapping_neg()).filter(|&bit| bit != 0)?;
-        let part = flags & pairs.into_iter().find(|pair| pair & lowest != 0).unwrap_or(lowest);
-        flags ^= part;
-        Some(part)
-    });
-    parts.filter_map(|part| Some((part, table.name(part)?)))
+fn tag_case(tag: u32) -> Value<'static> {
+    Value::Case(dwarf::TAGS.name(tag).unwrap_or_default(), tag)
 }
 
 /// The nearest DWARF 5 language to one of DWARF 6, which names languages without a version.
