@@ -1,5 +1,7 @@
 //! What a caller can choose about a translation.
 
+pub use crate::vocabulary::release::MlirVersion;
+
 use crate::diag::baseline::Baseline;
 use crate::diag::policy::{Policy, Rule};
 
@@ -23,21 +25,6 @@ pub enum Unsupported {
     Error,
     /// The function becomes a declaration, with a warning.
     Declare,
-}
-
-/// The release of MLIR that will read the output.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
-pub enum MlirVersion {
-    /// MLIR 19.
-    V19 = 19,
-    /// MLIR 20.
-    V20,
-    /// MLIR 21.
-    V21,
-    /// MLIR 22.
-    #[default]
-    V22,
 }
 
 /// An optional clean-up of the IR, named as in LLVM.

@@ -84,6 +84,12 @@ fn is_identifier_byte(byte: u8) -> bool {
 /// Appends `@name`, in quotes if it needs them.
 pub fn push_symbol(out: &mut Vec<u8>, name: &[u8]) {
     out.push(b'@');
+    push_identifier(out, name);
+}
+
+/// Appends a keyword or key, in quotes if it needs them.
+#[inline]
+pub fn push_identifier(out: &mut Vec<u8>, name: &[u8]) {
     let starts_well =
         name.first().is_some_and(|&first| first.is_ascii_alphabetic() || first == b'_');
     if starts_well && all_bytes(name, is_identifier_byte) {

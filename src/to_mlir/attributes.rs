@@ -214,7 +214,7 @@ impl Speller<'_> {
                     || row.form == Form::FramePointer && version.has(Feature::DeclaredFramePointer)
             };
             let row = rows(attribute)
-                .find(|row| row.releases.contains(&version) && exported(row))
+                .find(|row| row.releases.contains(version) && exported(row))
                 .filter(|row| {
                     let family = &mut arm_family_used[usize::from(row.mlir.ends_with("_za"))];
                     !row.mlir.starts_with("arm_") || !std::mem::replace(family, true)
@@ -237,7 +237,7 @@ impl Speller<'_> {
         let mut spelled = OpAttrs::default();
         for (position, attribute) in set.iter().enumerate() {
             let row =
-                rows(attribute).find(|row| row.on_calls.is_some_and(|since| since <= version));
+                rows(attribute).find(|row| row.on_calls.is_some_and(|on| on.contains(version)));
             if !row.is_some_and(|row| self.dedicated(row, attribute, position, &mut spelled)) {
                 spelled.lost.push(position);
             }

@@ -1,9 +1,8 @@
 //! How the dialect spells the attributes of functions, calls and parameters.
 
-use std::ops::RangeInclusive;
-
 use super::AttrKind;
-use crate::options::MlirVersion::{self, V19, V20, V21, V22};
+use super::release::MlirVersion::{self, V19, V20, V21, V22};
+use super::release::Releases;
 
 /// The symbol that `mlir-translate` keeps a module's comdats under.
 pub const COMDAT_TABLE: &str = "__llvm_global_comdat";
@@ -45,19 +44,19 @@ pub struct FunctionAttr {
     pub mlir: &'static str,
     pub form: Form,
     /// The releases whose `llvm.func` has it.
-    pub releases: RangeInclusive<MlirVersion>,
-    /// The first release whose `llvm.call` has it.
-    pub on_calls: Option<MlirVersion>,
+    pub releases: Releases,
+    /// The releases whose `llvm.call` has it.
+    pub on_calls: Option<Releases>,
 }
 
-const LATEST: MlirVersion = V22;
+const ALL: Releases = Releases::ALL;
 
 const fn known(
     kind: AttrKind,
     mlir: &'static str,
     form: Form,
-    releases: RangeInclusive<MlirVersion>,
-    on_calls: Option<MlirVersion>,
+    releases: Releases,
+    on_calls: Option<Releases>,
 ) -> FunctionAttr {
     FunctionAttr { key: Ok(kind), mlir, form, releases, on_calls }
 }
@@ -66,47 +65,48 @@ const fn custom(
     key: &'static str,
     mlir: &'static str,
     form: Form,
-    releases: RangeInclusive<MlirVersion>,
+    releases: Releases,
 ) -> FunctionAttr {
     FunctionAttr { key: Err(key), mlir, form, releases, on_calls: None }
 }
 
+#[rustfmt::skip]
 pub const FUNCTION_ATTRS: &[FunctionAttr] = &[
-    known(AttrKind::AlwaysInline, "always_inline", Form::Unit, V19..=LATEST, Some(V21)),
-    known(AttrKind::Convergent, "convergent", Form::Unit, V19..=LATEST, Some(V20)),
-    known(AttrKind::InlineHint, "inline_hint", Form::Unit, V22..=LATEST, Some(V21)),
-    known(AttrKind::Memory, "memory_effects", Form::Memory, V20..=LATEST, Some(V20)),
-    known(AttrKind::Memory, "memory", Form::Memory, V19..=V19, None),
-    known(AttrKind::NoInline, "no_inline", Form::Unit, V19..=LATEST, Some(V21)),
-    known(AttrKind::NoUnwind, "no_unwind", Form::Unit, V19..=LATEST, Some(V20)),
-    known(AttrKind::OptimizeNone, "optimize_none", Form::Unit, V19..=LATEST, None),
-    known(AttrKind::UwTable, "uwtable_kind", Form::UwTable, V21..=LATEST, None),
-    known(AttrKind::VScaleRange, "vscale_range", Form::VScaleRange, V19..=LATEST, None),
-    known(AttrKind::WillReturn, "will_return", Form::Unit, V19..=LATEST, Some(V20)),
-    custom("aarch64_in_za", "arm_in_za", Form::Unit, V19..=LATEST),
-    custom("aarch64_inout_za", "arm_inout_za", Form::Unit, V19..=LATEST),
-    custom("aarch64_new_za", "arm_new_za", Form::Unit, V19..=LATEST),
-    custom("aarch64_out_za", "arm_out_za", Form::Unit, V19..=LATEST),
-    custom("aarch64_preserves_za", "arm_preserves_za", Form::Unit, V19..=LATEST),
-    custom("aarch64_pstate_sm_body", "arm_locally_streaming", Form::Unit, V19..=LATEST),
-    custom("aarch64_pstate_sm_compatible", "arm_streaming_compatible", Form::Unit, V19..=LATEST),
-    custom("aarch64_pstate_sm_enabled", "arm_streaming", Form::Unit, V19..=LATEST),
-    custom("approx-func-fp-math", "approx_func_fp_math", Form::Bool, V19..=V21),
-    custom("denormal-fp-math", "denormal_fp_math", Form::Text, V19..=LATEST),
-    custom("denormal-fp-math-f32", "denormal_fp_math_f32", Form::Text, V19..=LATEST),
-    custom("fp-contract", "fp_contract", Form::Text, V19..=LATEST),
-    custom("frame-pointer", "frame_pointer", Form::FramePointer, V19..=LATEST),
-    custom("instrument-function-entry", "instrument_function_entry", Form::Text, V21..=LATEST),
-    custom("instrument-function-exit", "instrument_function_exit", Form::Text, V21..=LATEST),
-    custom("no-infs-fp-math", "no_infs_fp_math", Form::Bool, V19..=LATEST),
-    custom("no-nans-fp-math", "no_nans_fp_math", Form::Bool, V19..=LATEST),
-    custom("no-signed-zeros-fp-math", "no_signed_zeros_fp_math", Form::Bool, V19..=LATEST),
-    custom("prefer-vector-width", "prefer_vector_width", Form::Text, V21..=LATEST),
-    custom("reciprocal-estimates", "reciprocal_estimates", Form::Text, V21..=LATEST),
-    custom("target-cpu", "target_cpu", Form::Text, V19..=LATEST),
-    custom("target-features", "target_features", Form::Features, V19..=LATEST),
-    custom("tune-cpu", "tune_cpu", Form::Text, V19..=LATEST),
-    custom("unsafe-fp-math", "unsafe_fp_math", Form::Bool, V19..=V21),
+    known(AttrKind::AlwaysInline, "always_inline", Form::Unit, ALL, Some(ALL.since(V21))),
+    known(AttrKind::Convergent, "convergent", Form::Unit, ALL, Some(ALL.since(V20))),
+    known(AttrKind::InlineHint, "inline_hint", Form::Unit, ALL.since(V22), Some(ALL.since(V21))),
+    known(AttrKind::Memory, "memory_effects", Form::Memory, ALL.since(V20), Some(ALL.since(V20))),
+    known(AttrKind::Memory, "memory", Form::Memory, ALL.until(V19), None),
+    known(AttrKind::NoInline, "no_inline", Form::Unit, ALL, Some(ALL.since(V21))),
+    known(AttrKind::NoUnwind, "no_unwind", Form::Unit, ALL, Some(ALL.since(V20))),
+    known(AttrKind::OptimizeNone, "optimize_none", Form::Unit, ALL, None),
+    known(AttrKind::UwTable, "uwtable_kind", Form::UwTable, ALL.since(V21), None),
+    known(AttrKind::VScaleRange, "vscale_range", Form::VScaleRange, ALL, None),
+    known(AttrKind::WillReturn, "will_return", Form::Unit, ALL, Some(ALL.since(V20))),
+    custom("aarch64_in_za", "arm_in_za", Form::Unit, ALL),
+    custom("aarch64_inout_za", "arm_inout_za", Form::Unit, ALL),
+    custom("aarch64_new_za", "arm_new_za", Form::Unit, ALL),
+    custom("aarch64_out_za", "arm_out_za", Form::Unit, ALL),
+    custom("aarch64_preserves_za", "arm_preserves_za", Form::Unit, ALL),
+    custom("aarch64_pstate_sm_body", "arm_locally_streaming", Form::Unit, ALL),
+    custom("aarch64_pstate_sm_compatible", "arm_streaming_compatible", Form::Unit, ALL),
+    custom("aarch64_pstate_sm_enabled", "arm_streaming", Form::Unit, ALL),
+    custom("approx-func-fp-math", "approx_func_fp_math", Form::Bool, ALL.until(V21)),
+    custom("denormal-fp-math", "denormal_fp_math", Form::Text, ALL),
+    custom("denormal-fp-math-f32", "denormal_fp_math_f32", Form::Text, ALL),
+    custom("fp-contract", "fp_contract", Form::Text, ALL),
+    custom("frame-pointer", "frame_pointer", Form::FramePointer, ALL),
+    custom("instrument-function-entry", "instrument_function_entry", Form::Text, ALL.since(V21)),
+    custom("instrument-function-exit", "instrument_function_exit", Form::Text, ALL.since(V21)),
+    custom("no-infs-fp-math", "no_infs_fp_math", Form::Bool, ALL),
+    custom("no-nans-fp-math", "no_nans_fp_math", Form::Bool, ALL),
+    custom("no-signed-zeros-fp-math", "no_signed_zeros_fp_math", Form::Bool, ALL),
+    custom("prefer-vector-width", "prefer_vector_width", Form::Text, ALL.since(V21)),
+    custom("reciprocal-estimates", "reciprocal_estimates", Form::Text, ALL.since(V21)),
+    custom("target-cpu", "target_cpu", Form::Text, ALL),
+    custom("target-features", "target_features", Form::Features, ALL),
+    custom("tune-cpu", "tune_cpu", Form::Text, ALL),
+    custom("unsafe-fp-math", "unsafe_fp_math", Form::Bool, ALL.until(V21)),
 ];
 
 /// The attributes of parameters and results that the dialect has, each with its first release.

@@ -2,8 +2,54 @@
 //!
 //! Attributes, metadata and intrinsics have a release column in their own tables.
 
+use MlirVersion::{V19, V20, V21, V22};
+
 use super::{AttrKind, RmwOp};
-use crate::options::MlirVersion::{self, V19, V20, V21, V22};
+
+/// The release of MLIR that will read the output.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum MlirVersion {
+    /// MLIR 19.
+    V19 = 19,
+    /// MLIR 20.
+    V20,
+    /// MLIR 21.
+    V21,
+    /// MLIR 22.
+    #[default]
+    V22,
+    /// MLIR 23.
+    V23,
+}
+
+/// A release of LLVM, by its number. What it knows is another matter than what the dialect holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct LlvmVersion(pub u32);
+
+/// The releases of MLIR in which a row holds. Without an end, it holds in those to come too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Releases {
+    first: u8,
+    last: u8,
+}
+
+impl Releases {
+    pub const ALL: Self = Self { first: 0, last: u8::MAX };
+
+    pub const fn since(self, first: MlirVersion) -> Self {
+        Self { first: first as u8, ..self }
+    }
+
+    pub const fn until(self, last: MlirVersion) -> Self {
+        Self { last: last as u8, ..self }
+    }
+
+    #[inline]
+    pub const fn contains(self, release: MlirVersion) -> bool {
+        self.first <= release as u8 && release as u8 <= self.last
+    }
+}
 
 /// Rows are `Feature = the first release that has it`.
 macro_rules! features {
@@ -81,6 +127,11 @@ features! {
 }
 
 impl MlirVersion {
+    /// The LLVM that this release exports to.
+    pub(crate) fn llvm(self) -> LlvmVersion {
+        LlvmVersion(self as u32)
+    }
+
     pub(crate) fn has(self, feature: Feature) -> bool {
         self >= feature.since()
     }
@@ -97,12 +148,13 @@ impl MlirVersion {
     /// Whether the LLVM of this release knows a function attribute that is passed through by name.
     pub(crate) fn knows(self, kind: AttrKind) -> bool {
         use AttrKind::*;
-        self >= match kind {
-            CoroElideSafe | NoDivergenceSource | SanitizeType => V20,
-            SanitizeRealtime | SanitizeRealtimeBlocking => V20,
-            NoCreateUndefOrPoison | SanitizeAllocToken => V22,
+        let first = match kind {
+            CoroElideSafe | NoDivergenceSource | SanitizeType => 20,
+            SanitizeRealtime | SanitizeRealtimeBlocking => 20,
+            NoCreateUndefOrPoison | SanitizeAllocToken => 22,
             DeadOnReturnBytes | DenormalFpEnv | Flatten | NoIpa | NoOutline => return false,
-            _ => V19,
-        }
+            _ => 19,
+        };
+        self.llvm() >= LlvmVersion(first)
     }
 }

@@ -1,0 +1,388 @@
+//! The properties of operations, and the kinds of value that they take.
+
+use super::nodes::{self, NodeRow};
+use crate::mlir::op::{Attr, TypeId};
+use crate::vocabulary::dialect::FUNCTION_ATTRS;
+use crate::vocabulary::{
+    CallingConv, ComdatKind, Flags, FloatPredicate, IntPredicate, Linkage, MdKind, Ordering, RmwOp,
+    TailKind, UnnamedAddr, Visibility,
+};
+
+/// What a property holds. Where a kind names one of LLVM's flags or attachments, both directions
+/// of the translation need nothing but the row.
+#[derive(Clone, Copy, Debug)]
+pub enum Kind {
+    Unit,
+    /// A unit that stands for this flag.
+    Flag(Flags),
+    /// A unit that stands for an attachment whose presence is all that it says.
+    Mark(MdKind),
+    /// The metadata of this attachment.
+    Attachment(MdKind),
+    Integer(TypeId),
+    /// `array<i32: ...>`.
+    Integers(TypeId),
+    Enum(&'static Enum),
+    Node(&'static NodeRow),
+    /// The attribute of this name, which `mlir::metadata` has the row of.
+    Metadata(&'static str),
+    String,
+    Symbol,
+    Type,
+    Any,
+}
+
+/// An enumeration, or a set of flags.
+#[derive(Debug)]
+pub struct Enum {
+    pub generic: Generic,
+    pub cases: Cases,
+}
+
+/// How a case is written as an attribute.
+#[derive(Clone, Copy, Debug)]
+pub enum Generic {
+    /// `2 : i64`.
+    Number(TypeId),
+    /// `#llvm.linkage<weak>`, for this name.
+    Wrapped(&'static str),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Cases {
+    /// Each keyword at its number; an empty one is a gap.
+    Listed(&'static [&'static str]),
+    /// By LLVM's numbers.
+    Conventions,
+    /// Each keyword with its bits and its meaning, in the order of printing; no bits is `none`.
+    Flags { words: &'static [(&'static str, u32, Flags)], separator: &'static str },
+}
+
+impl Enum {
+    /// The keyword of a case. A set of flags has none.
+    #[inline]
+    pub fn word(&self, number: u32) -> Option<&'static str> {
+        match self.cases {
+            Cases::Listed(words) => words.get(number as usize).copied().filter(|it| !it.is_empty()),
+            Cases::Conventions => CallingConv(u16::try_from(number).ok()?).mlir(),
+            Cases::Flags { .. } => None,
+        }
+    }
+
+    /// The number of a case, or the bits of one flag.
+    pub fn number(&self, word: &[u8]) -> Option<u32> {
+        match self.cases {
+            Cases::Listed(words) => {
+                (0..).zip(words).find(|it| !word.is_empty() && it.1.as_bytes() == word).map(|it| it.0)
+            }
+            Cases::Conventions => CallingConv::from_mlir(word).map(|found| found.0.into()),
+            Cases::Flags { .. } if word == b"none" => Some(0),
+            Cases::Flags { words, .. } => words.iter().find(|it| it.0.as_bytes() == word).map(|it| it.1),
+        }
+    }
+
+    /// The case with this keyword.
+    pub fn case(&'static self, word: &str) -> Option<Attr> {
+        Some(Attr::Case(self, self.number(word.as_bytes())?))
+    }
+
+    /// The bits for those of `flags` that this set has, and which those are.
+    #[inline]
+    pub fn bits(&self, flags: Flags) -> (u32, Flags) {
+        let Cases::Flags { words, .. } = self.cases else { return (0, Flags::empty()) };
+        let held = words.iter().filter(|word| flags.contains(word.2));
+        held.fold((0, Flags::empty()), |all, word| (all.0 | word.1, all.1 | word.2))
+    }
+
+    /// The fewest keywords that make up `bits`, each with its meaning.
+    pub fn flags(&self, mut bits: u32) -> impl Iterator<Item = (&'static str, Flags)> + use<> {
+        let words = if let Cases::Flags { words, .. } = self.cases { words } else { &[] };
+        words.iter().filter_map(move |&(word, own, flags)| {
+            let is_set = bits & own == own;
+            bits &= if is_set { !own } else { !0 };
+            is_set.then_some((word, flags))
+        })
+    }
+}
+
+/// The keywords of a vocabulary whose cases are in the order of the dialect's numbers.
+macro_rules! words_of {
+    ($vocabulary:ident) => {
+        &const {
+            let (mut words, mut at) = ([""; $vocabulary::ALL.len()], 0);
+            while at < words.len() {
+                words[at] = $vocabulary::ALL[at].mlir();
+                at += 1;
+            }
+            words
+        }
+    };
+}
+
+const fn numbered(words: &'static [&'static str]) -> Enum {
+    Enum { generic: Generic::Number(TypeId::I64), cases: Cases::Listed(words) }
+}
+
+const fn wrapped(name: &'static str, words: &'static [&'static str]) -> Enum {
+    Enum { generic: Generic::Wrapped(name), cases: Cases::Listed(words) }
+}
+
+pub static INT_PREDICATES: Enum = numbered(words_of!(IntPredicate));
+pub static FLOAT_PREDICATES: Enum = numbered(words_of!(FloatPredicate));
+pub static RMW_OPS: Enum = numbered(words_of!(RmwOp));
+pub static VISIBILITIES: Enum = numbered(words_of!(Visibility));
+pub static COMDAT_KINDS: Enum = numbered(words_of!(ComdatKind));
+pub static UNNAMED_ADDRS: Enum =
+    numbered(&["", UnnamedAddr::Local.mlir(), UnnamedAddr::Global.mlir()]);
+pub static ORDERINGS: Enum = numbered(&[
+    "not_atomic",
+    Ordering::Unordered.mlir(),
+    Ordering::Monotonic.mlir(),
+    "",
+    Ordering::Acquire.mlir(),
+    Ordering::Release.mlir(),
+    Ordering::AcqRel.mlir(),
+    Ordering::SeqCst.mlir(),
+]);
+pub static ASM_DIALECTS: Enum = numbered(&["att", "intel"]);
+pub static ROUNDING_MODES: Enum =
+    numbered(&["towardzero", "tonearest", "upward", "downward", "tonearestaway", "", "", "dynamic"]);
+pub static FP_EXCEPTIONS: Enum = numbered(&["ignore", "maytrap", "strict"]);
+pub static MOD_REFS: Enum = numbered(&["none", "read", "write", "readwrite"]);
+pub static LINKAGES: Enum = wrapped("llvm.linkage", words_of!(Linkage));
+pub static TAIL_KINDS: Enum = wrapped(
+    "llvm.tailcallkind",
+    &["none", TailKind::Tail.mlir(), TailKind::MustTail.mlir(), TailKind::NoTail.mlir()],
+);
+pub static FRAME_POINTERS: Enum = wrapped(
+    "llvm.framePointerKind",
+    &["none", "non-leaf", "all", "reserved", "non-leaf-no-reserve"],
+);
+pub static UNWIND_TABLES: Enum = wrapped("llvm.uwtableKind", &["none", "sync", "async"]);
+pub static CONVENTIONS: Enum =
+    Enum { generic: Generic::Wrapped("llvm.cconv"), cases: Cases::Conventions };
+
+const OVERFLOW_CASES: Cases =
+    Cases::Flags { words: &[("nsw", 1, Flags::NSW), ("nuw", 2, Flags::NUW)], separator: ", " };
+pub static OVERFLOW: Enum = Enum { generic: Generic::Number(TypeId::I32), cases: OVERFLOW_CASES };
+pub static WRAPPED_OVERFLOW: Enum =
+    Enum { generic: Generic::Wrapped("llvm.overflow"), cases: OVERFLOW_CASES };
+pub static GEP_WRAP: Enum = Enum {
+    generic: Generic::Number(TypeId::I32),
+    cases: Cases::Flags {
+        words: &[("inbounds", 3, Flags::INBOUNDS), ("nusw", 2, Flags::NUSW), ("nuw", 4, Flags::NUW)],
+        separator: "|",
+    },
+};
+pub static FAST_MATH: Enum = Enum {
+    generic: Generic::Wrapped("llvm.fastmath"),
+    cases: Cases::Flags {
+        words: &[
+            ("fast", 127, Flags::FAST),
+            ("nnan", 1, Flags::NNAN),
+            ("ninf", 2, Flags::NINF),
+            ("nsz", 4, Flags::NSZ),
+            ("arcp", 8, Flags::ARCP),
+            ("contract", 16, Flags::CONTRACT),
+            ("afn", 32, Flags::AFN),
+            ("reassoc", 64, Flags::REASSOC),
+        ],
+        separator: ", ",
+    },
+};
+
+/// In [`Key::Indices`], stands for the next operand.
+pub const DYNAMIC_INDEX: i64 = i32::MIN as i64;
+
+/// Rows are `Case = "name", kind`. A name that has several kinds has a row for each.
+macro_rules! keys {
+    ($($(#[$doc:meta])* $case:ident = $name:literal, $kind:expr;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Key {
+            /// The row at this index of [`FUNCTION_ATTRS`].
+            FunctionAttr(u8),
+            $($(#[$doc])* $case),*
+        }
+
+        impl Key {
+            #[inline]
+            pub fn name(self) -> &'static str {
+                match self {
+                    Self::FunctionAttr(index) => FUNCTION_ATTRS[usize::from(index)].mlir,
+                    $(Self::$case => $name),*
+                }
+            }
+
+            #[inline]
+            pub fn kind(self) -> Kind {
+                use Kind::*;
+                match self {
+                    Self::FunctionAttr(_) => Any,
+                    $(Self::$case => $kind),*
+                }
+            }
+        }
+    };
+}
+
+keys! {
+    /// No property, but the name of an operation that the table does not have.
+    OperationName = "", String;
+
+    // Flags.
+    IsExact = "isExact", Flag(Flags::EXACT);
+    IsDisjoint = "isDisjoint", Flag(Flags::DISJOINT);
+    NonNeg = "nonNeg", Flag(Flags::NNEG);
+    Inbounds = "inbounds", Flag(Flags::INBOUNDS);
+    Volatile = "volatile_", Flag(Flags::VOLATILE);
+    Weak = "weak", Flag(Flags::WEAK);
+    InAlloca = "inalloca", Flag(Flags::INALLOCA);
+    Cleanup = "cleanup", Flag(Flags::CLEANUP);
+    Overflow = "overflowFlags", Enum(&OVERFLOW);
+    WrappedOverflow = "overflowFlags", Enum(&WRAPPED_OVERFLOW);
+    NoWrap = "noWrapFlags", Enum(&GEP_WRAP);
+    FastMath = "fastmathFlags", Enum(&FAST_MATH);
+
+    // Attachments.
+    AccessGroups = "access_groups", Attachment(MdKind::AccessGroup);
+    AliasScopes = "alias_scopes", Attachment(MdKind::AliasScope);
+    NoaliasScopes = "noalias_scopes", Attachment(MdKind::Noalias);
+    Tbaa = "tbaa", Attachment(MdKind::Tbaa);
+    LoopAnnotation = "loop_annotation", Attachment(MdKind::Loop);
+    Invariant = "invariant", Mark(MdKind::InvariantLoad);
+    InvariantGroup = "invariantGroup", Mark(MdKind::InvariantGroup);
+    Nontemporal = "nontemporal", Mark(MdKind::Nontemporal);
+    Dereferenceable = "dereferenceable", Node(&nodes::DEREFERENCEABLE);
+    BranchWeights = "branch_weights", Integers(TypeId::I32);
+
+    // Instructions and constants.
+    Value = "value", Any;
+    GlobalName = "global_name", Symbol;
+    FunctionName = "function_name", Symbol;
+    BlockAddr = "block_addr", Node(&nodes::BLOCK_ADDRESS);
+    Tag = "tag", Node(&nodes::BLOCK_TAG);
+    IntPredicate = "predicate", Enum(&INT_PREDICATES);
+    FloatPredicate = "predicate", Enum(&FLOAT_PREDICATES);
+    Alignment = "alignment", Integer(TypeId::I64);
+    ElemType = "elem_type", Type;
+    SyncScope = "syncscope", String;
+    Ordering = "ordering", Enum(&ORDERINGS);
+    SuccessOrdering = "success_ordering", Enum(&ORDERINGS);
+    FailureOrdering = "failure_ordering", Enum(&ORDERINGS);
+    BinOp = "bin_op", Enum(&RMW_OPS);
+    Indices = "rawConstantIndices", Integers(TypeId::I32);
+    Mask = "mask", Integers(TypeId::I32);
+    Position = "position", Integers(TypeId::I64);
+    CaseValues = "case_values", Any;
+    CaseSegments = "case_operand_segments", Integers(TypeId::I32);
+    TargetSegments = "indbr_operand_segments", Integers(TypeId::I32);
+    Segments = "operandSegmentSizes", Integers(TypeId::I32);
+    VarInfo = "varInfo", Metadata("llvm.di_local_variable");
+    LocationExpr = "locationExpr", Metadata("llvm.di_expression");
+    Label = "label", Metadata("llvm.di_label");
+
+    // Calls.
+    Callee = "callee", Symbol;
+    Intrin = "intrin", String;
+    CConv = "CConv", Enum(&CONVENTIONS);
+    TailCallKind = "TailCallKind", Enum(&TAIL_KINDS);
+    VarCalleeType = "var_callee_type", Type;
+    BundleSizes = "op_bundle_sizes", Integers(TypeId::I32);
+    BundleTags = "op_bundle_tags", Any;
+    ArgAttrs = "arg_attrs", Any;
+    ResAttrs = "res_attrs", Any;
+    AsmString = "asm_string", String;
+    Constraints = "constraints", String;
+    HasSideEffects = "has_side_effects", Unit;
+    IsAlignStack = "is_align_stack", Unit;
+    AsmTailKind = "tail_call_kind", Enum(&TAIL_KINDS);
+    AsmDialect = "asm_dialect", Enum(&ASM_DIALECTS);
+    OperandAttrs = "operand_attrs", Any;
+
+    // The arguments of intrinsics.
+    Alignment32 = "alignment", Integer(TypeId::I32);
+    Bit = "bit", Integer(TypeId::I32);
+    Cache = "cache", Integer(TypeId::I32);
+    Columns = "columns", Integer(TypeId::I32);
+    FailureKind = "failureKind", Any;
+    FpExceptions = "fpExceptionBehavior", Enum(&FP_EXCEPTIONS);
+    Hint = "hint", Integer(TypeId::I32);
+    IsIntMinPoison = "is_int_min_poison", Integer(TypeId::I1);
+    IsVolatile = "isVolatile", Integer(TypeId::I1);
+    IsZeroPoison = "is_zero_poison", Integer(TypeId::I1);
+    Len = "len", Any;
+    LhsColumns = "lhs_columns", Integer(TypeId::I32);
+    LhsRows = "lhs_rows", Integer(TypeId::I32);
+    Pos = "pos", Integer(TypeId::I64);
+    Prob = "prob", Any;
+    Range = "range", Node(&nodes::CONSTANT_RANGE);
+    RhsColumns = "rhs_columns", Integer(TypeId::I32);
+    RoundingMode = "roundingmode", Enum(&ROUNDING_MODES);
+    Rows = "rows", Integer(TypeId::I32);
+    Rw = "rw", Integer(TypeId::I32);
+    Scope = "scope", Metadata("llvm.alias_scope");
+    Size = "size", Integer(TypeId::I64);
+
+    // Symbols.
+    SymName = "sym_name", String;
+    SymVisibility = "sym_visibility", String;
+    Linkage = "linkage", Enum(&LINKAGES);
+    Visibility = "visibility_", Enum(&VISIBILITIES);
+    UnnamedAddr = "unnamed_addr", Enum(&UNNAMED_ADDRS);
+    DsoLocal = "dso_local", Unit;
+    ThreadLocal = "thread_local_", Unit;
+    Section = "section", String;
+    Comdat = "comdat", Symbol;
+    ComdatKind = "comdat", Enum(&COMDAT_KINDS);
+    FunctionType = "function_type", Type;
+    Personality = "personality", Symbol;
+    GarbageCollector = "garbageCollector", String;
+    Passthrough = "passthrough", Any;
+    EntryCount = "function_entry_count", Integer(TypeId::I64);
+    SubGroupSize = "intel_reqd_sub_group_size", Integer(TypeId::I32);
+    VecTypeHint = "vec_type_hint", Node(&nodes::VEC_TYPE_HINT);
+    WorkGroupSize = "reqd_work_group_size", Integers(TypeId::I32);
+    WorkGroupSizeHint = "work_group_size_hint", Integers(TypeId::I32);
+    GlobalType = "global_type", Type;
+    Constant = "constant", Unit;
+    AddrSpace = "addr_space", Integer(TypeId::I32);
+    ExternallyInitialized = "externally_initialized", Unit;
+    TargetAttrs = "target_specific_attrs", Any;
+    DbgExpr = "dbg_expr", Any;
+    DbgExprs = "dbg_exprs", Any;
+    AliasType = "alias_type", Type;
+    IFuncType = "i_func_type", Type;
+    Resolver = "resolver", Symbol;
+    ResolverType = "resolver_type", Type;
+    AddressSpace = "address_space", Integer(TypeId::I32);
+    Ctors = "ctors", Any;
+    Dtors = "dtors", Any;
+    Priorities = "priorities", Any;
+    Data = "data", Any;
+    LinkerOptions = "options", Any;
+    ModuleFlags = "flags", Any;
+}
+
+impl Key {
+    pub const VSCALE_RANGE: Self = Self::function_attr("vscale_range");
+
+    /// The key of the row of [`FUNCTION_ATTRS`] that has this name, which one must.
+    pub const fn function_attr(name: &str) -> Self {
+        let mut index = 0;
+        while !FUNCTION_ATTRS[index].mlir.as_bytes().eq_ignore_ascii_case(name.as_bytes()) {
+            index += 1;
+        }
+        Self::FunctionAttr(index as u8)
+    }
+}
+
+/// The names of discardable attributes that the exporter reads.
+pub mod discardable {
+    pub const DATA_LAYOUT: &str = "llvm.data_layout";
+    pub const DL_SPEC: &str = "dlti.dl_spec";
+    pub const MMRA: &str = "llvm.mmra";
+    pub const MODULE_ASM: &str = "llvm.module_asm";
+    pub const TARGET_TRIPLE: &str = "llvm.target_triple";
+    /// In the `operand_attrs` of inline assembly.
+    pub const ELEMENT_TYPE: &str = "elementtype";
+}

@@ -1,0 +1,177 @@
+//! Attributes as text.
+
+use super::Speller;
+use super::number::{push_scalar, push_signed, push_wide};
+use crate::emit::text::{append, push_hex_byte, push_identifier, push_int, push_string, push_symbol};
+use crate::ir::Run;
+use crate::mlir::dialect::{Cases, Enum, Generic, NodeRow};
+use crate::mlir::op::{Attr, Dense, Entry, Type, TypeId};
+
+/// Past this many elements MLIR prints their bytes in hexadecimal.
+const MOST_DECIMAL_ELEMENTS: usize = 100;
+
+impl Speller<'_> {
+    pub fn attr(&mut self, attr: Attr) {
+        let pool = self.pool;
+        match attr {
+            Attr::Unit => self.put("unit"),
+            Attr::Bool(value) => self.put(if value { "true" } else { "false" }),
+            Attr::Int(value, TypeId::I1) => self.attr(Attr::Bool(value != 0)),
+            Attr::I64(value) if !self.text.style.stock => push_int(self.out, value),
+            Attr::I64(value) => self.attr(Attr::Int(value, TypeId::I64)),
+            Attr::Int(value, ty) => {
+                append!(self.out, value, " : ");
+                self.ty(ty);
+            }
+            Attr::Bits(words, ty) => {
+                match (self.type_at(ty), &pool.bits[words.range()]) {
+                    (Type::Int(129..), words) => push_wide(self.out, words),
+                    (scalar, words) => push_scalar(self.out, scalar, words[0]),
+                }
+                self.put(" : ");
+                self.ty(ty);
+            }
+            Attr::String(text) => push_string(self.out, &pool.texts[text]),
+            Attr::Symbol(name) => push_symbol(self.out, &pool.texts[name]),
+            Attr::NestedSymbol(outer, inner) => {
+                self.attr(Attr::Symbol(outer));
+                self.put("::");
+                self.attr(Attr::Symbol(inner));
+            }
+            Attr::Type(ty) => self.ty(ty),
+            Attr::Case(cases, number) => match cases.generic {
+                Generic::Number(ty) => self.attr(Attr::Int(number.into(), ty)),
+                Generic::Wrapped(name) => {
+                    append!(self.out, "#", name, "<");
+                    self.case(cases, number);
+                    self.put(">");
+                }
+            },
+            Attr::Array(items) => {
+                self.put("[");
+                self.each(&pool.items[items.range()], |to, &item| to.attr(item));
+                self.put("]");
+            }
+            Attr::Ints(numbers, ty) => {
+                self.put("array<");
+                self.ty(ty);
+                self.put(if numbers.len == 0 { "" } else { ": " });
+                self.ints(numbers);
+                self.put(">");
+            }
+            Attr::Dict(entries) => self.dict(&pool.entries[entries.range()]),
+            Attr::Dense(id) => self.dense(&pool.dense[id]),
+            Attr::Node(row, values) if row.name.is_empty() => self.parameters(row, values),
+            Attr::Node(row, values) => {
+                append!(self.out, "#", row.name);
+                if values.len > 0 || !row.parameters.is_empty() {
+                    self.bare(attr);
+                }
+            }
+            Attr::Alias(alias) => self.text.names.push(self.out, alias),
+            Attr::Record(id) => self.text.names.push_record(self.out, &pool.records[id]),
+            Attr::Shared(id) => self.spelled(self.text.shared[id]),
+        }
+    }
+
+    /// Appends an attribute without what its kind implies.
+    pub fn bare(&mut self, attr: Attr) {
+        match attr {
+            Attr::Int(value, _) | Attr::I64(value) => push_int(self.out, value),
+            Attr::Bits(words, ty) => match (self.type_at(ty), &self.pool.bits[words.range()]) {
+                (&Type::Int(width @ 129..), words) => push_signed(self.out, words, width),
+                (scalar, words) => push_scalar(self.out, scalar, words[0]),
+            },
+            Attr::Case(cases, number) => self.case(cases, number),
+            Attr::Ints(numbers, _) => {
+                self.put("[");
+                self.ints(numbers);
+                self.put("]");
+            }
+            Attr::Node(row, values) => {
+                self.put("<");
+                self.parameters(row, values);
+                self.put(">");
+            }
+            _ => self.attr(attr),
+        }
+    }
+
+    #[inline]
+    pub fn dict(&mut self, entries: &[Entry<'_>]) {
+        self.put("{");
+        self.each(entries, |to, entry| {
+            push_identifier(to.out, entry.key);
+            if !matches!(entry.value, Attr::Unit) {
+                to.put(" = ");
+                to.attr(entry.value);
+            }
+        });
+        self.put("}");
+    }
+
+    fn ints(&mut self, numbers: Run) {
+        self.each(&self.pool.ints[numbers.range()], |to, &number| push_int(to.out, number));
+    }
+
+    fn case(&mut self, cases: &Enum, number: u32) {
+        match (cases.cases, cases.word(number).unwrap_or("none")) {
+            (Cases::Flags { separator, .. }, _) if number != 0 => {
+                for (index, (word, _)) in cases.flags(number).enumerate() {
+                    append!(self.out, if index == 0 { "" } else { separator }, word);
+                }
+            }
+            (Cases::Listed(_), word) if matches!(cases.generic, Generic::Wrapped(_)) => {
+                push_identifier(self.out, word.as_bytes());
+            }
+            (_, word) => self.put(word),
+        }
+    }
+
+    fn parameters(&mut self, row: &NodeRow, values: Run) {
+        for (index, &value) in self.pool.items[values.range()].iter().enumerate() {
+            let parameter = &row.parameters[index.min(row.parameters.len() - 1)];
+            self.put(if index == 0 { "" } else { row.separator });
+            if !parameter.name.is_empty() {
+                append!(self.out, parameter.name, " = ");
+            }
+            if parameter.is_bare { self.bare(value) } else { self.attr(value) }
+        }
+    }
+
+    fn dense(&mut self, dense: &Dense) {
+        let elements = &self.pool.bits[dense.elements.range()];
+        let (dims, element) = (&self.pool.ints[dense.dims.range()], self.type_at(dense.element));
+        let width = match *element {
+            Type::Float(kind) => kind.bits(),
+            Type::Int(width) => width,
+            _ => 0,
+        };
+        self.put("dense<");
+        if elements.iter().all(|&bits| bits == elements[0]) {
+            push_scalar(self.out, element, elements[0]);
+        } else if elements.len() > MOST_DECIMAL_ELEMENTS && matches!(width, 8 | 16 | 32 | 64) {
+            self.put("\"0x");
+            let bytes = |bits: &u128| bits.to_le_bytes().into_iter().take(width as usize / 8);
+            elements.iter().flat_map(bytes).for_each(|byte| push_hex_byte(self.out, byte));
+            self.put("\"");
+        } else {
+            self.rows(element, dims, elements);
+        }
+        self.put(if dense.is_vector { "> : vector<" } else { "> : tensor<" });
+        for &len in dims {
+            let (open, close) = if dense.scalable { ("[", "]x") } else { ("", "x") };
+            append!(self.out, open, len as u64, close);
+        }
+        self.ty(dense.element);
+        self.put(">");
+    }
+
+    fn rows(&mut self, element: &Type<'_>, dims: &[i64], elements: &[u128]) {
+        let [len, inner @ ..] = dims else { return push_scalar(self.out, element, elements[0]) };
+        self.put("[");
+        let rows = elements.chunks(elements.len() / *len as usize);
+        self.each(rows, |to, row| to.rows(element, inner, row));
+        self.put("]");
+    }
+}

@@ -1,0 +1,352 @@
+//! Prints operation records as text, in the custom or the generic syntax of one release.
+
+mod attr;
+mod custom;
+mod generic;
+mod number;
+mod odd;
+mod types;
+
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+
+use super::metadata::Names;
+use super::op::{BlockId, Location, Name, Op, OpId, Ops, Pool, SharedId, Tables, TypeId, ValueId};
+use crate::emit::text::{append, push_start, push_string};
+use crate::ir::{Arena, Run};
+use crate::vocabulary::release::MlirVersion;
+
+/// Encodes a module piece by piece. Its metadata goes through [`super::metadata::Definitions`],
+/// between `tables` and `open`.
+pub trait Printer: Sync {
+    /// Appends the definitions of the types and attributes that the [`Tables`] hold.
+    fn tables(&self, out: &mut Vec<u8>);
+    /// Appends what goes before the operations of `module`, whose region is not looked at.
+    fn open(&self, ops: &Ops<'_>, module: OpId, out: &mut Vec<u8>);
+    /// Appends an operation that stands directly in the module. May rename its values and blocks.
+    fn operation(&self, ops: &mut Ops<'_>, root: OpId, out: &mut Vec<u8>);
+    fn close(&self, ops: &Ops<'_>, module: OpId, out: &mut Vec<u8>);
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Style {
+    pub release: MlirVersion,
+    /// As MLIR's own printer: values and blocks numbered, no aliases but for metadata, and every
+    /// integer with its type.
+    pub stock: bool,
+    pub generic: bool,
+}
+
+/// The printer of text. It spells each type and shared attribute once.
+pub struct Text<'t> {
+    tables: &'t Tables<'t>,
+    names: &'t Names,
+    style: Style,
+    /// Each is a stretch of `spellings`.
+    types: Arena<TypeId, Run>,
+    shared: Arena<SharedId, Run>,
+    spellings: Vec<u8>,
+    /// The lines that define the aliases of both.
+    aliases: Vec<u8>,
+}
+
+/// Appends types and attributes.
+struct Speller<'s> {
+    text: &'s Text<'s>,
+    pool: &'s Pool<'s>,
+    out: &'s mut Vec<u8>,
+}
+
+/// Appends operations.
+struct Lines<'s> {
+    to: Speller<'s>,
+    ops: &'s Ops<'s>,
+    /// How many regions are around the operation in hand.
+    depth: usize,
+}
+
+impl<'t> Text<'t> {
+    pub fn new(tables: &'t Tables<'t>, names: &'t Names, style: Style) -> Self {
+        let mut text = Self {
+            tables,
+            names,
+            style,
+            types: Arena::filled(Run::default(), tables.types.table.len()),
+            shared: Arena::default(),
+            spellings: Vec::new(),
+            aliases: Vec::new(),
+        };
+        text.spell_types();
+        text.spell_shared();
+        text
+    }
+
+    fn spell_shared(&mut self) {
+        let tables = self.tables;
+        let mut named = IndexSet::<Vec<u8>, FxBuildHasher>::default();
+        let mut out = Vec::new();
+        for shared in &tables.shared.items {
+            Speller { text: self, pool: &tables.pool, out: &mut out }.attr(shared.value);
+            if let Some(stem) = shared.stem.filter(|_| !self.style.stock) {
+                let (number, is_new) = named.insert_full(std::mem::take(&mut out));
+                append!(&mut out, "#", stem, number);
+                if is_new {
+                    append!(&mut self.aliases, &out[..], " = ", &named[number][..], "\n");
+                }
+            }
+            self.shared.push(Run::append(&mut self.spellings, out.drain(..)));
+        }
+    }
+
+    fn lines<'s>(&'s self, ops: &'s Ops<'s>, out: &'s mut Vec<u8>, depth: usize) -> Lines<'s> {
+        Lines { to: Speller { text: self, pool: &ops.pool, out }, ops, depth }
+    }
+}
+
+impl Printer for Text<'_> {
+    fn tables(&self, out: &mut Vec<u8>) {
+        out.extend_from_slice(&self.aliases);
+    }
+
+    fn open(&self, ops: &Ops<'_>, module: OpId, out: &mut Vec<u8>) {
+        let (mut lines, module) = (self.lines(ops, out, 0), &ops.ops[module]);
+        if self.style.generic {
+            lines.generic_head(module);
+            // The label makes a block of a region that may have no operations.
+            lines.put(if ops.regions_of(module).all(<[_]>::is_empty) { " ({\n^bb0:\n" } else { " ({\n" });
+        } else {
+            lines.put("module");
+            lines.custom(module);
+            lines.put(" {\n");
+        }
+    }
+
+    fn operation(&self, ops: &mut Ops<'_>, root: OpId, out: &mut Vec<u8>) {
+        if self.style.stock {
+            number_in_order(ops, root, &mut [0; 2]);
+        }
+        self.lines(ops, out, 1).operation(&ops.ops[root]);
+    }
+
+    fn close(&self, ops: &Ops<'_>, module: OpId, out: &mut Vec<u8>) {
+        let (mut lines, module) = (self.lines(ops, out, 0), &ops.ops[module]);
+        lines.put("}");
+        if self.style.generic {
+            lines.put(")");
+            lines.generic_tail(module);
+        }
+        lines.end_line(module.location);
+    }
+}
+
+/// Names all that is within `op` as MLIR's printer does. `next` counts arguments and other values.
+fn number_in_order(ops: &mut Ops<'_>, op: OpId, next: &mut [u32; 2]) {
+    let take = |count: &mut u32| std::mem::replace(count, *count + 1);
+    for region in ops.ops[op].regions.range() {
+        for (number, at) in (0..).zip(ops.regions[region].range()) {
+            let block = &mut ops.blocks[ops.layout[at]];
+            block.name = Name::Number(number);
+            let block = *block;
+            for argument in &ops.arguments[block.arguments.range()] {
+                ops.values[argument.value].name = match number {
+                    0 => Name::Argument(take(&mut next[0])),
+                    _ => Name::Number(take(&mut next[1])),
+                };
+            }
+            for at in block.ops.range() {
+                let inner = ops.order[at];
+                for &result in &ops.lists[ops.ops[inner].results.range()] {
+                    ops.values[result].name = Name::Number(take(&mut next[1]));
+                }
+                number_in_order(ops, inner, next);
+            }
+        }
+    }
+}
+
+impl Speller<'_> {
+    #[inline]
+    fn put(&mut self, text: &str) {
+        append!(self.out, text);
+    }
+
+    /// Appends `items`, with a comma between each two.
+    #[inline]
+    fn each<T>(&mut self, items: impl IntoIterator<Item = T>, mut put: impl FnMut(&mut Self, T)) {
+        for (index, item) in items.into_iter().enumerate() {
+            if index > 0 {
+                self.put(", ");
+            }
+            put(self, item);
+        }
+    }
+
+    /// Appends a stretch of [`Text::spellings`].
+    #[inline]
+    fn spelled(&mut self, Run { first, len }: Run) {
+        push_start::<32>(self.out, &self.text.spellings[first as usize..], len as usize);
+    }
+}
+
+impl Lines<'_> {
+    #[inline]
+    fn put(&mut self, text: &str) {
+        self.to.put(text);
+    }
+
+    /// Appends a space, unless a bracket has just been opened.
+    #[inline]
+    fn space(&mut self) {
+        if !matches!(self.to.out.last(), Some(b'(' | b'[' | b'<')) {
+            self.to.out.push(b' ');
+        }
+    }
+
+    #[inline]
+    fn each<T>(&mut self, items: impl IntoIterator<Item = T>, mut put: impl FnMut(&mut Self, T)) {
+        for (index, item) in items.into_iter().enumerate() {
+            if index > 0 {
+                self.put(", ");
+            }
+            put(self, item);
+        }
+    }
+
+    #[inline]
+    fn indent(&mut self, depth: usize) {
+        match depth {
+            ..=4 => push_start::<8>(self.to.out, b"        ", 2 * depth),
+            _ => self.to.out.resize(self.to.out.len() + 2 * depth, b' '),
+        }
+    }
+
+    fn operation(&mut self, op: &Op) {
+        self.indent(self.depth);
+        if op.results.len > 0 {
+            self.values(self.ops.list(op.results));
+            self.put(" = ");
+        }
+        let Style { release, generic, .. } = self.to.text.style;
+        if !generic && op.row.custom.is_some_and(|custom| custom.contains(release)) {
+            self.put(op.row.name);
+            self.custom(op);
+        } else {
+            self.generic(op);
+        }
+        self.end_line(op.location);
+    }
+
+    #[inline]
+    fn end_line(&mut self, location: Location) {
+        self.location(location);
+        self.to.out.push(b'\n');
+    }
+
+    #[inline]
+    fn location(&mut self, location: Location) {
+        match location {
+            Location::None => {}
+            Location::Unknown => self.put(" loc(unknown)"),
+            Location::Alias(alias) => {
+                self.put(" loc(");
+                self.to.text.names.push(self.to.out, alias);
+                self.put(")");
+            }
+            Location::Line(file, line) => {
+                self.put(" loc(");
+                push_string(self.to.out, &self.to.pool.texts[file]);
+                append!(self.to.out, ":", line, ":0)");
+            }
+        }
+    }
+
+    /// Appends the blocks in braces. The entry has a label only if `shows_entry` and it needs one.
+    fn region(&mut self, blocks: &[BlockId], shows_entry: bool) {
+        let ops = self.ops;
+        self.put("{\n");
+        for (index, &block) in blocks.iter().enumerate() {
+            let arguments = ops.arguments_of(block);
+            if index > 0 || shows_entry && !arguments.is_empty() {
+                self.indent(self.depth);
+                self.label(block);
+                if !arguments.is_empty() {
+                    self.put("(");
+                    self.each(arguments, |lines, argument| {
+                        lines.declare(argument.value);
+                        lines.location(argument.location);
+                    });
+                    self.put(")");
+                }
+                self.put(":\n");
+            }
+            self.depth += 1;
+            ops.ops_of(block).iter().for_each(|&op| self.operation(&ops.ops[op]));
+            self.depth -= 1;
+        }
+        self.indent(self.depth);
+        self.put("}");
+    }
+
+    #[inline]
+    fn name(&mut self, name: Name<'_>) {
+        match name {
+            Name::Text(text) => append!(self.to.out, text),
+            Name::Number(number) => append!(self.to.out, number),
+            Name::Argument(index) => append!(self.to.out, "arg", index),
+        }
+    }
+
+    fn label(&mut self, block: BlockId) {
+        if self.to.text.style.stock { self.put("^bb") } else { self.put("^") }
+        self.name(self.ops.blocks[block].name);
+    }
+
+    #[inline]
+    fn value(&mut self, value: ValueId) {
+        self.put("%");
+        self.name(self.ops.values[value].name);
+    }
+
+    #[inline]
+    fn type_of(&mut self, value: ValueId) {
+        self.to.ty(self.ops.values[value].ty);
+    }
+
+    /// Appends `%a: i32`.
+    fn declare(&mut self, value: ValueId) {
+        self.value(value);
+        self.put(": ");
+        self.type_of(value);
+    }
+
+    #[inline]
+    fn values(&mut self, values: &[ValueId]) {
+        self.each(values, |lines, &value| lines.value(value));
+    }
+
+    fn types_of(&mut self, values: &[ValueId]) {
+        self.each(values, |lines, &value| lines.type_of(value));
+    }
+
+    /// Appends `%a, %b : i32, f64`.
+    fn typed_values(&mut self, values: &[ValueId]) {
+        self.values(values);
+        self.put(" : ");
+        self.types_of(values);
+    }
+
+    /// Appends `(i32, i32) -> i32`.
+    fn function_type(&mut self, operands: &[ValueId], op: &Op) {
+        self.put("(");
+        self.types_of(operands);
+        self.put(") -> ");
+        match self.ops.list(op.results) {
+            &[only] => self.type_of(only),
+            results => {
+                self.put("(");
+                self.types_of(results);
+                self.put(")");
+            }
+        }
+    }
+}

@@ -1,0 +1,208 @@
+//! The syntax that no list of steps can say. `mlir::parse` reads each of these.
+
+use super::Lines;
+use super::custom::Cursor;
+use crate::emit::text::{append, push_int};
+use crate::mlir::dialect::{DYNAMIC_INDEX, Key, Odd};
+use crate::mlir::op::{Attr, Type, TypeId};
+use crate::vocabulary::release::Feature;
+
+impl Lines<'_> {
+    pub fn odd(&mut self, odd: Odd, at: &mut Cursor<'_>) {
+        match odd {
+            Odd::Callee => self.callee(at),
+            Odd::Bundles => self.bundles(at),
+            Odd::CallType => self.call_type(at),
+            Odd::Signature => self.signature(at),
+            Odd::VScaleRange => {
+                if let Some(Attr::Shared(range)) = at.take(Key::VSCALE_RANGE) {
+                    let tables = self.to.text.tables;
+                    let Attr::Node(_, bounds) = tables.shared[range].value else { return };
+                    self.put(" vscale_range(");
+                    self.to.each(&tables.pool.items[bounds.range()], |to, &bound| to.bare(bound));
+                    self.put(")");
+                }
+            }
+            Odd::InitialValue => {
+                self.put("(");
+                at.take(Key::Value).into_iter().for_each(|value| self.to.attr(value));
+                self.put(")");
+            }
+            Odd::GlobalType => {
+                if let Some(ty) = at.take(Key::GlobalType)
+                    && !matches!(at.take(Key::Value), Some(Attr::String(_)))
+                {
+                    self.put(" : ");
+                    self.to.attr(ty);
+                }
+            }
+            Odd::Indices => {
+                let mut operands = at.operands[1..].iter();
+                self.put("[");
+                self.each(self.ops.pool.ints_of(at.take(Key::Indices)), |lines, &index| {
+                    match (index == DYNAMIC_INDEX).then(|| operands.next()).flatten() {
+                        Some(&operand) => lines.value(operand),
+                        None => push_int(lines.to.out, index),
+                    }
+                });
+                self.put("]");
+            }
+            Odd::Clauses => {
+                for &clause in at.operands {
+                    let ty = self.to.type_at(self.ops.values[clause].ty);
+                    self.put(if matches!(ty, Type::Array { .. }) { " (filter " } else { " (catch " });
+                    self.typed_values(&[clause]);
+                    self.put(")");
+                }
+            }
+            Odd::TypedOperands if at.operands.is_empty() => {}
+            Odd::TypedOperands => {
+                self.put(" ");
+                self.typed_values(at.operands);
+            }
+            Odd::Cases => self.cases(at),
+            Odd::Targets => {
+                self.put(" [");
+                for (index, &to) in self.ops.successors_of(at.op).iter().enumerate() {
+                    self.put(if index == 0 { "\n" } else { ",\n" });
+                    self.indent(self.depth);
+                    self.successor(to);
+                }
+                self.close_list();
+            }
+        }
+    }
+
+    fn close_list(&mut self) {
+        self.put("\n");
+        self.indent(self.depth);
+        self.put("]");
+    }
+
+    fn callee(&mut self, at: &mut Cursor<'_>) {
+        let mut arguments = self.ops.split_operands(at.op).0;
+        self.put(" ");
+        match at.take(Key::Callee).or_else(|| at.take(Key::Intrin)) {
+            Some(name) => self.to.attr(name),
+            None => {
+                self.value(arguments[0]);
+                arguments = &arguments[1..];
+            }
+        }
+        self.put("(");
+        self.values(arguments);
+        self.put(")");
+    }
+
+    fn bundles(&mut self, at: &mut Cursor<'_>) {
+        let pool = &self.ops.pool;
+        let sizes @ [_, ..] = pool.ints_of(at.take(Key::BundleSizes)) else { return };
+        let mut rest = self.ops.split_operands(at.op).1;
+        self.put(" [");
+        self.each(pool.items_of(at.take(Key::BundleTags)).iter().zip(sizes), |lines, (&tag, &size)| {
+            let operands;
+            (operands, rest) = rest.split_at(size as usize);
+            lines.to.attr(tag);
+            lines.put("(");
+            if !operands.is_empty() {
+                lines.typed_values(operands);
+            }
+            lines.put(")");
+        });
+        self.put("]");
+    }
+
+    fn call_type(&mut self, at: &mut Cursor<'_>) {
+        let ops = self.ops;
+        let mut arguments = ops.split_operands(at.op).0;
+        self.put(" ");
+        if at.take(Key::Callee).or_else(|| at.take(Key::Intrin)).is_none() {
+            self.type_of(arguments[0]);
+            self.put(", ");
+            arguments = &arguments[1..];
+        }
+        let attributes = ops.pool.items_of(at.take(Key::ArgAttrs));
+        self.put("(");
+        self.each(arguments.iter().enumerate(), |lines, (index, &argument)| {
+            lines.type_of(argument);
+            lines.value_attributes(attributes.get(index));
+        });
+        self.put(") -> ");
+        match ops.list(at.op.results) {
+            &[result] => self.result(ops.values[result].ty, at),
+            _ => self.put("()"),
+        }
+    }
+
+    fn signature(&mut self, at: &mut Cursor<'_>) {
+        let ops = self.ops;
+        let Some(Attr::Type(ty)) = at.take(Key::FunctionType) else { return };
+        let (params, result, variadic) = match self.to.type_at(ty) {
+            Type::Function { result, params, variadic } => (params, Some(*result), *variadic),
+            Type::Mapping { inputs, results } => (inputs, results.first().copied(), false),
+            _ => return,
+        };
+        let entry = ops.regions_of(at.op).next().and_then(<[_]>::first);
+        let arguments = entry.map_or(&[][..], |&entry| ops.arguments_of(entry));
+        let attributes = ops.pool.items_of(at.take(Key::ArgAttrs));
+        self.put("(");
+        self.each(params.iter().enumerate(), |lines, (index, &param)| {
+            match arguments.get(index) {
+                Some(argument) => lines.declare(argument.value),
+                None => lines.to.ty(param),
+            }
+            lines.value_attributes(attributes.get(index));
+            arguments.get(index).into_iter().for_each(|it| lines.location(it.location));
+        });
+        if variadic {
+            self.put(if params.is_empty() { "..." } else { ", ..." });
+        }
+        self.put(")");
+        if let Some(result) = result.filter(|&result| result != TypeId::VOID) {
+            self.put(" -> ");
+            self.result(result, at);
+        }
+    }
+
+    /// Appends `i8` or `(i8 {llvm.signext})`.
+    fn result(&mut self, ty: TypeId, at: &mut Cursor<'_>) {
+        let attributes @ Some(_) = self.ops.pool.items_of(at.take(Key::ResAttrs)).first() else {
+            return self.to.ty(ty);
+        };
+        self.put("(");
+        self.to.ty(ty);
+        self.value_attributes(attributes);
+        self.put(")");
+    }
+
+    #[inline]
+    fn value_attributes(&mut self, dict: Option<&Attr>) {
+        if let Some(&dict) = dict.filter(|dict| !dict.is_empty_dict()) {
+            self.put(" ");
+            self.to.attr(dict);
+        }
+    }
+
+    fn cases(&mut self, at: &mut Cursor<'_>) {
+        let ops = self.ops;
+        self.put(" [");
+        if let Some(Attr::Dense(cases)) = at.take(Key::CaseValues) {
+            let cases = ops.pool.dense[cases];
+            let unused = match self.to.type_at(cases.element) {
+                Type::Int(width) if self.to.text.style.release.has(Feature::SignedCases) => {
+                    128u32.saturating_sub(*width)
+                }
+                _ => 0,
+            };
+            let targets = &ops.successors_of(at.op)[1..];
+            for (index, (&bits, &to)) in ops.pool.bits[cases.elements.range()].iter().zip(targets).enumerate() {
+                self.put(if index == 0 { "\n" } else { ",\n" });
+                self.indent(self.depth + 1);
+                push_int(self.to.out, (bits << unused) as i128 >> unused);
+                append!(self.to.out, ": ");
+                self.successor(to);
+            }
+        }
+        self.close_list();
+    }
+}
