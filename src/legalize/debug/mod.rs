@@ -1,0 +1,3 @@
+//! Debug info, as far as a release of the dialect can hold it.
+
+pub mod fields;
