@@ -54,7 +54,9 @@ impl Ops<'_> {
                     } else {
                         sizes.extend(passed());
                     }
-                    sizes.extend(op.row.has(Key::BundleSizes, release).then_some(bundled.len() as u32));
+                    sizes.extend(
+                        op.row.has(Key::BundleSizes, release).then_some(bundled.len() as u32),
+                    );
                     Property::Sizes(sizes)
                 }
             };

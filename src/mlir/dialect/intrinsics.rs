@@ -6,7 +6,9 @@ use std::sync::LazyLock;
 
 use super::Step::{Bare, FunctionType, If, Operand, Operands, Since, Type};
 use super::llvm::{BUNDLE_SIZES, BUNDLE_TAGS, BUNDLES, FAST, NULLARY, accessing};
-use super::{ATTRIBUTES, COLON, COMMA, Key as K, Opcode, RESULT, Row, Rule, Slot, Step, slot, text};
+use super::{
+    ATTRIBUTES, COLON, COMMA, Key as K, Opcode, RESULT, Row, Rule, Slot, Step, slot, text,
+};
 use crate::mlir::op::TypeId;
 use crate::vocabulary::release::MlirVersion::{V19, V20, V21, V22};
 
@@ -19,7 +21,8 @@ const ALIGNED: &[Slot] = &[slot(K::Alignment32)];
 const MATRIX_IN_MEMORY: &[Slot] = &[slot(K::IsVolatile), slot(K::Rows), slot(K::Columns)];
 
 const GENERIC: Row = Row::GENERIC;
-const CALL_LIKE: Row = Row::custom(&[text("("), Operands, text(")"), ATTRIBUTES, COLON, FunctionType]);
+const CALL_LIKE: Row =
+    Row::custom(&[text("("), Operands, text(")"), ATTRIBUTES, COLON, FunctionType]);
 const MATH: Row = CALL_LIKE.with(&[FAST]);
 const LISTED: Row = Row::custom(&[Operands, ATTRIBUTES, COLON, FunctionType]);
 const CONSUMER: Row = Row::custom(&[Operand(0), ATTRIBUTES, COLON, Type(&[0])]);

@@ -72,12 +72,15 @@ impl Enum {
     /// The number of a case, or the bits of one flag.
     pub fn number(&self, word: &[u8]) -> Option<u32> {
         match self.cases {
-            Cases::Listed(words) => {
-                (0..).zip(words).find(|it| !word.is_empty() && it.1.as_bytes() == word).map(|it| it.0)
-            }
+            Cases::Listed(words) => (0..)
+                .zip(words)
+                .find(|it| !word.is_empty() && it.1.as_bytes() == word)
+                .map(|it| it.0),
             Cases::Conventions => CallingConv::from_mlir(word).map(|found| found.0.into()),
             Cases::Flags { .. } if word == b"none" => Some(0),
-            Cases::Flags { words, .. } => words.iter().find(|it| it.0.as_bytes() == word).map(|it| it.1),
+            Cases::Flags { words, .. } => {
+                words.iter().find(|it| it.0.as_bytes() == word).map(|it| it.1)
+            }
         }
     }
 
@@ -145,8 +148,16 @@ pub static ORDERINGS: Enum = numbered(&[
     Ordering::SeqCst.mlir(),
 ]);
 pub static ASM_DIALECTS: Enum = numbered(&["att", "intel"]);
-pub static ROUNDING_MODES: Enum =
-    numbered(&["towardzero", "tonearest", "upward", "downward", "tonearestaway", "", "", "dynamic"]);
+pub static ROUNDING_MODES: Enum = numbered(&[
+    "towardzero",
+    "tonearest",
+    "upward",
+    "downward",
+    "tonearestaway",
+    "",
+    "",
+    "dynamic",
+]);
 pub static FP_EXCEPTIONS: Enum = numbered(&["ignore", "maytrap", "strict"]);
 pub static MOD_REFS: Enum = numbered(&["none", "read", "write", "readwrite"]);
 pub static LINKAGES: Enum = wrapped("llvm.linkage", words_of!(Linkage));
@@ -170,7 +181,11 @@ pub static WRAPPED_OVERFLOW: Enum =
 pub static GEP_WRAP: Enum = Enum {
     generic: Generic::Number(TypeId::I32),
     cases: Cases::Flags {
-        words: &[("inbounds", 3, Flags::INBOUNDS), ("nusw", 2, Flags::NUSW), ("nuw", 4, Flags::NUW)],
+        words: &[
+            ("inbounds", 3, Flags::INBOUNDS),
+            ("nusw", 2, Flags::NUSW),
+            ("nuw", 4, Flags::NUW),
+        ],
         separator: "|",
     },
 };

@@ -77,7 +77,8 @@ macro_rules! accessing {
 }
 pub(super) use accessing;
 
-const IF_WRAPS: Step = If(K::Overflow, &[text(" overflow"), text("<"), Bare(K::Overflow), text(">")]);
+const IF_WRAPS: Step =
+    If(K::Overflow, &[text(" overflow"), text("<"), Bare(K::Overflow), text(">")]);
 const IF_WRAPPED: Step =
     If(K::WrappedOverflow, &[text(" overflow"), text("<"), Bare(K::WrappedOverflow), text(">")]);
 const VOLATILE: Step = Flag(K::Volatile, "volatile");
@@ -100,9 +101,11 @@ const THREAD_LOCAL: Step = Since(V21, &[Flag(K::ThreadLocal, "thread_local")], &
 const IN_COMDAT: Step = If(K::Comdat, &[text(" comdat"), OPEN, Value(K::Comdat), CLOSE]);
 
 pub(super) const NULLARY: Row = Row::custom(&[ATTRIBUTES, COLON, RESULT_TYPE]);
-const PLAIN: Row = Row::custom(&[Operand(0), COMMA, Operand(1), ATTRIBUTES, COLON, Type(&[0, 1, RESULT])]);
+const PLAIN: Row =
+    Row::custom(&[Operand(0), COMMA, Operand(1), ATTRIBUTES, COLON, Type(&[0, 1, RESULT])]);
 const FLOATING: Row = PLAIN.with(&[FAST]);
-const CAST: Row = Row::custom(&[Operand(0), ATTRIBUTES, COLON, Type(&[0]), text(" to"), RESULT_TYPE]);
+const CAST: Row =
+    Row::custom(&[Operand(0), ATTRIBUTES, COLON, Type(&[0]), text(" to"), RESULT_TYPE]);
 const UNARY: Row = Row::custom(&[Operand(0), ATTRIBUTES, COLON, Type(&[0, RESULT])]);
 
 #[rustfmt::skip]
@@ -126,12 +129,26 @@ const DEBUG_RECORD: Row = Row::custom(&[
 macro_rules! structors {
     ($word:literal, $key:expr) => {
         Row::custom(&[
-            Since(V21, &[
-                text($word), EQUALS, Value($key), COMMA, text(" priorities"), EQUALS, Value(K::Priorities),
-                COMMA, text(" data"), EQUALS, Value(K::Data),
-            ], &[]),
+            Since(
+                V21,
+                &[
+                    text($word),
+                    EQUALS,
+                    Value($key),
+                    COMMA,
+                    text(" priorities"),
+                    EQUALS,
+                    Value(K::Priorities),
+                    COMMA,
+                    text(" data"),
+                    EQUALS,
+                    Value(K::Data),
+                ],
+                &[],
+            ),
             ATTRIBUTES,
-        ]).with(&[slot($key), slot(K::Priorities), slot(K::Data).since(V21)])
+        ])
+        .with(&[slot($key), slot(K::Priorities), slot(K::Data).since(V21)])
     };
 }
 

@@ -38,7 +38,8 @@ pub static DEREFERENCEABLE: NodeRow =
     node("llvm.dereferenceable", &[bare("bytes"), whole("mayBeNull")]);
 pub static MMRA_TAG: NodeRow = NodeRow { separator: ":", ..node("llvm.mmra_tag", &[whole("")]) };
 pub static TARGET_FEATURES: NodeRow = node("llvm.target_features", &[whole("")]);
-pub static VEC_TYPE_HINT: NodeRow = node("llvm.vec_type_hint", &[whole("hint"), whole("is_signed")]);
+pub static VEC_TYPE_HINT: NodeRow =
+    node("llvm.vec_type_hint", &[whole("hint"), whole("is_signed")]);
 pub static VSCALE_RANGE: NodeRow =
     node("llvm.vscale_range", &[whole("minRange"), whole("maxRange")]);
 /// The last three are there from MLIR 22 on.

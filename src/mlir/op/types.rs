@@ -25,9 +25,16 @@ pub enum Type<'a> {
     /// `ui64`, which only attributes have.
     Unsigned(u32),
     Float(FloatKind),
-    Vector { len: u32, scalable: bool, element: TypeId },
+    Vector {
+        len: u32,
+        scalable: bool,
+        element: TypeId,
+    },
     /// The builtin `(i32, f64) -> i32`.
-    Mapping { inputs: Box<[TypeId]>, results: Box<[TypeId]> },
+    Mapping {
+        inputs: Box<[TypeId]>,
+        results: Box<[TypeId]>,
+    },
 
     Void,
     Label,
@@ -36,11 +43,26 @@ pub enum Type<'a> {
     X86Amx,
     /// A pointer into this address space.
     Ptr(u32),
-    Array { len: u64, element: TypeId },
+    Array {
+        len: u64,
+        element: TypeId,
+    },
     /// One without fields is opaque.
-    Struct { name: Option<Text<'a>>, fields: Option<Box<[TypeId]>>, packed: bool },
-    Function { result: TypeId, params: Box<[TypeId]>, variadic: bool },
-    Target { name: Text<'a>, types: Box<[TypeId]>, integers: Box<[u32]> },
+    Struct {
+        name: Option<Text<'a>>,
+        fields: Option<Box<[TypeId]>>,
+        packed: bool,
+    },
+    Function {
+        result: TypeId,
+        params: Box<[TypeId]>,
+        variadic: bool,
+    },
+    Target {
+        name: Text<'a>,
+        types: Box<[TypeId]>,
+        integers: Box<[u32]>,
+    },
 }
 
 /// The types of a module.

@@ -2,7 +2,9 @@
 
 use super::Speller;
 use super::number::{push_scalar, push_signed, push_wide};
-use crate::emit::text::{append, push_hex_byte, push_identifier, push_int, push_string, push_symbol};
+use crate::emit::text::{
+    append, push_hex_byte, push_identifier, push_int, push_string, push_symbol,
+};
 use crate::ir::Run;
 use crate::mlir::dialect::{Cases, Enum, Generic, NodeRow};
 use crate::mlir::op::{Attr, Dense, Entry, Type, TypeId};

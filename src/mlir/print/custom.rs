@@ -60,7 +60,10 @@ impl Lines<'_> {
                 Step::If(key, steps) if at.has(key) => self.follow(steps, at),
                 Step::If(..) => {}
                 Step::Since(first, newer, older) => {
-                    self.follow(if self.to.text.style.release >= first { newer } else { older }, at);
+                    self.follow(
+                        if self.to.text.style.release >= first { newer } else { older },
+                        at,
+                    );
                 }
                 Step::Operand(index) => {
                     self.space();

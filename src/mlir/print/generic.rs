@@ -59,7 +59,12 @@ impl Lines<'_> {
                 to.attr(value);
             }
             Property::Sizes(sizes) => {
-                append!(to.out, key.name(), " = array<i32", if sizes.is_empty() { "" } else { ": " });
+                append!(
+                    to.out,
+                    key.name(),
+                    " = array<i32",
+                    if sizes.is_empty() { "" } else { ": " }
+                );
                 to.each(sizes, |to, size| append!(to.out, size));
                 to.put(">");
             }

@@ -113,7 +113,11 @@ impl Printer for Text<'_> {
         if self.style.generic {
             lines.generic_head(module);
             // The label makes a block of a region that may have no operations.
-            lines.put(if ops.regions_of(module).all(<[_]>::is_empty) { " ({\n^bb0:\n" } else { " ({\n" });
+            lines.put(if ops.regions_of(module).all(<[_]>::is_empty) {
+                " ({\n^bb0:\n"
+            } else {
+                " ({\n"
+            });
         } else {
             lines.put("module");
             lines.custom(module);
@@ -297,7 +301,11 @@ impl Lines<'_> {
     }
 
     fn label(&mut self, block: BlockId) {
-        if self.to.text.style.stock { self.put("^bb") } else { self.put("^") }
+        if self.to.text.style.stock {
+            self.put("^bb")
+        } else {
+            self.put("^")
+        }
         self.name(self.ops.blocks[block].name);
     }
 

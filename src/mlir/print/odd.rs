@@ -39,18 +39,26 @@ impl Lines<'_> {
             Odd::Indices => {
                 let mut operands = at.operands[1..].iter();
                 self.put("[");
-                self.each(self.ops.pool.ints_of(at.take(Key::Indices)), |lines, &index| {
-                    match (index == DYNAMIC_INDEX).then(|| operands.next()).flatten() {
+                self.each(
+                    self.ops.pool.ints_of(at.take(Key::Indices)),
+                    |lines, &index| match (index == DYNAMIC_INDEX)
+                        .then(|| operands.next())
+                        .flatten()
+                    {
                         Some(&operand) => lines.value(operand),
                         None => push_int(lines.to.out, index),
-                    }
-                });
+                    },
+                );
                 self.put("]");
             }
             Odd::Clauses => {
                 for &clause in at.operands {
                     let ty = self.to.type_at(self.ops.values[clause].ty);
-                    self.put(if matches!(ty, Type::Array { .. }) { " (filter " } else { " (catch " });
+                    self.put(if matches!(ty, Type::Array { .. }) {
+                        " (filter "
+                    } else {
+                        " (catch "
+                    });
                     self.typed_values(&[clause]);
                     self.put(")");
                 }
@@ -99,16 +107,19 @@ impl Lines<'_> {
         let sizes @ [_, ..] = pool.ints_of(at.take(Key::BundleSizes)) else { return };
         let mut rest = self.ops.split_operands(at.op).1;
         self.put(" [");
-        self.each(pool.items_of(at.take(Key::BundleTags)).iter().zip(sizes), |lines, (&tag, &size)| {
-            let operands;
-            (operands, rest) = rest.split_at(size as usize);
-            lines.to.attr(tag);
-            lines.put("(");
-            if !operands.is_empty() {
-                lines.typed_values(operands);
-            }
-            lines.put(")");
-        });
+        self.each(
+            pool.items_of(at.take(Key::BundleTags)).iter().zip(sizes),
+            |lines, (&tag, &size)| {
+                let operands;
+                (operands, rest) = rest.split_at(size as usize);
+                lines.to.attr(tag);
+                lines.put("(");
+                if !operands.is_empty() {
+                    lines.typed_values(operands);
+                }
+                lines.put(")");
+            },
+        );
         self.put("]");
     }
 
@@ -195,7 +206,9 @@ impl Lines<'_> {
                 _ => 0,
             };
             let targets = &ops.successors_of(at.op)[1..];
-            for (index, (&bits, &to)) in ops.pool.bits[cases.elements.range()].iter().zip(targets).enumerate() {
+            for (index, (&bits, &to)) in
+                ops.pool.bits[cases.elements.range()].iter().zip(targets).enumerate()
+            {
                 self.put(if index == 0 { "\n" } else { ",\n" });
                 self.indent(self.depth + 1);
                 push_int(self.to.out, (bits << unused) as i128 >> unused);
