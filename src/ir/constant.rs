@@ -57,6 +57,13 @@ pub struct ConstExpr {
     pub in_range: Option<(i64, i64)>,
 }
 
+impl ConstExpr {
+    /// Without flags.
+    pub fn new(op: Op, operands: &[ConstId]) -> Self {
+        Self { op, flags: Flags::empty(), operands: operands.into(), in_range: None }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct InlineAsm<'a> {
     pub text: Text<'a>,

@@ -4,7 +4,6 @@
 //! records, attribute groups are merged into their users and every memory access has an alignment.
 //! Ids are valid by construction; whether the module makes sense is for `verify` to say.
 
-pub mod address;
 mod arena;
 mod attribute;
 mod body;

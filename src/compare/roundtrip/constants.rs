@@ -11,9 +11,8 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Trip;
 use crate::analysis::Cfg;
-use crate::ir::address::Addresses;
 use crate::ir::draft::Draft;
-use crate::ir::fold::{Folder, Open};
+use crate::ir::fold::{Addresses, Folder, Open};
 use crate::ir::layout::DataLayout;
 use crate::ir::{
     Arena, BlockId, Body, ConstExpr, ConstId, ConstKind, Entity, GlobalId, Inst, InstId,

@@ -5,13 +5,14 @@ use nom::combinator::cut;
 use nom::sequence::{preceded, separated_pair, terminated};
 
 use super::error::{Parsed, expected};
-use super::fold::fold;
 use super::instruction::{flags, float_predicate, int_predicate};
 use super::number::int64;
 use super::state::Reader;
 use super::token::{Input, after, clause, comma, flag, keyword, parens, punct, uint32, word};
 use crate::diag::Code;
-use crate::ir::{ConstExpr, ConstId, ConstKind, Op, Type, TypeId, sign_extend};
+use crate::ir::fold::Folder;
+use crate::ir::{ConstExpr, ConstId, Op, Type, TypeId};
+use crate::llvm::upgrade::old_in_range;
 use crate::vocabulary::{BinaryOp, CastOp, Flags, FloatPredicate, IntPredicate};
 
 /// The operation that `word` names. A predicate or element type in it is yet to be read.
@@ -43,14 +44,13 @@ impl<'a> Reader<'a> {
             _ => reader.plain_expression(i, op),
         })?;
         let module = &mut self.unit.module;
-        let folded = fold(&module.types, &mut module.constants, ty, &expression);
-        Ok((i, folded.unwrap_or_else(|| self.make(ty, ConstKind::Expr(Box::new(expression))))))
+        Ok((i, Folder::new(&module.types, &mut module.constants).expression(ty, expression)))
     }
 
     fn cast_expression(&mut self, i: Input<'a>, op: Op) -> Parsed<'a, (TypeId, ConstExpr)> {
         let (i, value) = preceded(punct(b'('), |i| self.typed_constant(i)).parse(i)?;
         let (i, ty) = preceded(keyword("to"), terminated(|i| self.ty(i), punct(b')'))).parse(i)?;
-        Ok((i, (ty, plain(op, Flags::empty(), vec![value]))))
+        Ok((i, (ty, ConstExpr::new(op, &[value]))))
     }
 
     fn plain_expression(&mut self, at: Input<'a>, op: Op) -> Parsed<'a, (TypeId, ConstExpr)> {
@@ -76,7 +76,7 @@ impl<'a> Reader<'a> {
                 TypeId::I1
             }
         };
-        Ok((i, (ty, plain(op, flags, operands))))
+        Ok((i, (ty, ConstExpr { flags, ..ConstExpr::new(op, &operands) })))
     }
 
     fn member_expression(&mut self, at: Input<'a>, op: Op) -> Parsed<'a, (TypeId, ConstExpr)> {
@@ -98,7 +98,7 @@ impl<'a> Reader<'a> {
         }
         let (i, ()) = punct(b')')(i)?;
         let ty = if op == Op::InsertValue { whole } else { member };
-        Ok((i, (ty, plain(op, Flags::empty(), operands))))
+        Ok((i, (ty, ConstExpr::new(op, &operands))))
     }
 
     fn gep_expression(&mut self, start: Input<'a>) -> Parsed<'a, (TypeId, ConstExpr)> {
@@ -126,7 +126,8 @@ impl<'a> Reader<'a> {
         }
         let (i, ()) = punct(b')')(i)?;
         if let Some(marked) = marked {
-            in_range = self.old_in_range(element, &operands[1..], marked);
+            in_range =
+                old_in_range(&self.unit.module, &mut self.layout, element, &operands[1..], marked);
             if in_range.is_none() {
                 let offset = self.offset(start);
                 self.unit.findings.ledger.lose("inrange", "constant", offset);
@@ -138,40 +139,4 @@ impl<'a> Reader<'a> {
         let op = Op::Gep { element };
         Ok((i, (ty, ConstExpr { op, flags, operands: operands.into(), in_range })))
     }
-
-    /// Before LLVM 19, `inrange` marked the index that selects the part that may be accessed.
-    /// This finds the bytes of that part, counted from the result.
-    fn old_in_range(
-        &mut self,
-        mut ty: TypeId,
-        indices: &[ConstId],
-        marked: usize,
-    ) -> Option<(i64, i64)> {
-        let module = &self.unit.module;
-        let (types, layout) = (&module.types, &mut self.layout);
-        let (mut part_size, mut into_part) = (0, 0i64);
-        for (position, &index) in indices.iter().enumerate() {
-            let index = &module.constants[index];
-            let index = sign_extend(index.as_int()?, types.int_bits(index.ty)?);
-            let outer = ty;
-            if position > 0 {
-                ty = types.member(outer, index as u64)?;
-            }
-            let size = i64::try_from(layout.layout(types, ty)?.size()).ok()?;
-            if position == marked {
-                part_size = size;
-            } else if position > marked {
-                into_part = into_part.checked_add(match layout.field_offsets(types, outer) {
-                    Some(offsets) => i64::try_from(offsets[index as usize]).ok()?,
-                    None => size.checked_mul(index)?,
-                })?;
-            }
-        }
-        Some((into_part.checked_neg()?, part_size.checked_sub(into_part)?))
-            .filter(|_| part_size > 0)
-    }
-}
-
-fn plain(op: Op, flags: Flags, operands: Vec<ConstId>) -> ConstExpr {
-    ConstExpr { op, flags, operands: operands.into(), in_range: None }
 }

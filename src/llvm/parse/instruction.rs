@@ -10,7 +10,8 @@ use super::token::{
     word,
 };
 use crate::diag::Code;
-use crate::ir::{ConstId, ConstKind, Module, Op, Type, TypeId, Value};
+use crate::ir::{Op, Type, TypeId, Value};
+use crate::llvm::upgrade::poison_mask;
 use crate::vocabulary::{BinaryOp, CastOp, Flags, FloatPredicate, IntPredicate, TailKind};
 
 /// The word that an instruction starts with.
@@ -126,20 +127,6 @@ pub fn flags(allowed: Flags, mut i: Input<'_>) -> (Input<'_>, Flags) {
         found.remove(Flags::NUSW);
     }
     (i, found)
-}
-
-/// LLVM reads `undef` in the mask of a shuffle as `poison`.
-fn poison_mask(module: &mut Module<'_>, mask: ConstId) -> ConstId {
-    let ty = module.constants[mask].ty;
-    match &module.constants[mask].kind {
-        ConstKind::Undef => module.constants.intern(ty, ConstKind::Poison),
-        ConstKind::Aggregate(lanes) => {
-            let mut lanes = lanes.clone();
-            lanes.iter_mut().for_each(|lane| *lane = poison_mask(module, *lane));
-            module.constants.aggregate(&module.types, ty, &lanes)
-        }
-        _ => mask,
-    }
 }
 
 pub fn int_predicate(i: Input<'_>) -> Parsed<'_, IntPredicate> {

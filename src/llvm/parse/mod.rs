@@ -20,7 +20,6 @@ mod entity;
 mod error;
 mod expression;
 mod float;
-mod fold;
 mod format;
 mod global;
 mod instruction;

@@ -4,6 +4,7 @@
 //! cannot hold those old forms. Old intrinsics are dealt with in `intrinsic`.
 
 mod attributes;
+mod constants;
 mod debug_call;
 mod debug_info;
 mod globals;
@@ -12,6 +13,7 @@ mod nvvm;
 mod tbaa;
 
 pub use attributes::{ANY_MEMORY, READS, old_memory_effects, upgrade_function_attributes};
+pub use constants::{old_in_range, poison_mask};
 pub use debug_call::{DebugIntrinsic, with_deref};
 pub use debug_info::DebugFault;
 

@@ -7,9 +7,8 @@ use std::{io, mem};
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::address::Addresses;
 use crate::ir::draft::Draft;
-use crate::ir::fold::Folder;
+use crate::ir::fold::{Addresses, Folder};
 use crate::ir::layout::DataLayout;
 use crate::ir::{
     Arena, BlockId, Body, ConstExpr, ConstId, ConstKind, Constant, Entity, Inst, InstId, MdValue,
@@ -113,8 +112,7 @@ fn fold_all(module: &mut Module<'_>) -> Arena<ConstId, ConstId> {
         let value = op.and_then(|op| folder.fold(op, ty, &operands)).or_else(|| {
             // This is how a size is asked for: as an offset from null.
             let op = op.filter(|op| matches!(op, Op::Gep { .. } | Op::Cast(CastOp::PtrToInt)))?;
-            let operands = operands[..].into();
-            let expr = ConstExpr { op, flags: Flags::empty(), operands, in_range: None };
+            let expr = ConstExpr::new(op, &operands);
             Addresses { module, layout: &mut layout }.fold(ty, &expr)
         });
         folded.push(value.filter(|_| is_removed).unwrap_or_else(|| module.with_parts(id, &parts)));

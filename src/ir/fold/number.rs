@@ -1,16 +1,15 @@
-//! Evaluates operations on plain numbers, and on vectors and aggregates of them, as LLVM does.
+//! Arithmetic on single numbers.
 
 use std::cmp::Ordering;
 
 use num_bigint::BigInt;
 use rustc_apfloat::ieee::{BFloat, Double, Half, Quad, Single, X87DoubleExtended};
 use rustc_apfloat::{Float, FloatConvert, Status};
+use smallvec::SmallVec;
 
-use crate::ir::{ConstId, ConstKind, Constants, MAX_NESTING, Op, Type, TypeId, Types};
+use super::Folder;
+use crate::ir::{ConstId, ConstKind, Op, Type, TypeId};
 use crate::vocabulary::{BinaryOp, CastOp, FloatKind, FloatPredicate, IntPredicate};
-
-/// Longer vectors and aggregates are not taken apart.
-const MAX_ELEMENTS: u64 = 1 << 16;
 
 /// Wider integers are not computed with, since division is quadratic.
 const MAX_BITS: u32 = 4096;
@@ -29,128 +28,9 @@ macro_rules! with_float {
     };
 }
 
-/// An aggregate that insertions change in place, so that a chain of them takes linear time.
-pub enum Open {
-    Whole(ConstId),
-    Members(TypeId, Vec<Open>),
-}
-
-pub struct Folder<'f, 'a> {
-    pub types: &'f Types<'a>,
-    pub constants: &'f mut Constants<'a>,
-    pub big_endian: bool,
-}
-
 impl Folder<'_, '_> {
-    /// The value of the instruction `op`, of type `ty`, if it does not depend on an address.
-    pub fn fold(&mut self, op: Op, ty: TypeId, operands: &[ConstId]) -> Option<ConstId> {
-        match (op, operands) {
-            (Op::Select, &[condition, yes, no]) if self.index(condition).is_some() => {
-                Some(if self.constants[condition].is_zero() { no } else { yes })
-            }
-            (Op::ExtractValue | Op::ExtractElement, &[whole, ref path @ ..]) => {
-                path.iter().try_fold(whole, |whole, &index| self.element(whole, self.index(index)?))
-            }
-            (Op::InsertValue | Op::InsertElement, &[whole, value, ref path @ ..]) => {
-                let mut whole = Open::Whole(whole);
-                self.insert(&mut whole, value, path)?;
-                Some(self.close(whole))
-            }
-            (Op::ShuffleVector, &[left, right, mask]) => self.shuffle(ty, [left, right], mask),
-            (Op::Cast(CastOp::BitCast), &[value]) => self.reinterpret(value, ty),
-            _ => match self.types[ty] {
-                Type::Vector { element, .. } => self.lanewise(op, ty, element, operands),
-                _ => self.scalar(op, ty, operands),
-            },
-        }
-    }
-
-    fn index(&self, id: ConstId) -> Option<u64> {
-        self.constants[id].as_int()
-    }
-
-    fn element(&mut self, whole: ConstId, index: u64) -> Option<ConstId> {
-        self.constants.member(self.types, whole, index)
-    }
-
-    fn elements(&mut self, whole: ConstId) -> Option<Vec<ConstId>> {
-        let len =
-            self.types.member_count(self.constants[whole].ty).filter(|&len| len <= MAX_ELEMENTS)?;
-        (0..len).map(|index| self.element(whole, index)).collect()
-    }
-
-    /// On `None`, `whole` still has the value that it had.
-    pub fn insert(&mut self, mut whole: &mut Open, value: ConstId, path: &[ConstId]) -> Option<()> {
-        if path.len() > MAX_NESTING {
-            return None;
-        }
-        for &index in path {
-            if let Open::Whole(id) = *whole {
-                let members = self.elements(id)?.into_iter().map(Open::Whole).collect();
-                *whole = Open::Members(self.constants[id].ty, members);
-            }
-            let Open::Members(_, members) = whole else { return None };
-            whole = members.get_mut(usize::try_from(self.index(index)?).ok()?)?;
-        }
-        *whole = Open::Whole(value);
-        Some(())
-    }
-
-    pub fn close(&mut self, open: Open) -> ConstId {
-        match open {
-            Open::Whole(id) => id,
-            Open::Members(ty, members) => {
-                let members: Vec<_> = members.into_iter().map(|it| self.close(it)).collect();
-                self.constants.aggregate(self.types, ty, &members)
-            }
-        }
-    }
-
-    fn shuffle(
-        &mut self,
-        ty: TypeId,
-        [left, right]: [ConstId; 2],
-        mask: ConstId,
-    ) -> Option<ConstId> {
-        if self.constants[mask].is_zero() {
-            // This is how a scalable vector is filled, and then `left` has no other form.
-            let first = match &self.constants[left].kind {
-                ConstKind::Expr(expr) if expr.op == Op::InsertElement => {
-                    self.constants[expr.operands[2]].is_zero().then_some(expr.operands[1])?
-                }
-                _ => self.element(left, 0)?,
-            };
-            return Some(self.constants.splat(ty, first));
-        }
-        let lanes = [self.elements(left)?, self.elements(right)?].concat();
-        let poison = self.constants.intern(self.types.scalar(ty), ConstKind::Poison);
-        let mask = self.elements(mask)?;
-        let pick = |&index| self.index(index).and_then(|at| lanes.get(at as usize).copied());
-        let picked: Vec<_> = mask.iter().map(|index| pick(index).unwrap_or(poison)).collect();
-        Some(self.constants.aggregate(self.types, ty, &picked))
-    }
-
-    fn lanewise(
-        &mut self,
-        op: Op,
-        ty: TypeId,
-        lane: TypeId,
-        operands: &[ConstId],
-    ) -> Option<ConstId> {
-        let len = self.types.member_count(ty).filter(|&len| len <= MAX_ELEMENTS);
-        let uniform = |&id: &ConstId| !matches!(self.constants[id].kind, ConstKind::Aggregate(_));
-        let count = len.or(operands.iter().all(uniform).then_some(1))?;
-        let mut lanes = Vec::new();
-        for index in 0..count {
-            let inputs: Option<Vec<_>> =
-                operands.iter().map(|&id| self.element(id, index)).collect();
-            lanes.push(self.fold(op, lane, &inputs?)?);
-        }
-        Some(self.constants.aggregate(self.types, ty, &lanes))
-    }
-
     /// A `bitcast`, which reads the bits as they would lie in memory.
-    fn reinterpret(&mut self, value: ConstId, ty: TypeId) -> Option<ConstId> {
+    pub(super) fn reinterpret(&mut self, value: ConstId, ty: TypeId) -> Option<ConstId> {
         match self.constants[value].kind {
             _ if self.constants[value].ty == ty => return Some(value),
             _ if self.constants[value].is_zero() => {
@@ -197,17 +77,16 @@ impl Folder<'_, '_> {
         }
     }
 
-    fn width(&self, ty: TypeId) -> Option<u32> {
+    pub(super) fn width(&self, ty: TypeId) -> Option<u32> {
         match self.types[ty] {
-            Type::Int(bits @ ..=MAX_BITS) => Some(bits),
+            Type::Int(bits @ ..=MAX_BITS) | Type::Byte(bits @ ..=MAX_BITS) => Some(bits),
             Type::Float(kind) => Some(kind.bits()),
             _ => None,
         }
     }
 
     pub fn signed(&self, id: ConstId) -> Option<BigInt> {
-        let (bits, width) = (self.constants[id].bits()?, self.width(self.constants[id].ty)?);
-        Some(if bits.bits() == u64::from(width) { bits - (BigInt::from(1) << width) } else { bits })
+        Some(signed(&self.constants[id].bits()?, self.width(self.constants[id].ty)?))
     }
 
     fn with_bits(&mut self, ty: TypeId, bits: &BigInt) -> ConstId {
@@ -224,7 +103,7 @@ impl Folder<'_, '_> {
         Some((kind, self.constants[id].bits()?.try_into().ok()?))
     }
 
-    fn scalar(&mut self, op: Op, ty: TypeId, operands: &[ConstId]) -> Option<ConstId> {
+    pub(super) fn scalar(&mut self, op: Op, ty: TypeId, operands: &[ConstId]) -> Option<ConstId> {
         let is_poison = |&id: &ConstId| self.constants[id].kind == ConstKind::Poison;
         let spreads_poison = !matches!(op, Op::Select | Op::Freeze | Op::Gep { .. });
         let bits = match (op, operands) {
@@ -236,26 +115,21 @@ impl Folder<'_, '_> {
                 let is_zero = self.constants[value].is_zero();
                 return is_zero.then(|| self.constants.zero(self.types, ty));
             }
+            (Op::Cast(CastOp::Trunc | CastOp::ZExt), &[value]) => {
+                Some(self.constants[value].bits()?)
+            }
             (Op::Cast(cast), &[value]) => self.cast(cast, value, ty)?,
             (Op::Binary(op), &[left, right]) if op.is_float() => {
                 let ((kind, left), (_, right)) = (self.float(left)?, self.float(right)?);
                 Some(with_float!(kind, F => float_binary::<F>(op, left, right))?.into())
             }
-            (Op::Binary(op), &[left, right]) => self.int_binary(op, left, right)?,
+            (Op::Binary(_) | Op::ICmp(_), &[left, right]) => {
+                let [left, right] = [left, right].map(|id| &self.constants[id]);
+                on_integers(op, self.width(left.ty)?, &[left.bits()?, right.bits()?])?
+            }
             (Op::FNeg, &[value]) => {
                 let (kind, bits) = self.float(value)?;
                 Some(with_float!(kind, F => (-F::from_bits(bits)).to_bits())?.into())
-            }
-            (Op::ICmp(predicate), &[left, right]) => {
-                let signed = self.signed(left)?.cmp(&self.signed(right)?);
-                Some(
-                    predicate
-                        .holds(
-                            signed,
-                            self.constants[left].bits().cmp(&self.constants[right].bits()),
-                        )
-                        .into(),
-                )
             }
             (Op::FCmp(predicate), &[left, right]) => {
                 let ((kind, left), (_, right)) = (self.float(left)?, self.float(right)?);
@@ -305,37 +179,9 @@ impl Folder<'_, '_> {
     }
 
     /// `Some(None)` is poison.
-    fn int_binary(&self, op: BinaryOp, left: ConstId, right: ConstId) -> Option<Option<BigInt>> {
-        use BinaryOp::*;
-        let width = self.width(self.constants[left].ty)?;
-        let (a, b) = match op {
-            SDiv | SRem => (self.signed(left)?, self.signed(right)?),
-            AShr => (self.signed(left)?, self.constants[right].bits()?),
-            _ => (self.constants[left].bits()?, self.constants[right].bits()?),
-        };
-        let shift = u32::try_from(&b).ok().filter(|&shift| shift < width);
-        let overflows = || b == BigInt::from(-1) && a == BigInt::from(-1) << (width - 1);
-        Some(match op {
-            Add => Some(a + b),
-            Sub => Some(a - b),
-            Mul => Some(a * b),
-            UDiv | SDiv | URem | SRem if b == BigInt::ZERO || overflows() => None,
-            UDiv | SDiv => Some(a / b),
-            URem | SRem => Some(a % b),
-            Shl => shift.map(|shift| a << shift),
-            LShr | AShr => shift.map(|shift| a >> shift),
-            And => Some(a & b),
-            Or => Some(a | b),
-            Xor => Some(a ^ b),
-            FAdd | FSub | FMul | FDiv | FRem => return None,
-        })
-    }
-
-    /// `Some(None)` is poison.
     fn cast(&self, cast: CastOp, value: ConstId, ty: TypeId) -> Option<Option<BigInt>> {
         let exact = |status: Status| !status.contains(Status::INVALID_OP);
         Some(match (cast, &self.types[ty]) {
-            (CastOp::Trunc | CastOp::ZExt, _) => Some(self.constants[value].bits()?),
             (CastOp::SExt, _) => Some(self.signed(value)?),
             (CastOp::FpTrunc | CastOp::FpExt, &Type::Float(to)) => {
                 let (from, bits) = self.float(value)?;
@@ -365,6 +211,50 @@ impl Folder<'_, '_> {
             _ => return None,
         })
     }
+}
+
+/// The low 64 bits of what `op` gives for integers of `width` bits. `None` for poison too.
+#[allow(dead_code)]
+pub fn fold_integers(op: Op, width: u32, operands: &[u64]) -> Option<u64> {
+    let operands: SmallVec<[BigInt; 2]> = operands.iter().map(|&bits| bits.into()).collect();
+    (on_integers(op, width, &operands)?? & BigInt::from(u64::MAX)).try_into().ok()
+}
+
+fn signed(bits: &BigInt, width: u32) -> BigInt {
+    if bits.bits() == u64::from(width) { bits - (BigInt::from(1) << width) } else { bits.clone() }
+}
+
+/// The result is yet to be cut to its width. `Some(None)` is poison.
+fn on_integers(op: Op, width: u32, operands: &[BigInt]) -> Option<Option<BigInt>> {
+    use BinaryOp::*;
+    let signed = |bits| signed(bits, width);
+    let (op, a, b) = match (op, operands) {
+        (Op::Cast(CastOp::Trunc | CastOp::ZExt), [value]) => return Some(Some(value.clone())),
+        (Op::Cast(CastOp::SExt), [value]) => return Some(Some(signed(value))),
+        (Op::ICmp(predicate), [a, b]) => {
+            return Some(Some(predicate.holds(signed(a).cmp(&signed(b)), a.cmp(b)).into()));
+        }
+        (Op::Binary(op @ (SDiv | SRem)), [a, b]) => (op, &signed(a), &signed(b)),
+        (Op::Binary(AShr), [a, b]) => (AShr, &signed(a), b),
+        (Op::Binary(op), [a, b]) => (op, a, b),
+        _ => return None,
+    };
+    let shift = u32::try_from(b).ok().filter(|&shift| shift < width);
+    let overflows = || *b == BigInt::from(-1) && *a == BigInt::from(-1) << (width - 1);
+    Some(match op {
+        Add => Some(a + b),
+        Sub => Some(a - b),
+        Mul => Some(a * b),
+        UDiv | SDiv | URem | SRem if *b == BigInt::ZERO || overflows() => None,
+        UDiv | SDiv => Some(a / b),
+        URem | SRem => Some(a % b),
+        Shl => shift.map(|shift| a << shift),
+        LShr | AShr => shift.map(|shift| a >> shift),
+        And => Some(a & b),
+        Or => Some(a | b),
+        Xor => Some(a ^ b),
+        FAdd | FSub | FMul | FDiv | FRem => return None,
+    })
 }
 
 fn float_binary<F: Float>(op: BinaryOp, left: u128, right: u128) -> u128 {

@@ -4,12 +4,12 @@ use std::cmp::Ordering;
 
 use num_bigint::BigInt;
 
-use crate::ir::fold::Folder;
+use super::Folder;
 use crate::ir::layout::DataLayout;
 use crate::ir::{
     ConstExpr, ConstId, ConstKind, GlobalKind, Module, Op, Type, TypeId, low_bits, sign_extend,
 };
-use crate::vocabulary::{BinaryOp, CastOp, Flags, IntPredicate, Linkage};
+use crate::vocabulary::{BinaryOp, CastOp, IntPredicate, Linkage};
 
 /// The normal form of an address is its base, or a `getelementptr i8` of it without flags.
 pub struct Addresses<'f, 'a> {
@@ -20,14 +20,19 @@ pub struct Addresses<'f, 'a> {
 impl Addresses<'_, '_> {
     /// The operands of `expr` are in normal form. `None` if it is itself.
     pub fn fold(&mut self, ty: TypeId, expr: &ConstExpr) -> Option<ConstId> {
-        use BinaryOp::*;
+        self.compute(ty, expr).or_else(|| {
+            Folder::new(&self.module.types, &mut self.module.constants).rewrite(ty, expr)
+        })
+    }
+
+    fn compute(&mut self, ty: TypeId, expr: &ConstExpr) -> Option<ConstId> {
         match (expr.op, &*expr.operands) {
             (Op::Gep { element }, &[pointer, ref indices @ ..]) => {
                 if matches!(
                     self.module.constants[pointer].kind,
                     ConstKind::Undef | ConstKind::Poison
                 ) {
-                    return (self.module.constants[pointer].ty == ty).then_some(pointer);
+                    return None;
                 }
                 let (base, offset) = self.split(pointer);
                 let offset = offset.wrapping_add(self.offset(element, indices)?);
@@ -46,26 +51,7 @@ impl Addresses<'_, '_> {
                     self.pointer_bits(base).filter(|_| self.module.constants[base].is_zero())?;
                 Some(self.int(ty, low_bits(offset as u64, width).into()))
             }
-            (Op::Cast(CastOp::Trunc), &[number]) => {
-                let (op, operands) =
-                    (Op::Cast(CastOp::PtrToInt), [self.cast_pointer(number)?].into());
-                let cast = ConstExpr { op, flags: Flags::empty(), operands, in_range: None };
-                Some(self.module.constants.intern(ty, ConstKind::Expr(cast.into())))
-            }
-            (Op::Binary(Add | Sub | Or | Xor | Shl | LShr | AShr), &[kept, zero])
-            | (Op::Binary(Add | Or | Xor), &[zero, kept])
-                if self.module.constants[zero].is_zero() =>
-            {
-                Some(kept)
-            }
-            (Op::Binary(op @ (Add | Mul | And | Or | Xor)), &[number, other])
-                if self.module.constants[number].as_int().is_some() =>
-            {
-                let swapped =
-                    ConstExpr { op: Op::Binary(op), operands: [other, number].into(), ..*expr };
-                Some(self.module.constants.intern(ty, ConstKind::Expr(swapped.into())))
-            }
-            (Op::Binary(Sub), &[left, right]) => {
+            (Op::Binary(BinaryOp::Sub), &[left, right]) => {
                 let [left, right] =
                     [left, right].map(|it| self.cast_pointer(it).map(|it| self.split(it)));
                 let (left, right) = left.zip(right).filter(|(left, right)| left.0 == right.0)?;
@@ -120,9 +106,8 @@ impl Addresses<'_, '_> {
         if offset == 0 {
             return Some(base);
         }
-        let operands = [base, self.int(TypeId::I64, offset.into())].into();
-        let op = Op::Gep { element: TypeId::I8 };
-        let expr = ConstExpr { op, flags: Flags::empty(), operands, in_range: None };
+        let operands = [base, self.int(TypeId::I64, offset.into())];
+        let expr = ConstExpr::new(Op::Gep { element: TypeId::I8 }, &operands);
         Some(self.module.constants.intern(ty, ConstKind::Expr(expr.into())))
     }
 
