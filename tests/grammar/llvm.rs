@@ -46,7 +46,13 @@ fn errors(text: &str) -> Vec<(String, String)> {
 fn sentences_parse_in_any_layout() {
     let grammar = Grammar::read(GRAMMAR);
     let mut generator = Generator::new(&grammar);
-    for &(rule, [before, after], depth, count) in STARTS {
+    for (round, &(rule, [before, after], depth, count)) in
+        STARTS.iter().cycle().take(5 * STARTS.len()).enumerate()
+    {
+        // Chance may leave an alternative untried after one pass.
+        if round >= STARTS.len() && generator.unexhausted().is_empty() {
+            break;
+        }
         for _ in 0..count {
             let tokens = generator.sentence(rule, depth);
             let plain = format!("{before} {} {after}", tokens.join(" "));

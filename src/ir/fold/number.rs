@@ -214,7 +214,6 @@ impl Folder<'_, '_> {
 }
 
 /// The low 64 bits of what `op` gives for integers of `width` bits. `None` for poison too.
-#[allow(dead_code)]
 pub fn fold_integers(op: Op, width: u32, operands: &[u64]) -> Option<u64> {
     let operands: SmallVec<[BigInt; 2]> = operands.iter().map(|&bits| bits.into()).collect();
     (on_integers(op, width, &operands)?? & BigInt::from(u64::MAX)).try_into().ok()

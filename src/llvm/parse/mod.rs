@@ -29,6 +29,7 @@ mod location;
 mod memory;
 mod metadata;
 mod number;
+mod obsolete;
 mod record;
 mod state;
 #[cfg(test)]
@@ -84,7 +85,9 @@ fn parse_in_stretches<'a>(
     };
     let first = &mut readers[0];
     if first.syntax_errors > 0 {
-        match format::mistaken(source) {
+        let errors = first.unit.findings.problems.iter().filter(|it| it.code == Code::Syntax);
+        let too_old = || errors.clone().find_map(|error| obsolete::too_old(source, error));
+        match format::mistaken(source).or_else(too_old) {
             Some(problem) => findings.push(problem),
             None => findings.problems.append(&mut first.unit.findings.problems),
         }

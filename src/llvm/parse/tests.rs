@@ -115,9 +115,13 @@ fn floats() {
     ] {
         assert_eq!(constant(text), ConstKind::Float(bits), "{text}");
     }
-    for text in
-        ["float 0.1", "half 1.0e9", "float 0xH3C00", "fp128 1.0", "float 0x7FF8000000000001"]
-    {
+    for text in [
+        "float 1.0e-99",
+        "half 1.0e9",
+        "float 0xH3C00",
+        "fp128 0x3FF0000000000000",
+        "float 0x7FF8000000000001",
+    ] {
         assert_eq!(codes(&format!("@g = global {text}")), [Code::TypeMismatch], "{text}");
     }
 }
@@ -198,9 +202,25 @@ fn other_formats_are_named() {
 }
 
 #[test]
+fn syntax_that_is_too_old_is_called_so() {
+    for (source, release) in [
+        ("define void @f(i32* %p) {\n  %v = load i32* %p\n  ret void\n}", "3.7"),
+        ("@p = global i8* getelementptr inbounds ([2 x i8]* @s, i32 0, i32 0)", "3.7"),
+        ("@a = alias i32* @g", "3.8"),
+        ("!0 = metadata !{i32 1}", "3.6"),
+        ("@g = linker_private global i8 0", "3.5"),
+        ("define void @f() {\n  fence singlethread seq_cst\n  ret void\n}", "5"),
+    ] {
+        let problems = read(source.as_bytes(), 1).1.problems;
+        let ending = format!("before LLVM {release}");
+        assert!(matches!(&problems[..], [only] if only.message.ends_with(&ending)), "{problems:?}");
+    }
+}
+
+#[test]
 fn the_grammar_has_every_keyword() {
     let grammar = include_str!("../../../grammar/llvm.ebnf");
-    let words = (AttrKind::ALL.iter().map(|word| word.ll().to_owned()))
+    let words = (AttrKind::ALL.iter().map(|word| word.ll().replace("(N)", "")))
         .chain(BinaryOp::ALL.iter().map(|word| word.ll().to_owned()))
         .chain(CastOp::ALL.iter().map(|word| word.ll().to_owned()))
         .chain(RmwOp::ALL.iter().map(|word| word.ll().to_owned()))
