@@ -23,7 +23,8 @@ const WORDS: &[(&str, &str)] = &[
 pub fn too_old(source: &[u8], error: &Problem) -> Option<Problem> {
     let (before, rest) = source.split_at_checked(error.offset as usize)?;
     let line = &before[before.rfind_byte(b'\n').map_or(0, |end| end + 1)..];
-    let has = |word: &str| line.split(u8::is_ascii_whitespace).any(|found| found == word.as_bytes());
+    let has =
+        |word: &str| line.split(u8::is_ascii_whitespace).any(|found| found == word.as_bytes());
     let (word, behind) = name_bytes(rest);
     let follows_pointer = line.trim_ascii_end().ends_with(b"*");
     let (what, release) = match word {
