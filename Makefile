@@ -1,6 +1,6 @@
 CARGO ?= cargo
 
-.PHONY: build test bless lint bench fuzz install check-install clean
+.PHONY: build test test-python bless lint bench fuzz install check-install clean
 
 build:
 	$(CARGO) build --release --locked
@@ -9,13 +9,26 @@ build:
 test:
 	$(CARGO) test --locked --no-fail-fast
 
+# Installs a debug build of the Python package in VENV, then lints and tests it there.
+VENV ?= target/python
+test-python:
+	python3 -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check llvmlite maturin mypy pytest ruff
+	$(VENV)/bin/ruff check --no-cache src/python tests
+	$(VENV)/bin/ruff format --no-cache --check src/python tests/python tests/tools
+	$(VENV)/bin/mypy --cache-dir $(VENV)/cache --strict src/python/ll2mlir tests/tools
+	rm -rf $(VENV)/wheel
+	$(VENV)/bin/maturin build --quiet --interpreter $(VENV)/bin/python --out $(VENV)/wheel
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check --force-reinstall $(VENV)/wheel/*.whl
+	$(VENV)/bin/python -B -m pytest -q -p no:cacheprovider tests/python
+
 # Rewrites the expected output of the fixtures. Read the diff before you commit it.
 bless:
 	BLESS=1 $(CARGO) test --locked --test fixtures
 
 lint:
 	$(CARGO) fmt --check
-	$(CARGO) clippy --locked --all-targets -- -D warnings
+	$(CARGO) clippy --locked --all-targets --all-features -- -D warnings
 	$(CARGO) clippy --locked --no-default-features -- -D warnings
 	RUSTDOCFLAGS='-D warnings' $(CARGO) doc --locked --no-deps --lib
 
@@ -34,8 +47,10 @@ fuzz:
 install:
 	$(CARGO) install --locked --path .
 
-# Installs the committed tree from its package and from its git URL, and has each binary translate
-# the example, and any files in INSTALL_INPUTS, in a folder outside the checkout.
+# Installs the committed tree from its crate, its wheel and its git URL, with Cargo and with pip. Each
+# program and module translates the example, and any files in INSTALL_INPUTS, outside the checkout.
+check-install: export PRINT_FIRST = import ll2mlir, pathlib, sys; \
+    print([ll2mlir.translate(pathlib.Path(it)).text for it in sys.argv[1:]][0], end='')
 check-install:
 	$(CARGO) package --locked
 	set -eu; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \
@@ -45,7 +60,14 @@ check-install:
 	cd "$$scratch"; export CARGO_TARGET_DIR="$$scratch/target"; \
 	$(CARGO) install --locked --root from-package --path "ll2mlir-$$version"; \
 	$(CARGO) install --locked --root from-git --git "file://$(CURDIR)" ll2mlir; \
-	for root in from-package from-git; do \
+	for root in from-wheel from-pip-git; do python3 -m venv $$root; done; \
+	from-wheel/bin/pip wheel --quiet --wheel-dir wheels "$(CURDIR)"; \
+	from-wheel/bin/pip install --quiet wheels/*.whl; \
+	from-pip-git/bin/pip install --quiet "git+file://$(CURDIR)"; \
+	for root in from-wheel from-pip-git; do \
+	    $$root/bin/python -c "$$PRINT_FIRST" sum.ll $(abspath $(INSTALL_INPUTS)) | cmp - sum.stdout; \
+	done; \
+	for root in from-package from-git from-wheel from-pip-git; do \
 	    $$root/bin/ll2mlir sum.ll -o sum.mlir; cmp sum.mlir sum.stdout; rm sum.mlir; \
 	    for input in $(abspath $(INSTALL_INPUTS)); do $$root/bin/ll2mlir "$$input" -o other.mlir; done; \
 	    echo "$$root: translates"; \

@@ -37,16 +37,20 @@ mod llvm;
 mod mlir;
 mod options;
 mod passes;
+#[cfg(feature = "python")]
+mod python;
+mod select;
 mod to_mlir;
 mod verify;
 mod vocabulary;
 
-pub use api::{Diff, Error, Input, Output, diff, export, export_with, round_trip, translate};
+pub use api::diff::{Diff, diff, diff_with};
+pub use api::{Error, Input, Output, export, export_with, round_trip, translate};
 pub use diag::Fate;
 pub use diag::baseline::Baseline;
 pub use diag::policy::{BadSetting, Rule};
-pub use diag::report::{Diagnostic, Loss, Position, Record, Report, Severity};
-pub use options::{DebugPlacement, MlirVersion, Options, Pass, Unsupported};
+pub use diag::report::{Diagnostic, Difference, Loss, Position, Record, Report, Severity};
+pub use options::{DebugPlacement, Ignore, MlirVersion, Options, Pass, Unsupported};
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/library.md")]

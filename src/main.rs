@@ -1,5 +1,5 @@
 //! The `ll2mlir` program.
 
 fn main() -> std::process::ExitCode {
-    ll2mlir::cli::main()
+    ll2mlir::cli::run_on(std::env::args_os().collect()).into()
 }

@@ -43,6 +43,16 @@ pub enum Pass {
     SpeculativeExecution,
 }
 
+/// Something that a comparison does not look at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Ignore {
+    /// Locations, debug records, and all that describes the source.
+    DebugInfo,
+    /// Flags, attributes and metadata that LLVM itself may drop.
+    Hints,
+}
+
 /// How the MLIR text is laid out. The default is ll2mlir's own; the rest serves `--import-llvm`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Conventions {
@@ -80,6 +90,10 @@ pub struct Options {
     pub mlir_version: MlirVersion,
     /// Passes to run, in order, before converting.
     pub passes: Vec<Pass>,
+    /// Unless it is empty, only these functions and what they need, by linkage or source name.
+    pub functions: Vec<String>,
+    /// What [`diff_with`](crate::diff_with) does not look at.
+    pub ignore: Vec<Ignore>,
     /// Warnings that are errors.
     pub deny: Vec<Rule>,
     /// Warnings that are silent, and losses of meaning that are accepted.

@@ -5,11 +5,11 @@ use std::io::{self, ErrorKind, Write};
 use super::threads::contained;
 use crate::compare::roundtrip;
 use crate::compare::roundtrip::Exporter;
-use crate::diag::{Code, Findings, Problem, printable};
+use crate::diag::{Code, Findings, Problem};
 use crate::ir::Module;
 use crate::options::{MlirVersion, Options};
 use crate::to_mlir::placement;
-use crate::{intrinsic, legalize, llvm, mlir, passes, to_mlir, verify};
+use crate::{intrinsic, legalize, llvm, mlir, passes, select, to_mlir, verify};
 
 #[derive(Clone, Copy)]
 #[cfg_attr(not(feature = "cli"), allow(dead_code))]
@@ -44,6 +44,10 @@ impl<'a> Job<'a> {
             _ => llvm::parse(text, findings)?,
         };
         (self.lap)("parse");
+        select::apply(&mut module, &self.options.functions, findings);
+        if findings.has_errors() {
+            return None;
+        }
         let release = match self.task {
             Task::Translate | Task::RoundTrip { .. } => self.options.mlir_version,
             _ => MlirVersion::V22,
@@ -147,15 +151,18 @@ fn write_graph(
     out: &mut dyn Write,
     findings: &mut Findings,
 ) -> io::Result<()> {
-    let name = printable(name.strip_prefix('@').unwrap_or(name).as_bytes());
-    let (offset, message) = match module.functions().find(|found| found.1.name.to_string() == name)
-    {
-        Some((id, _, function)) if function.body.is_some() => {
+    let problem = match select::find(module, name).as_deref() {
+        Ok(&[id]) if module.globals[id].body().is_some() => {
             return placement::graph::write(module, id, options.debug_placement, out);
         }
-        Some((_, global, _)) => (global.offset, format!("`@{name}` is declared, but has no body")),
-        None => (0, format!("the module has no function `@{name}`")),
+        Ok(found) => {
+            let names: Vec<_> =
+                found.iter().map(|&id| format!("`@{}`", module.globals[id].name)).collect();
+            Problem::error(Code::Undefined, 0, "a graph needs one function with a body")
+                .with_help(format!("the name stands for {}", names.join(", ")))
+        }
+        Err(problem) => Problem::clone(problem),
     };
-    findings.push(Problem::error(Code::Undefined, offset, message));
+    findings.push(problem);
     Ok(())
 }

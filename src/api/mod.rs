@@ -1,5 +1,6 @@
 //! The functions that other programs call.
 
+pub(crate) mod diff;
 pub(crate) mod job;
 pub(crate) mod threads;
 
@@ -46,10 +47,14 @@ pub struct Output {
 /// It displays as its first error. [`miette`] draws all of its diagnostics.
 #[derive(Clone, Debug)]
 pub struct Error {
-    report: Report,
+    report: Box<Report>,
 }
 
 impl Error {
+    fn new(report: Report) -> Self {
+        Self { report: Box::new(report) }
+    }
+
     /// The diagnostics, of which at least one is an error.
     pub fn report(&self) -> &Report {
         &self.report
@@ -58,7 +63,7 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Report { file, diagnostics, .. } = &self.report;
+        let Report { file, diagnostics, .. } = self.report();
         let mut errors = diagnostics.iter().filter(|found| found.severity == Severity::Error);
         if let Some(first) = errors.next() {
             write!(f, "{file}:{}: {first}", first.position)?;
@@ -75,31 +80,6 @@ impl std::error::Error for Error {}
 impl miette::Diagnostic for Error {
     fn related(&self) -> Option<Box<dyn Iterator<Item = &dyn miette::Diagnostic> + '_>> {
         Some(Box::new(self.report.diagnostics.iter().map(|diagnostic| diagnostic as _)))
-    }
-}
-
-/// How two modules differ. It displays as `ll2mlir diff` prints it.
-#[derive(Clone, Debug)]
-pub struct Diff {
-    symbols: Vec<String>,
-    text: String,
-}
-
-impl Diff {
-    /// Whether the modules are the same but for names, numbering and order.
-    pub fn is_empty(&self) -> bool {
-        self.text.is_empty()
-    }
-
-    /// The symbols that differ, as LLVM spells them.
-    pub fn symbols(&self) -> &[String] {
-        &self.symbols
-    }
-}
-
-impl fmt::Display for Diff {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.text)
     }
 }
 
@@ -165,38 +145,6 @@ pub fn round_trip(input: Input<'_>, options: &Options) -> Result<Report, Error> 
     Ok(run(Task::RoundTrip { strict: false, exporter: None }, input, options)?.report)
 }
 
-/// Compares two modules of LLVM IR by their structure.
-///
-/// # Errors
-///
-/// If either is not valid LLVM IR.
-///
-/// ```
-/// use ll2mlir::Input;
-///
-/// let old = Input::new("old.ll", "define i8 @f(i8 %x) {\n  ret i8 %x\n}");
-/// let renamed = Input::new("renamed.ll", "define i8 @f(i8 %0) {\n  ret i8 %0\n}");
-/// let changed = Input::new("changed.ll", "define i8 @f(i8 %x) {\n  ret i8 0\n}");
-/// assert!(ll2mlir::diff(old, renamed)?.is_empty());
-/// assert_eq!(ll2mlir::diff(old, changed)?.symbols(), ["@f"]);
-/// # Ok::<(), ll2mlir::Error>(())
-/// ```
-pub fn diff(old: Input<'_>, new: Input<'_>) -> Result<Diff, Error> {
-    on_pool(old, || {
-        let sources = [old.source(), new.source()];
-        let [old, new] = sources.each_ref().map(|source| {
-            let mut findings = Findings::default();
-            let module =
-                Job::new(Task::Verify, &Options::default()).read(source.text(), &mut findings);
-            module.ok_or_else(|| Error { report: report(source, findings, &Options::default()) })
-        });
-        let comparison = crate::compare::diff::compare(&old?, &new?);
-        let names = sources.each_ref().map(|source| source.name.as_str());
-        let ((), text) = capture(|out| comparison.write(out, names, false));
-        Ok(Diff { symbols: comparison.symbols().map(String::from).collect(), text })
-    })
-}
-
 /// Neither a want of threads nor a fault of ours takes the caller down.
 fn on_pool<T: Send>(
     input: Input<'_>,
@@ -206,17 +154,25 @@ fn on_pool<T: Send>(
     let done = threads::shared().map_err(no_thread);
     done.and_then(|pool| pool.install(|| threads::contained(work))).unwrap_or_else(|problem| {
         let source = Source::new(input.name.as_bytes(), b"");
-        Err(Error { report: report(&source, problem.into(), &Options::default()) })
+        Err(Error::new(report(&source, problem.into(), &Options::default())))
     })
 }
 
 fn run(task: Task<'_>, input: Input<'_>, options: &Options) -> Result<Output, Error> {
+    let (bytes, report) = run_to_bytes(task, input, options)?;
+    Ok(Output { text: into_text(bytes), report })
+}
+
+pub(crate) fn run_to_bytes(
+    task: Task<'_>,
+    input: Input<'_>,
+    options: &Options,
+) -> Result<(Vec<u8>, Report), Error> {
     on_pool(input, || {
         let source = input.source();
-        let job = Job::new(task, options);
-        let (findings, text) = capture(|out| job.run(source.text(), out));
+        let (findings, bytes) = capture(|out| Job::new(task, options).run(source.text(), out));
         let report = report(&source, findings, options);
-        if report.has_errors() { Err(Error { report }) } else { Ok(Output { text, report }) }
+        if report.has_errors() { Err(Error::new(report)) } else { Ok((bytes, report)) }
     })
 }
 
@@ -224,8 +180,12 @@ fn report(source: &Source<'_>, findings: Findings, options: &Options) -> Report 
     Review::new(source, findings, options.policy()).into_report()
 }
 
-fn capture<T>(write: impl FnOnce(&mut Vec<u8>) -> std::io::Result<T>) -> (T, String) {
+fn capture<T>(write: impl FnOnce(&mut Vec<u8>) -> std::io::Result<T>) -> (T, Vec<u8>) {
     let mut bytes = Vec::new();
-    let result = write(&mut bytes).expect("writing to memory does not fail");
-    (result, String::from_utf8(bytes).expect("the writers escape bytes that are not UTF-8"))
+    (write(&mut bytes).expect("writing to memory does not fail"), bytes)
+}
+
+/// The writers escape bytes that are not UTF-8, so nothing is replaced.
+fn into_text(bytes: Vec<u8>) -> String {
+    bstr::ByteVec::into_string_lossy(bytes)
 }

@@ -9,7 +9,7 @@ use clap::{Args, ColorChoice, CommandFactory, FromArgMatches, Parser, Subcommand
 use super::stock::{StockFlags, add_second_dashes};
 use super::terminal::Format;
 use crate::diag::policy::Rule;
-use crate::options::{DebugPlacement, MlirVersion, Options, Pass, Unsupported};
+use crate::options::{DebugPlacement, Ignore, MlirVersion, Options, Pass, Unsupported};
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -46,8 +46,7 @@ pub struct Cli {
 
 impl Cli {
     /// Exits after `--help`, `--version` or wrong usage.
-    pub fn from_env() -> Self {
-        let mut args: Vec<OsString> = std::env::args_os().collect();
+    pub fn from_args(mut args: Vec<OsString>) -> Self {
         add_second_dashes(&mut args);
         let mut matches = Self::command().get_matches_from(&args);
         // Options that come before a command's name are the command's own.
@@ -72,13 +71,19 @@ pub enum Command {
     },
     /// Translate MLIR's LLVM dialect back to LLVM IR
     Export(Files),
-    /// Compare two modules of LLVM IR by structure, not by names or numbering
+    /// Compare two modules, or two folders of them, by structure, not by names or numbering
     #[command(after_help = "Exit status: 0 if they are the same, 1 if they differ, 2 on trouble.")]
     Diff {
-        /// The module before a change; - is standard input
+        /// LLVM IR or MLIR before a change, or a folder; - is standard input
         old: PathBuf,
-        /// The module after it
+        /// The same after it
         new: PathBuf,
+        /// What not to compare, separated by commas
+        #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = one_of([
+            ("debug-info", Ignore::DebugInfo),
+            ("hints", Ignore::Hints),
+        ]))]
+        ignore: Vec<Ignore>,
     },
     /// Check that LLVM IR comes back from MLIR with no difference that was not reported
     Roundtrip {
@@ -102,14 +107,14 @@ pub enum Command {
         #[command(flatten)]
         files: Files,
         #[command(flatten)]
-        passes: Passes,
+        preparation: Preparation,
     },
     /// Draw a function's blocks, dominator tree and moved debug records, as DOT
     Graph {
         /// A file of LLVM IR; - is standard input
         #[arg(default_value = "-")]
         input: PathBuf,
-        /// The function to draw
+        /// The function to draw, by its linkage name or its name in the source
         #[arg(long, value_name = "NAME")]
         function: String,
         /// Where to write; - is standard output
@@ -170,6 +175,21 @@ impl From<Passes> for Options {
 }
 
 #[derive(Args)]
+pub struct Preparation {
+    /// Only this function and what it needs, by linkage name or name in the source; can be repeated
+    #[arg(long, value_name = "NAME")]
+    function: Vec<String>,
+    #[command(flatten)]
+    passes: Passes,
+}
+
+impl From<Preparation> for Options {
+    fn from(Preparation { function, passes }: Preparation) -> Self {
+        Self { functions: function, ..passes.into() }
+    }
+}
+
+#[derive(Args)]
 pub struct Translation {
     /// The release of MLIR that will read the output
     #[arg(long, value_name = "N", default_value = "22", value_parser = one_of([
@@ -186,12 +206,12 @@ pub struct Translation {
     ]))]
     unsupported: Unsupported,
     #[command(flatten)]
-    passes: Passes,
+    preparation: Preparation,
 }
 
 impl From<Translation> for Options {
-    fn from(Translation { mlir_version, unsupported, passes }: Translation) -> Self {
-        Self { mlir_version, unsupported, ..passes.into() }
+    fn from(Translation { mlir_version, unsupported, preparation }: Translation) -> Self {
+        Self { mlir_version, unsupported, ..preparation.into() }
     }
 }
 

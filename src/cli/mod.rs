@@ -11,14 +11,16 @@ mod exporter;
 mod input;
 mod output;
 mod session;
+#[cfg(feature = "python")]
+pub(crate) mod settings;
 mod stock;
 mod stopwatch;
 mod terminal;
 mod unit;
 
+use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 use clap::CommandFactory;
 
@@ -57,10 +59,10 @@ enum Fault {
     TooLarge,
 }
 
-/// Runs the program on the arguments of this process.
-pub fn main() -> ExitCode {
+/// Runs the program on these arguments, of which the first is its name, and gives its exit status.
+pub fn run_on(args: Vec<OsString>) -> u8 {
     allocator::tune();
-    let Cli { command, files, translation, common, stock } = Cli::from_env();
+    let Cli { command, files, translation, common, stock } = Cli::from_args(args);
     let options = Options { conventions: stock.conventions(), ..translation.into() };
     let task = if stock.mlir_to_llvmir { Task::Export } else { Task::Translate };
     let terminal = Terminal::new(common.diagnostics, common.color);
@@ -72,15 +74,19 @@ pub fn main() -> ExitCode {
         terminal.error(fault);
         Status::Trouble
     });
-    ExitCode::from(status as u8)
+    status as u8
 }
 
 fn run(session: &Session, command: Command) -> Result<Status, Fault> {
     match command {
         Command::Verify { inputs } => verify(session, &inputs),
         Command::Export(files) => convert(session, Task::Export, Options::default(), files),
-        Command::Opt { files, passes } => convert(session, Task::Optimize, passes.into(), files),
-        Command::Diff { old, new } => compare::run(session, &old, &new),
+        Command::Opt { files, preparation } => {
+            convert(session, Task::Optimize, preparation.into(), files)
+        }
+        Command::Diff { old, new, ignore } => {
+            compare::run(session, &Options { ignore, ..Options::default() }, &old, &new)
+        }
         Command::Roundtrip { inputs, strict, exporter, translation } => {
             let exporter = exporter.as_deref().map(Exporter::new).transpose()?;
             let export = exporter.as_ref().map(|exporter| move |mlir: &[u8]| exporter.run(mlir));

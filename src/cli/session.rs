@@ -144,7 +144,7 @@ impl Session {
         self.write_report(&[outcome])?;
         if let Err(fault) = output.map_or(Ok(()), Output::commit) {
             // Standard output cannot take a report back.
-            if self.report.as_deref().is_some_and(|path| !is_standard_stream(path)) {
+            if !self.reports_to_stdout() {
                 self.write_report(&[Outcome::of_fault(&unit.input, &fault)])?;
             }
             return Err(fault);
@@ -216,6 +216,14 @@ impl Session {
         if let Some(error) = &outcome.io_error {
             self.terminal.error(error);
         }
+    }
+
+    pub fn has_report(&self) -> bool {
+        self.report.is_some()
+    }
+
+    pub fn reports_to_stdout(&self) -> bool {
+        self.report.as_deref().is_some_and(is_standard_stream)
     }
 
     pub fn write_report(&self, outcomes: &[Outcome]) -> Result<(), Fault> {

@@ -27,6 +27,7 @@ pub struct File<'a> {
     diagnostics: Vec<Diagnostic<'a>>,
     records: Vec<Record<'a>>,
     losses: Vec<Loss<'a>>,
+    differences: Vec<Difference<'a>>,
 }
 
 impl<'a> File<'a> {
@@ -42,6 +43,7 @@ impl<'a> File<'a> {
             diagnostics: report.diagnostics.iter().map(Diagnostic::from).collect(),
             records: report.records.iter().map(Record::from).collect(),
             losses: report.losses.iter().map(Loss::from).collect(),
+            differences: report.differences.iter().map(Difference::from).collect(),
         }
     }
 }
@@ -141,5 +143,19 @@ impl<'a> From<&'a report::Loss> for Loss<'a> {
     fn from(loss: &'a report::Loss) -> Self {
         let report::Loss { ref what, on, code, count, first, weight, ref symbols } = *loss;
         Self { what, on, code, count, first: first.into(), weight, symbols }
+    }
+}
+
+#[derive(Serialize)]
+struct Difference<'a> {
+    symbol: &'a str,
+    change: &'static str,
+    parts: &'a [&'static str],
+    lines: &'a [String],
+}
+
+impl<'a> From<&'a report::Difference> for Difference<'a> {
+    fn from(report::Difference { symbol, change, parts, lines }: &'a report::Difference) -> Self {
+        Self { symbol, change, parts, lines }
     }
 }

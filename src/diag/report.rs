@@ -17,6 +17,8 @@ pub struct Report {
     pub records: Vec<Record>,
     /// Everything else that did not reach the output, counted by kind, the commonest first.
     pub losses: Vec<Loss>,
+    /// After a diff, how this module differs from the old one.
+    pub differences: Vec<Difference>,
 }
 
 impl Report {
@@ -159,4 +161,24 @@ pub struct Loss {
     pub weight: &'static str,
     /// Each `@symbol`, source type or source variable that it touches. Empty for a hint.
     pub symbols: Vec<String>,
+}
+
+/// A symbol in which two modules differ.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Difference {
+    /// As LLVM spells it: `@f`, `%struct.point`, `!llvm.ident`; or `module`.
+    pub symbol: String,
+    /// `added`, `removed` or `changed`.
+    pub change: &'static str,
+    /// What of it changed: `code`, `attributes`, `debug-records`, `metadata`.
+    pub parts: Vec<&'static str>,
+    /// Its lines of the unified diff.
+    pub lines: Vec<String>,
+}
+
+impl Difference {
+    pub(crate) fn new(symbol: String, change: &'static str) -> Self {
+        Self { symbol, change, parts: Vec::new(), lines: Vec::new() }
+    }
 }

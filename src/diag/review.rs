@@ -197,7 +197,8 @@ impl<'a> Review<'a> {
             symbols: loss.symbols.into_iter().map(|(name, _)| name).collect(),
         });
         let file = self.source.name.clone();
-        Report { file, diagnostics, records: records.collect(), losses: losses.collect() }
+        let (records, losses) = (records.collect(), losses.collect());
+        Report { file, diagnostics, records, losses, differences: Vec::new() }
     }
 }
 

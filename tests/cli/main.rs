@@ -2,6 +2,8 @@
 
 mod batch;
 mod diagnostics;
+mod diff;
+mod functions;
 mod gates;
 mod inputs;
 mod manual;

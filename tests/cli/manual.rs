@@ -31,9 +31,14 @@ fn the_table_of_codes_is_whole() {
     let scratch = Scratch::new();
     // The shortest way to make the program list them.
     let complaint = scratch.run("--deny ?").exits(2).stderr;
-    let listed = complaint.split_once("warnings,").unwrap().1.split_once(']').unwrap().0;
+    let listed = complaint.split_once("codes:").unwrap().1.lines().next().unwrap();
     let codes: BTreeSet<_> = listed.split(',').map(str::trim).collect();
-    assert_eq!(BTreeSet::from_iter(row_keys(&page("docs/diagnostics.md"))), codes);
+    assert_eq!(
+        BTreeSet::from_iter(row_keys(
+            page("docs/diagnostics.md").split_once("## Codes").unwrap().1
+        )),
+        codes
+    );
 }
 
 #[test]

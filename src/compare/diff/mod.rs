@@ -8,6 +8,7 @@
 pub mod align;
 pub mod code;
 pub mod fields;
+pub mod ignore;
 pub mod listing;
 pub mod nodes;
 mod normal;
@@ -19,9 +20,10 @@ use indexmap::{IndexMap, IndexSet};
 use rayon::prelude::*;
 
 use crate::diag::printable;
+use crate::diag::report::Difference;
 use crate::ir::Module;
 use code::{Detail, Hunk};
-use listing::Listing;
+use listing::{Line, Listing};
 use report::RecordSummary;
 use symbols::{Pair, Side};
 
@@ -30,6 +32,8 @@ use symbols::{Pair, Side};
 pub struct Comparison {
     sections: Vec<Section>,
     records: RecordSummary,
+    /// Each symbol that differs, without its lines.
+    symbols: IndexMap<String, Difference>,
 }
 
 #[derive(Clone, Debug)]
@@ -44,13 +48,23 @@ struct Section {
 pub fn compare(old: &Module<'_>, new: &Module<'_>) -> Comparison {
     let sides = Side::both(old, new);
     let pairs = symbols::pairs(&sides);
-    let diffs =
-        map_pairs(&sides, &pairs, |listings, pair| code::diff(listings, pair.items, Detail::All));
+    let diffs = map_pairs(&sides, &pairs, |listings, pair| {
+        (changed_text(listings), code::diff(listings, pair.items, Detail::All))
+    });
 
     let mut comparison = Comparison::default();
     let mut walk = nodes::Walk::new(&sides);
-    for (index, (Pair { name, .. }, diff)) in pairs.iter().zip(diffs).enumerate() {
+    for (index, (Pair { name, items }, (part, diff))) in pairs.iter().zip(diffs).enumerate() {
         walk.compare(index, &diff.nodes);
+        if !diff.hunks.is_empty() {
+            let found = comparison.difference(name);
+            match items {
+                [None, _] => found.change = "added",
+                [_, None] => found.change = "removed",
+                _ if diff.records.is_empty() => found.parts.push(part.unwrap_or("debug-records")),
+                _ => found.parts.extend(part.into_iter().chain(["debug-records"])),
+            }
+        }
         let section = |hunk| Section { symbol: name.clone(), heading: name.clone(), hunk };
         comparison.sections.extend(diff.hunks.into_iter().map(section));
         for (variable, change) in diff.records {
@@ -65,12 +79,23 @@ pub fn compare(old: &Module<'_>, new: &Module<'_>) -> Comparison {
         let (_, lines) = by_node.entry(pair.old).or_insert_with(|| (pair, IndexSet::new()));
         lines.extend(report::node_lines(&sides, pair, difference));
     }
-    comparison.sections.extend(by_node.into_values().map(|(pair, lines)| {
+    for (pair, lines) in by_node.into_values() {
         let symbol = pairs[pair.symbol as usize].name.clone();
         let heading = format!("{}, reached from {symbol}", report::node_heading(&sides[0], pair));
-        Section { symbol, heading, hunk: lines.into_iter().collect() }
-    }));
+        let parts = &mut comparison.difference(&symbol).parts;
+        parts.extend((parts.last() != Some(&"metadata")).then_some("metadata"));
+        comparison.sections.push(Section { symbol, heading, hunk: lines.into_iter().collect() });
+    }
     comparison
+}
+
+/// `code` if an opcode, type or operand differs; else `attributes` if the rest of a line does.
+fn changed_text([old, new]: &[Listing<'_>; 2]) -> Option<&'static str> {
+    if old.code_lines().map(|line| line.text).eq(new.code_lines().map(|line| line.text)) {
+        return None;
+    }
+    let is_same_code = old.code_lines().map(Line::core).eq(new.code_lines().map(Line::core));
+    Some(if is_same_code { "attributes" } else { "code" })
 }
 
 /// Lists both items of each pair, on all cores, and returns what `compare` makes of them.
@@ -92,9 +117,20 @@ impl Comparison {
         self.sections.is_empty()
     }
 
-    /// The symbols that differ, or that reach metadata that does, as LLVM spells them.
-    pub fn symbols(&self) -> impl Iterator<Item = &str> {
-        let symbols = self.sections.iter().map(|section| section.symbol.as_str());
-        symbols.collect::<IndexSet<_>>().into_iter()
+    fn difference(&mut self, symbol: &str) -> &mut Difference {
+        self.symbols
+            .entry(symbol.into())
+            .or_insert_with(|| Difference::new(symbol.into(), "changed"))
+    }
+
+    /// The symbols that differ, or that reach metadata that does.
+    pub fn differences(&self) -> Vec<Difference> {
+        let mut symbols = self.symbols.clone();
+        for Section { symbol, heading, hunk } in &self.sections {
+            let lines = &mut symbols[symbol].lines;
+            lines.push(format!("@@ {heading} @@"));
+            lines.extend(hunk.iter().map(|(tag, text)| format!("{tag}{text}")));
+        }
+        symbols.into_values().collect()
     }
 }

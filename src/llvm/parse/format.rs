@@ -30,6 +30,10 @@ pub fn mistaken(source: &[u8]) -> Option<Problem> {
     Some(Problem::error(Code::WrongFormat, 0, message).with_help(help))
 }
 
+pub fn is_mlir(source: &[u8]) -> bool {
+    language(source).is_some_and(|(name, _)| name == "MLIR")
+}
+
 /// Judges by the first token that is no comment in any of the languages.
 fn language(source: &[u8]) -> Option<(&'static str, &'static str)> {
     let mut i = skip(source);

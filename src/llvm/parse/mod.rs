@@ -38,6 +38,8 @@ mod token;
 mod types;
 mod unit;
 
+pub use format::is_mlir;
+
 use rayon::prelude::*;
 
 use super::upgrade;

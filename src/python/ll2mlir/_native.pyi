@@ -1,0 +1,6 @@
+__version__: str
+
+def run(
+    command: str, inputs: list[tuple[str, bytes]], flags: list[str], baseline: bytes | None
+) -> tuple[bytes | None, str, str]: ...
+def main(args: list[str]) -> int: ...
