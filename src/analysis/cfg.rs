@@ -1,11 +1,12 @@
 //! The control-flow graph.
 
+use std::cell::OnceCell;
 use std::iter::{Copied, Rev};
 use std::slice;
 
 use petgraph::visit::{DfsPostOrder, GraphBase, IntoNeighbors, VisitMap, Visitable};
 
-use super::Adjacency;
+use super::{Adjacency, Dominators};
 use crate::ir::{Arena, BlockId, Body, Entity};
 
 /// The edges between a function's blocks. An edge that a terminator names twice is here twice.
@@ -15,6 +16,7 @@ pub struct Cfg {
     predecessors: Adjacency,
     reverse_postorder: Vec<BlockId>,
     reachable: BlockSet,
+    dominators: OnceCell<Dominators>,
 }
 
 impl Cfg {
@@ -44,7 +46,14 @@ impl Cfg {
         let mut reverse_postorder = Vec::with_capacity(block_count);
         reverse_postorder.extend(std::iter::from_fn(|| walk.next(&successors)));
         reverse_postorder.reverse();
-        Self { successors, predecessors, reverse_postorder, reachable: walk.finished }
+        let (reachable, dominators) = (walk.finished, OnceCell::new());
+        Self { successors, predecessors, reverse_postorder, reachable, dominators }
+    }
+
+    /// Built on first use, and then kept.
+    #[inline]
+    pub fn dominators(&self) -> &Dominators {
+        self.dominators.get_or_init(|| Dominators::new(self))
     }
 
     pub fn block_count(&self) -> usize {

@@ -1,11 +1,18 @@
 //! Facts about a function's code, shared by the verifier, the passes and the converter.
 
+mod calls;
 mod cfg;
+pub mod counted;
 mod dominators;
+pub mod guards;
+mod loops;
 mod record_event;
+pub mod trips;
 
+pub use calls::{address_taken, call_has, plain_callee, with_addressed_blocks};
 pub use cfg::Cfg;
 pub use dominators::Dominators;
+pub use loops::{LoopId, Loops};
 pub use record_event::{record_event, variable_name};
 
 use crate::ir::{BlockId, Entity};

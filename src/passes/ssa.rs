@@ -54,7 +54,7 @@ pub fn solve(
     variables: &[Variable],
     accesses: &[Access],
 ) -> Option<Solution> {
-    let tree = Dominators::new(cfg);
+    let tree = cfg.dominators();
     let mut by_block: Arena<BlockId, Vec<usize>> = Arena::filled(Vec::new(), cfg.block_count());
     let mut by_variable = vec![Vec::new(); variables.len()];
     for (index, access) in
@@ -63,7 +63,7 @@ pub fn solve(
         by_block[access.block].push(index);
         by_variable[access.variable].push(*access);
     }
-    let mut placer = Placer::new(cfg, &tree)?;
+    let mut placer = Placer::new(cfg, tree)?;
     let can_peek =
         by_variable.iter().enumerate().map(|(variable, accesses)| placer.place(variable, accesses));
     let can_peek: Vec<bool> = can_peek.collect::<Option<_>>()?;

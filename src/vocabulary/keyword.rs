@@ -117,6 +117,18 @@ vocabulary! {
 }
 
 impl IntPredicate {
+    /// The one that holds where this does not.
+    pub fn inverse(self) -> Self {
+        use IntPredicate::*;
+        [Ne, Eq, Sge, Sgt, Sle, Slt, Uge, Ugt, Ule, Ult][self as usize]
+    }
+
+    /// The one that says the same of the operands in the other order.
+    pub fn swapped(self) -> Self {
+        use IntPredicate::*;
+        [Eq, Ne, Sgt, Sge, Slt, Sle, Ugt, Uge, Ult, Ule][self as usize]
+    }
+
     /// Whether it holds for two numbers that compare so as signed and as unsigned ones.
     pub fn holds(self, signed: cmp::Ordering, unsigned: cmp::Ordering) -> bool {
         match self {

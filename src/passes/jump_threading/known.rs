@@ -3,11 +3,12 @@
 use rustc_hash::FxHashMap;
 
 use crate::analysis::Cfg;
+use crate::ir::fold::fold_integers;
 use crate::ir::{
     BlockId, Body, ConstKind, GlobalKind, Inst, InstId, Module, Op, TypeId, Value, find_attachment,
-    low_bits, sign_extend,
+    low_bits,
 };
-use crate::vocabulary::{BinaryOp, CastOp, IntPredicate, Linkage, MdKind};
+use crate::vocabulary::{BinaryOp, IntPredicate, Linkage, MdKind};
 
 /// How many branches before a path are asked what they imply.
 const MAX_GUARDS: usize = 4;
@@ -157,10 +158,7 @@ impl<'e> Evaluator<'e> {
             (Op::ICmp(predicate), &[left, right]) => {
                 self.compare(predicate, left, right, width(left))?.into()
             }
-            (Op::Cast(CastOp::ZExt | CastOp::Trunc), &[value]) => self.int(value)?,
-            (Op::Cast(CastOp::SExt), &[value]) => {
-                sign_extend(self.int(value)?, width(value)?) as u64
-            }
+            (Op::Cast(_), &[value]) => fold_integers(inst.op, width(value)?, &[self.int(value)?])?,
             (Op::Select, &[condition, yes, no]) => {
                 self.int(if self.int(condition)? == 1 { yes } else { no })?
             }
@@ -169,12 +167,7 @@ impl<'e> Evaluator<'e> {
                 (BinaryOp::Or, Some(ones), _) | (BinaryOp::Or, _, Some(ones)) if ones == mask => {
                     mask
                 }
-                (BinaryOp::And, a, b) => a? & b?,
-                (BinaryOp::Or, a, b) => a? | b?,
-                (BinaryOp::Xor, a, b) => a? ^ b?,
-                (BinaryOp::Add, a, b) => a?.wrapping_add(b?),
-                (BinaryOp::Sub, a, b) => a?.wrapping_sub(b?),
-                _ => return None,
+                (_, a, b) => fold_integers(inst.op, width(left)?, &[a?, b?])?,
             },
             _ => return None,
         };
@@ -190,34 +183,18 @@ impl<'e> Evaluator<'e> {
     ) -> Option<bool> {
         use IntPredicate::*;
         for &(seen, operands, holds) in &self.comparisons {
-            if operands == [left, right] && (seen == predicate || seen == inverse(predicate)) {
+            if operands == [left, right] && (seen == predicate || seen == predicate.inverse()) {
                 return Some(holds == (seen == predicate));
             }
         }
-        let order = match (self.get(left)?, self.get(right)?, predicate) {
-            (Known::Int(a), Known::Int(b), Slt | Sle | Sgt | Sge) => {
-                sign_extend(a, width?).cmp(&sign_extend(b, width?))
+        match (self.get(left)?, self.get(right)?, predicate) {
+            (Known::Int(a), Known::Int(b), _) => {
+                fold_integers(Op::ICmp(predicate), width?, &[a, b]).map(|holds| holds == 1)
             }
-            (Known::Int(a), Known::Int(b), _) => a.cmp(&b),
-            (a, Known::Null, Eq | Ne) | (Known::Null, a, Eq | Ne) => (a == Known::Null).cmp(&true),
-            _ => return None,
-        };
-        Some(predicate.holds(order, order))
-    }
-}
-
-fn inverse(predicate: IntPredicate) -> IntPredicate {
-    use IntPredicate::*;
-    match predicate {
-        Eq => Ne,
-        Ne => Eq,
-        Slt => Sge,
-        Sle => Sgt,
-        Sgt => Sle,
-        Sge => Slt,
-        Ult => Uge,
-        Ule => Ugt,
-        Ugt => Ule,
-        Uge => Ult,
+            (a, Known::Null, Eq | Ne) | (Known::Null, a, Eq | Ne) => {
+                Some((a == Known::Null) == (predicate == Eq))
+            }
+            _ => None,
+        }
     }
 }

@@ -7,12 +7,10 @@ mod known;
 mod plan;
 mod surgery;
 
-use rustc_hash::FxHashSet;
-
 use super::edit::Editor;
 use super::{Context, target};
-use crate::analysis::Cfg;
-use crate::ir::{BlockId, Body, ConstKind, GlobalId, InstId, MetaOperand};
+use crate::analysis::{Cfg, with_addressed_blocks};
+use crate::ir::{BlockId, Body, GlobalId, InstId, MetaOperand};
 
 /// A copy of `block` that takes over the edges from `predecessors`.
 struct Thread {
@@ -29,15 +27,9 @@ pub fn run(context: &mut Context<'_, '_>, functions: &[GlobalId]) {
         return;
     }
     // A `blockaddress` holds the number of its block, so such a function must keep its blocks.
-    let constants = context.module.constants.table.iter();
-    let addressed: FxHashSet<GlobalId> = constants
-        .filter_map(|(_, constant)| match constant.kind {
-            ConstKind::BlockAddress(function, _) => Some(function),
-            _ => None,
-        })
-        .collect();
+    let addressed = with_addressed_blocks(context.module);
     let functions: Vec<_> =
-        functions.iter().copied().filter(|id| !addressed.contains(id)).collect();
+        functions.iter().copied().filter(|id| addressed.binary_search(id).is_err()).collect();
     context.repeat(&functions, &[&thread]);
 }
 

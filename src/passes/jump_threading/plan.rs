@@ -5,10 +5,8 @@ use rustc_hash::FxBuildHasher;
 
 use super::Thread;
 use super::known::{Evaluator, Incoming};
-use crate::analysis::Cfg;
-use crate::ir::{
-    Arena, AttrListId, BlockId, Body, ConstKind, Inst, InstId, Module, Op, TypeId, Value,
-};
+use crate::analysis::{Cfg, call_has};
+use crate::ir::{Arena, BlockId, Body, ConstKind, Inst, InstId, Module, Op, TypeId, Value};
 use crate::vocabulary::{AttrKind, TailKind};
 
 /// How many instructions a block may have, beside its phis, records and terminator.
@@ -155,12 +153,7 @@ fn can_copy(module: &Module<'_>, body: &Body<'_>, inst: &Inst) -> bool {
         Op::Alloca { .. } | Op::LandingPad | Op::CatchPad | Op::CleanupPad => false,
         Op::Call(call) => {
             let (call, callee) = (&body.calls[call], body.operands(inst)[0]);
-            let function = module.as_global(callee).and_then(|id| module.globals[id].function());
-            let is_unique = |list: AttrListId| {
-                let set = module.attributes[list].function;
-                let kinds = [AttrKind::NoDuplicate, AttrKind::Convergent, AttrKind::ReturnsTwice];
-                kinds.iter().any(|&kind| module.attributes.has(set, kind))
-            };
+            let unique = [AttrKind::NoDuplicate, AttrKind::Convergent, AttrKind::ReturnsTwice];
             // Assembly may define labels, and the other intrinsics may have to be unique.
             let is_asm = callee
                 .as_const()
@@ -174,8 +167,7 @@ fn can_copy(module: &Module<'_>, body: &Body<'_>, inst: &Inst) -> bool {
                 && !is_asm
                 && inst.ty != TypeId::TOKEN
                 && call.tail != Some(TailKind::MustTail)
-                && !is_unique(call.attributes)
-                && !function.is_some_and(|function| is_unique(function.attributes))
+                && !unique.iter().any(|&kind| call_has(module, body, inst, kind))
         }
         _ => true,
     }

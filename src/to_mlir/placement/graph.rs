@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::{Change, decide};
-use crate::analysis::{Cfg, Dominators, variable_name};
+use crate::analysis::{Cfg, variable_name};
 use crate::diag::{Ledger, printable};
 use crate::ir::{BlockId, Body, ConstKind, Entity, GlobalId, Module, Op, TypeId};
 use crate::options::DebugPlacement;
@@ -43,7 +43,7 @@ pub fn write(
 }
 
 fn write_blocks(body: &Body<'_>, cfg: &Cfg, out: &mut dyn Write) -> io::Result<()> {
-    let dominators = Dominators::new(cfg);
+    let dominators = cfg.dominators();
     for (block, name) in body.blocks.ids().zip(block_names(body)) {
         let (node, exit) = (block.index(), body.insts[body.terminator(block)].op.ll());
         let style = if cfg.is_reachable(block) { "" } else { ", color=gray, fontcolor=gray" };

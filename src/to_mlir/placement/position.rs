@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::ops::Range;
 
 use super::{Variable, record_of, variable_of};
-use crate::analysis::{Cfg, Dominators};
+use crate::analysis::Cfg;
 use crate::ir::{Arena, BlockId, Body, Entity, InstId, Module, Op, Value};
 use crate::options::DebugPlacement;
 use crate::vocabulary::RecordKind;
@@ -25,7 +25,6 @@ pub struct Finder<'f> {
     mode: DebugPlacement,
     /// The block of the current record, and the first place in it where one can be written.
     block: Option<(BlockId, InstId)>,
-    dominators: OnceCell<Dominators>,
     /// For each block, the first in source order that it strictly dominates.
     first_dominated: OnceCell<Arena<BlockId, Option<BlockId>>>,
     /// Each block's place in reverse postorder.
@@ -51,7 +50,6 @@ impl<'f> Finder<'f> {
             noted,
             mode,
             block: None,
-            dominators: OnceCell::new(),
             first_dominated: OnceCell::new(),
             ranks: OnceCell::new(),
             assignments: OnceCell::new(),
@@ -112,13 +110,9 @@ impl<'f> Finder<'f> {
         self.body.blocks[block].insts.range()
     }
 
-    fn dominators(&self) -> &Dominators {
-        self.dominators.get_or_init(|| Dominators::new(self.cfg))
-    }
-
     fn dominates(&self, home: BlockId, block: BlockId) -> bool {
         home == BlockId::ENTRY
-            || self.cfg.is_reachable(home) && self.dominators().dominates(home, block)
+            || self.cfg.is_reachable(home) && self.cfg.dominators().dominates(home, block)
     }
 
     /// The first place where the result of `definition`, in the block `home`, can be named.
@@ -131,7 +125,7 @@ impl<'f> Finder<'f> {
         }
         let normal = self.cfg.successors(home).first().copied();
         let dominated =
-            normal.filter(|&next| next != home && self.dominators().dominates(home, next));
+            normal.filter(|&next| next != home && self.cfg.dominators().dominates(home, next));
         let block = dominated.or_else(|| self.first_dominated()[home])?;
         Some(self.body.terminator(block))
     }
@@ -140,7 +134,7 @@ impl<'f> Finder<'f> {
         self.first_dominated.get_or_init(|| {
             let mut first: Arena<_, Option<BlockId>> = Arena::filled(None, self.body.blocks.len());
             for &block in self.cfg.reverse_postorder().iter().rev() {
-                if let Some(idom) = self.dominators().idom(block) {
+                if let Some(idom) = self.cfg.dominators().idom(block) {
                     first[idom] =
                         [first[idom], first[block], Some(block)].into_iter().flatten().min();
                 }
