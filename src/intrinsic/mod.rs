@@ -21,7 +21,7 @@ use rustc_hash::FxHashMap;
 
 pub use check::check_call;
 pub use operation::{Carries, Family, Operation, Piece, Syntax, pieces};
-pub use plan::{CallForm, Catalog, Dedicated};
+pub use plan::{CallForm, Catalog, Dedicated, lowers_alignment};
 pub use signature::{Immediate, Param, Pattern, Scheme};
 pub use targets::belongs_to_target;
 pub use upgrade::upgrade;

@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 
 use super::{Intrinsic, Scheme, legacy};
+use crate::mlir::dialect::{self, Row};
 use crate::options::MlirVersion::{self, V19, V22};
 
 /// Intrinsics that differ only in name.
@@ -98,6 +99,10 @@ impl Operation {
                 || matches!(self.syntax(version), Syntax::Custom(template) if has_size(template)))
     }
 
+    pub fn has(&self, traits: Carries) -> bool {
+        self.carries.contains(traits)
+    }
+
     pub fn carries(&self, version: MlirVersion) -> Carries {
         self.carries - Carries::absent_in(version)
     }
@@ -176,6 +181,11 @@ impl Intrinsic {
             false => format!("llvm.intr.{}", name.replace('_', "")),
         };
         Some(name.into_bytes())
+    }
+
+    /// Its operation, if `version` has one.
+    pub fn row(self, version: MlirVersion) -> Option<&'static Row> {
+        dialect::find(&self.operation_name(version)?).filter(|row| row.releases.contains(version))
     }
 
     pub(super) fn operation_names(self) -> impl Iterator<Item = Vec<u8>> {

@@ -12,13 +12,17 @@ use crate::ir::{
     AttachmentKind, AttrValue, Attribute, Body, Call, ConstKind, GlobalId, Inst, Module, Signature,
     Type, TypeId, Types, Value, sign_extend,
 };
+use crate::mlir::dialect::{Key, Row, llvm};
 use crate::options::{Conventions, MlirVersion, Options};
-use crate::vocabulary::release::Feature;
+use crate::vocabulary::release::{Feature, LlvmVersion};
 use crate::vocabulary::{AttrKind, CallingConv, MdKind, TailKind};
+
+/// From this release on, LLVM gives intrinsics the names and suffixes that our IR has.
+const MANGLED_AS_OURS: LlvmVersion = LlvmVersion(22);
 
 /// How a call is written.
 pub enum CallForm<'c> {
-    Dedicated(Dedicated<'c>),
+    Dedicated(Dedicated),
     /// `llvm.call_intrinsic` of this name; an older LLVM may want another `i32` as the last argument.
     Generic {
         name: &'c [u8],
@@ -34,18 +38,17 @@ pub enum CallForm<'c> {
 
 /// An intrinsic's own operation, in the release that is written for.
 #[derive(Clone, Copy)]
-pub struct Dedicated<'c> {
-    pub name: &'c [u8],
+pub struct Dedicated {
+    pub row: &'static Row,
     pub intrinsic: Intrinsic,
     pub operation: &'static Operation,
-    pub carries: Carries,
 }
 
 /// What holds for every call of one declaration.
 struct Entry {
     intrinsic: Option<Intrinsic>,
     /// The operation, if this release has one that takes these types.
-    operation_name: Option<Vec<u8>>,
+    row: Option<&'static Row>,
     /// What `llvm.call_intrinsic` takes, if the exporter is sure to resolve it.
     generic_name: Option<Vec<u8>>,
     /// The release of LLVM has no such intrinsic.
@@ -56,8 +59,6 @@ struct Entry {
 /// The intrinsics that a module declares, looked up once.
 pub struct Catalog {
     entries: FxHashMap<GlobalId, Entry>,
-    /// Those that the output refers to as functions.
-    named: FxHashSet<GlobalId>,
     version: MlirVersion,
     conventions: Conventions,
 }
@@ -73,14 +74,16 @@ impl Entry {
         let older_name = former.or(intrinsic.map(|it| it.name_in(version)));
         let generic_name = match older_name {
             _ if signature.variadic && !options.conventions.stock => None,
-            Some(name) if version < MlirVersion::V22 => Some([b"llvm.", name.as_bytes()].concat()),
+            Some(name) if version.llvm() < MANGLED_AS_OURS => {
+                Some([b"llvm.", name.as_bytes()].concat())
+            }
             Some(_) => Some(symbol.to_vec()),
             None => (options.conventions.stock && belongs_to_target(symbol)).then(|| symbol.into()),
         };
         let fitting = intrinsic.filter(|&intrinsic| fits(module, intrinsic, id, version));
         Some(Self {
             intrinsic,
-            operation_name: fitting.and_then(|intrinsic| intrinsic.operation_name(version)),
+            row: fitting.and_then(|intrinsic| intrinsic.row(version)),
             generic_name: generic_name.filter(|_| !signature.variadic || !is_overloaded(intrinsic)),
             is_too_new: former.is_none()
                 && intrinsic
@@ -144,17 +147,32 @@ impl Catalog {
     pub fn new(module: &Module<'_>, options: &Options) -> Self {
         let entries =
             module.globals.ids().filter_map(|id| Some((id, Entry::new(module, id, options)?)));
-        let mut catalog = Self {
+        Self {
             entries: entries.collect(),
-            named: FxHashSet::default(),
             version: options.mlir_version,
             conventions: options.conventions,
-        };
-        if !catalog.entries.is_empty() {
-            let bodies = module.globals.items.par_iter().filter_map(|global| global.body());
-            catalog.named = bodies.flat_map_iter(|body| catalog.named_in(module, body)).collect();
         }
-        catalog
+    }
+
+    /// The `llvm.*` functions that get an `llvm.func`: those that the output names. `mlir-translate`
+    /// keeps all that have no operation, used or not.
+    pub fn declared(&self, module: &Module<'_>) -> FxHashSet<GlobalId> {
+        let globals = module.globals.items.par_iter().filter(|_| !self.entries.is_empty());
+        let bodies = globals.filter_map(|global| global.body());
+        let mut declared: FxHashSet<_> =
+            bodies.flat_map_iter(|body| self.named_in(module, body)).collect();
+        if self.conventions.stock && self.has_our_names() {
+            let prefers_calls = self.conventions.prefer_unregistered_intrinsics;
+            let is_kept =
+                |entry: &Entry| (entry.row.is_none() || prefers_calls) && !entry.has_metadata;
+            declared
+                .extend(self.entries.iter().filter(|(_, entry)| is_kept(entry)).map(|it| *it.0));
+        }
+        declared
+    }
+
+    fn has_our_names(&self) -> bool {
+        self.version.llvm() >= MANGLED_AS_OURS
     }
 
     /// The intrinsics that `body` calls plainly or has in an operand bundle.
@@ -173,19 +191,6 @@ impl Catalog {
             );
         }
         named
-    }
-
-    /// Whether an `llvm.*` function gets an `llvm.func`. `mlir-translate` keeps all that have no
-    /// operation, used or not.
-    pub fn needs_declaration(&self, global: GlobalId) -> bool {
-        let is_kept_by_stock = |entry: &Entry| {
-            let has_operation = entry.operation_name.is_some();
-            (!has_operation || self.conventions.prefer_unregistered_intrinsics)
-                && !entry.has_metadata
-        };
-        let is_stock = self.conventions.stock && self.version == MlirVersion::V22;
-        self.named.contains(&global)
-            || is_stock && self.entries.get(&global).is_some_and(is_kept_by_stock)
     }
 
     /// The form of a call or invoke. One that is not of an intrinsic is plain.
@@ -215,12 +220,14 @@ impl Catalog {
         }
         // The older `vector.splice` counts from the right with a negative offset.
         let is_right_splice = entry.intrinsic.is_some_and(|it| it.name == "vector.splice.right");
-        let offset =
-            site.args.last().filter(|_| is_right_splice && self.version < MlirVersion::V22);
+        let offset = site.args.last().filter(|_| is_right_splice && !self.has_our_names());
         let last = offset.and_then(|&offset| module.as_int(offset)).map(|it| -(it as i64));
+        // The exporter counts the operands of bundles as arguments when it finds an overload.
+        let miscounts =
+            !self.conventions.stock && self.has_bundles(&site) && is_overloaded(entry.intrinsic);
         match &entry.generic_name {
             _ if last == Some(0) => CallForm::Unsupported(format!("`{}` by zero", symbol())),
-            Some(name) if !inst.op.is_terminator() && !self.prefers_plain(&site) => {
+            Some(name) if !inst.op.is_terminator() && !self.prefers_plain(&site) && !miscounts => {
                 CallForm::Generic { name, last }
             }
             _ => CallForm::Plain,
@@ -228,7 +235,7 @@ impl Catalog {
     }
 
     fn dedicated<'c>(&self, entry: &'c Entry, site: &Site<'_, '_>) -> Option<CallForm<'c>> {
-        let (intrinsic, name) = (entry.intrinsic?, entry.operation_name.as_deref()?);
+        let (intrinsic, row) = (entry.intrinsic?, entry.row?);
         let operation = intrinsic.family.operation.as_ref()?;
         let mut params = intrinsic.scheme().params.iter().zip(site.args);
         let holds_arguments = params.all(|(param, &arg)| match param.attribute {
@@ -237,35 +244,43 @@ impl Catalog {
             }
             _ => true,
         });
-        let carries = operation.carries(self.version);
+        let form = Dedicated { row, intrinsic, operation };
+        let loses_alignment = || {
+            self.version.has(Feature::CallSiteAttributes)
+                && lowers_alignment(site.module, site.body, site.inst)
+        };
         let is_only_form = entry.has_metadata || operation.had_other_signature(self.version);
         let is_chosen = is_only_form
             || match self.conventions.stock {
-                true => !self.conventions.prefer_unregistered_intrinsics,
-                false => !self.gives_way(intrinsic, operation, site),
+                true => !self.conventions.prefer_unregistered_intrinsics && !loses_alignment(),
+                false => !self.gives_way(form, site),
             };
         (holds_arguments && is_chosen && !site.inst.op.is_terminator())
-            .then_some(CallForm::Dedicated(Dedicated { name, intrinsic, operation, carries }))
+            .then_some(CallForm::Dedicated(form))
     }
 
     /// Whether another form keeps something of the call that is worth more than the operation.
-    fn gives_way(&self, intrinsic: Intrinsic, operation: &Operation, site: &Site<'_, '_>) -> bool {
-        let carries = operation.carries(self.version);
-        let has_bundles = site.call.bundles.len > 0 && self.version.has(Feature::OperandBundles);
-        if has_bundles && !carries.contains(Carries::BUNDLES) || site.must_tail() {
+    fn gives_way(&self, form: Dedicated, site: &Site<'_, '_>) -> bool {
+        if self.has_bundles(site) && !form.row.has(Key::BundleTags, self.version)
+            || site.must_tail()
+        {
             return true;
         }
-        if carries.contains(Carries::MEANING_FOR_PASSES) {
+        if form.operation.has(Carries::MEANING_FOR_PASSES) {
             return false;
         }
         self.prefers_plain(site)
             || self.version.has(Feature::CallSiteAttributes)
-                && !carries.contains(Carries::PARAM_ATTRS)
-                && site.has_telling_attribute(intrinsic, operation)
+                && !form.row.has(Key::ArgAttrs, self.version)
+                && site.has_telling_attribute(form, self.version)
+    }
+
+    fn has_bundles(&self, site: &Site<'_, '_>) -> bool {
+        site.call.bundles.len > 0 && llvm::CALL.has(Key::BundleTags, self.version)
     }
 
     /// Only `llvm.call` has tail-call kinds, calling conventions and memory metadata. It must name
-    /// its callee exactly, which we can do only for the newest LLVM.
+    /// its callee exactly, which we can do only for an LLVM that has our names.
     fn prefers_plain(&self, site: &Site<'_, '_>) -> bool {
         use MdKind::{AccessGroup, AliasScope, Noalias, Tbaa};
         let is_memory_hint =
@@ -276,12 +291,41 @@ impl Catalog {
                 .iter()
                 .any(|attachment| is_memory_hint(attachment.kind))
         };
-        let is_newest = self.version == MlirVersion::V22;
         !self.conventions.stock
             && (site.must_tail()
                 || site.call.calling_conv != CallingConv::C
-                || is_newest && has_hints())
+                || self.has_our_names() && has_hints())
     }
+}
+
+/// Whether a call's `align` says less than its intrinsic assumes of a pointer that has none.
+pub fn lowers_alignment(module: &Module<'_>, body: &Body<'_>, inst: &Inst) -> bool {
+    let is_lowered = || {
+        let name = module.intrinsic_name(body.operands(inst)[0])?.strip_prefix(b"llvm.")?;
+        let is = |stems: &[&str]| stems.iter().any(|stem| name.starts_with(stem.as_bytes()));
+        let is_whole = is(&["vp.load", "vp.store"]);
+        if !is_whole
+            && !is(&["vp.gather", "vp.scatter", "experimental.vp.strided", "matrix.column"])
+        {
+            return None;
+        }
+        let call = inst.op.call()?;
+        let stored = || module.type_of(body, body.call_args(inst, call)[0]);
+        let data = if inst.ty == TypeId::VOID { stored() } else { inst.ty };
+        let data = module.types.fields(data).map_or(Some(data), |it| it.types.first().copied())?;
+        let bits = match module.types[module.types.scalar(data)] {
+            Type::Int(bits) => bits,
+            Type::Float(kind) => kind.bits(),
+            _ => 64,
+        };
+        let lanes = module.types.vector_shape(data).filter(|_| is_whole).map_or(1, |shape| shape.0);
+        let assumed = (u64::from(bits) * u64::from(lanes)).div_ceil(8).next_power_of_two();
+        let params = &module.attributes[body.calls[call].attributes].params;
+        let mut given =
+            params.iter().filter_map(|&set| module.attributes.get(set, AttrKind::Align));
+        Some(given.any(|align| matches!(*align, AttrValue::Int(bytes) if bytes < assumed)))
+    };
+    is_lowered().unwrap_or(false)
 }
 
 struct Site<'m, 'a> {
@@ -305,7 +349,8 @@ impl Site<'_, '_> {
 
     /// Whether an argument or the result has an attribute that only a call can hold, other than
     /// those that compilers put on nearly every call.
-    fn has_telling_attribute(&self, intrinsic: Intrinsic, operation: &Operation) -> bool {
+    fn has_telling_attribute(&self, form: Dedicated, version: MlirVersion) -> bool {
+        let Dedicated { row, intrinsic, operation } = form;
         let attributes = &self.module.attributes;
         let list = &attributes[self.call.attributes];
         let params = list.params.iter().enumerate().map(|(index, &set)| (Some(index), set));
@@ -315,8 +360,7 @@ impl Site<'_, '_> {
                 match (kind, position) {
                     (AttrKind::Align, Some(_)) => position != operation.aligned_argument,
                     (AttrKind::Range, None) => {
-                        !operation.carries(MlirVersion::V22).contains(Carries::RANGE)
-                            && !self.is_natural_range(intrinsic, value)
+                        !row.has(Key::Range, version) && !self.is_natural_range(intrinsic, value)
                     }
                     _ => matches!(
                         kind,

@@ -4,18 +4,15 @@
 //! From that, `build` makes IR and `generic` prints MLIR. The whole file is parsed first, because
 //! what a function needs may come behind it: locations, symbols and the module's data layout.
 
-#[allow(dead_code, unused_imports)]
 pub mod dialect;
 pub mod document;
 pub mod extent;
 mod generic;
 pub mod intrinsic;
 pub mod metadata;
-#[allow(dead_code, unused_imports)]
 pub mod op;
 pub mod opcode;
 pub mod parse;
-#[allow(dead_code)]
 pub mod print;
 
 use crate::diag::Findings;

@@ -1,102 +1,85 @@
-//! The flags and attachments of an instruction that become attributes of its operation.
+//! The flags and attachments of an instruction that become properties of its operation.
 
-use super::writer::{Writer, put};
-use crate::emit::text::{Quoted, append, push_list, push_separated};
+use super::writer::Writer;
+use crate::diag::Lost;
 use crate::ir::{MdValue, Module};
+use crate::mlir::dialect::{Key, Kind, Row, discardable, nodes};
+use crate::mlir::op::{Attr, TypeId};
 use crate::vocabulary::release::Feature;
-use crate::vocabulary::{Flags, MdKind};
-
-/// In the order that MLIR prints them.
-const FAST_MATH: [Flags; 7] = [
-    Flags::NNAN,
-    Flags::NINF,
-    Flags::NSZ,
-    Flags::ARCP,
-    Flags::CONTRACT,
-    Flags::AFN,
-    Flags::REASSOC,
-];
+use crate::vocabulary::{MdKind, Property};
 
 impl Writer<'_> {
-    #[inline]
-    pub fn take_fast_math(&mut self) {
-        let flags = self.left.take_flags(Flags::FAST);
-        if flags.is_empty() {
-            return;
-        }
-        self.dict.entry("fastmathFlags", |out| {
-            append!(out, "#llvm.fastmath<");
-            if flags == Flags::FAST {
-                append!(out, "fast");
-            } else {
-                let words = FAST_MATH.into_iter().flat_map(|flag| (flags & flag).words());
-                push_separated(out, words, |out, word| append!(out, word));
+    /// Takes each flag and attachment that `row` has a property for.
+    pub fn take_by_row(&mut self, row: &Row) {
+        for slot in row.slots.iter().filter(|slot| slot.releases.contains(self.cx.release)) {
+            let value = match slot.key.kind() {
+                Kind::Flag(flag) if self.left.take_flag(flag) => Attr::Unit,
+                Kind::Enum(cases) if !self.left.flags.is_empty() => {
+                    let (bits @ 1.., taken) = cases.bits(self.left.flags) else { continue };
+                    self.left.flags -= taken;
+                    Attr::Case(cases, bits)
+                }
+                Kind::Mark(kind) if self.left.take_mark(kind) => Attr::Unit,
+                Kind::Attachment(kind) => {
+                    let Some(value) = self.take_metadata(kind) else { continue };
+                    value
+                }
+                _ => continue,
+            };
+            self.ops.set(slot.key, value);
+            if self.left.is_empty() {
+                return;
             }
-            append!(out, ">");
-        });
-    }
-
-    /// Takes what every operation that accesses memory can hold.
-    #[inline]
-    pub fn take_alias_metadata(&mut self) {
-        if self.left.has_attachments() {
-            self.take_metadata(MdKind::AccessGroup, "access_groups");
-            self.take_metadata(MdKind::AliasScope, "alias_scopes");
-            self.take_metadata(MdKind::Noalias, "noalias_scopes");
-            self.take_metadata(MdKind::Tbaa, "tbaa");
         }
     }
 
     #[inline]
-    pub fn take_metadata(&mut self, kind: MdKind, key: &'static str) {
-        if let Some(value) = self.left.attachment(kind)
-            && self.dict.try_entry(key, |out| self.cx.meta.attachment(out, kind, value))
-        {
-            self.left.keep(kind);
-        }
+    fn take_metadata(&mut self, kind: MdKind) -> Option<Attr> {
+        let value = Attr::Alias(self.cx.meta.attribute_of(kind, self.left.attachment(kind)?)?);
+        self.left.keep(kind);
+        Some(if kind == MdKind::Tbaa { self.ops.pool.array([value]) } else { value })
     }
 
     #[inline]
     pub fn take_mmra(&mut self) {
-        let module = self.module;
-        let Some(value) = self.left.attachment(MdKind::Mmra).filter(|_| self.cx.has(Feature::Mmra))
-        else {
-            return;
-        };
-        let push_tag = |out: &mut Vec<u8>, (prefix, suffix)| {
-            append!(out, "#llvm.mmra_tag<", Quoted(prefix), ":", Quoted(suffix), ">")
-        };
-        let list = || {
-            module
-                .metadata
-                .tuple(value)?
-                .iter()
-                .map(|&tag| mmra_tag(module, tag))
-                .collect::<Option<Vec<_>>>()
-        };
-        if let Some(tag) = mmra_tag(module, value) {
-            self.dict.entry("llvm.mmra", |out| push_tag(out, tag));
-        } else if let Some(tags) = list().filter(|tags| !tags.is_empty()) {
-            self.dict.entry("llvm.mmra", |out| push_list(out, tags, push_tag));
-        } else {
-            return;
+        if let Some(value) = self.left.attachment(MdKind::Mmra)
+            && self.cx.has(Feature::Mmra)
+            && let Some(tags) = self.mmra_tags(value)
+        {
+            self.ops.annotate(discardable::MMRA, tags);
+            self.left.keep(MdKind::Mmra);
         }
-        self.left.keep(MdKind::Mmra);
     }
 
-    /// Writes ` dereferenceable<bytes = 8>`. The dialect holds one of the two kinds.
-    pub fn put_dereferenceable(&mut self) {
-        if !self.left.has_attachments() || !self.cx.has(Feature::Dereferenceable) {
-            return;
+    /// One tag, or a list of some.
+    fn mmra_tags(&mut self, value: MdValue) -> Option<Attr> {
+        let (module, pool) = (self.module, &mut self.ops.pool);
+        let mut tag = |value| {
+            let parts = mmra_tag(module, value)?.map(|text| pool.string(text));
+            Some(pool.node(&nodes::MMRA_TAG, parts))
+        };
+        if let Some(only) = tag(value) {
+            return Some(only);
         }
-        for (kind, rest) in
-            [(MdKind::Dereferenceable, ">"), (MdKind::DereferenceableOrNull, ", mayBeNull = true>")]
-        {
-            if let Some(&[bytes]) =
-                self.left.attachment(kind).and_then(|value| self.module.metadata.tuple(value))
+        let tags: Option<Vec<_>> = module.metadata.tuple(value)?.iter().copied().map(tag).collect();
+        tags.filter(|tags| !tags.is_empty()).map(|tags| pool.array(tags))
+    }
+
+    /// The dialect holds one of the two kinds.
+    #[inline]
+    pub fn take_dereferenceable(&mut self, row: &Row) {
+        for kind in [MdKind::Dereferenceable, MdKind::DereferenceableOrNull] {
+            if let Some(value) = self.left.attachment(kind)
+                && let Some(&[bytes]) = self.module.metadata.tuple(value)
                 && let Some(bytes) = self.module.md_int(bytes)
+                && row.has(Key::Dereferenceable, self.cx.release)
             {
-                put!(self, " dereferenceable<bytes = ", bytes as u64, rest);
+                let pool = &mut self.ops.pool;
+                let bytes = Attr::U64(bytes as u64);
+                let may_be_null = (kind != MdKind::Dereferenceable).then_some(Attr::Bool(true));
+                let node =
+                    pool.node(&nodes::DEREFERENCEABLE, [bytes].into_iter().chain(may_be_null));
+                self.ops.set(Key::Dereferenceable, node);
                 return self.left.keep(kind);
             }
         }
@@ -104,7 +87,7 @@ impl Writer<'_> {
 
     /// Takes `!prof`, if it is one weight for each of `successors`.
     #[inline]
-    pub fn take_weights(&mut self, successors: usize) -> Option<Vec<i32>> {
+    pub fn take_weights(&mut self, successors: usize) -> Option<()> {
         let module = self.module;
         let (&kind, mut weights) =
             module.metadata.tuple(self.left.attachment(MdKind::Prof)?)?.split_first()?;
@@ -115,30 +98,21 @@ impl Writer<'_> {
         if module.md_text(kind)? != b"branch_weights" || weights.len() != successors {
             return None;
         }
-        let weight = |&weight| Some(u32::try_from(module.md_int(weight)?).ok()? as i32);
-        let weights = weights.iter().map(weight).collect::<Option<Vec<i32>>>()?;
+        let weight = |&weight| Some(i64::from(u32::try_from(module.md_int(weight)?).ok()? as i32));
+        if !weights.iter().all(|it| weight(it).is_some()) {
+            return None;
+        }
         if origin.is_some() {
-            self.lose("!prof expected", None);
+            self.lose(Lost::Property(Property::ExpectedWeights));
         }
         self.left.keep(MdKind::Prof);
-        Some(weights)
-    }
-
-    /// As [`Self::take_weights`], for the operations that have them in their dictionary.
-    pub fn take_weights_entry(&mut self, successors: usize) {
-        if let Some(weights) = self.take_weights(successors) {
-            self.dict.entry("branch_weights", |out| push_i32_array(out, &weights));
-        }
+        let weights = self.ops.pool.ints(TypeId::I32, weights.iter().filter_map(weight));
+        self.ops.set(Key::BranchWeights, weights);
+        Some(())
     }
 }
 
-pub fn push_i32_array(out: &mut Vec<u8>, numbers: &[i32]) {
-    append!(out, "array<i32: ");
-    push_separated(out, numbers, |out, &number| append!(out, number));
-    append!(out, ">");
-}
-
-fn mmra_tag<'m>(module: &'m Module<'_>, value: MdValue) -> Option<(&'m [u8], &'m [u8])> {
+fn mmra_tag<'m>(module: &'m Module<'_>, value: MdValue) -> Option<[&'m [u8]; 2]> {
     let &[prefix, suffix] = module.metadata.tuple(value)? else { return None };
-    Some((module.md_text(prefix)?, module.md_text(suffix)?))
+    Some([module.md_text(prefix)?, module.md_text(suffix)?])
 }

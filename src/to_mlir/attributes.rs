@@ -1,206 +1,159 @@
-//! Spells each attribute set once for each role, and notes what of it has no form.
+//! Converts each attribute set once for each role, and notes what of it has no form.
 
-use indexmap::IndexSet;
-use rustc_hash::FxBuildHasher;
-
-use super::dict::Dict;
-use super::number::push_signed;
-use super::types::TypeTable;
-use crate::emit::text::{Quoted, append, push_list, push_separated, push_string};
+use super::dense::number;
+use super::types::ty;
 use crate::ir::{Arena, AttrSetId, AttrValue, Attribute, Module};
+use crate::mlir::dialect::{FRAME_POINTERS, Key, MOD_REFS, UNWIND_TABLES, nodes};
+use crate::mlir::op::{Attr, Entry, Pool, Shared, Tables, TypeId};
 use crate::options::{MlirVersion, Options};
+use crate::vocabulary::AttrKind;
 use crate::vocabulary::dialect::{FUNCTION_ATTRS, Form, FunctionAttr, PARAM_ATTRS};
 use crate::vocabulary::release::Feature;
-use crate::vocabulary::{AttrKind, MEMORY_LOCATIONS, MOD_REF};
 
 /// A parameter's or result's attributes.
-#[derive(Default)]
 pub struct ValueAttrs {
-    /// ` {llvm.noundef}`, or nothing.
-    pub text: Vec<u8>,
+    pub dict: Attr,
     /// The positions, in the set, of those that are not in it.
     pub lost: Vec<usize>,
-    /// What the release lacks of a type that one of them names.
-    pub lacking: Option<&'static str>,
 }
 
 /// A function's or call's attributes.
 #[derive(Default)]
 pub struct OpAttrs {
-    pub dict: Dict,
-    /// ` vscale_range(1, 16)`, which is not part of the dictionary.
-    pub clause: Vec<u8>,
-    /// The positions, in the set, of those that are in neither.
+    pub properties: Vec<(Key, Attr)>,
+    /// The positions, in the set, of those that are not among them.
     pub lost: Vec<usize>,
 }
 
+/// Its attributes are shared ones, or need no pool.
 pub struct AttributeTable {
-    values: Arena<AttrSetId, ValueAttrs>,
-    /// On a declaration, and on a definition.
-    functions: Arena<AttrSetId, [Option<OpAttrs>; 2]>,
-    calls: Arena<AttrSetId, Option<OpAttrs>>,
-    /// The lines that define the aliases.
-    pub aliases: Vec<u8>,
+    pub values: Arena<AttrSetId, ValueAttrs>,
+    /// On a declaration, and on a definition; `None` if no such function has the set.
+    pub functions: Arena<AttrSetId, [Option<OpAttrs>; 2]>,
+    /// `None` if no list has the set as its function attributes.
+    pub calls: Arena<AttrSetId, Option<OpAttrs>>,
 }
 
 impl AttributeTable {
-    pub fn new(module: &Module<'_>, options: &Options, types: &TypeTable) -> Self {
+    pub fn new<'m>(module: &'m Module<'m>, options: &Options, tables: &mut Tables<'m>) -> Self {
         let sets = &module.attributes.sets;
-        let mut speller = Speller { options, shared: IndexSet::default() };
+        let mut maker =
+            Maker { release: options.mlir_version, stock: options.conventions.stock, tables };
         let mut functions: Arena<AttrSetId, _> = sets.iter().map(|_| [None, None]).collect();
         for (_, _, function) in module.functions() {
             let defined = function.body.is_some();
             let set = module.attributes[function.attributes].function;
             functions[set][usize::from(defined)]
-                .get_or_insert_with(|| speller.function(&sets[set], defined));
+                .get_or_insert_with(|| maker.function(&sets[set], defined));
         }
         let mut calls: Arena<AttrSetId, _> = sets.iter().map(|_| None).collect();
         for (_, list) in module.attributes.lists.iter() {
-            calls[list.function].get_or_insert_with(|| speller.call(&sets[list.function]));
+            calls[list.function].get_or_insert_with(|| maker.call(&sets[list.function]));
         }
-        let values = sets
-            .iter()
-            .map(|(_, set)| spell_value_attrs(module, options, types, set, |_| false))
-            .collect();
-        let mut aliases = Vec::new();
-        for (index, (name, text)) in speller.shared.iter().enumerate() {
-            append!(&mut aliases, "#", *name, index, " = ", &text[..], "\n");
-        }
-        Self { values, functions, calls, aliases }
-    }
-
-    #[inline]
-    pub fn on_value(&self, set: AttrSetId) -> &ValueAttrs {
-        &self.values[set]
-    }
-
-    /// `None` if no function has this set.
-    pub fn on_function(&self, set: AttrSetId, defined: bool) -> Option<&OpAttrs> {
-        self.functions[set][usize::from(defined)].as_ref()
-    }
-
-    /// `None` if no list has this set as its function attributes.
-    #[inline]
-    pub fn on_call(&self, set: AttrSetId) -> Option<&OpAttrs> {
-        self.calls[set].as_ref()
+        let values = sets.iter().map(|(_, set)| {
+            let mut made =
+                value_attrs(&mut maker.tables.pool, module, maker.release, set, |_| false);
+            if !made.dict.is_empty_dict() {
+                made.dict = maker.share(made.dict, None);
+            }
+            made
+        });
+        Self { values: values.collect(), functions, calls }
     }
 }
 
-/// Spells a parameter's or result's attributes, all but those that `is_rejected`.
-pub fn spell_value_attrs(
+/// Converts a parameter's or result's attributes, all but those that `is_rejected`.
+pub fn value_attrs(
+    pool: &mut Pool<'_>,
     module: &Module<'_>,
-    options: &Options,
-    types: &TypeTable,
+    release: MlirVersion,
     set: &[Attribute<'_>],
     is_rejected: impl Fn(AttrKind) -> bool,
 ) -> ValueAttrs {
-    let (mut spelled, mut dict) = (ValueAttrs::default(), Dict::default());
-    for (position, attribute) in set.iter().enumerate() {
-        let Attribute::Known(kind, value) = attribute else {
-            spelled.lost.push(position);
-            continue;
+    let mut entry = |attribute: &Attribute<'_>| {
+        let &Attribute::Known(kind, ref value) = attribute else { return None };
+        let row = PARAM_ATTRS
+            .iter()
+            .find(|row| row.0 == kind && row.2 <= release && !is_rejected(kind))?;
+        let value = match *value {
+            AttrValue::Int(captured) if kind == AttrKind::Captures => {
+                (captured == 0).then_some(Attr::Unit)?
+            }
+            AttrValue::Unit => Attr::Unit,
+            AttrValue::Int(number) => Attr::I64(number as i64),
+            AttrValue::Type(id) => Attr::Type(ty(id)),
+            AttrValue::Range(..) | AttrValue::Ranges(_) => range(pool, module, value)?,
         };
-        let row = PARAM_ATTRS.iter().find(|row| row.0 == *kind && row.2 <= options.mlir_version);
-        let kept = row.filter(|_| !is_rejected(*kind)).is_some_and(|&(_, name, _)| {
-            dict.try_entry(name, |out| {
-                match *value {
-                    AttrValue::Int(captured) if *kind == AttrKind::Captures => {
-                        return captured == 0;
-                    }
-                    AttrValue::Unit => {}
-                    AttrValue::Int(number) if options.conventions.stock => {
-                        append!(out, number as i64, " : i64")
-                    }
-                    AttrValue::Int(number) => append!(out, number as i64),
-                    AttrValue::Type(ty) => {
-                        spelled.lacking = spelled.lacking.or(types.lacking(ty));
-                        append!(out, types.get(ty))
-                    }
-                    AttrValue::Range(lower, upper) => {
-                        append!(
-                            out,
-                            "#llvm.constant_range<",
-                            types.get(module.constants[lower].ty)
-                        );
-                        for bound in [lower, upper] {
-                            append!(out, ", ");
-                            push_signed(out, module, bound);
-                        }
-                        append!(out, ">");
-                    }
-                    AttrValue::Ranges(_) => return false,
-                }
-                true
-            })
-        });
-        if !kept {
-            spelled.lost.push(position);
-        }
+        Some(Entry { key: row.1.as_bytes(), value })
+    };
+    let (mut entries, mut lost) = (Vec::new(), Vec::new());
+    for (position, attribute) in set.iter().enumerate() {
+        entry(attribute).map_or_else(|| lost.push(position), |entry| entries.push(entry));
     }
-    dict.flush(&mut spelled.text);
-    spelled
+    ValueAttrs { dict: pool.dict(entries), lost }
 }
 
-/// Appends `"name"` or `["name", "value"]`, the form of attributes that the dialect only carries.
-/// Appends nothing, and says so, if the exporter would make something else of it.
-pub fn push_passthrough(
-    out: &mut Vec<u8>,
-    attribute: &Attribute<'_>,
-    version: MlirVersion,
-) -> bool {
-    let name = Quoted(attribute.name());
-    match attribute {
-        Attribute::Custom(key, _) if AttrKind::from_ll(key).is_some() => return false,
+pub fn range(pool: &mut Pool<'_>, module: &Module<'_>, value: &AttrValue) -> Option<Attr> {
+    let &AttrValue::Range(lower, upper) = value else { return None };
+    let of = Attr::Type(ty(module.constants[lower].ty));
+    let parameters = [of, number(pool, module, lower)?, number(pool, module, upper)?];
+    Some(pool.node(&nodes::CONSTANT_RANGE, parameters))
+}
+
+/// `"name"` or `["name", "value"]`, the form of attributes that the dialect only carries. `None`
+/// if the exporter would make something else of it.
+fn passthrough<'m>(
+    pool: &mut Pool<'m>,
+    attribute: &'m Attribute<'m>,
+    release: MlirVersion,
+) -> Option<Attr> {
+    let value = match attribute {
+        Attribute::Custom(key, _) if AttrKind::from_ll(key).is_some() => return None,
         Attribute::Custom(_, value)
             if **value == *b"non-leaf-no-reserve"
-                && !version.has(Feature::UnreservedFramePointer) =>
+                && !release.has(Feature::UnreservedFramePointer) =>
         {
-            return false;
+            return None;
         }
-        Attribute::Custom(_, value) if value.is_empty() => append!(out, name),
-        Attribute::Custom(_, value) => append!(out, "[", name, ", ", Quoted(value), "]"),
-        Attribute::Known(kind, _) if !version.knows(*kind) || *kind == AttrKind::Memory => {
-            return false;
+        Attribute::Custom(_, value) => (!value.is_empty()).then(|| pool.string(&**value)),
+        Attribute::Known(kind, _) if !release.knows(*kind) || *kind == AttrKind::Memory => {
+            return None;
         }
-        Attribute::Known(_, AttrValue::Unit) => append!(out, name),
+        Attribute::Known(_, AttrValue::Unit) => None,
         Attribute::Known(_, AttrValue::Int(number)) => {
-            append!(out, "[", name, ", \"", *number as i64, "\"]")
+            Some(pool.string((*number as i64).to_string().into_bytes()))
         }
-        Attribute::Known(..) => return false,
-    }
-    true
+        Attribute::Known(..) => return None,
+    };
+    let name = pool.string(attribute.name());
+    Some(value.map_or(name, |value| pool.array([name, value])))
 }
 
-/// The list of all of `attributes` that can be passed through; `lose` gets the others' positions.
-pub fn passthrough_list<'a>(
-    attributes: impl Iterator<Item = (usize, &'a Attribute<'a>)>,
-    version: MlirVersion,
-    mut lose: impl FnMut(usize),
-) -> Option<Vec<u8>> {
+/// The list of all of `attributes` that can be passed through; `lost` gets the others' positions.
+pub fn passthrough_list<'m>(
+    pool: &mut Pool<'m>,
+    attributes: impl IntoIterator<Item = (usize, &'m Attribute<'m>)>,
+    release: MlirVersion,
+    lost: &mut Vec<usize>,
+) -> Option<Attr> {
     let mut entries = Vec::new();
     for (position, attribute) in attributes {
-        let mut entry = Vec::new();
-        if push_passthrough(&mut entry, attribute, version) {
-            entries.push(entry);
-        } else {
-            lose(position);
-        }
+        passthrough(pool, attribute, release)
+            .map_or_else(|| lost.push(position), |it| entries.push(it));
     }
-    let mut list = Vec::new();
-    push_list(&mut list, &entries, |out, entry| out.extend_from_slice(entry));
-    (!entries.is_empty()).then_some(list)
+    (!entries.is_empty()).then(|| pool.array(entries))
 }
 
-struct Speller<'s> {
-    options: &'s Options,
-    /// The long values, each with the stem of its alias.
-    shared: IndexSet<(&'static str, Vec<u8>), FxBuildHasher>,
+struct Maker<'t, 'm> {
+    release: MlirVersion,
+    stock: bool,
+    tables: &'t mut Tables<'m>,
 }
 
-impl Speller<'_> {
-    fn function(&mut self, set: &[Attribute<'_>], defined: bool) -> OpAttrs {
-        let version = self.options.mlir_version;
-        let mut spelled = OpAttrs::default();
+impl<'m> Maker<'_, 'm> {
+    fn function(&mut self, set: &'m [Attribute<'m>], defined: bool) -> OpAttrs {
+        let release = self.release;
+        let mut made = OpAttrs::default();
         let mut carried = Vec::new();
         // Of Arm's streaming modes, and of its ZA states, the exporter writes only one.
         let mut arm_family_used = [false; 2];
@@ -208,138 +161,112 @@ impl Speller<'_> {
             // The exporter writes most dedicated attributes only on definitions.
             let exported = |row: &FunctionAttr| {
                 defined
-                    || self.options.conventions.stock
+                    || self.stock
                     || row.on_calls.is_some()
                     || row.form == Form::Memory
-                    || row.form == Form::FramePointer && version.has(Feature::DeclaredFramePointer)
+                    || row.form == Form::FramePointer && release.has(Feature::DeclaredFramePointer)
             };
             let row = rows(attribute)
-                .find(|row| row.releases.contains(version) && exported(row))
-                .filter(|row| {
+                .find(|(_, row)| row.releases.contains(release) && exported(row))
+                .filter(|(_, row)| {
                     let family = &mut arm_family_used[usize::from(row.mlir.ends_with("_za"))];
                     !row.mlir.starts_with("arm_") || !std::mem::replace(family, true)
                 });
-            if !row.is_some_and(|row| self.dedicated(row, attribute, position, &mut spelled)) {
+            if row.and_then(|row| self.dedicated(row, attribute, position, &mut made)).is_none() {
                 carried.push((position, attribute));
             }
         }
         if let Some(list) =
-            passthrough_list(carried.into_iter(), version, |position| spelled.lost.push(position))
+            passthrough_list(&mut self.tables.pool, carried, release, &mut made.lost)
         {
-            let value = self.share("passthrough", list);
-            spelled.dict.entry("passthrough", |out| append!(out, &value[..]));
+            made.properties.push((Key::Passthrough, self.share(list, Some("passthrough"))));
         }
-        spelled
+        made
     }
 
-    fn call(&mut self, set: &[Attribute<'_>]) -> OpAttrs {
-        let version = self.options.mlir_version;
-        let mut spelled = OpAttrs::default();
+    fn call(&mut self, set: &'m [Attribute<'m>]) -> OpAttrs {
+        let mut made = OpAttrs::default();
         for (position, attribute) in set.iter().enumerate() {
-            let row =
-                rows(attribute).find(|row| row.on_calls.is_some_and(|on| on.contains(version)));
-            if !row.is_some_and(|row| self.dedicated(row, attribute, position, &mut spelled)) {
-                spelled.lost.push(position);
+            let row = rows(attribute)
+                .find(|row| row.1.on_calls.is_some_and(|on| on.contains(self.release)));
+            if row.and_then(|row| self.dedicated(row, attribute, position, &mut made)).is_none() {
+                made.lost.push(position);
             }
         }
-        spelled
+        made
     }
 
-    /// Writes `attribute` as `row` says, if its value fits that form.
+    /// Adds `attribute` as `row` says, if its value fits that form.
     fn dedicated(
         &mut self,
-        row: &FunctionAttr,
-        attribute: &Attribute<'_>,
+        (key, row): (Key, &FunctionAttr),
+        attribute: &'m Attribute<'m>,
         position: usize,
-        spelled: &mut OpAttrs,
-    ) -> bool {
+        made: &mut OpAttrs,
+    ) -> Option<()> {
         let (number, text): (u64, &[u8]) = match attribute {
             Attribute::Known(_, AttrValue::Int(number)) => (*number, b""),
             Attribute::Known(..) => (0, b""),
             Attribute::Custom(_, text) => (0, text),
         };
-        let mut value = Vec::new();
-        let out = &mut value;
-        match (row.form, text) {
-            (Form::Unit, b"") => {}
-            (Form::Text, _) => push_string(out, text),
-            (Form::Bool, b"true" | b"false") => append!(out, text),
-            (Form::FramePointer, b"none" | b"all" | b"reserved") => {
-                append!(out, "#llvm.framePointerKind<", text, ">")
-            }
-            (Form::FramePointer, b"non-leaf") => {
-                append!(out, "#llvm.framePointerKind<", Quoted(text), ">")
-            }
-            (Form::FramePointer, b"non-leaf-no-reserve") => {
+        let pool = &mut self.tables.pool;
+        let (value, stem) = match (row.form, text) {
+            (Form::Unit, b"") => (Attr::Unit, None),
+            (Form::Text, _) => (pool.string(text), None),
+            (Form::Bool, b"true" | b"false") => (Attr::Bool(text == b"true"), None),
+            (Form::FramePointer, b"non-leaf-no-reserve")
+                if !self.release.has(Feature::UnreservedFramePointer) =>
+            {
                 // An older LLVM rejects this value; its `non-leaf` is the nearest.
-                let known = self.options.mlir_version.has(Feature::UnreservedFramePointer);
-                append!(
-                    out,
-                    "#llvm.framePointerKind<",
-                    Quoted(if known { text } else { b"non-leaf" }),
-                    ">"
-                );
-                spelled.lost.extend((!known).then_some(position));
+                made.lost.push(position);
+                (FRAME_POINTERS.case("non-leaf")?, None)
+            }
+            (Form::FramePointer, _) => {
+                (Attr::Case(&FRAME_POINTERS, FRAME_POINTERS.number(text)?), None)
             }
             (Form::Features, _) => {
                 let features = text.split(|&byte| byte == b',');
                 if !features.clone().all(|feature| matches!(feature, [b'+' | b'-', ..])) {
-                    return false;
+                    return None;
                 }
-                append!(out, "#llvm.target_features<");
-                push_list(out, features, push_string);
-                append!(out, ">");
-                value = self.share("features", value);
+                let features = pool.strings(features);
+                (pool.node(&nodes::TARGET_FEATURES, [features]), Some("features"))
             }
             (Form::Memory, _) => {
-                let Some(exact) = push_memory(out, number, self.options.mlir_version) else {
-                    return false;
-                };
-                spelled.lost.extend((!exact).then_some(position));
-                value = self.share("memory", value);
+                let (effects, is_exact) = memory(pool, number, self.release)?;
+                made.lost.extend((!is_exact).then_some(position));
+                (effects, Some("memory"))
             }
-            (Form::UwTable, _) => {
-                append!(out, "#llvm.uwtableKind<", if number == 1 { "sync" } else { "async" }, ">")
-            }
+            (Form::UwTable, _) => (Attr::Case(&UNWIND_TABLES, number as u32), None),
             (Form::VScaleRange, _) => {
-                append!(
-                    &mut spelled.clause,
-                    " vscale_range(",
-                    number >> 32,
-                    ", ",
-                    number as u32,
-                    ")"
-                );
-                return true;
+                let bounds = [(number >> 32) as u32, number as u32];
+                let bounds = bounds.map(|bound| Attr::Int(bound.into(), TypeId::I32));
+                (pool.node(&nodes::VSCALE_RANGE, bounds), None)
             }
-            _ => return false,
-        }
-        spelled.dict.entry(row.mlir, |out| append!(out, &value[..]));
-        true
+            _ => return None,
+        };
+        let needs_pool = matches!(value, Attr::String(_) | Attr::Node(..));
+        made.properties.push((key, if needs_pool { self.share(value, stem) } else { value }));
+        Some(())
     }
 
-    /// The alias of `text`, or under `mlir-translate`'s conventions the text itself.
-    fn share(&mut self, stem: &'static str, text: Vec<u8>) -> Vec<u8> {
-        if self.options.conventions.stock {
-            return text;
-        }
-        let mut alias = Vec::new();
-        append!(&mut alias, "#", stem, self.shared.insert_full((stem, text)).0);
-        alias
+    fn share(&mut self, value: Attr, stem: Option<&'static str>) -> Attr {
+        Attr::Shared(self.tables.shared.push(Shared { value, stem }))
     }
 }
 
-fn rows(attribute: &Attribute<'_>) -> impl Iterator<Item = &'static FunctionAttr> {
-    FUNCTION_ATTRS.iter().filter(move |row| match (row.key, attribute) {
+fn rows(attribute: &Attribute<'_>) -> impl Iterator<Item = (Key, &'static FunctionAttr)> {
+    let keyed = (0..).map(Key::FunctionAttr).zip(FUNCTION_ATTRS);
+    keyed.filter(move |(_, row)| match (row.key, attribute) {
         (Ok(wanted), Attribute::Known(kind, _)) => wanted == *kind,
         (Err(wanted), Attribute::Custom(key, _)) => wanted.as_bytes() == &**key,
         _ => false,
     })
 }
 
-/// Appends memory effects that allow at least what `bits` allows, and says whether no more.
-/// Gives `None` where the release has no such form.
-fn push_memory(out: &mut Vec<u8>, bits: u64, version: MlirVersion) -> Option<bool> {
+/// Memory effects that allow at least what `bits` allows, and whether no more. `None` where the
+/// release has no such form.
+fn memory(pool: &mut Pool<'_>, bits: u64, version: MlirVersion) -> Option<(Attr, bool)> {
     const ARG: usize = 0;
     const INACCESSIBLE: usize = 1;
     const ERRNO: usize = 2;
@@ -364,10 +291,6 @@ fn push_memory(out: &mut Vec<u8>, bits: u64, version: MlirVersion) -> Option<boo
             effects[whole] |= effects[part];
         }
     }
-    append!(out, "#llvm.memory_effects<");
-    push_separated(out, locations, |out, &location| {
-        append!(out, MEMORY_LOCATIONS[location].1, " = ", MOD_REF[effects[location]])
-    });
-    append!(out, ">");
-    Some(exact)
+    let effects = locations.iter().map(|&location| Attr::Case(&MOD_REFS, effects[location] as u32));
+    Some((pool.node(&nodes::MEMORY_EFFECTS, effects), exact))
 }

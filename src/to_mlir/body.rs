@@ -1,197 +1,165 @@
 //! The block converter.
 //!
-//! 1. Blocks are converted in reverse postorder into one buffer. Debug records are only noted.
+//! 1. Blocks are converted in reverse postorder. Debug records are only noted.
 //! 2. `placement` says where each record goes.
-//! 3. The blocks are copied out in source order, with the records merged in.
-
-use std::mem;
-use std::ops::Range;
+//! 3. The blocks are laid out in source order, with the records merged in.
 
 use super::leftovers::Leftovers;
-use super::writer::{Label, TypeOf, Writer, put};
+use super::placement::{Expression, Operand, Placed, PlacedKind, place};
+use super::values::block;
+use super::writer::Writer;
 use crate::analysis::Cfg;
-use crate::ir::{Arena, BlockId, Body, Entity, Inst, InstId, Op, TypeId, Value};
-use crate::to_mlir::placement::{Operand, Placed, place};
-use crate::vocabulary::release::Feature;
-
-const NOT_YET: usize = usize::MAX;
-
-/// Where each block's and instruction's text is in [`Writer::text`].
-pub struct Converted {
-    blocks: Arena<BlockId, Range<usize>>,
-    starts: Arena<InstId, usize>,
-    /// Each debug intrinsic's text, with the instruction that it goes before; sorted.
-    records: Vec<(InstId, Range<usize>)>,
-}
+use crate::diag::{Lost, Site};
+use crate::ir::{Arena, BlockId, Body, Entity, InstId, Op, Run};
+use crate::mlir::dialect::{Key, llvm, nodes};
+use crate::mlir::op::{self, Argument, Attr, Location, OpId, ValueId};
+use crate::vocabulary::Property;
 
 impl<'c> Writer<'c> {
-    /// Names the values of `body` and converts it. [`Self::assemble`] then writes it out.
-    pub fn convert_body(&mut self, body: &'c Body<'c>) -> Converted {
+    /// Converts `body`, and returns it as a function's regions.
+    pub fn convert_body(&mut self, body: &'c Body<'c>) -> Run {
         self.body = body;
         let cfg = Cfg::new(body);
         let (cx, function) = (self.cx, self.global);
         self.edges.compute(body, &cfg, |block| cx.tagged_blocks.contains(&(function, block)));
-        if cx.stock {
-            // Constants take the first numbers, and only a trial run tells how many there are.
-            let findings = mem::take(self.findings);
-            self.values.name_as_stock(body, &self.edges, 0);
-            self.convert_blocks(&cfg);
-            *self.findings = findings;
-            self.text.clear();
-            self.prelude.clear();
-            self.values.name_as_stock(body, &self.edges, self.values.leading_constants());
-        } else {
-            self.values.name_as_written(body, &self.edges);
-        }
-        self.convert_blocks(&cfg)
-    }
+        self.name_body();
 
-    fn convert_blocks(&mut self, cfg: &Cfg) -> Converted {
-        let body = self.body;
-        let mut converted = Converted {
-            blocks: Arena::filled(0..0, body.blocks.len()),
-            starts: Arena::filled(NOT_YET, body.insts.len()),
-            records: Vec::new(),
-        };
+        let mut converted: Arena<InstId, Option<OpId>> = Arena::filled(None, body.insts.len());
         let mut noted = Vec::with_capacity(body.records.len());
-        let mut exception_type = None;
         let mut index = 0;
         while let Some(block) = self.edges.in_order(index) {
-            let start = self.text.len();
             self.block_header(block);
-            let mut needs_tag = self.cx.tagged_blocks.contains(&(self.global, block))
-                && self.cx.has(Feature::BlockAddresses);
             for (id, inst) in body.block_insts(block) {
-                // A landing pad must be the first operation of its block.
-                if needs_tag && !matches!(inst.op, Op::Phi | Op::LandingPad) {
-                    put!(self, "    llvm.blocktag <id = ", block.index(), ">");
-                    self.end_line(None);
-                    needs_tag = false;
-                }
-                converted.starts[id] = self.text.len();
                 match inst.op {
                     Op::Phi => {}
                     Op::Record(_) => noted.push(id),
-                    _ => self.instruction(block, id, inst),
-                }
-                if matches!(inst.op, Op::LandingPad | Op::Resume) {
-                    self.check_exception_type(inst, &mut exception_type);
+                    _ => converted[id] = self.instruction(block, id, inst),
                 }
             }
-            if !cfg.is_reachable(block) {
-                self.check_order_of_uses(block, &converted);
-            }
-            converted.blocks[block] = start..self.text.len();
             index += 1;
         }
-        for (_, block) in body.blocks.iter().filter(|&(id, _)| !self.edges.is_written(id)) {
-            self.findings.ledger.lose("unreachable block", "function", block.offset);
+        for block in body.blocks.ids().filter(|&block| !self.edges.is_written(block)) {
+            let lost = Lost::Property(Property::UnreachableBlock);
+            self.findings.ledger.lose_at(self.module, lost, Site::Block(function, block));
         }
+
+        let mut records = Vec::new();
         if !body.records.is_empty() {
             noted.sort_unstable();
-            let placed = place(
-                self.module,
-                self.global,
-                cfg,
-                &noted,
-                self.cx.options.debug_placement,
-                self.findings,
-            );
-            converted.records =
-                placed.iter().map(|placed| (placed.before, self.record(placed))).collect();
+            let mode = cx.options.debug_placement;
+            let placed = place(self.module, function, &cfg, &noted, mode, &mut self.findings);
+            records.extend(placed.iter().filter_map(|it| Some((it.before, self.record(it)?))));
         }
-        converted
+        self.lay_out(&converted, &records)
     }
 
-    /// Writes the blocks that come between an invoke and `block`, then its label and arguments.
-    fn block_header(&mut self, block: BlockId) {
-        if block == BlockId::ENTRY {
-            return;
-        }
+    /// Fills the blocks that come between an invoke and `id`, then gives that its arguments.
+    fn block_header(&mut self, id: BlockId) {
         let body = self.body;
-        for from in self.edges.detours_into(block).collect::<Vec<BlockId>>() {
-            self.values
-                .detour(from)
-                .into_iter()
-                .for_each(|label| put!(self, "  ", Label(label), ":\n"));
-            self.put_branch(from, block);
-            self.end_line(body.insts[body.terminator(from)].location);
+        for from in self.edges.detours_into(id).collect::<Vec<BlockId>>() {
+            let mut branch = op::Op::new(&llvm::BR);
+            branch.successors = self.successors(from, [id]);
+            branch.location = self.location(body.insts[body.terminator(from)].location);
+            let branch = self.ops.push(branch);
+            self.ops.fill_block(self.values.detours[&from], [branch]);
         }
-        put!(self, "  ", block);
-        let mut separator = "(";
-        for (id, phi) in body.phis(block) {
-            self.left = Leftovers::new("instruction", phi.offset, phi.flags, body.attachments(phi));
-            put!(self, mem::replace(&mut separator, ", "), Value::Inst(id), ": ", phi.ty);
-            match phi.location {
-                // MLIR's printer uses no alias for a block argument's unknown location.
-                None if self.cx.stock && self.cx.options.conventions.locations => {
-                    put!(self, " loc(unknown)")
-                }
-                location => self.put_location(location),
-            }
-            self.count_leftovers();
+        // MLIR's printer uses no alias for an argument's unknown location.
+        let unplaced =
+            if self.no_location() == Location::None { Location::None } else { Location::Unknown };
+        let first = self.ops.arguments.len();
+        if id == BlockId::ENTRY {
+            let values = (0..body.args.len()).map(ValueId::new);
+            self.ops.arguments.extend(values.map(|value| Argument { value, location: unplaced }));
         }
-        put!(self, if separator == "(" { ":\n" } else { "):\n" });
-    }
-
-    /// Code that nothing reaches may use a value before its definition, which crashes the exporter.
-    fn check_order_of_uses(&mut self, block: BlockId, converted: &Converted) {
-        let (body, own) = (self.body, self.body.blocks[block].insts.range());
-        for (id, inst) in body.block_insts(block) {
-            let is_early = |definition: InstId| {
-                (id.index()..own.end).contains(&definition.index())
-                    || converted.starts[definition] == NOT_YET
-                        && self.values.result(definition).is_some()
+        for (phi, inst) in body.phis(id) {
+            self.left =
+                Leftovers::new(Site::Inst(self.global, phi), inst.flags, body.attachments(inst));
+            let location = match inst.location {
+                None if unplaced == Location::Unknown => unplaced,
+                location => self.location(location),
             };
-            let mut definitions = body.operands(inst).iter().filter_map(|value| value.as_inst());
-            if !matches!(inst.op, Op::Phi | Op::Record(_)) && definitions.any(is_early) {
-                self.left.offset = inst.offset;
-                self.refuse(
-                    "a use before its definition, in unreachable code whose address is taken,",
-                );
+            let value = self.result(phi);
+            self.ops.arguments.extend(value.map(|value| Argument { value, location }));
+            self.lose_leftovers();
+        }
+        self.ops.blocks[block(id)].arguments = Run::between(first, self.ops.arguments.len());
+    }
+
+    fn record(&mut self, placed: &Placed) -> Option<OpId> {
+        let (meta, source) = (&self.cx.meta, &self.body.insts[placed.source]);
+        let Op::Record(record) = source.op else { return None };
+        let subject = Attr::Alias(meta.subject(self.body.records[record].variable)?);
+        self.left.site = Site::Inst(self.global, placed.source);
+        let operand = match placed.operand {
+            Operand::Value(value) => Some(self.value(value)),
+            Operand::Poison(ty) => Some(self.poison(ty)),
+            Operand::None => None,
+        };
+        let (row, key) = match placed.kind {
+            PlacedKind::Value => (&llvm::DBG_VALUE, Key::VarInfo),
+            PlacedKind::Declare => (&llvm::DBG_DECLARE, Key::VarInfo),
+            PlacedKind::Label => (&llvm::DBG_LABEL, Key::Label),
+        };
+        self.ops.set(key, subject);
+        let expression = match &placed.expression {
+            Expression::Original(id) => meta.expression(*id).map(Attr::Alias),
+            Expression::Rewritten(operations) if operations.is_empty() => None,
+            Expression::Rewritten(operations) => Some(self.ops.pool.expression(operations)),
+        };
+        expression.into_iter().for_each(|it| self.ops.set(Key::LocationExpr, it));
+        let (operands, location) = (self.ops.new_list(operand), self.location(source.location));
+        Some(self.ops.push(op::Op { operands, location, ..op::Op::new(row) }))
+    }
+
+    /// `records` has each debug intrinsic with the instruction that it goes before, in order.
+    fn lay_out(
+        &mut self,
+        converted: &Arena<InstId, Option<OpId>>,
+        records: &[(InstId, OpId)],
+    ) -> Run {
+        let mut records = records.iter().peekable();
+        let first_block = self.ops.layout.len();
+        for id in self.body.blocks.ids() {
+            if !self.edges.is_written(id) {
+                continue;
             }
-        }
-    }
-
-    /// MLIR wants one type for all the exceptions of a function, and a personality for them.
-    fn check_exception_type(&mut self, inst: &Inst, expected: &mut Option<TypeId>) {
-        let ty =
-            if inst.op == Op::Resume { self.type_of(self.body.operands(inst)[0]) } else { inst.ty };
-        if *expected.get_or_insert(ty) != ty {
-            self.refuse("a second type of exception");
-        } else if self.personality().is_none() {
-            self.refuse("a personality other than a function in address space 0");
-        }
-    }
-
-    fn record(&mut self, placed: &Placed) -> Range<usize> {
-        let source = &self.body.insts[placed.source];
-        let start = self.text.len();
-        self.left.offset = source.offset;
-        self.start_line(None);
-        self.cx.meta.record(&mut self.text, self.body, placed);
-        match placed.operand {
-            Operand::Value(value) => put!(self, value, " : ", TypeOf(value)),
-            Operand::Poison(ty) => put!(self, self.poison(ty), " : ", ty),
-            Operand::None => {}
-        }
-        self.end_line(source.location);
-        start..self.text.len()
-    }
-
-    /// Appends the constants, then the blocks in source order.
-    pub fn assemble(&self, converted: &Converted, out: &mut Vec<u8>) {
-        out.extend_from_slice(&self.prelude);
-        let mut records = converted.records.iter().peekable();
-        for (block, span) in converted.blocks.iter() {
-            let last = self.body.terminator(block);
-            let mut copied = span.start;
-            while let Some((before, text)) = records.next_if(|(before, _)| *before <= last) {
-                out.extend_from_slice(&self.text[copied..converted.starts[*before]]);
-                out.extend_from_slice(&self.text[text.clone()]);
-                copied = converted.starts[*before];
+            let mut tag = self.block_tag(id);
+            let ops = &mut self.ops;
+            ops.layout.extend(self.edges.detours_into(id).map(|from| self.values.detours[&from]));
+            ops.layout.push(block(id));
+            let first = ops.order.len();
+            ops.order.append(&mut self.prelude);
+            for inst in self.body.blocks[id].insts.range().map(InstId::new) {
+                // A landing pad must be the first operation of its block.
+                if tag.is_some() && !matches!(self.body.insts[inst].op, Op::Phi | Op::LandingPad) {
+                    ops.order.extend(tag.take());
+                }
+                while let Some(&(_, record)) = records.next_if(|(before, _)| *before <= inst) {
+                    ops.order.push(record);
+                }
+                ops.order.extend(converted[inst]);
             }
-            out.extend_from_slice(&self.text[copied..span.end]);
+            ops.blocks[block(id)].ops = Run::between(first, ops.order.len());
         }
+        let region = Run::between(first_block, self.ops.layout.len());
+        Run::append(&mut self.ops.regions, [region])
+    }
+
+    /// The operation that marks a block whose address is taken.
+    fn block_tag(&mut self, id: BlockId) -> Option<OpId> {
+        let tagged = &self.cx.tagged_blocks;
+        if tagged.is_empty() || !tagged.contains(&(self.global, id)) {
+            return None;
+        }
+        let tag = self.tag(id);
+        self.ops.set(Key::Tag, tag);
+        Some(
+            self.ops
+                .push(op::Op { location: self.location(None), ..op::Op::new(&llvm::BLOCK_TAG) }),
+        )
+    }
+
+    pub fn tag(&mut self, block: BlockId) -> Attr {
+        self.ops.pool.node(&nodes::BLOCK_TAG, [Attr::U64(block.index() as u64)])
     }
 }

@@ -1,46 +1,56 @@
 //! Constants that an attribute can hold: numbers, strings, and arrays or vectors of numbers.
 
-use std::io::Write;
-
 use smallvec::SmallVec;
 
 use super::context::Context;
-use super::number::{push_scalar, scalar_bits};
-use crate::emit::text::{append, push_hex_byte, push_list, push_string};
-use crate::ir::{ConstId, ConstKind, Module, Type, TypeId};
+use super::types::ty;
+use crate::ir::{ConstId, ConstKind, Module, Run, Type, TypeId, sign_extend};
+use crate::mlir::op::{Attr, Dense, Pool};
 use crate::vocabulary::FloatKind;
 
-/// Past this many elements MLIR prints their bytes in hexadecimal.
-const MOST_DECIMAL_ELEMENTS: usize = 100;
-
-/// Appends `constant` as an attribute with its type. Appends nothing, and says so, if it is none.
-pub fn push_attribute(out: &mut Vec<u8>, cx: &Context<'_>, id: ConstId) -> bool {
-    let constant = &cx.module.constants[id];
-    let ty = &cx.module.types[constant.ty];
-    match &constant.kind {
-        ConstKind::Bytes(bytes) => {
-            push_string(out, bytes);
-            return true;
-        }
+pub fn attribute<'c>(pool: &mut Pool<'c>, cx: &Context<'c>, id: ConstId) -> Option<Attr> {
+    match &cx.module.constants[id].kind {
+        ConstKind::Bytes(bytes) => Some(pool.string(&**bytes)),
         ConstKind::Zero | ConstKind::Splat(_) | ConstKind::Numbers(_) | ConstKind::Aggregate(_) => {
-            return push_dense(out, cx, id).is_some();
+            dense(pool, cx, id)
         }
-        // Decimal takes quadratic time, here and in MLIR.
-        ConstKind::WideInt(bits) if !is_number(ty) => drop(write!(out, "{:#X}", **bits)),
-        kind => match scalar_bits(kind).filter(|_| is_number(ty)) {
-            Some(bits) => push_scalar(out, ty, bits),
-            None => return false,
-        },
+        _ => number(pool, cx.module, id),
     }
-    if constant.ty != TypeId::I1 {
-        append!(out, " : ", cx.types.get(constant.ty));
+}
+
+/// The attribute of an integer, or of a float other than `ppc_fp128`.
+#[inline]
+pub fn number(pool: &mut Pool<'_>, module: &Module<'_>, id: ConstId) -> Option<Attr> {
+    let constant = &module.constants[id];
+    let own = ty(constant.ty);
+    match (&constant.kind, &module.types[constant.ty]) {
+        (&ConstKind::Int(bits), &(Type::Int(width @ ..=64) | Type::Byte(width @ ..=64))) => {
+            Some(Attr::Int(sign_extend(bits, width), own))
+        }
+        (ConstKind::WideInt(bits), _) => {
+            let digits = bits.to_u64_digits();
+            let word =
+                |pair: &[u64]| pair.iter().rfold(0, |high, &low| high << 64 | u128::from(low));
+            Some(pool.bits(own, digits.chunks(2).map(word).chain(digits.is_empty().then_some(0))))
+        }
+        (_, Type::Float(FloatKind::PpcFp128)) => None,
+        (kind, _) => Some(pool.bits(own, [scalar_bits(kind)?])),
     }
-    true
+}
+
+/// The bits of an integer or floating-point constant, if it is one and they fit.
+pub fn scalar_bits(kind: &ConstKind<'_>) -> Option<u128> {
+    match kind {
+        ConstKind::Int(bits) => Some((*bits).into()),
+        ConstKind::WideInt(bits) => u128::try_from(&**bits).ok(),
+        ConstKind::Float([low, high]) => Some(u128::from(*high) << 64 | u128::from(*low)),
+        _ => None,
+    }
 }
 
 fn is_number(ty: &Type<'_>) -> bool {
     match ty {
-        Type::Int(width) => *width <= 128,
+        Type::Int(width) | Type::Byte(width) => *width <= 128,
         Type::Float(kind) => *kind != FloatKind::PpcFp128,
         _ => false,
     }
@@ -79,50 +89,25 @@ impl Shape {
     }
 }
 
-fn push_dense(out: &mut Vec<u8>, cx: &Context<'_>, id: ConstId) -> Option<()> {
+fn dense(pool: &mut Pool<'_>, cx: &Context<'_>, id: ConstId) -> Option<Attr> {
     let module = cx.module;
     let constant = &module.constants[id];
-    let shape = Shape::of(module, constant.ty)?;
-    let count = shape.dims.iter().try_fold(1u64, |count, &len| count.checked_mul(len))?;
-    let mut elements = Vec::new();
+    let Shape { dims, element, is_vector, scalable } = Shape::of(module, constant.ty)?;
+    let count = dims.iter().try_fold(1u64, |count, &len| count.checked_mul(len))?;
+    let first = pool.bits.len();
     match constant.kind {
         // The exporter builds such an array element by element; `llvm.mlir.zero` costs nothing.
-        ConstKind::Zero if !shape.is_vector && !cx.stock => return None,
-        ConstKind::Zero => elements.push(0),
-        ConstKind::Splat(element) => elements.push(scalar_bits(&module.constants[element].kind)?),
+        ConstKind::Zero if !is_vector && !cx.stock => return None,
+        ConstKind::Zero => pool.bits.push(0),
+        ConstKind::Splat(element) => pool.bits.push(scalar_bits(&module.constants[element].kind)?),
         // Spelling out mostly zero rows would make the output far larger than the input.
         _ if count > 8 * written_elements(module, id)? + 256 => return None,
-        _ => flatten(module, id, count as usize, &mut elements)?,
+        _ => flatten(module, id, count as usize, &mut pool.bits)?,
     }
-
-    let element = &module.types[shape.element];
-    let width = match element {
-        Type::Float(kind) => kind.bits(),
-        _ => module.types.int_bits(shape.element)?,
-    };
-    append!(out, "dense<");
-    if elements.iter().all(|&bits| bits == elements[0]) {
-        push_scalar(out, element, elements[0]);
-    } else if elements.len() > MOST_DECIMAL_ELEMENTS && matches!(width, 8 | 16 | 32 | 64) {
-        append!(out, "\"0x");
-        let bytes = elements
-            .iter()
-            .flat_map(|bits| bits.to_le_bytes().into_iter().take(width as usize / 8));
-        bytes.for_each(|byte| push_hex_byte(out, byte));
-        append!(out, "\"");
-    } else {
-        push_rows(out, element, &shape.dims, &elements);
-    }
-    append!(out, if shape.is_vector { "> : vector<" } else { "> : tensor<" });
-    for &len in &shape.dims {
-        if shape.scalable {
-            append!(out, "[", len, "]x");
-        } else {
-            append!(out, len, "x");
-        }
-    }
-    append!(out, cx.types.get(shape.element), ">");
-    Some(())
+    let elements = Run::between(first, pool.bits.len());
+    let dims = Run::append(&mut pool.ints, dims.iter().map(|&len| len as i64));
+    let dense = Dense { elements, element: ty(element), dims, is_vector, scalable };
+    Some(Attr::Dense(pool.dense.push(dense)))
 }
 
 /// How many numbers the input spells out for `id`; `None` if it holds anything else.
@@ -152,14 +137,4 @@ fn flatten(module: &Module<'_>, id: ConstId, count: usize, out: &mut Vec<u128>) 
         kind => out.resize(out.len() + count, scalar_bits(kind)?),
     }
     Some(())
-}
-
-fn push_rows(out: &mut Vec<u8>, element: &Type<'_>, dims: &[u64], elements: &[u128]) {
-    match dims {
-        [] => push_scalar(out, element, elements[0]),
-        [len, inner @ ..] => {
-            let rows = elements.chunks(elements.len() / *len as usize);
-            push_list(out, rows, |out, row| push_rows(out, element, inner, row));
-        }
-    }
 }

@@ -1,232 +1,163 @@
 //! `llvm.func`: the signature, the attributes and the attachments of a function.
 
-use super::attachments::push_i32_array;
-use super::attributes::spell_value_attrs;
+use smallvec::SmallVec;
+
+use super::attributes::value_attrs;
 use super::leftovers::Leftovers;
-use super::writer::{Writer, put};
-use crate::diag::Code;
-use crate::emit::text::{Quoted, append};
+use super::types::{is_lacking, ty};
+use super::writer::Writer;
+use crate::diag::{Lost, Site};
 use crate::ir::{
     AttachmentKind, AttrList, AttrSetId, Attribute, Function, Global, GlobalId, MdValue, Type,
     TypeId, Value,
 };
-use crate::vocabulary::dialect::WORK_GROUP_SIZES;
+use crate::mlir::dialect::{Key, llvm, nodes};
+use crate::mlir::op::{self, Attr, Location, Op, OpId};
 use crate::vocabulary::release::Feature;
-use crate::vocabulary::{AttrKind, CallingConv, Flags, Linkage, MdKind};
+use crate::vocabulary::{AttrKind, Flags, MdKind, Property};
 
 impl<'c> Writer<'c> {
-    pub fn function(
-        &mut self,
-        global: &'c Global<'c>,
-        function: &'c Function<'c>,
-        out: &mut Vec<u8>,
-    ) {
+    pub fn function(&mut self, global: &'c Global<'c>, function: &'c Function<'c>) -> OpId {
         let (cx, id) = (self.cx, self.global);
-        if global.intrinsic_name().is_some() && !cx.intrinsics.needs_declaration(id) {
-            return;
-        }
-        let own = Leftovers::new("function", global.offset, Flags::empty(), &global.attachments);
+        let own = Leftovers::new(Site::Global(id), Flags::empty(), &global.attachments);
         self.located = cx.options.conventions.locations && own.attachment(MdKind::Dbg).is_some();
-        let body = function.body.as_ref().filter(|_| !cx.left_out[id]);
-        let converted = body.map(|body| self.convert_body(body));
+        let has_body = function.body.is_some();
+        let regions = match &function.body {
+            Some(body) => self.convert_body(body),
+            None => self.ops.one_region([]),
+        };
 
         self.left = own;
-        let header_start = self.text.len();
-        self.function_header(global, function, body.is_some());
-        out.extend_from_slice(&self.text[header_start..]);
-        if let Some(converted) = converted {
-            append!(out, " {\n");
-            self.assemble(&converted, out);
-            append!(out, "  }");
-        }
-        cx.meta.function_location(out, id);
-        out.push(b'\n');
-    }
-
-    fn function_header(
-        &mut self,
-        global: &'c Global<'c>,
-        function: &'c Function<'c>,
-        has_body: bool,
-    ) {
         let attributes = &self.module.attributes[function.attributes];
-
-        self.put_function_start(global, function.calling_conv);
-        self.put_signature(global.value_type, attributes, has_body);
-        if let Some(spelled) =
-            self.cx.attributes.on_function(attributes.function, function.body.is_some())
-        {
-            put!(self, &spelled.clause[..]);
-            self.dict.extend(&spelled.dict);
-            self.lose_attributes(
-                attributes.function,
-                spelled.lost.iter().copied(),
-                "function",
-                AttrSetId::EMPTY,
-            );
+        self.take_symbol(global, &llvm::FUNC);
+        self.take_convention(function.calling_conv);
+        self.take_signature(global.value_type, attributes);
+        if let Some(made) = &cx.attributes.functions[attributes.function][usize::from(has_body)] {
+            self.ops.properties.extend_from_slice(&made.properties);
+            self.lose_attributes(attributes.function, made.lost.iter().copied(), own.site);
         }
-        self.put_comdat(global);
         self.take_placement(global);
-        self.take_linking(global);
-        if self.cx.is_displaced(self.global) {
-            self.lose("addrspace", Some(Code::LostSymbolProperty));
-        }
-        if let Some(gc) = &function.gc {
-            self.dict.entry("garbageCollector", |out| append!(out, Quoted(gc)));
-        }
-        match self.personality() {
-            Some(personality) if has_body => {
-                self.dict.entry("personality", |out| append!(out, self.cx.symbol(personality)))
-            }
-            None if function.personality.is_some() => {
-                self.lose("personality", Some(Code::LostSymbolProperty))
-            }
-            _ => {}
-        }
-        for (data, word) in [(function.prefix, "prefix"), (function.prologue, "prologue")] {
-            if data.is_some() {
-                self.lose(word, Some(Code::LostSymbolProperty));
-            }
-        }
+        function.gc.iter().for_each(|gc| self.set_string(Key::GarbageCollector, gc));
+        let personality = self.personality(function).filter(|_| has_body);
+        personality.into_iter().for_each(|it| self.set_symbol(Key::Personality, it));
+        let lost = [
+            (
+                Property::AddressSpace,
+                global.properties.address_space != cx.layout.program_address_space,
+            ),
+            (Property::Personality, function.personality.is_some() && personality.is_none()),
+            (Property::Prefix, function.prefix.is_some()),
+            (Property::Prologue, function.prologue.is_some()),
+            // The exporter writes it only on a definition.
+            (Property::Section, global.properties.section.is_some() && !has_body),
+        ];
+        lost.into_iter().filter(|it| it.1).for_each(|it| self.lose(Lost::Property(it.0)));
         self.take_function_attachments(has_body);
-        self.put_attributes_clause();
+        let location = cx.meta.location_of_function(id).map_or(Location::None, Location::Alias);
+        self.ops.push(Op { regions, location, ..Op::new(&llvm::FUNC) })
     }
 
-    /// Writes the operation up to its name.
-    pub fn put_function_start(&mut self, global: &Global<'_>, convention: CallingConv) {
-        put!(self, "  llvm.func ");
-        if self.linkage(global) != Linkage::External {
-            put!(self, self.linkage(global).mlir(), " ");
-        }
-        self.put_visibility(global);
-        self.put_unnamed_addr(global);
-        self.put_calling_conv(convention, "function");
-        put!(self, self.global);
-    }
-
-    pub fn put_attributes_clause(&mut self) {
-        if !self.dict.is_empty() {
-            put!(self, " attributes");
-            self.put_dict();
-        }
-    }
-
-    /// The personality of the function in hand, if it is a function that the exporter can name.
-    pub fn personality(&self) -> Option<GlobalId> {
-        let personality = self.module.globals[self.global].function()?.personality?;
-        self.module
-            .as_global(Value::Const(personality))
+    /// The personality, if it is a function that the exporter can name.
+    fn personality(&self, function: &Function<'_>) -> Option<GlobalId> {
+        (self.module.as_global(Value::Const(function.personality?)))
             .filter(|&global| self.module.globals[global].function().is_some())
             .filter(|_| self.cx.layout.program_address_space == 0)
     }
 
-    /// Writes `(%a: i32 {llvm.noundef}, ...) -> i32`.
-    pub fn put_signature(&mut self, ty: TypeId, attributes: &AttrList, has_body: bool) {
-        let Some(signature) = self.module.types.signature(ty) else { return };
-        put!(self, "(");
-        self.put_each(signature.params.iter().enumerate(), |w, (index, &param)| {
-            if has_body {
-                put!(w, Value::Arg(index as u32), ": ");
-            }
-            put!(w, param);
-            w.put_declared_attributes(attributes.param(index), param, "parameter");
-            if has_body && w.cx.stock && w.cx.options.conventions.locations {
-                put!(w, " loc(unknown)");
-            }
-        });
-        if signature.variadic {
-            put!(self, if signature.params.is_empty() { "..." } else { ", ..." });
+    fn take_signature(&mut self, function_type: TypeId, attributes: &AttrList) {
+        let Some(signature) = self.module.types.signature(function_type) else { return };
+        self.ops.set(Key::FunctionType, Attr::Type(ty(function_type)));
+        let mut dicts = SmallVec::<[Attr; 8]>::new();
+        for (index, &param) in signature.params.iter().enumerate() {
+            let site = Site::Parameter(self.global, index as u32);
+            dicts.push(self.take_declared(attributes.param(index), param, site));
         }
-        put!(self, ")");
-        if signature.result != TypeId::VOID {
-            let bracketed = !self.cx.attributes.on_value(attributes.result).text.is_empty();
-            put!(self, if bracketed { " -> (" } else { " -> " }, signature.result);
-            self.put_declared_attributes(attributes.result, signature.result, "result");
-            put!(self, if bracketed { ")" } else { "" });
-        } else {
-            self.lose_attribute_set(attributes.result, "result", AttrSetId::EMPTY);
+        self.set_dicts(Key::ArgAttrs, &dicts);
+        let site = Site::Result(self.global);
+        if signature.result == TypeId::VOID {
+            return self.lose_attribute_set(attributes.result, site);
         }
+        let dict = self.take_declared(attributes.result, signature.result, site);
+        self.set_dicts(Key::ResAttrs, &[dict]);
     }
 
     /// On a function, though not on a call, MLIR takes some attributes only on a pointer, and no
     /// `alignstack` on a result.
-    fn put_declared_attributes(&mut self, set: AttrSetId, ty: TypeId, on: &'static str) {
-        let (cx, sets) = (self.cx, &self.module.attributes);
-        let is_pointer = matches!(self.module.types[ty], Type::Ptr(_));
+    fn take_declared(&mut self, set: AttrSetId, of: TypeId, site: Site) -> Attr {
+        let (cx, attributes) = (self.cx, &self.module.attributes[set]);
+        let is_pointer = matches!(self.module.types[of], Type::Ptr(_));
         let is_rejected = |kind: AttrKind| match kind {
             AttrKind::Align | AttrKind::NoFree | AttrKind::WriteOnly => !is_pointer,
             AttrKind::AlignStack => {
-                on == "result" || !is_pointer && !cx.has(Feature::StackAlignedValues)
+                matches!(site, Site::Result(_))
+                    || !is_pointer && !cx.has(Feature::StackAlignedValues)
             }
             _ => false,
         };
-        if !sets[set]
+        if !attributes
             .iter()
-            .any(|attribute| matches!(attribute, Attribute::Known(kind, _) if is_rejected(*kind)))
+            .any(|it| matches!(it, Attribute::Known(kind, _) if is_rejected(*kind)))
         {
-            return self.put_value_attributes(set, on, AttrSetId::EMPTY);
+            return self.take_dict(set, site);
         }
-        let spelled = spell_value_attrs(cx.module, cx.options, &cx.types, &sets[set], is_rejected);
-        self.put_spelled_attributes(set, &spelled, on, AttrSetId::EMPTY);
+        let made = value_attrs(&mut self.ops.pool, cx.module, cx.release, attributes, is_rejected);
+        self.lose_attributes(set, made.lost, site);
+        made.dict
     }
 
     fn take_function_attachments(&mut self, has_body: bool) {
         let module = self.module;
-        // It is in the function's location, and `meta` answers for it.
+        // It is in the function's location, and `metadata` answers for it.
         self.left.keep(MdKind::Dbg);
         if let Some([kind, count, imports @ ..]) =
             self.left.attachment(MdKind::Prof).and_then(|value| module.metadata.tuple(value))
             && module.md_text(*kind) == Some(b"function_entry_count")
             && let Some(count) = module.md_int(*count).filter(|_| has_body)
         {
-            self.dict.entry("function_entry_count", |out| {
-                append!(out, count as i64, self.cx.i64_suffix())
-            });
+            self.ops.set(Key::EntryCount, Attr::I64(count as i64));
             self.left.keep(MdKind::Prof);
             if !imports.is_empty() {
-                self.lose("!prof imports", None);
+                self.lose(Lost::Property(Property::ImportedFunctions));
             }
         }
         let mut written = Vec::new();
-        for attachment in
-            self.left.attachments().iter().filter(|_| self.cx.has(Feature::KernelMetadata))
-        {
+        for attachment in self.left.attachments {
             if let AttachmentKind::Custom(name) = attachment.kind
-                && let name = &*module.texts[name]
                 && !written.contains(&name)
-                && self.take_kernel_attachment(name, attachment.value).is_some()
+                && let Some((key, value)) =
+                    self.kernel_attachment(&module.texts[name], attachment.value)
             {
+                self.ops.set(key, value);
                 written.push(name);
             }
         }
-        self.count_leftovers_except(&written);
+        self.lose_leftovers_except(&written);
     }
 
-    /// Takes one of the attachments that OpenCL puts on a kernel.
-    fn take_kernel_attachment(&mut self, name: &[u8], value: MdValue) -> Option<()> {
-        let module = self.module;
-        let operands = module.metadata.tuple(value)?;
+    /// The property for one of the attachments that OpenCL puts on a kernel, which has its name.
+    fn kernel_attachment(&mut self, name: &[u8], value: MdValue) -> Option<(Key, Attr)> {
+        let (module, pool) = (self.module, &mut self.ops.pool);
+        let keys =
+            [Key::SubGroupSize, Key::VecTypeHint, Key::WorkGroupSize, Key::WorkGroupSizeHint];
+        let key = keys.into_iter().find(|key| key.name().as_bytes() == name)?;
+        let operands =
+            module.metadata.tuple(value).filter(|_| llvm::FUNC.has(key, self.cx.release))?;
         let number = |operand: &MdValue| i32::try_from(module.md_int(*operand)?).ok();
-        match (name, operands) {
-            (b"intel_reqd_sub_group_size", [size]) => {
-                let size = number(size)?;
-                self.dict.entry("intel_reqd_sub_group_size", |out| append!(out, size, " : i32"));
+        let value = match (key, operands) {
+            (Key::SubGroupSize, [size]) => Attr::i32(number(size)?),
+            (Key::VecTypeHint, [MdValue::Const(sample), signed]) => {
+                let hint = Some(module.constants[*sample].ty);
+                let hint =
+                    hint.filter(|&hint| !is_lacking(&module.types, hint, self.cx.options))?;
+                let signed = (number(signed)? != 0).then_some(Attr::Bool(true));
+                pool.node(&nodes::VEC_TYPE_HINT, [Attr::Type(ty(hint))].into_iter().chain(signed))
             }
-            (b"vec_type_hint", [MdValue::Const(sample), signed]) => {
-                let ty = module.constants[*sample].ty;
-                let hint = self.cx.types.lacking(ty).is_none().then(|| self.cx.types.get(ty))?;
-                let rest = if number(signed)? == 0 { ">" } else { ", is_signed = true>" };
-                self.dict.entry("vec_type_hint", |out| {
-                    append!(out, "#llvm.vec_type_hint<hint = ", hint, rest)
-                });
-            }
-            (_, [_, ..]) => {
-                let key = WORK_GROUP_SIZES.into_iter().find(|key| key.as_bytes() == name)?;
+            (Key::WorkGroupSize | Key::WorkGroupSizeHint, [_, ..]) => {
                 let sizes = operands.iter().map(number).collect::<Option<Vec<i32>>>()?;
-                self.dict.entry(key, |out| push_i32_array(out, &sizes));
+                pool.ints(op::TypeId::I32, sizes.into_iter().map(i64::from))
             }
             _ => return None,
-        }
-        Some(())
+        };
+        Some((key, value))
     }
 }

@@ -1,242 +1,211 @@
-//! Global variables, and the properties that all globals share.
+//! Global variables, aliases and ifuncs, and the properties that all globals share.
 
 use super::attributes::passthrough_list;
-use super::dense::push_attribute;
+use super::dense::attribute;
 use super::leftovers::Leftovers;
-use super::writer::{Writer, put};
-use crate::diag::Code;
-use crate::emit::text::{Quoted, append, push_symbol};
-use crate::ir::{
-    AttrSetId, ConstId, ConstKind, Global, GlobalId, Properties, Type, Value, Variable,
-};
-use crate::vocabulary::release::Feature;
-use crate::vocabulary::{Flags, Linkage, MdKind, ThreadLocal, Visibility};
+use super::types::ty;
+use super::writer::Writer;
+use crate::diag::{Lost, Site};
+use crate::ir::{ConstId, Global, GlobalId, Properties, Run, Type, Value, Variable};
+use crate::mlir::dialect::{Key, Row, llvm, nodes};
+use crate::mlir::op::{Attr, Location, Name, Op, OpId};
+use crate::vocabulary::{DllStorage, Flags, Linkage, MdKind, Property, ThreadLocal, Visibility};
 
 /// An entry of `llvm.global_ctors` or `llvm.global_dtors`: priority, function and data.
 type Structor = (i32, GlobalId, Option<GlobalId>);
 
 impl<'c> Writer<'c> {
-    pub fn variable(
-        &mut self,
-        global: &'c Global<'c>,
-        variable: &'c Variable<'c>,
-        out: &mut Vec<u8>,
-    ) {
-        self.left = Leftovers::new("global", global.offset, Flags::empty(), &global.attachments);
-        let initializer = variable.initializer.filter(|_| !self.cx.left_out[self.global]);
-        if let Some((word, entries)) = self.structor_list(global, initializer) {
-            self.put_structors(word, &entries);
-            self.count_leftovers();
-            return append!(out, &self.text[..], "\n");
+    pub fn variable(&mut self, global: &'c Global<'c>, variable: &'c Variable<'c>) -> OpId {
+        self.begin(global);
+        if let Some(list) = self.structor_list(global, variable.initializer) {
+            return list;
         }
-        if self.cx.unknown_target(global.value_type).is_some() {
-            self.refuse("a global of this target type");
+        let (cx, row) = (self.cx, &llvm::GLOBAL);
+        let value = variable.initializer.and_then(|value| attribute(&mut self.ops.pool, cx, value));
+        let regions = self.initializer(variable.initializer.filter(|_| value.is_none()));
+        value.into_iter().for_each(|value| self.ops.set(Key::Value, value));
+        self.ops.set(Key::GlobalType, Attr::Type(ty(global.value_type)));
+        self.set_unit(Key::Constant, variable.constant);
+        if global.properties.address_space != 0 || cx.stock {
+            self.ops.set(Key::AddrSpace, Attr::i32(global.properties.address_space as i32));
         }
-        self.put_variable_start(global, variable.constant);
-        let is_attribute =
-            initializer.is_some_and(|value| push_attribute(&mut self.text, self.cx, value));
-        put!(self, ")");
-        self.put_comdat(global);
-        self.take_variable_properties(global, variable);
-        self.put_dict();
-        // The type of a string goes without saying.
-        if !initializer
-            .is_some_and(|value| matches!(self.module.constants[value].kind, ConstKind::Bytes(_)))
-        {
-            put!(self, " : ", global.value_type);
-        }
-        self.finish_global(initializer.filter(|_| !is_attribute), out);
-    }
-
-    /// Writes the operation up to the bracket that opens its value.
-    pub fn put_variable_start(&mut self, global: &Global<'_>, constant: bool) {
-        put!(self, "  llvm.mlir.global ");
-        self.put_symbol_keywords(global);
-        put!(self, if constant { "constant " } else { "" }, self.global, "(");
-        if global.properties.address_space != 0 || self.cx.stock {
-            self.dict
-                .entry("addr_space", |out| append!(out, global.properties.address_space, " : i32"));
-        }
-    }
-
-    fn take_variable_properties(&mut self, global: &'c Global<'c>, variable: &'c Variable<'c>) {
-        let (cx, id) = (self.cx, self.global);
+        self.take_symbol(global, row);
         self.take_placement(global);
-        self.take_linking(global);
-        if variable.externally_initialized && cx.has(Feature::ExternallyInitialized) {
-            self.dict.unit("externally_initialized");
+        if row.has(Key::ExternallyInitialized, cx.release) {
+            self.set_unit(Key::ExternallyInitialized, variable.externally_initialized);
         } else if variable.externally_initialized {
-            self.lose("externally_initialized", Some(Code::LostSymbolProperty));
+            self.lose(Lost::Property(Property::ExternallyInitialized));
         }
         if variable.code_model.is_some() {
-            self.lose("code_model", Some(Code::LostSymbolProperty));
+            self.lose(Lost::Property(Property::CodeModel));
         }
-        for sanitizer in &variable.sanitizers {
-            self.lose(sanitizer.ll(), Some(Code::LostSymbolProperty));
-        }
-        if cx.has(Feature::VariableAttributes) {
-            let mut lost = Vec::new();
-            let set = self.module.attributes[variable.attributes].iter().enumerate();
-            if let Some(list) =
-                passthrough_list(set, cx.options.mlir_version, |position| lost.push(position))
-            {
-                self.dict.entry("target_specific_attrs", |out| append!(out, &list[..]));
-            }
-            self.lose_attributes(variable.attributes, lost, "global", AttrSetId::EMPTY);
+        variable.sanitizers.iter().for_each(|&sanitizer| self.lose(Lost::Sanitizer(sanitizer)));
+        if row.has(Key::TargetAttrs, cx.release) {
+            let (set, mut lost) = (self.module.attributes[variable.attributes].iter(), Vec::new());
+            let list = passthrough_list(&mut self.ops.pool, set.enumerate(), cx.release, &mut lost);
+            list.into_iter().for_each(|list| self.ops.set(Key::TargetAttrs, list));
+            self.lose_attributes(variable.attributes, lost, self.left.site);
         } else {
-            self.lose_attribute_set(variable.attributes, "global", AttrSetId::EMPTY);
+            self.lose_attribute_set(variable.attributes, self.left.site);
         }
-        let key = if cx.has(Feature::ManyGlobalExpressions) { "dbg_exprs" } else { "dbg_expr" };
-        self.dict.try_entry(key, |out| cx.meta.global_expressions(out, id));
-        // `meta` answers for those that it does not write.
+        self.take_debug_expressions();
+        self.end(Op { regions, ..Op::new(row) })
+    }
+
+    pub fn alias(&mut self, global: &'c Global<'c>, aliasee: ConstId) -> OpId {
+        self.begin(global);
+        let regions = self.initializer(Some(aliasee));
+        self.take_symbol(global, &llvm::ALIAS);
+        self.ops.set(Key::AliasType, Attr::Type(ty(global.value_type)));
+        self.end(Op { regions, ..Op::new(&llvm::ALIAS) })
+    }
+
+    pub fn ifunc(&mut self, global: &'c Global<'c>, resolver: ConstId) -> OpId {
+        self.begin(global);
+        self.take_symbol(global, &llvm::IFUNC);
+        self.ops.set(Key::IFuncType, Attr::Type(ty(global.value_type)));
+        self.ops.set(Key::ResolverType, Attr::Type(ty(self.module.constants[resolver].ty)));
+        match self.module.as_global(Value::Const(resolver)) {
+            Some(symbol) => self.set_symbol(Key::Resolver, symbol),
+            None => self.refuse("an `ifunc` whose resolver is not a symbol"),
+        }
+        if global.properties.address_space != 0 {
+            self.ops.set(Key::AddressSpace, Attr::i32(global.properties.address_space as i32));
+        }
+        self.end(Op::new(&llvm::IFUNC))
+    }
+
+    fn begin(&mut self, global: &'c Global<'c>) {
+        self.left = Leftovers::new(Site::Global(self.global), Flags::empty(), &global.attachments);
+    }
+
+    fn end(&mut self, op: Op) -> OpId {
+        self.lose_leftovers();
+        let location = match self.cx.meta.declaration_of(self.global) {
+            Some((file, line)) => Location::Line(self.ops.pool.text(file), line),
+            None => self.no_location(),
+        };
+        self.ops.push(Op { location, ..op })
+    }
+
+    /// The region that computes `value`; without one, it is empty.
+    fn initializer(&mut self, value: Option<ConstId>) -> Run {
+        let Some(value) = value else { return self.ops.one_region([]) };
+        let op = self.start(&llvm::RETURN, &[Value::Const(value)]);
+        let last = self.ops.push(Op { location: self.no_location(), ..op });
+        let block = self.ops.new_block(Name::Number(0));
+        self.ops.fill_block(block, self.prelude.drain(..).chain([last]));
+        self.ops.one_region([block])
+    }
+
+    fn take_debug_expressions(&mut self) {
+        let mut all = self.cx.meta.expressions_of(self.global).map(Attr::Alias).peekable();
+        match all.peek() {
+            Some(&only) if llvm::GLOBAL.has(Key::DbgExpr, self.cx.release) => {
+                self.ops.set(Key::DbgExpr, only)
+            }
+            Some(_) => {
+                let list = self.ops.pool.array(all);
+                self.ops.set(Key::DbgExprs, list);
+            }
+            None => {}
+        }
+        // `metadata` answers for those that it does not write.
         self.left.keep(MdKind::Dbg);
     }
 
-    /// Writes out the operation, with a region that computes `value` if there is one.
-    pub fn finish_global(&mut self, value: Option<ConstId>, out: &mut Vec<u8>) {
-        out.append(&mut self.text);
-        if let Some(value) = value {
-            put!(
-                self,
-                "    llvm.return ",
-                Value::Const(value),
-                " : ",
-                self.module.constants[value].ty
-            );
-            self.end_line(None);
-            append!(out, " {\n", &self.prelude[..], &self.text[..], "  }");
-        }
-        self.cx.meta.global_location(out, self.global);
-        out.push(b'\n');
-        self.count_leftovers();
-    }
-
-    /// The entries, if `global` is a list that the dialect's own operation can hold. The exporter
-    /// ignores that operation's data column, so a list with data stays an ordinary variable.
-    fn structor_list(
-        &self,
-        global: &Global<'_>,
-        initializer: Option<ConstId>,
-    ) -> Option<(&'static str, Vec<Structor>)> {
-        let module = self.module;
-        let word = match global.name.text()? {
-            b"llvm.global_ctors" => "ctors",
-            b"llvm.global_dtors" => "dtors",
+    /// The operation, if `global` is a list that the dialect's own can hold. The exporter ignores
+    /// that operation's data column, so a list with data stays an ordinary variable.
+    fn structor_list(&mut self, global: &Global<'_>, initializer: Option<ConstId>) -> Option<OpId> {
+        let (cx, module) = (self.cx, self.module);
+        let (row, key) = match global.name.text()? {
+            b"llvm.global_ctors" => (&llvm::CTORS, Key::Ctors),
+            b"llvm.global_dtors" => (&llvm::DTORS, Key::Dtors),
             _ => return None,
         };
+        let has_data = row.has(Key::Data, cx.release);
         let entry = |&entry: &ConstId| {
             let &[priority, function, data] = module.constants[entry].parts() else { return None };
-            let function = module
-                .as_global(Value::Const(function))
-                .filter(|&id| module.globals[id].body().is_some() && !self.cx.left_out[id])?;
-            let named = module
-                .as_global(Value::Const(data))
-                .filter(|_| self.cx.stock && self.cx.has(Feature::ConstructorData));
+            let function = module.as_global(Value::Const(function));
+            let function = function.filter(|&id| module.globals[id].body().is_some())?;
+            let named = module.as_global(Value::Const(data)).filter(|_| cx.stock && has_data);
             let priority = module.constants[priority].as_int()? as i32;
             (named.is_some() || module.constants[data].is_zero())
                 .then_some((priority, function, named))
         };
-        let entries = module.constants[initializer?]
-            .parts()
-            .iter()
-            .map(entry)
-            .collect::<Option<Vec<Structor>>>()?;
+        let entries = module.constants[initializer?].parts().iter().map(entry);
+        let entries = entries.collect::<Option<Vec<Structor>>>()?;
         let complete = matches!(module.types[global.value_type], Type::Array { len, .. } if len == entries.len() as u64);
-        let address_space = self.cx.layout.global_address_space;
+        let address_space = cx.layout.global_address_space;
         let plain = global.properties
             == Properties { linkage: Linkage::Appending, address_space, ..Properties::default() };
-        (complete && plain && (self.cx.stock || !entries.is_empty())).then_some((word, entries))
-    }
-
-    fn put_structors(&mut self, word: &str, entries: &[Structor]) {
-        let has_data = self.cx.has(Feature::ConstructorData);
-        put!(self, "  llvm.mlir.global_", word, if has_data { " " } else { " {" }, word, " = [");
-        self.put_each(entries, |w, &(_, function, _)| put!(w, function));
-        put!(self, "], priorities = [");
-        self.put_each(entries, |w, &(priority, _, _)| put!(w, priority, " : i32"));
-        if !has_data {
-            return put!(self, "]}");
+        if !complete || !plain || entries.is_empty() && !cx.stock {
+            return None;
         }
-        put!(self, "], data = [");
-        self.put_each(entries, |w, &(_, _, data)| match data {
-            Some(data) => put!(w, data),
-            None => put!(w, "#llvm.zero"),
-        });
-        put!(self, "]");
-    }
-
-    /// A definition that is left out becomes an external declaration.
-    pub fn linkage(&self, global: &Global<'_>) -> Linkage {
-        let linkage = global.properties.linkage;
-        if self.cx.left_out[self.global] && linkage != Linkage::ExternWeak {
-            Linkage::External
-        } else {
-            linkage
+        let mut column = |key, cell: fn(&mut Self, Structor) -> Attr| {
+            let cells: Vec<Attr> = entries.iter().map(|&entry| cell(self, entry)).collect();
+            let cells = self.ops.pool.array(cells);
+            self.ops.set(key, cells);
+        };
+        column(key, |w, (_, function, _)| w.symbol(function));
+        column(Key::Priorities, |_, (priority, ..)| Attr::i32(priority));
+        if has_data {
+            column(Key::Data, |w, (.., data)| {
+                data.map_or(Attr::Node(&nodes::ZERO, Run::default()), |data| w.symbol(data))
+            });
         }
+        self.lose_leftovers();
+        Some(self.ops.push(Op::new(row)))
     }
 
-    pub fn put_symbol_keywords(&mut self, global: &Global<'_>) {
-        put!(self, self.linkage(global).mlir(), " ");
-        self.put_visibility(global);
-        if let Some(model) = global.properties.thread_local {
-            if self.cx.has(Feature::ThreadLocalFirst) {
-                put!(self, "thread_local ");
-            } else {
-                self.dict.unit("thread_local_");
+    /// Takes the name and what the linker is told, as far as `row` holds it.
+    pub fn take_symbol(&mut self, global: &Global<'_>, row: &Row) {
+        let (cx, properties) = (self.cx, &global.properties);
+        self.set_string(Key::SymName, &cx.symbols[self.global]);
+        if properties.linkage != Linkage::External || global.function().is_none() {
+            self.set_case(Key::Linkage, properties.linkage.mlir());
+        }
+        if properties.visibility != Visibility::Default {
+            self.set_case(Key::Visibility, properties.visibility.mlir());
+        }
+        properties
+            .unnamed_addr
+            .into_iter()
+            .for_each(|it| self.set_case(Key::UnnamedAddr, it.mlir()));
+        match properties.thread_local {
+            None => {}
+            Some(_) if !row.has(Key::ThreadLocal, cx.release) => {
+                self.lose(Lost::Property(Property::ThreadLocal));
             }
-            if model != ThreadLocal::GeneralDynamic {
-                self.lose(model.ll(), None);
+            Some(model) => {
+                self.ops.set(Key::ThreadLocal, Attr::Unit);
+                if model != ThreadLocal::GeneralDynamic {
+                    self.lose(Lost::TlsModel(model));
+                }
             }
         }
-        self.put_unnamed_addr(global);
-    }
-
-    pub fn put_visibility(&mut self, global: &Global<'_>) {
-        if global.properties.visibility != Visibility::Default {
-            put!(self, global.properties.visibility.mlir(), " ");
-        }
-    }
-
-    pub fn put_unnamed_addr(&mut self, global: &Global<'_>) {
-        if let Some(unnamed) = global.properties.unnamed_addr {
-            put!(self, unnamed.mlir(), " ");
-        }
-    }
-
-    pub fn put_comdat(&mut self, global: &Global<'_>) {
-        if let Some(comdat) = global.properties.comdat.filter(|_| !self.cx.left_out[self.global]) {
-            put!(self, " comdat(");
-            push_symbol(&mut self.text, &self.cx.comdat_table);
-            put!(self, "::");
-            push_symbol(&mut self.text, &self.module.comdats[comdat].name);
-            put!(self, ")");
-        }
-    }
-
-    /// Takes the alignment and the section.
-    pub fn take_placement(&mut self, global: &Global<'_>) {
-        if let Some(align) = global.properties.align {
-            self.take_alignment(align);
-        }
-        if let Some(section) = &global.properties.section {
-            self.dict.entry("section", |out| append!(out, Quoted(section)));
-        }
-    }
-
-    /// Takes `dso_local`, and counts the properties of linking that no operation has.
-    pub fn take_linking(&mut self, global: &Global<'_>) {
-        let properties = &global.properties;
         let is_hidden = properties.visibility != Visibility::Default
             && properties.linkage != Linkage::ExternWeak;
-        let implied = self.cx.stock && (properties.linkage.is_local() || is_hidden);
-        if properties.dso_local || implied {
-            self.dict.unit("dso_local");
-        }
-        if let Some(storage) = properties.dll_storage {
-            self.lose(storage.ll(), Some(Code::LostSymbolProperty));
+        let implied = cx.stock && (properties.linkage.is_local() || is_hidden);
+        self.set_unit(Key::DsoLocal, properties.dso_local || implied);
+        match properties.dll_storage {
+            Some(DllStorage::Import) => self.lose(Lost::Property(Property::DllImport)),
+            Some(DllStorage::Export) => self.lose(Lost::Property(Property::DllExport)),
+            None => {}
         }
         if properties.partition.is_some() {
-            self.lose("partition", Some(Code::LostSymbolProperty));
+            self.lose(Lost::Property(Property::Partition));
         }
+    }
+
+    /// Takes the comdat, the alignment and the section.
+    pub fn take_placement(&mut self, global: &'c Global<'c>) {
+        if let Some(comdat) = global.properties.comdat {
+            let table = self.ops.pool.text(&self.cx.comdat_table[..]);
+            let name = self.ops.pool.text(&*self.module.comdats[comdat].name);
+            self.ops.set(Key::Comdat, Attr::NestedSymbol(table, name));
+        }
+        global.properties.align.into_iter().for_each(|align| self.set_alignment(align));
+        global.properties.section.iter().for_each(|name| self.set_string(Key::Section, name));
     }
 }

@@ -3,206 +3,93 @@
 use smallvec::SmallVec;
 
 use super::leftovers::Leftovers;
-use super::writer::{TypeOf, Writer, put};
+use super::types::ty;
+use super::writer::Writer;
+use crate::diag::Site;
 use crate::ir::{BlockId, ConstKind, Inst, InstId, Op, Type, TypeId, Value, sign_extend};
-use crate::vocabulary::release::Feature;
-use crate::vocabulary::{BinaryOp, CastOp, Flags};
+use crate::mlir::dialect::{DYNAMIC_INDEX, FLOAT_PREDICATES, INT_PREDICATES, Key, llvm};
+use crate::mlir::op::{self, Attr, OpId};
+use crate::vocabulary::CastOp;
 
 /// The dialect keeps a constant `getelementptr` index in this many bits.
 const INLINE_INDEX_BITS: u32 = 29;
 
 impl<'c> Writer<'c> {
-    /// Writes the lines of one instruction of `block`, other than a phi or a debug record.
-    pub fn instruction(&mut self, block: BlockId, id: InstId, inst: &'c Inst) {
+    /// Converts one instruction of `block`, other than a phi or a debug record.
+    pub fn instruction(&mut self, block: BlockId, id: InstId, inst: &'c Inst) -> Option<OpId> {
         let operands = self.body.operands(inst);
         self.left =
-            Leftovers::new("instruction", inst.offset, inst.flags, self.body.attachments(inst));
-        match inst.op {
-            Op::Call(call) => self.call(block, id, inst, call),
-            op if op.is_terminator() => self.terminator(block, id, inst),
-            op => {
-                self.start_line(self.values.result(id));
-                match op {
-                    Op::Alloca { element, align } => {
-                        self.alloca(inst.ty, element, align, operands[0])
-                    }
-                    Op::Load(access) => self.load(inst.ty, access, operands[0]),
-                    Op::Store(access) => self.store(access, operands[0], operands[1]),
-                    Op::CmpXchg(access) => self.compare_exchange(access, operands),
-                    Op::AtomicRmw(access) => self.read_modify_write(access, operands),
-                    Op::Fence(access) => self.fence(access),
-                    Op::LandingPad => self.landing_pad(inst.ty, operands),
-                    Op::VaArg if self.cx.has(Feature::VaArg) && self.is_pointer(operands[0]) => {
-                        put!(
-                            self,
-                            "llvm.va_arg ",
-                            operands[0],
-                            " : (",
-                            TypeOf(operands[0]),
-                            ") -> ",
-                            inst.ty
-                        );
-                    }
-                    _ => self.pure_operation(op, inst.ty, operands),
+            Leftovers::new(Site::Inst(self.global, id), inst.flags, self.body.attachments(inst));
+        let op = match inst.op {
+            Op::Call(call) | Op::Invoke(call) => self.call(block, id, inst, call),
+            Op::Alloca { element, align } => Some(self.alloca(element, align, operands)),
+            Op::Load(access) => Some(self.access(&llvm::LOAD, access, operands)),
+            Op::Store(access) => Some(self.access(&llvm::STORE, access, operands)),
+            Op::CmpXchg(access) => Some(self.access(&llvm::CMPXCHG, access, operands)),
+            Op::AtomicRmw(access) => Some(self.access(&llvm::ATOMIC_RMW, access, operands)),
+            Op::Fence(access) => Some(self.fence(access)),
+            Op::LandingPad => Some(self.start(&llvm::LANDING_PAD, operands)),
+            Op::VaArg => Some(self.start(&llvm::VA_ARG, operands)),
+            op if op.is_terminator() => self.terminator(block, op, operands),
+            op => self.pure_operation(op, inst.ty, operands),
+        };
+        let op = op.map(|op| self.finish(op, self.result(id), self.location(inst.location)));
+        self.lose_leftovers();
+        op
+    }
+
+    /// Starts an operation that a constant expression could be too.
+    #[inline]
+    pub fn pure_operation(&mut self, op: Op, result: TypeId, operands: &[Value]) -> Option<op::Op> {
+        let (started, key, value) = match (op, operands) {
+            (Op::Binary(op), _) => return Some(self.start(llvm::binary(op), operands)),
+            (Op::Cast(op), _) => {
+                let started = self.start(llvm::cast(op), operands);
+                if op == CastOp::IntToPtr && matches!(self.module.types[result], Type::Ptr(_)) {
+                    self.take_dereferenceable(started.row);
                 }
-                self.end_line(inst.location);
+                return Some(started);
             }
-        }
-        self.count_leftovers();
-    }
-
-    fn is_pointer(&self, value: Value) -> bool {
-        let module = self.cx.module;
-        matches!(module.types[module.type_of(self.body, value)], Type::Ptr(_))
-    }
-
-    /// Writes, from its name to its types, an operation that a constant expression could be too.
-    pub fn pure_operation(&mut self, op: Op, ty: TypeId, operands: &[Value]) {
-        match (op, operands) {
-            (Op::Binary(op), &[left, right]) => self.binary(op, ty, left, right),
-            (Op::Cast(op), &[value]) => self.cast(op, ty, value),
+            (Op::FNeg, _) => return Some(self.start(&llvm::FNEG, operands)),
+            (Op::Freeze, _) => return Some(self.start(&llvm::FREEZE, operands)),
+            (Op::Select, _) => return Some(self.start(&llvm::SELECT, operands)),
+            (Op::ExtractElement, _) => return Some(self.start(&llvm::EXTRACT_ELEMENT, operands)),
+            (Op::InsertElement, _) => return Some(self.start(&llvm::INSERT_ELEMENT, operands)),
             (Op::Gep { element }, &[base, ref indices @ ..]) => {
-                self.element_pointer(ty, element, base, indices)
+                return Some(self.element_pointer(element, base, indices));
             }
-            (Op::ICmp(predicate), &[left, right]) => {
-                put!(
-                    self,
-                    "llvm.icmp \"",
-                    predicate.mlir(),
-                    "\" ",
-                    left,
-                    ", ",
-                    right,
-                    " : ",
-                    TypeOf(left)
-                );
+            (Op::ICmp(predicate), _) => {
+                let predicate = Attr::Case(&INT_PREDICATES, predicate as u32);
+                (self.start(&llvm::ICMP, operands), Key::IntPredicate, predicate)
             }
-            (Op::FCmp(predicate), &[left, right]) => {
-                put!(self, "llvm.fcmp \"", predicate.mlir(), "\" ", left, ", ", right);
-                self.put_fast_math();
-                put!(self, " : ", TypeOf(left));
-            }
-            (Op::FNeg, &[value]) => {
-                put!(self, "llvm.fneg ", value);
-                self.put_fast_math();
-                put!(self, " : ", ty);
-            }
-            (Op::Freeze, &[value]) => put!(self, "llvm.freeze ", value, " : ", ty),
-            (Op::Select, &[condition, if_true, if_false]) => {
-                put!(self, "llvm.select ", condition, ", ", if_true, ", ", if_false);
-                self.put_fast_math();
-                put!(self, " : ", TypeOf(condition), ", ", ty);
-            }
-            (Op::ExtractElement, &[vector, index]) => {
-                put!(
-                    self,
-                    "llvm.extractelement ",
-                    vector,
-                    "[",
-                    index,
-                    " : ",
-                    TypeOf(index),
-                    "] : ",
-                    TypeOf(vector)
-                );
-            }
-            (Op::InsertElement, &[vector, element, index]) => {
-                // Constants are made in the order of LLVM's operands.
-                let (vector, element) = (self.name_of(vector), self.name_of(element));
-                put!(
-                    self,
-                    "llvm.insertelement ",
-                    element,
-                    ", ",
-                    vector,
-                    "[",
-                    index,
-                    " : ",
-                    TypeOf(index),
-                    "] : ",
-                    ty
-                );
+            (Op::FCmp(predicate), _) => {
+                let predicate = Attr::Case(&FLOAT_PREDICATES, predicate as u32);
+                (self.start(&llvm::FCMP, operands), Key::FloatPredicate, predicate)
             }
             (Op::ShuffleVector, &[first, second, mask]) => {
-                put!(self, "llvm.shufflevector ", first, ", ", second, " ");
-                self.put_mask(ty, mask);
-                put!(self, " : ", TypeOf(first));
+                let started = self.start(&llvm::SHUFFLE_VECTOR, &[first, second]);
+                (started, Key::Mask, self.mask(result, mask))
             }
             (Op::ExtractValue, &[aggregate, ref position @ ..]) => {
-                put!(self, "llvm.extractvalue ", aggregate);
-                self.put_position(position, aggregate);
+                let started = self.start(&llvm::EXTRACT_VALUE, &[aggregate]);
+                (started, Key::Position, self.position(position))
             }
             (Op::InsertValue, &[aggregate, value, ref position @ ..]) => {
-                put!(self, "llvm.insertvalue ", value, ", ", aggregate);
-                self.put_position(position, aggregate);
+                // Constants are made in the order in which the text names them.
+                self.value(value);
+                let started = self.start(&llvm::INSERT_VALUE, &[aggregate, value]);
+                (started, Key::Position, self.position(position))
             }
-            _ => self.refuse(format!("`{}`", op.ll())),
-        }
+            _ => return self.refuse_instruction(op),
+        };
+        self.ops.set(key, value);
+        Some(started)
     }
 
-    fn put_fast_math(&mut self) {
-        self.take_fast_math();
-        self.put_dict();
-    }
-
-    /// Takes flags that the oldest release lacks.
-    fn take_newer_flags(&mut self, wanted: Flags) -> Flags {
-        self.left.take_flags(if self.cx.has(Feature::MoreIntegerFlags) {
-            wanted
-        } else {
-            Flags::empty()
-        })
-    }
-
-    /// Writes the one flag, such as `exact`, that goes before an operation's operands.
-    fn put_leading_flag(&mut self, wanted: Flags) {
-        let flag = self.take_newer_flags(wanted);
-        if !flag.is_empty() {
-            flag.words().for_each(|word| put!(self, word, " "));
-        }
-    }
-
-    fn put_overflow(&mut self, flags: Flags) {
-        match (flags.contains(Flags::NSW), flags.contains(Flags::NUW)) {
-            (true, true) => put!(self, " overflow<nsw, nuw>"),
-            (true, false) => put!(self, " overflow<nsw>"),
-            (false, true) => put!(self, " overflow<nuw>"),
-            (false, false) => {}
-        }
-    }
-
-    fn binary(&mut self, op: BinaryOp, ty: TypeId, left: Value, right: Value) {
-        put!(self, "llvm.", op.mlir(), " ");
-        self.put_leading_flag(Flags::EXACT | Flags::DISJOINT);
-        put!(self, left, ", ", right);
-        let overflow = self.left.take_flags(Flags::NSW | Flags::NUW);
-        self.put_overflow(overflow);
-        self.put_fast_math();
-        put!(self, " : ", ty);
-    }
-
-    fn cast(&mut self, mut op: CastOp, ty: TypeId, value: Value) {
-        let types = &self.module.types;
-        let is_vector = |ty| matches!(types[ty], Type::Vector { .. });
-        if op == CastOp::PtrToAddr {
-            // The same number; `ptrtoint` only lets the pointer escape as well.
-            self.lose(op.ll(), None);
-            op = CastOp::PtrToInt;
-        } else if op == CastOp::BitCast
-            && matches!(types[types.scalar(ty)], Type::Ptr(_))
-            && is_vector(ty) != is_vector(self.type_of(value))
-        {
-            self.refuse("`bitcast` between a pointer and a vector of one");
-        }
-        put!(self, "llvm.", op.mlir(), " ");
-        self.put_leading_flag(Flags::NNEG);
-        put!(self, value);
-        let overflow = self.take_newer_flags(Flags::NSW | Flags::NUW);
-        self.put_overflow(overflow);
-        if op == CastOp::IntToPtr && !is_vector(ty) {
-            self.put_dereferenceable();
-        }
-        put!(self, " : ", TypeOf(value), " to ", ty);
+    #[cold]
+    pub fn refuse_instruction(&mut self, op: Op) -> Option<op::Op> {
+        self.refuse(&format!("`{}`", op.ll()));
+        None
     }
 
     /// For each index, its value if it is written as a number rather than as an operand.
@@ -230,106 +117,41 @@ impl<'c> Writer<'c> {
         indices.iter().map(inline).collect()
     }
 
-    fn element_pointer(&mut self, ty: TypeId, element: TypeId, base: Value, indices: &[Value]) {
-        let wrap = if self.cx.has(Feature::GepWrapFlags) {
-            Flags::NUSW | Flags::NUW
-        } else {
-            Flags::empty()
-        };
-        let flags = self.left.take_flags(Flags::INBOUNDS | wrap);
-        let signed = if flags.contains(Flags::INBOUNDS) {
-            "inbounds"
-        } else if flags.contains(Flags::NUSW) {
-            "nusw"
-        } else {
-            ""
-        };
-        put!(self, "llvm.getelementptr ", signed);
-        match (signed, flags.contains(Flags::NUW)) {
-            ("", false) => {}
-            ("", true) => put!(self, "nuw "),
-            (_, false) => put!(self, " "),
-            (_, true) => put!(self, "|nuw "),
-        }
+    fn element_pointer(&mut self, element: TypeId, base: Value, indices: &[Value]) -> op::Op {
         let inline = self.inline_indices(element, indices);
+        let dynamic = indices.iter().zip(&inline).filter(|it| it.1.is_none()).map(|it| *it.0);
+        let operands = self.list([base].into_iter().chain(dynamic));
+        let numbers = inline.iter().map(|number| number.unwrap_or(DYNAMIC_INDEX));
         // MLIR wants at least one index.
-        put!(self, base, if indices.is_empty() { "[0" } else { "[" });
-        self.put_each(indices.iter().zip(&inline), |w, (&index, number)| match *number {
-            Some(number) => put!(w, number),
-            None => put!(w, index),
-        });
-        put!(self, "] : (", TypeOf(base));
-        let is_vector = |ty| self.module.types.scalar(ty) != ty;
-        let mut has_vector_operand = is_vector(self.type_of(base));
-        for (&index, _) in indices.iter().zip(&inline).filter(|(_, number)| number.is_none()) {
-            has_vector_operand |= is_vector(self.type_of(index));
-            put!(self, ", ", TypeOf(index));
-        }
-        if is_vector(ty) && !has_vector_operand {
-            self.refuse("`getelementptr` whose only vector is a field number");
-        }
-        put!(self, ") -> ", ty, ", ", element);
+        let numbers =
+            self.ops.pool.ints(op::TypeId::I32, numbers.chain(indices.is_empty().then_some(0)));
+        self.ops.set(Key::Indices, numbers);
+        self.ops.set(Key::ElemType, Attr::Type(ty(element)));
+        op::Op { operands, ..op::Op::new(&llvm::GEP) }
     }
 
-    fn put_position(&mut self, position: &[Value], aggregate: Value) {
-        put!(self, "[");
-        self.put_each(position, |w, &index| put!(w, w.module.as_int(index).unwrap_or(0)));
-        put!(self, "] : ", TypeOf(aggregate));
+    fn position(&mut self, position: &[Value]) -> Attr {
+        let numbers = position.iter().map(|&index| self.module.as_int(index).unwrap_or(0) as i64);
+        self.ops.pool.ints(op::TypeId::I64, numbers)
     }
 
-    /// Writes the mask of a shuffle whose result has type `ty`; -1 selects nothing.
-    fn put_mask(&mut self, ty: TypeId, mask: Value) {
+    /// The mask of a shuffle whose result has type `result`; -1 selects nothing.
+    fn mask(&mut self, result: TypeId, mask: Value) -> Attr {
         let constants = &self.module.constants;
-        let lane = |element| constants[element].as_int().map_or(-1, |lane| lane as i64);
-        let scalable = matches!(self.module.types[ty], Type::Vector { scalable: true, .. });
+        let lane = |&element| constants[element].as_int().map_or(-1, |lane| lane as i64);
         match mask.as_const().map(|mask| &constants[mask].kind) {
-            Some(ConstKind::Aggregate(elements)) => {
-                put!(self, "[");
-                self.put_each(elements, |w, &element| put!(w, lane(element)));
-                put!(self, "]");
+            Some(ConstKind::Aggregate(lanes)) => {
+                self.ops.pool.ints(op::TypeId::I32, lanes.iter().map(lane))
             }
-            Some(ConstKind::Splat(element)) => self.put_uniform_mask(ty, lane(*element)),
-            Some(ConstKind::Zero) => self.put_uniform_mask(ty, 0),
-            _ if scalable => self.refuse("a scalable `shufflevector` with an undefined mask"),
-            _ => self.put_uniform_mask(ty, -1),
+            Some(ConstKind::Splat(element)) => self.uniform_mask(result, lane(element)),
+            Some(ConstKind::Zero) => self.uniform_mask(result, 0),
+            _ => self.uniform_mask(result, -1),
         }
     }
 
-    pub fn put_uniform_mask(&mut self, ty: TypeId, lane: i64) {
-        /// A mask is spelled lane by lane, however short the input's `zeroinitializer` is.
-        const MOST_LANES: u32 = 1 << 16;
-        let Type::Vector { len: len @ ..=MOST_LANES, .. } = self.module.types[ty] else {
-            return self.refuse(format!("a uniform shuffle of more than {MOST_LANES} lanes"));
-        };
-        put!(self, "[");
-        self.put_each(0..len, |w, _| put!(w, lane));
-        put!(self, "]");
-    }
-
-    fn landing_pad(&mut self, ty: TypeId, clauses: &[Value]) {
-        put!(self, "llvm.landingpad");
-        if !self.left.take_flags(Flags::CLEANUP).is_empty() {
-            put!(self, " cleanup");
-        }
-        for &clause in clauses {
-            let is_filter = matches!(self.module.types[self.type_of(clause)], Type::Array { .. });
-            let aliases =
-                self.module.as_global(clause).into_iter().flat_map(|id| self.cx.alias_chain(id));
-            let written =
-                aliases.map_while(|id| self.cx.replaced_alias(id)).last().or(clause.as_const());
-            let kind = written.map(|clause| &self.module.constants[clause].kind);
-            if !is_filter && !matches!(kind, Some(ConstKind::Global(_) | ConstKind::Zero)) {
-                self.refuse("a `catch` clause that is neither a global nor null");
-            }
-            put!(
-                self,
-                if is_filter { " (filter " } else { " (catch " },
-                clause,
-                " : ",
-                TypeOf(clause),
-                ")"
-            );
-        }
-        put!(self, " : ", ty);
+    /// A mask is spelled lane by lane; `legalize` has refused one that would be too long.
+    pub fn uniform_mask(&mut self, result: TypeId, lane: i64) -> Attr {
+        let len = self.module.types.vector_shape(result).map_or(0, |(len, _)| len);
+        self.ops.pool.ints(op::TypeId::I32, (0..len).map(|_| lane))
     }
 }

@@ -3,87 +3,108 @@
 use indexmap::IndexMap;
 
 use super::context::Context;
-use crate::emit::text::{Quoted, append};
+use crate::mlir::dialect::{discardable, nodes};
+use crate::mlir::op::{Attr, Ops, Pool, Type, TypeId};
+use crate::vocabulary::FloatKind;
 use crate::vocabulary::release::Feature;
 
 /// What LLVM assumes where the string is silent, as far as `dlti` can say it.
 const DEFAULTS: &str = "e-p:64:64:64-i1:8-i8:8-i16:16-i32:32-i64:32:64-f16:16-f64:64-f128:128";
 
-/// Appends the module's attributes for its layout, each with a leading comma.
-pub fn push_attributes(out: &mut Vec<u8>, cx: &Context<'_>) {
+/// What an entry is about.
+#[derive(PartialEq, Eq, Hash)]
+enum Topic {
+    Type(Type<'static>),
+    Named(&'static str),
+}
+
+/// Gives the module's operation the attributes for its layout.
+pub fn annotate<'c>(ops: &mut Ops<'c>, cx: &Context<'c>) {
     let layout = cx.module.data_layout.as_deref().filter(|layout| !layout.is_empty());
-    if layout.is_none() && !cx.stock {
-        return;
+    if layout.is_some() || cx.stock {
+        let text = str::from_utf8(layout.unwrap_or_default()).unwrap_or_default();
+        let spec = specification(&mut ops.pool, cx, text);
+        ops.annotate(discardable::DL_SPEC, spec);
     }
-    let text = str::from_utf8(layout.unwrap_or_default()).unwrap_or_default();
-    // A later specification overrides an earlier one, and types come before named keys.
-    let mut entries: IndexMap<String, String> =
-        text.split('-').filter_map(|spec| entry(cx, spec)).collect();
-    for (key, value) in DEFAULTS.split('-').filter_map(|spec| entry(cx, spec)) {
-        entries.entry(key).or_insert(value);
-    }
-    entries.sort_by_cached_key(|key, _| key.starts_with('"'));
-    let spell = |(key, value): (&String, &String)| match cx.has(Feature::ShortLayoutEntries) {
-        true => format!("{key} = {value}"),
-        false => format!("#dlti.dl_entry<{key}, {value}>"),
-    };
-    let entries: Vec<String> = entries.iter().map(spell).collect();
-    append!(out, ", dlti.dl_spec = #dlti.dl_spec<", entries.join(", ").as_str(), ">");
     if let Some(layout) = layout {
-        append!(out, ", llvm.data_layout = ", Quoted(layout));
+        let layout = ops.pool.string(layout);
+        ops.annotate(discardable::DATA_LAYOUT, layout);
     }
 }
 
-/// The key and value for one specification, such as `i64:64`; `None` if `dlti` has none.
-fn entry(cx: &Context<'_>, spec: &str) -> Option<(String, String)> {
+fn specification<'c>(pool: &mut Pool<'c>, cx: &Context<'c>, text: &'c str) -> Attr {
+    // A later specification overrides an earlier one, and types come before named keys.
+    let mut entries: IndexMap<Topic, Attr> =
+        text.split('-').filter_map(|spec| entry(pool, cx, spec)).collect();
+    for (topic, value) in DEFAULTS.split('-').filter_map(|spec| entry(pool, cx, spec)) {
+        entries.entry(topic).or_insert(value);
+    }
+    entries.sort_by_cached_key(|topic, _| matches!(topic, Topic::Named(_)));
+    let row = if cx.has(Feature::ShortLayoutEntries) {
+        &nodes::SHORT_LAYOUT_ENTRY
+    } else {
+        &nodes::LAYOUT_ENTRY
+    };
+    let entries = entries.into_iter().map(|(topic, value)| {
+        let key = match topic {
+            Topic::Type(ty) => Attr::Type(pool.new_type(&cx.tables, ty)),
+            Topic::Named(name) => pool.string(name.as_bytes()),
+        };
+        pool.node(row, [key, value])
+    });
+    let entries: Vec<Attr> = entries.collect();
+    pool.node(&nodes::LAYOUT, entries)
+}
+
+/// The entry for one specification, such as `i64:64`; `None` if `dlti` has none.
+fn entry<'c>(pool: &mut Pool<'c>, cx: &Context<'c>, spec: &'c str) -> Option<(Topic, Attr)> {
     let (letters, rest) =
         spec.split_at(spec.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(spec.len()));
-    let named = |name: &str, value: String| Some((format!("\"dlti.{name}\""), value));
+    let named = |name, value| Some((Topic::Named(name), value));
     let newer = cx.has(Feature::MoreLayoutEntries);
     if letters == "m" && newer {
         let mode = rest.strip_prefix(':').filter(|mode| mode.chars().all(char::is_alphabetic))?;
-        return named("mangling_mode", format!("\"{mode}\""));
+        return named("dlti.mangling_mode", pool.string(mode.as_bytes()));
     }
     let number = |field: &str| if field.is_empty() { Some(0) } else { field.parse().ok() };
     let numbers = rest.split(':').map(number).collect::<Option<Vec<u32>>>()?;
-    match (letters, &numbers[..]) {
-        ("e", _) => named("endianness", "\"little\"".into()),
-        ("E", _) => named("endianness", "\"big\"".into()),
-        ("p", &[space, size, abi, ref more @ ..]) => {
-            let key = if space == 0 { "!llvm.ptr".into() } else { format!("!llvm.ptr<{space}>") };
-            let (preferred, index) = (more.first().unwrap_or(&abi), more.get(1).unwrap_or(&size));
-            Some((key, dense(&[size, abi, *preferred, *index])))
+    let (ty, sizes) = match (letters, &numbers[..]) {
+        ("e", _) => return named("dlti.endianness", pool.string(&b"little"[..])),
+        ("E", _) => return named("dlti.endianness", pool.string(&b"big"[..])),
+        ("S", &[bits @ (1..)]) => {
+            return named("dlti.stack_alignment", Attr::Int(bits.into(), TypeId::I64));
         }
-        ("i", &[width, abi, ref more @ ..])
-        | ("f", &[width @ (16 | 32 | 64 | 80 | 128), abi, ref more @ ..]) => {
-            Some((format!("{letters}{width}"), dense(&[abi, *more.first().unwrap_or(&abi)])))
+        ("A" | "G" | "P", &[space @ (1..)]) => {
+            let space = Attr::Int(space.into(), pool.new_type(&cx.tables, Type::Unsigned(64)));
+            return match letters {
+                "A" => named("dlti.alloca_memory_space", space),
+                "G" => named("dlti.global_memory_space", space),
+                _ => named("dlti.program_memory_space", space),
+            };
         }
-        ("S", &[bits @ (1..)]) => named("stack_alignment", format!("{bits} : i64")),
-        ("A", &[space @ (1..)]) => named("alloca_memory_space", format!("{space} : ui64")),
-        ("G", &[space @ (1..)]) => named("global_memory_space", format!("{space} : ui64")),
-        ("P", &[space @ (1..)]) => named("program_memory_space", format!("{space} : ui64")),
         ("n", widths) if newer => {
-            named("legal_int_widths", format!("array<i32: {}>", joined(widths)))
+            return named(
+                "dlti.legal_int_widths",
+                pool.ints(TypeId::I32, widths.iter().map(|&it| it.into())),
+            );
         }
         ("Fi" | "Fn", &[bits]) if newer => {
-            let dependent = letters == "Fn";
-            named(
-                "function_pointer_alignment",
-                format!(
-                    "#dlti.function_pointer_alignment<{bits}, function_dependent = {dependent}>"
-                ),
-            )
+            let values = [Attr::U64(bits.into()), Attr::Bool(letters == "Fn")];
+            return named(
+                "dlti.function_pointer_alignment",
+                pool.node(&nodes::FUNCTION_POINTER_ALIGNMENT, values),
+            );
         }
-        _ => None,
-    }
-}
-
-fn joined(numbers: &[u32]) -> String {
-    numbers.iter().map(u32::to_string).collect::<Vec<String>>().join(", ")
-}
-
-fn dense(numbers: &[u32]) -> String {
-    let uniform = numbers.iter().all(|&number| number == numbers[0]);
-    let elements = if uniform { numbers[0].to_string() } else { format!("[{}]", joined(numbers)) };
-    format!("dense<{elements}> : vector<{}xi64>", numbers.len())
+        ("p", &[space, size, abi, ref more @ ..]) => {
+            let (preferred, index) = (more.first().unwrap_or(&abi), more.get(1).unwrap_or(&size));
+            (Type::Ptr(space), vec![size, abi, *preferred, *index])
+        }
+        ("i" | "f", &[width, abi, ref more @ ..]) => {
+            let float = || FloatKind::from_mlir(format!("f{width}").as_bytes()).map(Type::Float);
+            let ty = if letters == "i" { Type::Int(width) } else { float()? };
+            (ty, vec![abi, *more.first().unwrap_or(&abi)])
+        }
+        _ => return None,
+    };
+    Some((Topic::Type(ty), pool.vector(TypeId::I64, sizes.into_iter().map(u128::from))))
 }

@@ -1,187 +1,124 @@
-//! Counts what a conversion did not take.
+//! Records as lost what a conversion did not take.
 //!
 //! A construct starts with all its flags and attachments left over. Code that writes one takes it,
 //! and the rest go to the ledger, so a flag or kind that nobody handles cannot vanish unseen.
 
 use super::writer::Writer;
-use crate::diag::Code;
-use crate::ir::{
-    Attachment, AttachmentKind, AttrSetId, Attribute, MdValue, Offset, find_attachment,
-};
-use crate::vocabulary::{AttrKind, Flags, MdKind};
+use crate::diag::{Lost, Site};
+use crate::ir::{Attachment, AttachmentKind, AttrSetId, MdValue, TextId, find_attachment};
+use crate::vocabulary::{Flags, MdKind};
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Leftovers<'c> {
-    /// Where the construct stands in the input.
-    pub offset: Offset,
-    /// What the ledger calls it.
-    on: &'static str,
-    flags: Flags,
-    attachments: &'c [Attachment],
-    /// A bit for each [`MdKind`] that has been written.
-    kept: u64,
+    pub site: Site,
+    pub flags: Flags,
+    pub attachments: &'c [Attachment],
+    /// A bit for each [`MdKind`] that is there and has not been written, and [`CUSTOM`].
+    kinds: u64,
 }
 
-const _: () = assert!(MdKind::ALL.len() <= 64);
+/// Stands for all attachments of kinds that LLVM does not define.
+const CUSTOM: u64 = 1 << 63;
+const _: () = assert!(MdKind::ALL.len() < 64);
+
+impl Default for Leftovers<'_> {
+    fn default() -> Self {
+        Self::new(Site::Module, Flags::empty(), &[])
+    }
+}
 
 impl<'c> Leftovers<'c> {
     #[inline]
-    pub fn new(
-        on: &'static str,
-        offset: Offset,
-        flags: Flags,
-        attachments: &'c [Attachment],
-    ) -> Self {
-        Self { offset, on, flags, attachments, kept: 0 }
-    }
-
-    /// Takes those of `wanted` that are set; the caller must write them.
-    #[inline]
-    pub fn take_flags(&mut self, wanted: Flags) -> Flags {
-        let taken = self.flags & wanted;
-        self.flags -= wanted;
-        taken
+    pub fn new(site: Site, flags: Flags, attachments: &'c [Attachment]) -> Self {
+        let kinds = attachments.iter().fold(0, |kinds, attachment| match attachment.kind {
+            AttachmentKind::Known(kind) => kinds | 1 << kind as u32,
+            AttachmentKind::Custom(_) => kinds | CUSTOM,
+        });
+        Self { site, flags, attachments, kinds }
     }
 
     #[inline]
-    pub fn has_attachments(&self) -> bool {
-        !self.attachments.is_empty()
+    pub fn is_empty(&self) -> bool {
+        self.flags.is_empty() && self.kinds == 0
     }
 
-    pub fn attachments(&self) -> &'c [Attachment] {
-        self.attachments
+    /// Takes `flag` if it is set; the caller must then write it.
+    #[inline]
+    pub fn take_flag(&mut self, flag: Flags) -> bool {
+        let is_set = self.flags.contains(flag);
+        self.flags -= flag;
+        is_set
+    }
+
+    #[inline]
+    fn has(&self, kind: MdKind) -> bool {
+        self.kinds & 1 << kind as u32 != 0
     }
 
     /// Looks at an attachment without taking it.
     #[inline]
     pub fn attachment(&self, kind: MdKind) -> Option<MdValue> {
-        find_attachment(self.attachments, kind)
+        self.has(kind).then(|| find_attachment(self.attachments, kind))?
     }
 
     /// Says that the attachment of this kind has been written.
     #[inline]
     pub fn keep(&mut self, kind: MdKind) {
-        self.kept |= 1 << kind as u32;
+        self.kinds &= !(1 << kind as u32);
     }
 
     /// Takes an attachment whose presence is all that it says.
     #[inline]
     pub fn take_mark(&mut self, kind: MdKind) -> bool {
+        let is_there = self.has(kind);
         self.keep(kind);
-        self.attachment(kind).is_some()
+        is_there
     }
 }
 
 impl Writer<'_> {
-    /// Counts the flags and attachments that are left over.
+    /// Loses the flags and attachments that are left over.
     #[inline]
-    pub fn count_leftovers(&mut self) {
-        if !self.left.flags.is_empty() || self.left.has_attachments() {
-            self.count_leftovers_except(&[]);
+    pub fn lose_leftovers(&mut self) {
+        if !self.left.is_empty() {
+            self.lose_leftovers_except(&[]);
         }
     }
 
     /// `written` names the attachments, of kinds that LLVM does not define, that were written.
-    pub fn count_leftovers_except(&mut self, written: &[&[u8]]) {
-        let Leftovers { flags, attachments, kept, .. } = self.left;
-        for word in flags.words() {
-            self.lose(word, (word == "swifterror").then_some(Code::LostAttribute));
+    pub fn lose_leftovers_except(&mut self, written: &[TextId]) {
+        let left = self.left;
+        for &(flag, _) in Flags::WORDS.iter().filter(|(flag, _)| left.flags.contains(*flag)) {
+            self.lose(Lost::Flag(flag));
         }
-        for attachment in attachments {
-            let (name, code) = match attachment.kind {
-                AttachmentKind::Known(kind) if kept & 1 << kind as u32 != 0 => continue,
-                AttachmentKind::Known(kind) => (kind.ll().as_bytes(), attachment_code(kind)),
-                AttachmentKind::Custom(name) if written.contains(&&*self.module.texts[name]) => {
-                    continue;
-                }
-                AttachmentKind::Custom(name) => (&*self.module.texts[name], None),
-            };
-            let mut spelling = smallvec::SmallVec::<[u8; 32]>::from_slice(b"!");
-            spelling.extend_from_slice(name);
-            self.lose(spelling, code);
+        for attachment in left.attachments {
+            match attachment.kind {
+                AttachmentKind::Known(kind) if !left.has(kind) => {}
+                AttachmentKind::Custom(name) if written.contains(&name) => {}
+                kind => self.lose(Lost::Attachment(kind)),
+            }
         }
     }
 
-    /// Counts a loss on the construct in hand: a warning if it has a code, or else a hint.
-    pub fn lose(&mut self, what: impl AsRef<[u8]>, code: Option<Code>) {
-        self.findings.ledger.add(what.as_ref(), self.left.on, code, 1, self.left.offset);
+    /// Loses a part of the construct in hand.
+    pub fn lose(&mut self, lost: Lost) {
+        self.findings.ledger.lose_at(self.module, lost, self.left.site);
     }
 
-    /// Counts the attributes at these positions of `set`. One that `callee` has too still holds.
+    /// Loses the attributes at these positions of `set`.
     #[inline]
     pub fn lose_attributes(
         &mut self,
         set: AttrSetId,
-        positions: impl IntoIterator<Item = usize>,
-        on: &'static str,
-        callee: AttrSetId,
+        at: impl IntoIterator<Item = usize>,
+        site: Site,
     ) {
-        let sets = &self.module.attributes;
-        for position in positions {
-            let attribute = &sets[set][position];
-            let matters = changes_behaviour(attribute) && !sets[callee].contains(attribute);
-            self.findings.ledger.add(
-                attribute.name(),
-                on,
-                matters.then_some(Code::LostAttribute),
-                1,
-                self.left.offset,
-            );
+        for position in at {
+            self.findings.ledger.lose_at(self.module, Lost::Attribute(set, position as u32), site);
         }
     }
 
-    /// Counts a whole set.
-    pub fn lose_attribute_set(&mut self, set: AttrSetId, on: &'static str, callee: AttrSetId) {
-        self.lose_attributes(set, 0..self.module.attributes[set].len(), on, callee);
-    }
-}
-
-/// Code generation or linking acts on these, where the others only guide optimization.
-fn attachment_code(kind: MdKind) -> Option<Code> {
-    use MdKind::*;
-    match kind {
-        Dbg => Some(Code::LostDebugInfo),
-        Type | KcfiType | FuncSanitize | AbsoluteSymbol | Associated | Exclude | ImplicitRef
-        | Pcsections | PreserveAccessIndex | CoroOutsideFrame => Some(Code::LostMetadata),
-        _ => None,
-    }
-}
-
-fn changes_behaviour(attribute: &Attribute<'_>) -> bool {
-    use AttrKind::*;
-    match attribute {
-        Attribute::Known(kind, _) => matches!(
-            kind,
-            ByRef
-                | ByVal
-                | InAlloca
-                | InReg
-                | Nest
-                | NoExt
-                | Preallocated
-                | SExt
-                | StructRet
-                | ZExt
-                | AlignStack
-                | SwiftAsync
-                | SwiftError
-                | SwiftSelf
-                | Convergent
-                | NoBuiltin
-                | NoCfCheck
-                | NoDuplicate
-                | ReturnsTwice
-                | StrictFP
-                | SanitizeAllocToken
-                | SanitizeRealtime
-                | SanitizeRealtimeBlocking
-                | SanitizeType
-        ),
-        Attribute::Custom(key, _) => {
-            const PREFIXES: &str = "aarch64_ cmse_ gc-leaf-function guard_nocf no-builtin \
-                                    no_callee_saved no_caller_saved statepoint- trap-func-name";
-            PREFIXES.split(' ').any(|prefix| key.starts_with(prefix.as_bytes()))
-                || key.ends_with(b"-section")
-        }
+    pub fn lose_attribute_set(&mut self, set: AttrSetId, site: Site) {
+        self.lose_attributes(set, 0..self.module.attributes[set].len(), site);
     }
 }

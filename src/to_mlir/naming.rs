@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use rustc_hash::FxHashSet;
 
 use crate::ir::{Arena, ConstId, ConstKind, GlobalId, GlobalKind, Module, Text};
-use crate::vocabulary::dialect::{COMDAT_TABLE, IFUNC_SLOT, MODULE_ASM_HOLDER, NAMELESS_GLOBAL};
+use crate::vocabulary::dialect::{COMDAT_TABLE, NAMELESS_GLOBAL};
 
 /// Each global's name in MLIR, without `@` or quotes.
 pub fn symbol_names<'m>(module: &'m Module<'_>) -> Arena<GlobalId, Text<'m>> {
@@ -50,26 +50,13 @@ fn variables_by_first_mention(module: &Module<'_>) -> Vec<GlobalId> {
     order
 }
 
-/// The names of the input that could clash with those of the symbols that the output adds.
-pub struct TakenNames<'m>(FxHashSet<&'m [u8]>);
-
-impl<'m> TakenNames<'m> {
-    pub fn new(module: &'m Module<'_>) -> Self {
-        let stems = [COMDAT_TABLE, IFUNC_SLOT, MODULE_ASM_HOLDER];
-        let names = module.globals.items.iter().filter_map(|global| global.name.text());
-        Self(
-            names
-                .filter(|name| stems.iter().any(|stem| name.starts_with(stem.as_bytes())))
-                .collect(),
-        )
+/// The symbol that holds the comdats, with underscores added until no global has that name.
+pub fn comdat_table(module: &Module<'_>) -> Vec<u8> {
+    let mut name = COMDAT_TABLE.as_bytes().to_vec();
+    let names = module.globals.items.iter().filter_map(|global| global.name.text());
+    let taken: FxHashSet<&[u8]> = names.filter(|other| other.starts_with(&name)).collect();
+    while taken.contains(&name[..]) {
+        name.push(b'_');
     }
-
-    /// `wanted`, with underscores added until no global of the input has that name.
-    pub fn unused(&self, wanted: String) -> Vec<u8> {
-        let mut name = wanted.into_bytes();
-        while self.0.contains(&name[..]) {
-            name.push(b'_');
-        }
-        name
-    }
+    name
 }

@@ -1,81 +1,114 @@
-//! Spells every type once, and gives aliases to those that are named or long.
+//! The dialect's type for each of LLVM's. Both have the same index.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
-use crate::emit::text::{Quoted, append, push_separated, push_start};
-use crate::ir::{Arena, Entity, Fields, Module, Op, Run, StructId, Symbol, Type, TypeId, Types};
+use crate::ir::{Arena, Entity, Module, Op, Text, Type, TypeId, Types};
+use crate::mlir::op::{self, Type as Dialect};
 use crate::options::Options;
 use crate::vocabulary::FloatKind;
 use crate::vocabulary::release::Feature;
 
-/// A longer type gets an alias, which keeps the output linear however types nest or repeat.
-const LONGEST_INLINE: usize = 64;
-/// `mlir-translate` spells everything out; past this length that is exponential, not useful.
-const LONGEST_INLINE_STOCK: usize = 16 << 10;
-const LONGEST_ALIAS: usize = 40;
-/// Marks a type as begun, so that even a struct that holds itself comes to an end.
-const UNFINISHED: &[u8] = b"!llvm.struct<()>";
-
-pub struct TypeTable {
-    /// Each is a stretch of `text`.
-    spellings: Arena<TypeId, Run>,
-    text: Vec<u8>,
-    /// For a type that is or holds one that the release lacks, what that is.
-    lacking: Arena<TypeId, Option<&'static str>>,
-    /// The lines that define the aliases.
-    pub aliases: Vec<u8>,
+#[inline]
+pub fn ty(id: TypeId) -> op::TypeId {
+    op::TypeId::new(id.index())
 }
 
-impl TypeTable {
-    pub fn new(module: &Module<'_>, options: &Options) -> Self {
-        let count = module.types.table.len();
-        let mut builder = Builder {
-            types: &module.types,
-            options,
-            table: Self {
-                spellings: Arena::filled(Run::default(), count),
-                text: UNFINISHED.to_vec(),
-                lacking: Arena::filled(None, count),
-                aliases: Vec::new(),
-            },
-            alias_names: FxHashSet::default(),
-            struct_names: module
-                .types
-                .structs
-                .items
-                .iter()
-                .filter_map(|named| named.name.text())
-                .collect(),
-            nameless: FxHashMap::default(),
-            next_nameless: 0,
-        };
-        if module.types.structs.items.iter().any(|named| named.name.text().is_none()) {
-            in_order_of_use(module, |ty| builder.spell_with_parts(ty));
+pub fn table<'m>(module: &'m Module<'_>, options: &Options) -> op::Types<'m> {
+    let types = &module.types;
+    let order = parts_first(module);
+    let taken: FxHashSet<&[u8]> =
+        types.structs.items.iter().filter_map(|it| it.name.text()).collect();
+    // The empty name, then `.1`, `.2` and so on, as in `mlir-translate`.
+    let fresh =
+        (0u32..).map(|number| if number == 0 { String::new() } else { format!(".{number}") });
+    let mut fresh = fresh.map(String::into_bytes).filter(|name| !taken.contains(&name[..]));
+    let mut table = Arena::filled(Dialect::Void, types.table.len());
+    for &id in &order {
+        table[ty(id)] = convert(types, id, options, || fresh.next().unwrap_or_default().into());
+    }
+    op::Types { table, order: order.into_iter().map(ty).collect() }
+}
+
+fn convert<'m>(
+    types: &'m Types<'_>,
+    id: TypeId,
+    options: &Options,
+    fresh_name: impl FnOnce() -> Text<'m>,
+) -> Dialect<'m> {
+    let list = |ids: &[TypeId]| ids.iter().copied().map(ty).collect();
+    match types[id] {
+        // `legalize` has refused whatever uses such a type, but an unused alias may still name it.
+        _ if is_lacking(types, id, options) => Dialect::Int(8),
+        Type::Void => Dialect::Void,
+        Type::Label => Dialect::Label,
+        Type::Metadata => Dialect::Metadata,
+        Type::Token => Dialect::Token,
+        Type::X86Amx => Dialect::X86Amx,
+        Type::Int(bits) | Type::Byte(bits) => Dialect::Int(bits),
+        Type::Float(kind) => Dialect::Float(kind),
+        Type::Ptr(space) => Dialect::Ptr(space),
+        Type::Array { len, element } => Dialect::Array { len, element: ty(element) },
+        Type::Vector { len, scalable, element } => {
+            Dialect::Vector { len, scalable, element: ty(element) }
         }
-        (0..count).for_each(|index| builder.spell_with_parts(TypeId::new(index)));
-        builder.table
+        Type::Struct(ref fields) => {
+            Dialect::Struct { name: None, fields: Some(list(&fields.types)), packed: fields.packed }
+        }
+        Type::Named(named) => {
+            let (name, fields) = (types.structs[named].name.text(), types.fields(id));
+            let as_literal = options.conventions.structs_as_literals && fields.is_some();
+            Dialect::Struct {
+                name: Some(name.map_or_else(fresh_name, Text::from)).filter(|_| !as_literal),
+                fields: fields.map(|fields| list(&fields.types)),
+                packed: fields.is_some_and(|fields| fields.packed),
+            }
+        }
+        Type::Function(ref signature) => Dialect::Function {
+            result: ty(signature.result),
+            params: list(&signature.params),
+            variadic: signature.variadic,
+        },
+        Type::Target(ref target) => Dialect::Target {
+            name: Text::from(&*target.name),
+            types: list(&target.types),
+            integers: target.integers.clone(),
+        },
     }
+}
 
-    #[inline]
-    pub fn get(&self, ty: TypeId) -> &[u8] {
-        &self.text[self.spellings[ty].range()]
+pub fn is_lacking(types: &Types<'_>, id: TypeId, options: &Options) -> bool {
+    let has = |feature| options.mlir_version.has(feature);
+    match types[id] {
+        Type::X86Amx => !has(Feature::X86Amx),
+        Type::Vector { element, .. } => match types[element] {
+            Type::Float(FloatKind::PpcFp128) => has(Feature::BuiltinVectors),
+            ref other => matches!(other, Type::Target(_)),
+        },
+        _ => false,
     }
+}
 
-    #[inline]
-    pub fn push(&self, out: &mut Vec<u8>, ty: TypeId) {
-        let Run { first, len } = self.spellings[ty];
-        push_start::<32>(out, &self.text[first as usize..], len as usize);
+/// Every type, each after its parts. Uses a work list, since named structs chain to any depth.
+fn parts_first(module: &Module<'_>) -> Vec<TypeId> {
+    let types = &module.types;
+    let mut seen: Arena<TypeId, bool> = Arena::filled(false, types.table.len());
+    let (mut order, mut pending) = (Vec::with_capacity(seen.len()), Vec::new());
+    let mut visit = |root: TypeId| {
+        pending.push((root, false));
+        while let Some((id, parts_done)) = pending.pop() {
+            if parts_done {
+                order.push(id);
+            } else if !std::mem::replace(&mut seen[id], true) {
+                pending.push((id, true));
+                pending.extend(parts(types, id).rev().map(|part| (part, false)));
+            }
+        }
+    };
+    if types.structs.items.iter().any(|named| named.name.text().is_none()) {
+        in_order_of_use(module, &mut visit);
     }
-
-    #[inline]
-    pub fn lacking(&self, ty: TypeId) -> Option<&'static str> {
-        self.lacking[ty]
-    }
-
-    /// Inside another of the dialect's types, the dialect's prefix is left out.
-    fn nested(&self, ty: TypeId) -> &[u8] {
-        self.get(ty).strip_prefix(b"!llvm.").unwrap_or(self.get(ty))
-    }
+    (0..types.table.len()).map(TypeId::new).for_each(visit);
+    order
 }
 
 /// Visits types as `mlir-translate` meets them, so that nameless structs get the same names.
@@ -94,7 +127,7 @@ fn in_order_of_use(module: &Module<'_>, mut visit: impl FnMut(TypeId)) {
 }
 
 /// The types that `ty` is made of.
-pub fn parts<'t>(types: &'t Types<'_>, ty: TypeId) -> impl DoubleEndedIterator<Item = TypeId> + 't {
+fn parts<'t>(types: &'t Types<'_>, ty: TypeId) -> impl DoubleEndedIterator<Item = TypeId> + 't {
     let (first, rest): (Option<TypeId>, &[TypeId]) = match &types[ty] {
         Type::Array { element, .. } | Type::Vector { element, .. } => (Some(*element), &[]),
         Type::Function(signature) => (Some(signature.result), &signature.params),
@@ -104,180 +137,15 @@ pub fn parts<'t>(types: &'t Types<'_>, ty: TypeId) -> impl DoubleEndedIterator<I
     first.into_iter().chain(rest.iter().copied())
 }
 
-struct Builder<'b> {
-    types: &'b Types<'b>,
-    options: &'b Options,
-    table: TypeTable,
-    alias_names: FxHashSet<Vec<u8>>,
-    struct_names: FxHashSet<&'b [u8]>,
-    nameless: FxHashMap<StructId, Vec<u8>>,
-    next_nameless: u32,
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-impl Builder<'_> {
-    /// Uses a work list, since named structs chain to any depth.
-    fn spell_with_parts(&mut self, root: TypeId) {
-        if self.table.spellings[root].len > 0 {
-            return;
-        }
-        let mut pending = vec![(root, false)];
-        while let Some((ty, parts_done)) = pending.pop() {
-            if parts_done {
-                self.spell(ty);
-            } else if self.table.spellings[ty].len == 0 {
-                self.table.spellings[ty] = Run::between(0, UNFINISHED.len());
-                pending.push((ty, true));
-                pending.extend(parts(self.types, ty).rev().map(|part| (part, false)));
-            }
-        }
-    }
-
-    fn spell(&mut self, ty: TypeId) {
-        let conventions = self.options.conventions;
-        if let Type::Named(id) = self.types[ty]
-            && self.types.structs[id].name.text().is_none()
-        {
-            let name = self.fresh_struct_name();
-            self.nameless.insert(id, name);
-        }
-        let mut text = Vec::new();
-        let lacking = self.lacking(ty);
-        match lacking {
-            // Only an unused alias can show this: whatever uses the type is refused.
-            Some(_) => append!(&mut text, "i8"),
-            None => self.push_definition(&mut text, ty),
-        }
-        let wants_alias = match self.types[ty] {
-            _ if conventions.stock => text.len() > LONGEST_INLINE_STOCK,
-            Type::Named(_) => true,
-            _ => text.len() > LONGEST_INLINE,
-        };
-        if wants_alias {
-            let alias = self.fresh_alias(ty);
-            append!(&mut self.table.aliases, &alias[..], " = ", &text[..], "\n");
-            text = alias;
-        }
-        self.table.spellings[ty] = Run::append(&mut self.table.text, text);
-        self.table.lacking[ty] =
-            lacking.or_else(|| parts(self.types, ty).find_map(|part| self.table.lacking[part]));
-    }
-
-    fn lacking(&self, ty: TypeId) -> Option<&'static str> {
-        let has = |feature| self.options.mlir_version.has(feature);
-        match self.types[ty] {
-            Type::X86Amx if !has(Feature::X86Amx) => Some("the type `x86_amx`"),
-            Type::Vector { element, .. } => match self.types[element] {
-                Type::Target(_) => Some("a vector of a target type"),
-                Type::Float(FloatKind::PpcFp128) if has(Feature::BuiltinVectors) => {
-                    Some("a vector of `ppc_fp128`")
-                }
-                _ => None,
-            },
-            _ => None,
-        }
-    }
-
-    /// The empty name, then `.1`, `.2` and so on, as in `mlir-translate`.
-    fn fresh_struct_name(&mut self) -> Vec<u8> {
-        loop {
-            let name = match self.next_nameless {
-                0 => Vec::new(),
-                number => format!(".{number}").into_bytes(),
-            };
-            self.next_nameless += 1;
-            if !self.struct_names.contains(&name[..]) {
-                return name;
-            }
-        }
-    }
-
-    /// An alias cannot hold a dot, so it is the struct's name cut down to a word.
-    fn fresh_alias(&mut self, ty: TypeId) -> Vec<u8> {
-        let mut alias = b"!".to_vec();
-        if let Type::Named(id) = self.types[ty]
-            && let Symbol::Named(name) = &self.types.structs[id].name
-        {
-            let words =
-                name.split(|byte| !byte.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-            alias.extend(bstr::join("_", words).into_iter().take(LONGEST_ALIAS));
-        }
-        if !alias.get(1).is_some_and(u8::is_ascii_alphabetic) {
-            alias = b"!t".to_vec();
-            append!(&mut alias, ty.index());
-        }
-        if !self.alias_names.insert(alias.clone()) {
-            // No struct's own name gives two underscores in a row and then more.
-            append!(&mut alias, "__", ty.index());
-        }
-        alias
-    }
-
-    fn push_definition(&self, out: &mut Vec<u8>, ty: TypeId) {
-        let table = &self.table;
-        match &self.types[ty] {
-            Type::Void => append!(out, "!llvm.void"),
-            Type::Label => append!(out, "!llvm.label"),
-            Type::Metadata => append!(out, "!llvm.metadata"),
-            Type::Token => append!(out, "!llvm.token"),
-            Type::X86Amx => append!(out, "!llvm.x86_amx"),
-            Type::Int(bits) | Type::Byte(bits) => append!(out, "i", *bits),
-            Type::Float(kind) => append!(out, kind.mlir()),
-            Type::Ptr(0) => append!(out, "!llvm.ptr"),
-            Type::Ptr(space) => append!(out, "!llvm.ptr<", *space, ">"),
-            Type::Array { len, element } => {
-                append!(out, "!llvm.array<", *len, " x ", table.nested(*element), ">")
-            }
-            &Type::Vector { len, scalable, element } => {
-                self.push_vector(out, len, scalable, element)
-            }
-            Type::Struct(fields) => self.push_struct(out, None, Some(fields)),
-            Type::Named(id) => {
-                let named = &self.types.structs[*id];
-                let name = named.name.text().unwrap_or_else(|| &self.nameless[id]);
-                let as_literal =
-                    self.options.conventions.structs_as_literals && named.fields.is_some();
-                self.push_struct(out, (!as_literal).then_some(name), named.fields.as_ref());
-            }
-            Type::Function(signature) => {
-                append!(out, "!llvm.func<", table.nested(signature.result), " (");
-                let params = signature.params.iter().map(|&param| table.nested(param));
-                let dots = signature.variadic.then_some(&b"..."[..]);
-                push_separated(out, params.chain(dots), Vec::extend_from_slice);
-                append!(out, ")>");
-            }
-            Type::Target(target) => {
-                append!(out, "!llvm.target<", Quoted(&target.name));
-                target.types.iter().for_each(|&part| append!(out, ", ", table.get(part)));
-                target.integers.iter().for_each(|&number| append!(out, ", ", number));
-                append!(out, ">");
-            }
-        }
-    }
-
-    fn push_vector(&self, out: &mut Vec<u8>, len: u32, scalable: bool, element: TypeId) {
-        let builtin = match self.types[element] {
-            Type::Int(_) => true,
-            Type::Float(kind) => kind != FloatKind::PpcFp128,
-            _ => false,
-        };
-        if !builtin && !self.options.mlir_version.has(Feature::BuiltinVectors) {
-            let vscale = if scalable { "? x " } else { "" };
-            append!(out, "!llvm.vec<", vscale, len, " x ", self.table.nested(element), ">");
-        } else if scalable {
-            append!(out, "vector<[", len, "]x", self.table.get(element), ">");
-        } else {
-            append!(out, "vector<", len, "x", self.table.get(element), ">");
-        }
-    }
-
-    fn push_struct(&self, out: &mut Vec<u8>, name: Option<&[u8]>, fields: Option<&Fields>) {
-        append!(out, "!llvm.struct<");
-        if let Some(name) = name {
-            append!(out, Quoted(name), ", ");
-        }
-        let Some(fields) = fields else { return append!(out, "opaque>") };
-        append!(out, if fields.packed { "packed (" } else { "(" });
-        push_separated(out, &fields.types, |out, &field| append!(out, self.table.nested(field)));
-        append!(out, ")>");
+    #[test]
+    fn both_tables_have_the_fixed_types_in_the_same_places() {
+        use op::TypeId as To;
+        let from = [TypeId::VOID, TypeId::TOKEN, TypeId::PTR, TypeId::I1, TypeId::I32, TypeId::I64];
+        assert_eq!(from.map(ty), [To::VOID, To::TOKEN, To::PTR, To::I1, To::I32, To::I64]);
+        assert_eq!(ty(TypeId::DOUBLE), To::F64);
     }
 }

@@ -116,6 +116,8 @@ features! {
     ErrnoMemory = V21;
     AllMemoryLocations = V22;
     IFuncs = V22;
+    /// `llvm.coro.end` gives nothing; earlier, an `i1`.
+    VoidCoroEnd = V22;
     ModuleAsm = V22;
     /// `target_specific_attrs` on a global variable.
     VariableAttributes = V22;

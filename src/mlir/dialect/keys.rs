@@ -381,6 +381,11 @@ keys! {
 impl Key {
     pub const VSCALE_RANGE: Self = Self::function_attr("vscale_range");
 
+    /// The case with this keyword, of a property that is an enumeration.
+    pub fn case(self, word: &str) -> Option<Attr> {
+        if let Kind::Enum(cases) = self.kind() { cases.case(word) } else { None }
+    }
+
     /// The key of the row of [`FUNCTION_ATTRS`] that has this name, which one must.
     pub const fn function_attr(name: &str) -> Self {
         let mut index = 0;

@@ -7,7 +7,7 @@ use super::Step::{
 use super::{
     ATTRIBUTES, Absent, COLON, COMMA, CONVENTIONS, FAST_MATH, GEP_WRAP, Key as K, LINKAGES,
     ORDERINGS, OVERFLOW, Odd, RESULT, Row, Rule, Slot, Step, TAIL_KINDS, UNNAMED_ADDRS,
-    VISIBILITIES, WRAPPED_OVERFLOW, nodes, slot, text,
+    VISIBILITIES, WRAPPED_OVERFLOW, slot, text,
 };
 use crate::ir::Run;
 use crate::mlir::op::{Attr, TypeId};
@@ -63,7 +63,7 @@ const SEGMENTS: Slot = slot(K::Segments).derived(Absent::Segments);
 const CCONV: Slot = slot(K::CConv).or(Attr::Case(&CONVENTIONS, 0));
 const ORDERING: Slot = slot(K::Ordering).or(Attr::Case(&ORDERINGS, 0));
 const OLD_WRAPS: Slot = slot(K::WrappedOverflow).until(V19).or(Attr::Case(&WRAPPED_OVERFLOW, 0));
-const EXPRESSION: Slot = slot(K::LocationExpr).or(Attr::Node(&nodes::EMPTY_EXPRESSION, NONE));
+const EXPRESSION: Slot = slot(K::LocationExpr).or(Attr::Expression(NONE));
 const WRAPS: Slot = slot(K::Overflow).since(V20).or(Attr::Case(&OVERFLOW, 0));
 const LINKAGE: Slot = slot(K::Linkage).or(Attr::Case(&LINKAGES, 0));
 const VISIBILITY: Slot = slot(K::Visibility).or(Attr::Case(&VISIBILITIES, 0));

@@ -54,8 +54,6 @@ pub static MEMORY_EFFECTS: NodeRow = node(
         bare("targetMem1"),
     ],
 );
-/// An expression without operations, for the default of a property.
-pub static EMPTY_EXPRESSION: NodeRow = node("llvm.di_expression", &[whole("")]);
 
 pub static LAYOUT: NodeRow = node("dlti.dl_spec", &[whole("")]);
 pub static LAYOUT_ENTRY: NodeRow = node("dlti.dl_entry", &[whole("")]);

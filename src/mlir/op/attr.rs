@@ -21,6 +21,8 @@ pub enum Attr {
     Int(i64, TypeId),
     /// A size or count, whose type `i64` goes without saying.
     I64(i64),
+    /// A parameter of a dialect's attribute that has no sign.
+    U64(u64),
     /// The bits of a float or of a wider integer: a stretch of [`Pool::bits`], the lowest first.
     Bits(Run, TypeId),
     String(TextId),
@@ -43,6 +45,8 @@ pub enum Attr {
     Alias(Alias),
     /// Metadata that is spelled in place.
     Record(RecordId),
+    /// A `#llvm.di_expression` that is spelled in place: a stretch of [`Pool::ints`].
+    Expression(Run),
     /// One of [`Tables::shared`].
     Shared(SharedId),
 }
@@ -160,6 +164,10 @@ impl<'a> Pool<'a> {
 
     pub fn record(&mut self, record: Record<'a>) -> Attr {
         Attr::Record(self.records.push(record))
+    }
+
+    pub fn expression(&mut self, operations: &[u64]) -> Attr {
+        Attr::Expression(Run::append(&mut self.ints, operations.iter().map(|&it| it as i64)))
     }
 
     /// A vector of one dimension.

@@ -6,7 +6,7 @@
 mod attr;
 mod types;
 
-pub use attr::{Attr, Dense, DenseId, Entry, Pool, RecordId, Shared, SharedId, TextId};
+pub use attr::{Attr, Dense, Entry, Pool, Shared, SharedId, TextId};
 pub use types::{Type, TypeId, Types};
 
 use super::dialect::{Key, Row};
@@ -34,6 +34,8 @@ pub enum Name<'a> {
     Number(u32),
     /// `arg0`.
     Argument(u32),
+    /// The only result of an operation, which nothing uses and the text leaves unbound.
+    Unused,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

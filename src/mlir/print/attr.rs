@@ -7,6 +7,7 @@ use crate::emit::text::{
 };
 use crate::ir::Run;
 use crate::mlir::dialect::{Cases, Enum, Generic, NodeRow};
+use crate::mlir::metadata::{Record, Value};
 use crate::mlir::op::{Attr, Dense, Entry, Type, TypeId};
 
 /// Past this many elements MLIR prints their bytes in hexadecimal.
@@ -21,6 +22,7 @@ impl Speller<'_> {
             Attr::Int(value, TypeId::I1) => self.attr(Attr::Bool(value != 0)),
             Attr::I64(value) if !self.text.style.stock => push_int(self.out, value),
             Attr::I64(value) => self.attr(Attr::Int(value, TypeId::I64)),
+            Attr::U64(value) => push_int(self.out, value),
             Attr::Int(value, ty) => {
                 append!(self.out, value, " : ");
                 self.ty(ty);
@@ -72,6 +74,10 @@ impl Speller<'_> {
             }
             Attr::Alias(alias) => self.text.names.push(self.out, alias),
             Attr::Record(id) => self.text.names.push_record(self.out, &pool.records[id]),
+            Attr::Expression(run) => {
+                let operations = Vec::from_iter(pool.ints[run.range()].iter().map(|&it| it as u64));
+                self.text.names.push_record(self.out, &Record::of(Value::Expression(&operations)));
+            }
             Attr::Shared(id) => self.spelled(self.text.shared[id]),
         }
     }

@@ -21,7 +21,8 @@ use crate::vocabulary::release::MlirVersion;
 pub trait Printer: Sync {
     /// Appends the definitions of the types and attributes that the [`Tables`] hold.
     fn tables(&self, out: &mut Vec<u8>);
-    /// Appends what goes before the operations of `module`, whose region is not looked at.
+    /// Appends what goes before the operations of `module`, of whose region it only asks
+    /// whether that has a block.
     fn open(&self, ops: &Ops<'_>, module: OpId, out: &mut Vec<u8>);
     /// Appends an operation that stands directly in the module. May rename its values and blocks.
     fn operation(&self, ops: &mut Ops<'_>, root: OpId, out: &mut Vec<u8>);
@@ -160,7 +161,9 @@ fn number_in_order(ops: &mut Ops<'_>, op: OpId, next: &mut [u32; 2]) {
             for at in block.ops.range() {
                 let inner = ops.order[at];
                 for &result in &ops.lists[ops.ops[inner].results.range()] {
-                    ops.values[result].name = Name::Number(take(&mut next[1]));
+                    if ops.values[result].name != Name::Unused {
+                        ops.values[result].name = Name::Number(take(&mut next[1]));
+                    }
                 }
                 number_in_order(ops, inner, next);
             }
@@ -226,7 +229,8 @@ impl Lines<'_> {
 
     fn operation(&mut self, op: &Op) {
         self.indent(self.depth);
-        if op.results.len > 0 {
+        if op.results.len > 0 && self.ops.values[self.ops.list(op.results)[0]].name != Name::Unused
+        {
             self.values(self.ops.list(op.results));
             self.put(" = ");
         }
@@ -297,6 +301,7 @@ impl Lines<'_> {
             Name::Text(text) => append!(self.to.out, text),
             Name::Number(number) => append!(self.to.out, number),
             Name::Argument(index) => append!(self.to.out, "arg", index),
+            Name::Unused => {}
         }
     }
 

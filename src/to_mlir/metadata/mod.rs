@@ -10,7 +10,6 @@ mod location;
 mod loops;
 mod named;
 mod separator;
-mod spell;
 mod usage;
 
 use crate::diag::{Code, Ledger};
