@@ -41,8 +41,13 @@ FUZZ_TARGET ?= translate
 FUZZ_SECONDS ?= 900
 fuzz:
 	mkdir -p tests/fuzz/corpus/$(FUZZ_TARGET)
-	$(CARGO) fuzz run --fuzz-dir tests/fuzz --sanitizer none $(FUZZ_TARGET) \
-	    tests/fuzz/corpus/$(FUZZ_TARGET) fixtures -- -max_total_time=$(FUZZ_SECONDS) -timeout=10 -max_len=8192
+ifeq ($(FUZZ_TARGET),bitcode)
+	for file in $$(find fixtures -name '*.ll'); do \
+	    llvm-as-22 $$file -o tests/fuzz/corpus/bitcode/$$(echo $$file | tr / -).bc 2>/dev/null || true; \
+	done
+endif
+	$(CARGO) fuzz run --fuzz-dir tests/fuzz --sanitizer none $(FUZZ_TARGET) tests/fuzz/corpus/$(FUZZ_TARGET) \
+	    $(if $(filter bitcode,$(FUZZ_TARGET)),,fixtures) -- -max_total_time=$(FUZZ_SECONDS) -timeout=10 -max_len=8192
 
 install:
 	$(CARGO) install --locked --path .

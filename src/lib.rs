@@ -1,4 +1,4 @@
-//! Translates textual LLVM IR to MLIR's LLVM dialect, and back, without linking LLVM.
+//! Translates LLVM IR, as text or bitcode, to MLIR's LLVM dialect, and back, without linking LLVM.
 //!
 //! ```
 //! use ll2mlir::{Input, Options};
@@ -45,11 +45,11 @@ mod verify;
 mod vocabulary;
 
 pub use api::diff::{Diff, diff, diff_with};
-pub use api::{Error, Input, Output, export, export_with, round_trip, translate};
+pub use api::{Error, Input, Output, export, export_with, modules, round_trip, translate};
 pub use diag::Fate;
 pub use diag::baseline::Baseline;
 pub use diag::policy::{BadSetting, Rule};
-pub use diag::report::{Diagnostic, Difference, Loss, Position, Record, Report, Severity};
+pub use diag::report::{Diagnostic, Difference, Loss, Place, Position, Record, Report, Severity};
 pub use options::{DebugPlacement, Ignore, MlirVersion, Options, Pass, Unsupported};
 
 #[cfg(doctest)]

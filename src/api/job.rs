@@ -41,7 +41,7 @@ impl<'a> Job<'a> {
     pub fn read<'t>(&self, text: &'t [u8], findings: &mut Findings) -> Option<Module<'t>> {
         let mut module = match self.task {
             Task::Export => mlir::parse(text, findings)?,
-            _ => llvm::parse(text, findings)?,
+            _ => llvm::read(text, findings)?,
         };
         (self.lap)("parse");
         select::apply(&mut module, &self.options.functions, findings);
@@ -55,6 +55,7 @@ impl<'a> Job<'a> {
         intrinsic::upgrade(&mut module, release, findings);
         verify::verify(&mut module, findings);
         (self.lap)("verify");
+        llvm::bitcode::locate(&module, findings);
         (!findings.has_errors()).then_some(module)
     }
 
@@ -71,15 +72,22 @@ impl<'a> Job<'a> {
             if matches!(self.task, Task::Translate | Task::RoundTrip { .. }) {
                 legalize::apply(&mut module, self.options, &mut findings);
             }
-            self.finish(&module, out, &mut findings)?;
+            if !findings.has_errors() {
+                self.finish(&module, out, &mut findings)?;
+            }
             (self.lap)("convert");
+            llvm::bitcode::locate(&module, &mut findings);
             if self.is_last {
                 std::mem::forget(module);
             }
         }
         // A refused input has no output for anything to be missing from.
         if findings.problems.iter().any(|found| found.is_error && found.code != Code::RoundTrip) {
-            findings = Findings { problems: findings.problems, ..Findings::default() };
+            findings = Findings {
+                problems: findings.problems,
+                places: findings.places,
+                ..Findings::default()
+            };
         }
         Ok(findings)
     }

@@ -4,17 +4,20 @@ pub(crate) mod diff;
 pub(crate) mod job;
 pub(crate) mod threads;
 
+use std::borrow::Cow;
 use std::fmt;
 
 use crate::diag::report::{Report, Severity};
 use crate::diag::review::Review;
 use crate::diag::{Code, Findings, Problem, Source};
+use crate::llvm::bitcode::{self, Member};
 use crate::options::Options;
 use job::{Job, Task};
 
-/// The text of a module, with the name that diagnostics give it.
+/// The text or bitcode of a module, with the name that diagnostics give it.
 ///
-/// It may start with a UTF-8 or UTF-16 byte-order mark. Strings and comments may hold any bytes.
+/// Text may start with a UTF-8 or UTF-16 byte-order mark, and its strings and comments may hold any
+/// bytes. Bitcode is known by its first bytes, and may lie in an object file.
 #[derive(Clone, Copy, Debug)]
 pub struct Input<'a> {
     name: &'a str,
@@ -66,7 +69,8 @@ impl fmt::Display for Error {
         let Report { file, diagnostics, .. } = self.report();
         let mut errors = diagnostics.iter().filter(|found| found.severity == Severity::Error);
         if let Some(first) = errors.next() {
-            write!(f, "{file}:{}: {first}", first.position)?;
+            write!(f, "{}: {first}", first.position.in_file(file))?;
+            first.place.iter().try_for_each(|place| write!(f, " ({place})"))?;
         }
         match errors.count() {
             0 => Ok(()),
@@ -143,6 +147,35 @@ pub fn export_with(input: Input<'_>, options: &Options) -> Result<Output, Error>
 /// ```
 pub fn round_trip(input: Input<'_>, options: &Options) -> Result<Report, Error> {
     Ok(run(Task::RoundTrip { strict: false, exporter: None }, input, options)?.report)
+}
+
+/// Each module of an archive, or of any other input, with a name that tells it from the rest.
+///
+/// # Errors
+///
+/// If the input is an object or archive that is damaged or has no bitcode.
+///
+/// ```
+/// use ll2mlir::{Input, Options};
+///
+/// for (name, bytes) in ll2mlir::modules(Input::new("f.ll", "declare void @f()"))? {
+///     ll2mlir::translate(Input::new(&name, &bytes), &Options::default())?;
+/// }
+/// # Ok::<(), ll2mlir::Error>(())
+/// ```
+pub fn modules(input: Input<'_>) -> Result<impl Iterator<Item = (String, Cow<'_, [u8]>)>, Error> {
+    let Input { name, bytes } = input;
+    let members = if bitcode::is_binary(bytes) { bitcode::members(bytes) } else { Ok(Vec::new()) };
+    let members = members.map_err(|problem| {
+        let findings = Findings { places: Some(Default::default()), ..problem.into() };
+        Error::new(report(&input.source(), findings, &Options::default()))
+    })?;
+    let parts = bitcode::labelled(members);
+    let whole = parts.is_empty().then(|| (name.to_owned(), Cow::Borrowed(bytes)));
+    Ok(whole.into_iter().chain(parts.into_iter().map(move |(label, Member { ranges, .. })| {
+        let [own, strings] = ranges.map(|range| &bytes[range]);
+        (format!("{name}({label})"), [bitcode::MAGIC, own, strings].concat().into())
+    })))
 }
 
 /// Neither a want of threads nor a fault of ours takes the caller down.

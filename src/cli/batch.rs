@@ -6,7 +6,6 @@ use indicatif::ProgressBar;
 use rayon::prelude::*;
 
 use super::digest::Digest;
-use super::input::Contents;
 use super::output::{Output, write_fault};
 use super::session::{Outcome, Session, Verdict};
 use super::unit::Unit;
@@ -56,8 +55,7 @@ fn next_wave(units: &[Unit]) -> &[Unit] {
 }
 
 fn process(session: &Session, job: &Job<'_>, unit: &Unit) -> Result<Outcome, Fault> {
-    unit.check()?;
-    let contents = Contents::of(&unit.input)?;
+    let contents = unit.open()?.contents(&unit.input)?;
     if let Some(folder) = unit.output.as_ref().and_then(|output| output.parent()) {
         fs::create_dir_all(folder).map_err(|error| write_fault(folder, error))?;
     }

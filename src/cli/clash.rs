@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use rustc_hash::FxHashMap;
 
 use super::input::input_name;
-use super::unit::Unit;
+use super::unit::{Unit, is_binary};
 use super::{Fault, is_standard_stream, name_of};
 
 /// One value for each file, however it is named and whether or not it is there yet.
@@ -51,7 +51,7 @@ impl Place {
 pub struct Extras<'a> {
     pub report: Option<&'a Path>,
     pub baseline: Option<&'a Path>,
-    /// Whether a unit's output may take the place of its own input.
+    /// Whether a unit's output may take the place of its own input, if that is text.
     pub in_place: bool,
 }
 
@@ -87,7 +87,9 @@ pub fn check(
         }
         spare(report)?;
     }
-    let is_own = |input: &Path, output: &Path| Place::read(input) == Place::written(output);
+    let is_own = |input: &Path, output: &Path| {
+        Place::read(input) == Place::written(output) && !is_binary(input)
+    };
     outputs()
         .filter(|(input, output)| !(in_place && is_own(input, output)))
         .try_for_each(|(_, output)| spare(output))

@@ -55,7 +55,7 @@ struct Summary<'a> {
 
 impl Summary<'_> {
     fn note(&mut self, offset: Offset, message: String) {
-        self.digest.notes.push((self.review.source.position(offset), message));
+        self.digest.notes.push((self.review.position(offset), message));
     }
 
     fn hidden(&mut self, code: Code, severity: Severity, hidden: &[&Entry<'_>]) {

@@ -3,7 +3,7 @@
 //! It is copied, not mapped, since a build may rewrite or shorten the file during the run.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Deref;
 use std::path::Path;
 
@@ -11,6 +11,7 @@ use memmap2::MmapMut;
 
 use super::{Fault, is_standard_stream, name_of};
 use crate::diag::Source;
+use crate::llvm::bitcode::{self, Member};
 
 /// The size of a huge page, and of the pieces that threads read.
 const PIECE: usize = 2 << 20;
@@ -47,6 +48,19 @@ impl Opened {
             file.take(most + 1).read_to_end(&mut bytes).map_err(failed)?;
         }
         if bytes.len() > Source::MAX_LEN { Err(Fault::TooLarge) } else { Ok(Self::Read(bytes)) }
+    }
+
+    /// One of the modules at `path`, as a file of its own.
+    pub fn member(path: &Path, member: &Member) -> Result<Self, Fault> {
+        let read = || {
+            let (mut file, mut bytes) = (File::open(path)?, bitcode::MAGIC.to_vec());
+            for range in &member.ranges {
+                file.seek(SeekFrom::Start(range.start as u64))?;
+                file.by_ref().take(range.len() as u64).read_to_end(&mut bytes)?;
+            }
+            Ok(Self::Read(bytes))
+        };
+        read().map_err(|error| Fault::Read(name_of(path), error))
     }
 
     pub fn len(&self) -> usize {

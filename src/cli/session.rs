@@ -8,7 +8,7 @@ use rayon::ThreadPool;
 use super::args::Common;
 use super::clash::{self, Extras};
 use super::digest::Digest;
-use super::input::{Opened, input_name};
+use super::input::input_name;
 use super::output::{Output, write_fault};
 use super::stock::StockFlags;
 use super::stopwatch::Stopwatch;
@@ -127,7 +127,7 @@ impl Session {
         self.check_paths(job.task, std::slice::from_ref(unit))?;
         let stopwatch = Stopwatch::start();
         let job = Job { is_last: true, lap: &|phase| stopwatch.lap(phase), ..*job };
-        let attempt = unit.check().and_then(|()| Opened::at(&unit.input)).and_then(|opened| {
+        let attempt = unit.open().and_then(|opened| {
             self.pool(opened.len())?.install(|| {
                 let contents = opened.contents(&unit.input)?;
                 let done = self.process(&job, unit, &contents);
@@ -169,7 +169,7 @@ impl Session {
         unit: &Unit,
         bytes: &[u8],
     ) -> Result<(Outcome, Option<Output>), Fault> {
-        let source = Source::new(input_name(&unit.input).as_bytes(), bytes);
+        let source = Source::new(unit.name().as_bytes(), bytes);
         let mut output = unit.output.as_deref().map(Output::create).transpose()?;
         let findings = match &mut output {
             Some(output) => self.stock.run(job, source.text(), output.writer()),

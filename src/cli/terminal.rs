@@ -59,7 +59,7 @@ impl Terminal {
         let pointer = (digest.notes.last().filter(|_| digest.is_abridged))
             .map(|&(position, _)| (position, "--verbose or --report FILE lists everything".into()));
         for (position, message) in digest.notes.iter().chain(&pointer) {
-            self.line(&mut text, format_args!("{file}:{position}"), NOTE, "note", message);
+            self.line(&mut text, position.in_file(file), NOTE, "note", message);
         }
         emit(&text);
     }
@@ -87,10 +87,13 @@ impl Terminal {
     fn lines(self, text: &mut String, file: &str, diagnostic: &Diagnostic) {
         let Diagnostic { severity, code, message, position, help, related, .. } = diagnostic;
         let style = if *severity == Severity::Error { ERROR } else { WARNING };
-        let place = format!("{file}:{position}");
+        let place = position.in_file(file);
         self.line(text, &place, style, severity.name(), &format!("{message} [{code}]"));
+        if let Some(inside) = &diagnostic.place {
+            self.line(text, &place, NOTE, "note", &inside.to_string());
+        }
         if let Some((position, caption)) = related {
-            self.line(text, format_args!("{file}:{position}"), NOTE, "note", caption);
+            self.line(text, position.in_file(file), NOTE, "note", caption);
         }
         for line in help.iter().flat_map(|help| help.lines()) {
             self.line(text, &place, NOTE, "note", line);

@@ -1,34 +1,93 @@
 //! Finds the inputs of a run, and the place of each one's output.
 
-use std::io;
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 use walkdir::WalkDir;
 
+use super::input::{Opened, input_name};
 use super::{Fault, is_folder, is_standard_stream, name_of};
+use crate::llvm::bitcode::{self, Member};
 
 /// The extensions that a folder stands for.
-pub const LLVM_FILES: &[&str] = &["ll"];
+pub const LLVM_FILES: &[&str] = &["ll", "bc"];
 pub const MLIR_FILES: &[&str] = &["mlir"];
 
-/// One file to read, and where its output goes, if it has any.
+/// One module to read, and where its output goes, if it has any.
 pub struct Unit {
     pub input: PathBuf,
     pub output: Option<PathBuf>,
     /// Why this entry of a folder is not to be opened.
     pub obstacle: Option<String>,
+    /// Where `input` has several modules, the label of this one and where it lies.
+    member: Option<(String, Member)>,
 }
 
 impl Unit {
     pub fn new(input: &Path, output: Option<PathBuf>) -> Self {
-        Self { input: input.into(), output, obstacle: None }
+        Self { input: input.into(), output, obstacle: None, member: None }
+    }
+
+    pub fn name(&self) -> String {
+        match &self.member {
+            Some((label, _)) => format!("{}({label})", name_of(&self.input)),
+            None => input_name(&self.input),
+        }
+    }
+
+    pub fn open(&self) -> Result<Opened, Fault> {
+        self.check()?;
+        match &self.member {
+            Some((_, member)) => Opened::member(&self.input, member),
+            None => Opened::at(&self.input),
+        }
+    }
+
+    /// A unit for each module of an archive. What is wrong with a file is said when it is read.
+    fn modules(self) -> Vec<Self> {
+        let file =
+            (self.obstacle.is_none() && is_binary(&self.input)).then(|| std::fs::read(&self.input));
+        let members = file.and_then(|file| bitcode::members(&file.ok()?).ok());
+        match bitcode::labelled(members.unwrap_or_default()) {
+            parts if parts.is_empty() => vec![self],
+            parts => (parts.into_iter())
+                .map(|part| Self { member: Some(part), ..Self::new(&self.input, None) })
+                .collect(),
+        }
+    }
+
+    /// The place of its output in an output folder, where `relative` is that of its input.
+    fn output_path(&self, relative: &Path, extension: &str, is_listed: bool) -> PathBuf {
+        // A compiler may have written the same module in both forms.
+        let has_twin = || {
+            is_listed
+                && relative.extension().is_some_and(|it| it == "bc")
+                && self.input.with_extension("ll").exists()
+        };
+        match &self.member {
+            Some((label, _)) => relative.with_extension("").join(label).with_extension(extension),
+            None if has_twin() => relative.with_extension(format!("bc.{extension}")),
+            None => relative.with_extension(extension),
+        }
     }
 
     pub fn check(&self) -> Result<(), Fault> {
         let fault = |why: &String| Fault::Read(name_of(&self.input), io::Error::other(why.clone()));
         self.obstacle.as_ref().map(fault).map_or(Ok(()), Err)
     }
+}
+
+/// Whether `path` is a regular file of bitcode, an object or an archive.
+pub fn is_binary(path: &Path) -> bool {
+    let mut head = Vec::new();
+    !is_standard_stream(path)
+        && path.is_file()
+        && File::open(path)
+            .and_then(|file| file.take(bitcode::HEAD_LEN as u64).read_to_end(&mut head))
+            .is_ok()
+        && bitcode::is_binary(&head)
 }
 
 /// A folder to write to, and the extension of the files in it.
@@ -50,18 +109,21 @@ pub fn units(
             true => (units_under(path, extensions)?, Some(path.as_path())),
             false => (vec![Unit::new(path, None)], path.parent()),
         };
-        for Unit { input, obstacle, .. } in found {
-            let relative = root.and_then(|root| input.strip_prefix(root).ok()).unwrap_or(&input);
-            let output = (out_dir.filter(|_| obstacle.is_none()))
-                .map(|(folder, to)| folder.join(relative.with_extension(to)));
-            if let Some(output) = &output
-                && let Some(other) = writers.insert(output.clone(), input.clone())
+        let is_listed = root == Some(path);
+        let split = |unit: Unit| if extensions == LLVM_FILES { unit.modules() } else { vec![unit] };
+        for mut unit in found.into_iter().flat_map(split) {
+            let input = &unit.input;
+            let relative = root.and_then(|root| input.strip_prefix(root).ok()).unwrap_or(input);
+            unit.output = (out_dir.filter(|_| unit.obstacle.is_none()))
+                .map(|(folder, to)| folder.join(unit.output_path(relative, to, is_listed)));
+            if let Some(output) = &unit.output
+                && let Some(first) = writers.insert(output.clone(), unit.name())
             {
-                let [first, second, output] = [&other, &input, output].map(|path| name_of(path));
+                let (second, output) = (unit.name(), name_of(output));
                 let clash = format!("{first} and {second} would both be written to {output}");
                 return Err(Fault::Usage(clash));
             }
-            units.push(Unit { input, output, obstacle });
+            units.push(unit);
         }
     }
     Ok(units)
@@ -88,7 +150,7 @@ pub fn units_under(folder: &Path, extensions: &[&str]) -> Result<Vec<Unit>, Faul
                 (path, is_special.then(|| "it is not a regular file".into()))
             }
         };
-        units.push(Unit { input, output: None, obstacle });
+        units.push(Unit { input, output: None, obstacle, member: None });
     }
     if units.is_empty() {
         let kinds = extensions.join(" or .");

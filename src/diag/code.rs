@@ -5,8 +5,10 @@ use crate::vocabulary::vocabulary;
 vocabulary! {
     /// Users name these in `--deny` and `--allow`, so a spelling never changes.
     Code {
-        /// The input is bitcode, or text in another language.
+        /// The input is text in another language, or a file with no bitcode or with several modules.
         WrongFormat = "wrong-format";
+        /// The bitcode is cut short or corrupt, or has a record of a later LLVM.
+        InvalidBitcode = "invalid-bitcode";
         /// The text does not follow the grammar.
         Syntax = "syntax";
         /// The input is past a stated limit.

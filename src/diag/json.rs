@@ -67,8 +67,26 @@ struct Diagnostic<'a> {
     message: &'a str,
     #[serde(flatten)]
     position: Position,
+    place: Option<Place<'a>>,
     help: Option<&'a str>,
     related: Option<Related>,
+}
+
+#[derive(Serialize)]
+struct Place<'a> {
+    symbol: Option<&'a str>,
+    instruction: Option<usize>,
+    opcode: Option<&'static str>,
+    node: Option<&'static str>,
+    source: Option<Origin<'a>>,
+}
+
+impl<'a> From<&'a report::Place> for Place<'a> {
+    fn from(place: &'a report::Place) -> Self {
+        let report::Place { ref symbol, instruction, opcode, node, ref source } = *place;
+        let source = source.as_ref().map(Origin::from);
+        Self { symbol: symbol.as_deref(), instruction, opcode, node, source }
+    }
 }
 
 #[derive(Serialize)]
@@ -85,6 +103,7 @@ impl<'a> From<&'a report::Diagnostic> for Diagnostic<'a> {
             code: diagnostic.code,
             message: &diagnostic.message,
             position: diagnostic.position.into(),
+            place: diagnostic.place.as_ref().map(Place::from),
             help: diagnostic.help.as_deref(),
             related: diagnostic
                 .related
@@ -111,6 +130,12 @@ struct Origin<'a> {
     position: Position,
 }
 
+impl<'a> From<&'a (String, report::Position)> for Origin<'a> {
+    fn from((file, at): &'a (String, report::Position)) -> Self {
+        Self { file, position: (*at).into() }
+    }
+}
+
 impl<'a> From<&'a report::Record> for Record<'a> {
     fn from(record: &'a report::Record) -> Self {
         Self {
@@ -119,10 +144,7 @@ impl<'a> From<&'a report::Record> for Record<'a> {
             function: &record.function,
             variable: &record.variable,
             position: record.position.into(),
-            source: record
-                .source
-                .as_ref()
-                .map(|(file, at)| Origin { file, position: (*at).into() }),
+            source: record.source.as_ref().map(Origin::from),
         }
     }
 }
@@ -135,14 +157,25 @@ struct Loss<'a> {
     count: u64,
     #[serde(flatten)]
     first: Position,
+    place: Option<Place<'a>>,
     weight: &'static str,
     symbols: &'a [String],
 }
 
 impl<'a> From<&'a report::Loss> for Loss<'a> {
     fn from(loss: &'a report::Loss) -> Self {
-        let report::Loss { ref what, on, code, count, first, weight, ref symbols } = *loss;
-        Self { what, on, code, count, first: first.into(), weight, symbols }
+        let report::Loss { ref what, on, code, count, first, ref place, weight, ref symbols } =
+            *loss;
+        Self {
+            what,
+            on,
+            code,
+            count,
+            first: first.into(),
+            place: place.as_ref().map(Place::from),
+            weight,
+            symbols,
+        }
     }
 }
 

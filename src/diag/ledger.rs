@@ -145,6 +145,11 @@ impl Ledger {
         tally
     }
 
+    /// Where the first loss of each kind is.
+    pub fn firsts(&self) -> impl Iterator<Item = Offset> {
+        self.tallies.values().map(|tally| tally.first)
+    }
+
     pub fn merge(&mut self, mut other: Self) {
         self.records.append(&mut other.records);
         for ((what, class), Tally { count, first, symbols }) in other.tallies {

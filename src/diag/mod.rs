@@ -18,8 +18,10 @@ pub use crate::ir::printable;
 pub use code::Code;
 pub use ledger::{Ledger, Loss};
 pub use record::{LossRecord, Lost, Site, Subject};
-pub use report::Position;
+pub use report::{Place, Position};
 pub use source::Source;
+
+use rustc_hash::FxHashMap;
 
 use crate::ir::Offset;
 
@@ -94,6 +96,8 @@ pub struct Findings {
     pub problems: Vec<Problem>,
     pub records: Vec<RecordEvent>,
     pub ledger: Ledger,
+    /// `Some` where the input has no lines: what stands at the offsets of its findings.
+    pub places: Option<FxHashMap<Offset, Place>>,
 }
 
 impl From<Problem> for Findings {
@@ -124,6 +128,9 @@ impl Findings {
         self.problems.append(&mut other.problems);
         self.records.append(&mut other.records);
         self.ledger.merge(other.ledger);
+        if let Some(places) = other.places {
+            self.places.get_or_insert_default().extend(places);
+        }
     }
 
     /// Makes the findings of a part of the input, which starts at `base`, those of the whole.

@@ -37,15 +37,55 @@ impl Report {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub struct Position {
-    /// The first line is 1.
+    /// The first line is 1. Bitcode has no lines, so there it is 0, as is the column.
     pub line: usize,
     /// In bytes; the first column is 1.
     pub column: usize,
 }
 
+impl Position {
+    /// `file:line:column`, as far as they are known.
+    pub(crate) fn in_file(self, file: &str) -> String {
+        match self {
+            Self { line: 0, .. } => file.into(),
+            Self { line, column: 0 } => format!("{file}:{line}"),
+            _ => format!("{file}:{self}"),
+        }
+    }
+}
+
 impl fmt::Display for Position {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.line, self.column)
+    }
+}
+
+/// A place in bitcode. It displays as a phrase such as ``in `@f`, instruction 7 (`call`), from a.c:3:5``.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Place {
+    /// The function or other global, with its `@`.
+    pub symbol: Option<String>,
+    /// Counts the function's instructions and debug records from 1, as `llvm-dis` lists them.
+    pub instruction: Option<usize>,
+    /// That of the instruction, such as `call`.
+    pub opcode: Option<&'static str>,
+    /// The kind of debug node, such as `DISubprogram`.
+    pub node: Option<&'static str>,
+    /// Its file and place in the program's own source, if the debug info says.
+    pub source: Option<(String, Position)>,
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let opcode = self.opcode.map(|opcode| format!(" (`{opcode}`)")).unwrap_or_default();
+        let parts = [
+            self.symbol.as_ref().map(|symbol| format!("in `{symbol}`")),
+            self.instruction.map(|number| format!("instruction {number}{opcode}")),
+            self.node.map(|kind| format!("in a `!{kind}`")),
+            self.source.as_ref().map(|(file, at)| format!("from {}", at.in_file(file))),
+        ];
+        f.write_str(&parts.into_iter().flatten().collect::<Vec<_>>().join(", "))
     }
 }
 
@@ -86,6 +126,8 @@ pub struct Diagnostic {
     pub message: String,
     /// Where it is in the input.
     pub position: Position,
+    /// Where it is in bitcode, unless it is about the whole module.
+    pub place: Option<Place>,
     /// What to do about it, or further detail.
     pub help: Option<String>,
     pub(crate) related: Option<(Position, &'static str)>,
@@ -113,7 +155,13 @@ impl miette::Diagnostic for Diagnostic {
     }
 
     fn help(&self) -> Option<Box<dyn fmt::Display + '_>> {
-        Some(Box::new(self.help.as_ref()?))
+        if self.position.line > 0 {
+            return Some(Box::new(self.help.as_ref()?));
+        }
+        // With no line to draw, only this can say where it is.
+        let place = self.place.as_ref().map(|place| format!(": {place}")).unwrap_or_default();
+        let help = self.help.as_ref().map(|help| format!("\n{help}")).unwrap_or_default();
+        Some(Box::new(format!("{}{place}{help}", self.snippet.name)))
     }
 
     fn source_code(&self) -> Option<&dyn miette::SourceCode> {
@@ -157,6 +205,8 @@ pub struct Loss {
     pub count: u64,
     /// Where the first is in the input.
     pub first: Position,
+    /// Where the first is in bitcode.
+    pub place: Option<Place>,
     /// `hint`; `degrades`, if the program is slower or a debugger shows less; or `meaning`.
     pub weight: &'static str,
     /// Each `@symbol`, source type or source variable that it touches. Empty for a hint.

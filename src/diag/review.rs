@@ -1,10 +1,13 @@
 //! Puts findings in order, applies the policy, and words only what is asked for.
 
 use std::fmt::Write;
+use std::mem::take;
+
+use rustc_hash::FxHashMap;
 
 use super::baseline::Known;
 use super::policy::Policy;
-use super::report::{self, Diagnostic, Position, Report, Severity};
+use super::report::{self, Diagnostic, Place, Position, Report, Severity};
 use super::snippet::Snippet;
 use super::{Code, Fate, Findings, Loss, Problem, RecordEvent, Source};
 use crate::ir::Offset;
@@ -22,6 +25,7 @@ pub struct Review<'a> {
     problems: Vec<Problem>,
     pub records: Vec<RecordEvent>,
     pub losses: Vec<Loss>,
+    places: Option<FxHashMap<Offset, Place>>,
 }
 
 /// A diagnostic that is not worded yet.
@@ -53,12 +57,23 @@ impl<'a> Cause<'a> {
 
 impl<'a> Review<'a> {
     pub fn new(source: &'a Source<'a>, findings: Findings, policy: Policy<'a>) -> Self {
-        let Findings { mut problems, mut records, ledger } = findings;
+        let Findings { mut problems, mut records, ledger, places } = findings;
         problems.sort_unstable();
         problems.dedup();
         records.sort_unstable();
         let known = policy.baseline.and_then(|baseline| baseline.of_file(&source.name));
-        Self { source, policy, known, problems, records, losses: ledger.losses() }
+        Self { source, policy, known, problems, records, losses: ledger.losses(), places }
+    }
+
+    pub fn position(&self, offset: Offset) -> Position {
+        match self.places {
+            Some(_) => Position { line: 0, column: 0 },
+            None => self.source.position(offset),
+        }
+    }
+
+    fn place(&self, offset: Offset) -> Option<Place> {
+        self.places.as_ref()?.get(&offset).filter(|&place| *place != Place::default()).cloned()
     }
 
     /// What is not silenced, in the order of the input.
@@ -155,7 +170,11 @@ impl<'a> Review<'a> {
                 (message, help, None)
             }
         };
-        let mut snippet = Snippet::new(self.source, entry.offset);
+        let related = related.filter(|_| self.places.is_none());
+        let mut snippet = Snippet::new(self.source);
+        if self.places.is_none() {
+            snippet.add(self.source, entry.offset, None);
+        }
         if let Some((offset, caption)) = related {
             snippet.add(self.source, offset, Some(caption));
         }
@@ -163,32 +182,35 @@ impl<'a> Review<'a> {
             severity: entry.severity,
             code: entry.code.ll(),
             message,
-            position: self.source.position(entry.offset),
+            position: self.position(entry.offset),
+            place: self.place(entry.offset),
             help,
             related: related.map(|(offset, caption)| (self.source.position(offset), caption)),
             snippet,
         }
     }
 
-    pub fn into_report(self) -> Report {
+    pub fn into_report(mut self) -> Report {
         let diagnostics =
             self.entries().iter().map(|entry| self.diagnostic(entry, false)).collect();
-        let records = self.records.into_iter().map(|record| report::Record {
+        let losses = take(&mut self.losses);
+        let records = take(&mut self.records).into_iter().map(|record| report::Record {
             fate: record.fate,
             reason: record.reason,
             function: record.function,
             variable: record.variable,
-            position: self.source.position(record.offset),
+            position: self.position(record.offset),
             source: record.source.map(|(file, line, column)| {
                 (file, Position { line: line as usize, column: column as usize })
             }),
         });
-        let losses = self.losses.into_iter().map(|loss| report::Loss {
+        let losses = losses.into_iter().map(|loss| report::Loss {
             what: loss.what,
             on: loss.on,
             code: loss.code.map(Code::ll),
             count: loss.count,
-            first: self.source.position(loss.first),
+            first: self.position(loss.first),
+            place: self.place(loss.first),
             weight: match loss.weight {
                 Weight::Hint => "hint",
                 Weight::Degrades => "degrades",
@@ -205,12 +227,8 @@ impl<'a> Review<'a> {
 fn dropped_message(record: &RecordEvent) -> String {
     let mut message = format!("dropped a debug record of `{}`", record.variable);
     if let Some((file, line, column)) = &record.source {
-        // In debug info, 0 stands for a line or column that is not known.
-        let _ = match (line, column) {
-            (0, _) => write!(message, " ({file})"),
-            (_, 0) => write!(message, " ({file}:{line})"),
-            _ => write!(message, " ({file}:{line}:{column})"),
-        };
+        let position = Position { line: *line as usize, column: *column as usize };
+        let _ = write!(message, " ({})", position.in_file(file));
     }
     let _ = write!(message, " in `@{}`: {}", record.function, record.reason);
     message

@@ -14,7 +14,7 @@ const REACH: usize = 48;
 /// One clipped line for each label, laid end to end.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Snippet {
-    name: String,
+    pub name: String,
     text: String,
     windows: Vec<Window>,
 }
@@ -28,10 +28,8 @@ struct Window {
 }
 
 impl Snippet {
-    pub fn new(source: &Source<'_>, offset: Offset) -> Self {
-        let mut snippet = Self { name: source.name.clone(), text: String::new(), windows: vec![] };
-        snippet.add(source, offset, None);
-        snippet
+    pub fn new(source: &Source<'_>) -> Self {
+        Self { name: source.name.clone(), text: String::new(), windows: Vec::new() }
     }
 
     /// Marks the word at `offset`.

@@ -2,7 +2,7 @@
 
 use super::{
     Arena, Attachment, AttrListId, ConstId, Entity, ExprId, MdId, MdValue, Offset, Run, Text,
-    TextId, TypeId, entity,
+    TextId, TypeId, entity, take_exact,
 };
 use crate::vocabulary::{
     BinaryOp, CallingConv, CastOp, Flags, FloatPredicate, IntPredicate, Ordering, RecordKind,
@@ -330,6 +330,22 @@ impl BlockId {
 }
 
 impl Body<'_> {
+    /// Moves it out of vectors that are to be reused, into ones of just its size.
+    pub fn take_exact(&mut self) -> Self {
+        Self {
+            args: take_exact(&mut self.args),
+            blocks: take_exact(&mut self.blocks.items).into(),
+            insts: take_exact(&mut self.insts.items).into(),
+            operands: take_exact(&mut self.operands),
+            attachments: take_exact(&mut self.attachments),
+            calls: take_exact(&mut self.calls.items).into(),
+            bundles: take_exact(&mut self.bundles),
+            records: take_exact(&mut self.records.items).into(),
+            meta_operands: take_exact(&mut self.meta_operands.items).into(),
+            names: take_exact(&mut self.names.items).into(),
+        }
+    }
+
     #[inline]
     pub fn operands(&self, inst: &Inst) -> &[Value] {
         &self.operands[inst.operands.range()]

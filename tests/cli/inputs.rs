@@ -38,7 +38,7 @@ fn an_empty_file_is_an_empty_module() {
 #[test]
 fn a_file_in_another_format_is_recognised() {
     let scratch = Scratch::new();
-    scratch.pipe("", b"BC\xC0\xDE\x35\x14\0\0").exits(1).says("llvm-dis").says("[wrong-format]");
+    scratch.pipe("", b"BC\xC0\xDE\x35\x14\0\0").exits(1).says("cut short [invalid-bitcode]");
     let mlir = scratch.run("clean.ll").stdout;
     scratch.pipe("", mlir).exits(1).says("ll2mlir export").says("[wrong-format]");
 }

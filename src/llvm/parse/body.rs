@@ -13,7 +13,7 @@ use super::unit::OrderedMap;
 use crate::diag::{Code, Problem};
 use crate::ir::{
     AttachmentKind, Block, BlockId, Body, Entity, Inst, InstId, MdId, MdValue, Op, Run, Symbol,
-    TypeId, Value, take_exact,
+    TypeId, Value,
 };
 use crate::vocabulary::MdKind;
 
@@ -45,20 +45,7 @@ impl<'a> Reader<'a> {
         }
         let (i, ()) = punct(b'}')(i)?;
         self.resolve_forwards();
-        let body = &mut self.body;
-        let body = Body {
-            args: take_exact(&mut body.args),
-            blocks: take_exact(&mut body.blocks.items).into(),
-            insts: take_exact(&mut body.insts.items).into(),
-            operands: take_exact(&mut body.operands),
-            attachments: take_exact(&mut body.attachments),
-            calls: take_exact(&mut body.calls.items).into(),
-            bundles: take_exact(&mut body.bundles),
-            records: take_exact(&mut body.records.items).into(),
-            meta_operands: take_exact(&mut body.meta_operands.items).into(),
-            names: take_exact(&mut body.names.items).into(),
-        };
-        Ok((i, body))
+        Ok((i, self.body.take_exact()))
     }
 
     /// Rule `block`.

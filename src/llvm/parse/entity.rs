@@ -168,11 +168,15 @@ impl<'a> Reader<'a> {
 
     /// Rule `summary_entry`. A ThinLTO summary is derived from the module, so it is skipped.
     fn summary_entry(&mut self, at: Input<'a>) -> Parsed<'a, ()> {
-        let Some((i, _)) = numbered(b'^', at) else { return expected(at, "a summary's number") };
+        let Some((i, number)) = numbered(b'^', at) else {
+            return expected(at, "a summary's number");
+        };
         let (i, ()) = punct(b'=')(i)?;
         let (i, ()) = punct(b':')(word(i).0)?;
-        let offset = self.offset(at);
-        self.unit.findings.ledger.lose("ThinLTO summary", "module", offset);
+        if number == 0 {
+            let offset = self.offset(at);
+            self.unit.findings.ledger.lose("ThinLTO summary", "module", offset);
+        }
         if peek(i) == b'(' { list(ROUND, i, anything) } else { uint64.map(drop).parse(i) }
     }
 }

@@ -5,20 +5,13 @@ use crate::diag::{Code, Problem};
 
 /// How files of other kinds start, what they are, and what to do.
 const MAGIC: &[(&[u8], &str, &str)] = &[
-    (b"BC\xc0\xde", "LLVM bitcode", DISASSEMBLE),
-    (b"\xde\xc0\x17\x0b", "LLVM bitcode", DISASSEMBLE),
     (b"ML\xefR", "MLIR bytecode", "run `mlir-opt FILE | ll2mlir export` to get LLVM IR from it"),
-    (b"\x7fELF", "machine code", COMPILE),
-    (b"\xcf\xfa\xed\xfe", "machine code", COMPILE),
     (b"MZ\x90", "machine code", COMPILE),
-    (b"\0asm", "WebAssembly", COMPILE),
-    (b"!<arch>\n", "an archive", "unpack it with `ar x FILE`, then run `llvm-dis` on its bitcode"),
     (b"\x1f\x8b", "compressed with gzip", "run `gzip -dc FILE | ll2mlir`"),
     (b"\xfd7zXZ\0", "compressed with xz", "run `xz -dc FILE | ll2mlir`"),
     (b"\x28\xb5\x2f\xfd", "compressed with zstd", "run `zstd -dc FILE | ll2mlir`"),
 ];
 
-const DISASSEMBLE: &str = "run `llvm-dis FILE -o - | ll2mlir`";
 const COMPILE: &str = "have the compiler write LLVM IR: `clang -S -emit-llvm FILE`";
 const EXPORT: &str = "to turn MLIR into LLVM IR, run `ll2mlir export FILE`";
 
@@ -26,7 +19,7 @@ const EXPORT: &str = "to turn MLIR into LLVM IR, run `ll2mlir export FILE`";
 pub fn mistaken(source: &[u8]) -> Option<Problem> {
     let binary = MAGIC.iter().find(|row| source.starts_with(row.0)).map(|row| (row.1, row.2));
     let (what, help) = binary.or_else(|| language(source))?;
-    let message = format!("the input is {what}, not textual LLVM IR");
+    let message = format!("the input is {what}, not LLVM IR");
     Some(Problem::error(Code::WrongFormat, 0, message).with_help(help))
 }
 

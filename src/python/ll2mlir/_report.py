@@ -20,6 +20,7 @@ class Diagnostic:
     column: int
     help: str | None
     related: dict[str, Any] | None
+    place: dict[str, Any] | None
 
     def __str__(self) -> str:
         return f"{self.line}:{self.column}: {self.severity}: {self.message} [{self.code}]"
@@ -50,6 +51,7 @@ class Loss:
     column: int
     weight: Literal["hint", "degrades", "meaning"]
     symbols: list[str]
+    place: dict[str, Any] | None
 
 
 @dataclass(frozen=True)
