@@ -94,6 +94,9 @@ pub struct Options {
     pub functions: Vec<String>,
     /// What [`diff_with`](crate::diff_with) does not look at.
     pub ignore: Vec<Ignore>,
+    /// Writes `func`, `arith`, `math`, `cf` and `scf` where they can say the same. Needs MLIR 22
+    /// or later, and has no effect on a round trip.
+    pub raise: bool,
     /// Warnings that are errors.
     pub deny: Vec<Rule>,
     /// Warnings that are silent, and losses of meaning that are accepted.

@@ -13,7 +13,7 @@ pub use calls::{address_taken, call_has, plain_callee, with_addressed_blocks};
 pub use cfg::Cfg;
 pub use dominators::Dominators;
 pub use loops::{LoopId, Loops};
-pub use record_event::{record_event, variable_name};
+pub use record_event::{record_event, source_of, variable_name};
 
 use crate::ir::{BlockId, Entity};
 

@@ -13,19 +13,21 @@ pub fn record_event(
     fate: Fate,
     reason: &'static str,
 ) -> RecordEvent {
-    let location = record.location.and_then(|id| module.metadata.location(id));
-    let source = location.map(|location| {
-        let file = module.metadata.di(location.scope).and_then(|scope| scope.node(DiField::File));
-        (text_of(module, file, DiField::Filename), location.line, location.column.into())
-    });
     RecordEvent {
         fate,
         reason,
         function: module.globals[function].name.to_string(),
         variable: variable_name(module, body, record),
         offset: record.offset,
-        source,
+        source: source_of(module, record),
     }
+}
+
+/// The place of an instruction in the program's own source: file, line and column.
+pub fn source_of(module: &Module<'_>, inst: &Inst) -> Option<(String, u32, u32)> {
+    let location = module.metadata.location(inst.location?)?;
+    let file = module.metadata.di(location.scope).and_then(|scope| scope.node(DiField::File));
+    Some((text_of(module, file, DiField::Filename), location.line, location.column.into()))
 }
 
 pub fn variable_name(module: &Module<'_>, body: &Body<'_>, record: &Inst) -> String {

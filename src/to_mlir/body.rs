@@ -50,6 +50,7 @@ impl<'c> Writer<'c> {
             let placed = place(self.module, function, &cfg, &noted, mode, &mut self.findings);
             records.extend(placed.iter().filter_map(|it| Some((it.before, self.record(it)?))));
         }
+        self.cfg = Some(cfg);
         self.lay_out(&converted, &records)
     }
 

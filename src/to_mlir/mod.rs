@@ -38,9 +38,11 @@ pub use naming::symbol_names;
 
 use self::context::Context;
 use self::writer::Writer;
+use crate::analysis::Cfg;
 use crate::diag::Findings;
 use crate::emit::ordered::write_in_order;
 use crate::ir::{GlobalId, Module};
+use crate::mlir::op::{OpId, Ops, Tables};
 use crate::mlir::print::{Printer, Style, Text};
 use crate::options::Options;
 
@@ -51,6 +53,23 @@ const PART_SIZE: usize = 2048;
 pub fn write(
     module: &Module<'_>,
     options: &Options,
+    out: &mut (dyn Write + Send),
+    findings: &mut Findings,
+) -> io::Result<()> {
+    write_with(module, options, None, out, findings)
+}
+
+/// Changes the operation of a global before it is printed. The graph is that of its body, whose
+/// blocks, arguments and instructions are the first blocks and values of the operation.
+pub type Rewrite<'r> = &'r (
+        dyn for<'a> Fn(GlobalId, Option<&Cfg>, (&mut Ops<'a>, OpId), &Tables<'a>, &mut Findings)
+            + Sync
+    );
+
+pub fn write_with(
+    module: &Module<'_>,
+    options: &Options,
+    rewrite: Option<Rewrite<'_>>,
     out: &mut (dyn Write + Send),
     findings: &mut Findings,
 ) -> io::Result<()> {
@@ -74,6 +93,10 @@ pub fn write(
     let print = |writer: &mut Writer<'_>, part: &&[GlobalId], text: &mut Vec<u8>| {
         for &global in *part {
             let op = writer.global(global);
+            if let Some(rewrite) = rewrite {
+                let (cfg, tables) = (writer.cfg.take(), &writer.cx.tables);
+                rewrite(global, cfg.as_ref(), (&mut writer.ops, op), tables, &mut writer.findings);
+            }
             printer.operation(&mut writer.ops, op, text);
         }
     };

@@ -9,6 +9,7 @@ use super::context::Context;
 use super::edges::Edges;
 use super::leftovers::Leftovers;
 use super::values::ValueMap;
+use crate::analysis::Cfg;
 use crate::diag::{Code, Findings, Problem};
 use crate::ir::{Body, GlobalId, GlobalKind, MdId, Module, TypeId, Value};
 use crate::mlir::dialect::{Key, Row};
@@ -28,6 +29,8 @@ pub struct Writer<'c> {
     pub prelude: Vec<OpId>,
     pub values: ValueMap,
     pub edges: Edges,
+    /// Of the body that has just been converted.
+    pub cfg: Option<Cfg>,
     pub left: Leftovers<'c>,
     /// Whether the function has debug info, so that a missing location must be spelled out.
     pub located: bool,
@@ -47,6 +50,7 @@ impl<'c> Writer<'c> {
             prelude: Vec::new(),
             values: ValueMap::default(),
             edges: Edges::default(),
+            cfg: None,
             left: Leftovers::default(),
             located: false,
         }

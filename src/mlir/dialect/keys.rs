@@ -1,6 +1,7 @@
 //! The properties of operations, and the kinds of value that they take.
 
 use super::nodes::{self, NodeRow};
+use super::raised;
 use crate::mlir::op::{Attr, TypeId};
 use crate::vocabulary::dialect::FUNCTION_ATTRS;
 use crate::vocabulary::{
@@ -337,6 +338,12 @@ keys! {
     Rw = "rw", Integer(TypeId::I32);
     Scope = "scope", Metadata("llvm.alias_scope");
     Size = "size", Integer(TypeId::I64);
+
+    // Of `arith` and `scf`.
+    ArithOverflow = "overflowFlags", Enum(&raised::OVERFLOW);
+    ArithFastMath = "fastmath", Enum(&raised::FAST_MATH);
+    ArithPredicate = "predicate", Enum(&raised::FLOAT_PREDICATES);
+    UnsignedCmp = "unsignedCmp", Unit;
 
     // Symbols.
     SymName = "sym_name", String;

@@ -8,6 +8,7 @@ mod intrinsics;
 mod keys;
 pub mod llvm;
 pub mod nodes;
+pub mod raised;
 
 use std::sync::LazyLock;
 
@@ -164,6 +165,8 @@ pub enum Odd {
     Cases,
     /// `[^a, ^b]`.
     Targets,
+    /// Only ever printed.
+    Raised(raised::Syntax),
 }
 
 pub const fn text(text: &'static str) -> Step {

@@ -5,6 +5,7 @@ mod custom;
 mod generic;
 mod number;
 mod odd;
+mod raised;
 mod types;
 
 use indexmap::IndexSet;

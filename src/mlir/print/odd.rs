@@ -68,7 +68,11 @@ impl Lines<'_> {
                 self.put(" ");
                 self.typed_values(at.operands);
             }
-            Odd::Cases => self.cases(at),
+            Odd::Cases => {
+                self.put(" [");
+                self.cases(at, "\n");
+            }
+            Odd::Raised(syntax) => self.raised(syntax, at),
             Odd::Targets => {
                 self.put(" [");
                 for (index, &to) in self.ops.successors_of(at.op).iter().enumerate() {
@@ -194,9 +198,9 @@ impl Lines<'_> {
         }
     }
 
-    fn cases(&mut self, at: &mut Cursor<'_>) {
+    /// Appends the cases of a switch, with `first` before the first, and closes their list.
+    pub fn cases(&mut self, at: &mut Cursor<'_>, first: &str) {
         let ops = self.ops;
-        self.put(" [");
         if let Some(Attr::Dense(cases)) = at.take(Key::CaseValues) {
             let cases = ops.pool.dense[cases];
             let unused = match self.to.type_at(cases.element) {
@@ -209,7 +213,7 @@ impl Lines<'_> {
             for (index, (&bits, &to)) in
                 ops.pool.bits[cases.elements.range()].iter().zip(targets).enumerate()
             {
-                self.put(if index == 0 { "\n" } else { ",\n" });
+                self.put(if index == 0 { first } else { ",\n" });
                 self.indent(self.depth + 1);
                 push_int(self.to.out, (bits << unused) as i128 >> unused);
                 append!(self.to.out, ": ");

@@ -1,0 +1,66 @@
+//! The syntax of `func`, `cf` and `scf` that no list of steps can say.
+
+use super::Lines;
+use super::custom::Cursor;
+use crate::emit::text::append;
+use crate::mlir::dialect::Key;
+use crate::mlir::dialect::raised::Syntax;
+use crate::mlir::op::Attr;
+
+impl Lines<'_> {
+    pub fn raised(&mut self, syntax: Syntax, at: &mut Cursor<'_>) {
+        let ops = self.ops;
+        match syntax {
+            Syntax::Visibility => {
+                if let Some(Attr::String(word)) = at.take(Key::SymVisibility) {
+                    append!(self.to.out, " ", &ops.pool.texts[word][..]);
+                }
+            }
+            Syntax::Counting => self.counting(at),
+            Syntax::Results if at.op.results.len == 0 => {}
+            Syntax::Results => {
+                self.put(" -> (");
+                self.types_of(ops.list(at.op.results));
+                self.put(")");
+            }
+            Syntax::Else => {
+                if let Some(blocks @ [_, ..]) = ops.regions_of(at.op).nth(1) {
+                    self.put(" else ");
+                    self.region(blocks, false);
+                }
+            }
+            Syntax::Cases => {
+                self.put(" [\n");
+                self.indent(self.depth + 1);
+                self.put("default: ");
+                self.successor(ops.successors_of(at.op)[0]);
+                self.cases(at, ",\n");
+            }
+        }
+    }
+
+    fn counting(&mut self, at: &Cursor<'_>) {
+        let ops = self.ops;
+        let Some(&[body]) = ops.regions_of(at.op).next() else { return };
+        let ([counter, carried @ ..], [from, to, step, firsts @ ..]) =
+            (ops.arguments_of(body), at.operands)
+        else {
+            return;
+        };
+        for (word, value) in
+            [(" ", counter.value), (" = ", *from), (" to ", *to), (" step ", *step)]
+        {
+            self.put(word);
+            self.value(value);
+        }
+        if !carried.is_empty() {
+            self.put(" iter_args(");
+            self.each(carried.iter().zip(firsts), |lines, (argument, &first)| {
+                lines.value(argument.value);
+                lines.put(" = ");
+                lines.value(first);
+            });
+            self.put(")");
+        }
+    }
+}
