@@ -8,9 +8,10 @@ use std::process::ExitCode;
 use support::{LL2MLIR, MLIR_TRANSLATE, OPT, Outcome, Tool, same_text, trial};
 
 const EVERY_ROW: &str = "fixtures/intrinsics/every-row.ll";
-const OLD_FILES: [&str; 3] = [
+const OLD_FILES: [&str; 4] = [
     "fixtures/intrinsics/upgrade.ll",
     "fixtures/intrinsics/upgrade-lanes.ll",
+    "fixtures/intrinsics/upgrade-retyped.ll",
     "fixtures/intrinsics/upgrade-targets.ll",
 ];
 

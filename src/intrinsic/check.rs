@@ -1,25 +1,38 @@
 //! The rules for calls of intrinsics: their types, constant arguments, and the limits of some.
 
-use super::{Immediate, Intrinsic};
+use super::{Immediate, Intrinsic, belongs_to_target, targets};
 use crate::diag::printable;
-use crate::ir::{AttrListId, Body, ConstKind, Inst, MetaOperand, Module, Op, TypeId, Value};
+use crate::ir::{AttrListId, Body, Call, ConstKind, Inst, MetaOperand, Module, Op, TypeId, Value};
 use crate::vocabulary::AttrKind;
+use crate::vocabulary::release::LlvmVersion;
 
 /// Checks a call or invoke of an intrinsic, whose arguments already match the call's own type.
 pub fn check_call(module: &Module<'_>, body: &Body<'_>, inst: &Inst) -> Result<(), String> {
     let Some(call) = inst.op.call() else { return Ok(()) };
     let Some(callee) = module.as_global(body.operands(inst)[0]) else { return Ok(()) };
     let Some(symbol) = module.globals[callee].intrinsic_name() else { return Ok(()) };
-    let Some(intrinsic) = Intrinsic::find(symbol) else { return Ok(()) };
-    let (args, attributes) = (body.call_args(inst, call), body.calls[call].attributes);
+    let (args, Call { attributes, signature, .. }) = (body.call_args(inst, call), body.calls[call]);
     let site = Site { module, body, args, attributes, result: inst.ty };
-    let signature = module.types.signature(body.calls[call].signature);
-    let outcome = match signature.and_then(|it| intrinsic.scheme().overloads(&module.types, it)) {
-        Some(_) if module.globals[callee].value_type != body.calls[call].signature => {
+    let fits = |intrinsic: Intrinsic| {
+        let signature = module.types.signature(signature);
+        signature.is_some_and(|it| intrinsic.scheme().overloads(&module.types, it).is_some())
+    };
+    let newest = LlvmVersion(*targets::RELEASES.end());
+    let outcome = match Intrinsic::find(symbol) {
+        _ if module.globals[callee].value_type != signature => {
             Err("it is declared with another type".into())
         }
-        Some(_) => site.check_constants(intrinsic).and_then(|()| site.check_limits(intrinsic.name)),
-        None => Err("the intrinsic does not have this type".into()),
+        Some(found) if fits(found) => {
+            site.check_constants(found).and_then(|()| site.check_limits(found.name))
+        }
+        // A target's intrinsics change too often: they are held to the release that is written for.
+        Some(_)
+            if !belongs_to_target(symbol)
+                && !Intrinsic::find_in(symbol, newest).is_some_and(fits) =>
+        {
+            Err("the intrinsic does not have this type".into())
+        }
+        _ => Ok(()),
     };
     outcome.map_err(|reason| format!("invalid call of `{}`: {reason}", printable(symbol)))
 }

@@ -1,11 +1,11 @@
 //! Intrinsics of older LLVM releases, and what each has become.
 
-use Argument::{False, Null, Old, Zero};
+use Argument::{False, Mask, Null, Old, Zero};
 
-use super::dotted_prefixes;
-use crate::ir::{Signature, TypeId, Types};
+use super::{Intrinsic, dotted_prefixes};
+use crate::ir::{Signature, TypeId};
 use crate::options::MlirVersion::{self, V19, V20, V21};
-use crate::vocabulary::{CastOp, RmwOp};
+use crate::vocabulary::{BinaryOp, CastOp, RmwOp};
 
 /// An argument of the call that replaces an old one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,6 +16,8 @@ pub enum Argument {
     Zero,
     /// `ptr null` or `token none`.
     Null(TypeId),
+    /// The first of these old arguments, an integer, as an `i1` for each lane of the second.
+    Mask(usize, usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,8 +36,12 @@ pub enum Change {
     CoroEnd,
     /// The sign of the offset becomes `.left` or `.right`.
     Splice,
-    /// The same call on vectors that are cut into other lanes.
-    Recut(Recut),
+    /// The same call, with its values cast to the types that the release wants.
+    Adapt,
+    /// The operation itself, dividing by one where the mask is off.
+    MaskedDivision(BinaryOp),
+    /// x86's intrinsic with this stem, where the function may use it.
+    Bmi2(&'static str),
     /// A call of this intrinsic, whose predicate has half the lanes.
     HalfPredicate(&'static str),
     Cast(CastOp),
@@ -44,42 +50,34 @@ pub enum Change {
     Remove,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Recut {
-    pub lane: TypeId,
-    pub lane_bits: u32,
-    pub args: &'static [usize],
-    pub has_result: bool,
+/// How the names begin of the intrinsics that kept their name and meaning, but not their types.
+/// An argument that one release lacks comes last, and is zero by default.
+const RETYPED: &str = "amdgcn.make.buffer.rsrc amdgcn.swmmac.i32.16x16x128.iu8
+    amdgcn.wmma.i32.16x16x64.iu8 loop.dependence. nvvm.cp.async.bulk.global.to.shared.cluster
+    nvvm.cp.async.bulk.shared.cta.to.cluster nvvm.cp.async.bulk.tensor.g2s. nvvm.mapa.shared.cluster
+    nvvm.tcgen05.ld. nvvm.tcgen05.st. riscv.aes32 riscv.aes64ks1i
+    x86.avx.dp.ps.256 x86.avx10.vpdp x86.avx2.mpsadbw x86.avx2.vpdp x86.avx512.mask.cmp.p
+    x86.avx512.mask.compress x86.avx512.mask.expand x86.avx512.vpdp x86.avx512bf16. x86.sse41.dpp
+    x86.sse41.insertps x86.sse41.mpsadbw x86.sse41.ptest x86.xop.vpermil2";
+
+pub fn is_retyped(intrinsic: Intrinsic) -> bool {
+    RETYPED.split_ascii_whitespace().any(|start| intrinsic.name.starts_with(start))
 }
 
-impl Recut {
-    /// The lanes that the LLVM of `release` wants, for x86's intrinsics whose lanes have changed.
-    fn of(name: &[u8], release: MlirVersion) -> Option<Self> {
-        let (extension, operation) =
-            str::from_utf8(name.strip_prefix(b"x86.")?).ok()?.split_once('.')?;
-        let is = |start| operation.starts_with(start);
-        let (lane, lane_bits, args, has_result): (_, _, &[usize], _) = match extension {
-            "avx512bf16" if is("dpbf16ps") => (TypeId::BFLOAT, 16, &[1, 2], false),
-            "avx512bf16" if is("mask.") => (TypeId::BFLOAT, 16, &[1], true),
-            "avx512bf16" => (TypeId::BFLOAT, 16, &[], true),
-            _ if !is("vpdpb") && !is("vpdpw") => return None,
-            _ if release <= V21 => (TypeId::I32, 32, &[1, 2], false),
-            _ if is("vpdpb") => (TypeId::I8, 8, &[1, 2], false),
-            _ => (TypeId::I16, 16, &[1, 2], false),
-        };
-        Some(Self { lane, lane_bits, args, has_result })
-    }
-
-    fn changes(self, types: &Types<'_>, signature: &Signature) -> bool {
-        let args = self.args.iter().filter_map(|&index| signature.params.get(index));
-        let result = self.has_result.then_some(&signature.result);
-        args.chain(result).any(|&ty| types.scalar(ty) != self.lane)
-    }
+/// What stands for an intrinsic of LLVM 23 in the releases before it.
+pub fn older_form(intrinsic: Intrinsic) -> Option<Change> {
+    Some(match intrinsic.name {
+        "coro.dead" => Change::Remove,
+        "pdep" | "pext" => Change::Bmi2(intrinsic.name),
+        name => {
+            Change::MaskedDivision(BinaryOp::from_ll(name.strip_prefix("masked.")?.as_bytes())?)
+        }
+    })
 }
 
 #[derive(Clone, Copy, Debug)]
 struct Rule {
-    /// Without `llvm.` and type suffixes.
+    /// Without `llvm.` and type suffixes. One that ends in a dot stands for all that begin so.
     names: &'static [&'static str],
     /// The number of parameters that tells the old intrinsic from a new one of the same name.
     arity: Option<usize>,
@@ -208,6 +206,10 @@ const RULES: &[Rule] = &[
     rename(&["wasm.fms"], "wasm.relaxed.nmadd"),
     rename(&["wasm.laneselect"], "wasm.relaxed.laneselect"),
 
+    with(3, &["x86.avx512.mask.compress.store."],
+        Change::Call("masked.compressstore", &[Old(1), Old(0), Mask(2, 1)])),
+    with(3, &["x86.avx512.mask.expand.load."],
+        Change::Call("masked.expandload", &[Old(0), Mask(2, 1), Old(1)])),
     rename(&["x86.avx.sqrt.pd.256", "x86.avx.sqrt.ps.256", "x86.sse.sqrt.ps", "x86.sse2.sqrt.pd"],
         "sqrt"),
     rename(&["x86.fma.vfmadd.pd", "x86.fma.vfmadd.pd.256", "x86.fma.vfmadd.ps",
@@ -233,21 +235,18 @@ const RULES: &[Rule] = &[
 ];
 
 /// What became of the intrinsic that `symbol` declared at this type, if it is an old one.
-pub fn change_for(
-    symbol: &[u8],
-    types: &Types<'_>,
-    signature: &Signature,
-    release: MlirVersion,
-) -> Option<Change> {
+pub fn change_for(symbol: &[u8], signature: &Signature) -> Option<Change> {
     let name = symbol.strip_prefix(b"llvm.")?;
-    if let Some(recut) = Recut::of(name, release) {
-        return recut.changes(types, signature).then_some(Change::Recut(recut));
-    }
     let stems = dotted_prefixes(name).filter(|stem| starts_with_type(&name[stem.len() + 1..]));
-    let rule = std::iter::once(name).chain(stems).find_map(|stem| {
+    // Behind the name of an intrinsic that it has, LLVM takes anything for a suffix.
+    let present = Intrinsic::find(symbol).map(|intrinsic| intrinsic.name.as_bytes());
+    let rule = std::iter::once(name).chain(stems).chain(present).find_map(|stem| {
+        let is_named = |old: &&str| {
+            old.as_bytes() == stem || old.ends_with('.') && stem.starts_with(old.as_bytes())
+        };
         RULES.iter().find(|rule| {
             rule.arity.is_none_or(|arity| arity == signature.params.len())
-                && rule.names.iter().any(|old| old.as_bytes() == stem)
+                && rule.names.iter().any(is_named)
         })
     })?;
     let is_old = match rule.change {

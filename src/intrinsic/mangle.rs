@@ -69,3 +69,21 @@ pub fn push_type(out: &mut Vec<u8>, types: &Types<'_>, ty: TypeId) {
         }
     }
 }
+
+/// The number, pointer or vector of them whose suffix is `word`.
+pub fn parse_type(types: &mut Types<'_>, word: &str) -> Option<TypeId> {
+    let (letters, rest) = word.split_at(word.find(|c: char| c.is_ascii_digit())?);
+    let (digits, rest) = rest.split_at(rest.bytes().take_while(u8::is_ascii_digit).count());
+    let number = digits.parse().ok()?;
+    let ty = match letters {
+        "i" => Type::Int(number),
+        "p" => Type::Ptr(number),
+        "v" | "nxv" => Type::Vector {
+            len: number,
+            scalable: letters == "nxv",
+            element: parse_type(types, rest)?,
+        },
+        _ => Type::Float(FloatKind::from_mlir(word.as_bytes())?),
+    };
+    Some(types.intern(ty))
+}

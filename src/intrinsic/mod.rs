@@ -1,8 +1,8 @@
 //! Everything specific to LLVM's intrinsics, other than `llvm.dbg.*`.
 //!
-//! One table (`table`, and `targets` for the overloaded intrinsics of targets) gives each
-//! intrinsic's signature and its operation in the dialect. The upgrade of older IR, the verifier,
-//! the converter and the MLIR reader all work from it.
+//! `table` gives the signatures of LLVM 22's own intrinsics and their operations in the dialect,
+//! and `targets` the signatures of all others. The upgrade of older IR, the verifier, the converter
+//! and the MLIR reader all work from them.
 
 mod check;
 mod legacy;
@@ -20,15 +20,53 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashMap;
 
 pub use check::check_call;
+pub use mangle::push_type;
 pub use operation::{Carries, Family, Operation, Piece, Syntax, pieces};
 pub use plan::{CallForm, Catalog, Dedicated, lowers_alignment};
 pub use signature::{Immediate, Param, Pattern, Scheme};
 pub use targets::belongs_to_target;
-pub use upgrade::upgrade;
+pub use upgrade::{retarget, upgrade};
 
 use crate::ir::{Signature, Types};
+use crate::vocabulary::release::LlvmVersion;
 
-/// One intrinsic of LLVM 22.
+/// The release that `table` describes, and whose names the IR has wherever it can.
+const TABLE_RELEASE: LlvmVersion = LlvmVersion(22);
+
+/// What a release of LLVM makes of a function named `llvm.*`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    /// An intrinsic that it has, or a name that no release knows.
+    Accepted,
+    /// An intrinsic that it no longer has. It upgrades a plain call when it reads one.
+    Removed,
+    TooNew,
+    /// An intrinsic that it has at other types only.
+    OtherType,
+}
+
+impl Standing {
+    /// For the older releases' forms of the intrinsics in `table`, ask their rows.
+    pub fn of(
+        types: &Types<'_>,
+        symbol: &[u8],
+        signature: &Signature,
+        release: LlvmVersion,
+    ) -> Self {
+        let name = symbol.strip_prefix(b"llvm.").unwrap_or(symbol);
+        let has = |release| targets::find(name, LlvmVersion(release)).is_some();
+        let is_gone = (*targets::RELEASES.start()..release.0).any(has);
+        match Intrinsic::find_in(symbol, release) {
+            Some(_) if is_gone && !has(release.0) => Self::Removed,
+            Some(found) if found.scheme().overloads(types, signature).is_none() => Self::OtherType,
+            None if (release.0..=*targets::RELEASES.end()).any(has) => Self::TooNew,
+            None if is_gone => Self::Removed,
+            _ => Self::Accepted,
+        }
+    }
+}
+
+/// One intrinsic.
 #[derive(Clone, Copy, Debug)]
 pub struct Intrinsic {
     /// Without `llvm.` and without type suffixes.
@@ -47,16 +85,28 @@ impl Intrinsic {
         table::FAMILIES.iter().flat_map(Family::members)
     }
 
-    /// The intrinsic that a function named `llvm.*` is, whatever its suffixes say.
+    /// The intrinsic of LLVM 22 that a function named `llvm.*` is, whatever its suffixes say. A
+    /// target's intrinsic that never has suffixes is left out: a plain call names it in any release.
     pub fn find(symbol: &[u8]) -> Option<Self> {
         let name = symbol.strip_prefix(b"llvm.")?;
-        let search = |index: &Index| {
-            index.get(name).copied().or_else(|| {
-                let longest = *dotted_prefixes(name).find_map(|prefix| index.get(prefix))?;
-                longest.scheme().is_overloaded().then_some(longest)
-            })
-        };
-        search(&BY_NAME).or_else(|| search(&targets::BY_NAME))
+        Self::in_table(name).or_else(|| {
+            targets::find(name, TABLE_RELEASE)
+                .filter(|it| targets::may_have_suffixes(it.name, TABLE_RELEASE))
+        })
+    }
+
+    /// The intrinsic that `release` takes `symbol` for.
+    fn find_in(symbol: &[u8], release: LlvmVersion) -> Option<Self> {
+        let name = symbol.strip_prefix(b"llvm.")?;
+        targets::find(name, release)
+            .or_else(|| Self::in_table(name).filter(|_| !belongs_to_target(symbol)))
+    }
+
+    fn in_table(name: &[u8]) -> Option<Self> {
+        BY_NAME.get(name).copied().or_else(|| {
+            let longest = *dotted_prefixes(name).find_map(|prefix| BY_NAME.get(prefix))?;
+            longest.scheme().is_overloaded().then_some(longest)
+        })
     }
 
     /// The intrinsic whose operation has this name in some release of MLIR.
@@ -101,7 +151,7 @@ mod tests {
 
     #[test]
     fn every_row_parses_and_has_a_name_of_its_own() {
-        for row in Intrinsic::all().chain(targets::FAMILIES.iter().flat_map(Family::members)) {
+        for row in Intrinsic::all() {
             let listed = Intrinsic::find(format!("llvm.{}", row.name).as_bytes()).unwrap();
             assert!(std::ptr::eq(listed.family, row.family), "{} is listed twice", row.name);
             let params = &row.scheme().params;

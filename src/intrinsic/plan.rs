@@ -6,7 +6,7 @@
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Carries, Immediate, Intrinsic, Operation, belongs_to_target, legacy};
+use super::{Carries, Immediate, Intrinsic, Operation, Standing, belongs_to_target, legacy};
 use crate::diag::printable;
 use crate::ir::{
     AttachmentKind, AttrValue, Attribute, Body, Call, ConstKind, GlobalId, Inst, Module, Signature,
@@ -51,8 +51,8 @@ struct Entry {
     row: Option<&'static Row>,
     /// What `llvm.call_intrinsic` takes, if the exporter is sure to resolve it.
     generic_name: Option<Vec<u8>>,
-    /// The release of LLVM has no such intrinsic.
-    is_too_new: bool,
+    /// What the release of LLVM makes of it.
+    standing: Standing,
     has_metadata: bool,
 }
 
@@ -72,7 +72,13 @@ impl Entry {
         let former = legacy::former_name(&symbol[b"llvm.".len()..], version);
         // Suffixes differ between releases, and the exporter works them out from the types.
         let older_name = former.or(intrinsic.map(|it| it.name_in(version)));
+        let standing = match intrinsic {
+            _ if former.is_some() => Standing::Accepted,
+            Some(it) if first_release(it, &module.types, signature) > version => Standing::TooNew,
+            _ => Standing::of(&module.types, symbol, signature, version.llvm()),
+        };
         let generic_name = match older_name {
+            _ if standing == Standing::Removed => None,
             _ if signature.variadic && !options.conventions.stock => None,
             Some(name) if version.llvm() < MANGLED_AS_OURS => {
                 Some([b"llvm.", name.as_bytes()].concat())
@@ -85,9 +91,7 @@ impl Entry {
             intrinsic,
             row: fitting.and_then(|intrinsic| intrinsic.row(version)),
             generic_name: generic_name.filter(|_| !signature.variadic || !is_overloaded(intrinsic)),
-            is_too_new: former.is_none()
-                && intrinsic
-                    .is_some_and(|it| first_release(it, &module.types, signature) > version),
+            standing,
             has_metadata: signature.params.contains(&TypeId::METADATA),
         })
     }
@@ -203,11 +207,15 @@ impl Catalog {
         let site =
             Site { module, body, inst, call: &body.calls[call], args: body.call_args(inst, call) };
         let symbol = || printable(module.globals[callee].intrinsic_name().unwrap_or_default());
-        if entry.is_too_new {
-            return match entry.intrinsic {
-                Some(Intrinsic { name: "fake.use", .. }) => CallForm::Dropped,
-                _ => CallForm::Unsupported(format!("`{}`", symbol())),
-            };
+        match (entry.standing, entry.intrinsic) {
+            (Standing::TooNew, Some(Intrinsic { name: "fake.use", .. })) => {
+                return CallForm::Dropped;
+            }
+            (Standing::TooNew, _) => return CallForm::Unsupported(format!("`{}`", symbol())),
+            (Standing::OtherType, _) => {
+                return CallForm::Unsupported(format!("`{}` at this type", symbol()));
+            }
+            (Standing::Accepted | Standing::Removed, _) => {}
         }
         if let Some(dedicated) = self.dedicated(entry, &site) {
             return dedicated;

@@ -6,6 +6,7 @@
 //! | Word | Meaning |
 //! | --- | --- |
 //! | `i1` to `i64`, `f32`, `f64`, `ptr`, `token`, `md` | That type |
+//! | `v4i32`, `p3` and the like | The type that has this suffix |
 //! | A [`Class`], capitalised | An overloaded type. These are numbered from 0, and each adds a suffix |
 //! | `0`, `e0`, `m0`, `h0` | Overloaded type 0, its element, an `i1` of its shape, half of it |
 //! | `_` | Any type |
@@ -57,6 +58,8 @@ impl Class {
 pub enum Pattern {
     Unchecked,
     Exactly(TypeId),
+    /// By its suffix, for a type that has no fixed id.
+    Spelled(&'static str),
     Overloaded(Class),
     Same(usize),
     ElementOf(usize),
@@ -115,7 +118,7 @@ pub type Overloads = SmallVec<[TypeId; 4]>;
 
 impl Pattern {
     /// `word` is from the table, which a test parses whole.
-    fn parse(word: &str) -> Self {
+    fn parse(word: &'static str) -> Self {
         match word.as_bytes() {
             b"i1" => Self::Exactly(TypeId::I1),
             b"i8" => Self::Exactly(TypeId::I8),
@@ -129,9 +132,10 @@ impl Pattern {
             b"md" => Self::Exactly(TypeId::METADATA),
             b"_" => Self::Unchecked,
             &[digit] => Self::Same((digit - b'0').into()),
-            &[b'e', digit] => Self::ElementOf((digit - b'0').into()),
-            &[b'm', digit] => Self::MaskOf((digit - b'0').into()),
+            &[b'e', digit @ b'0'..=b'9'] => Self::ElementOf((digit - b'0').into()),
+            &[b'm', digit @ b'0'..=b'9'] => Self::MaskOf((digit - b'0').into()),
             &[b'h', digit] => Self::HalfOf((digit - b'0').into()),
+            [b'a'..=b'z', ..] => Self::Spelled(word),
             class => Self::Overloaded(Class::from_ll(class).expect("a word of the notation")),
         }
     }
@@ -141,7 +145,17 @@ impl Pattern {
         match self {
             Self::Unchecked => true,
             Self::Exactly(wanted) => ty == wanted,
+            Self::Spelled(word) => {
+                let mut suffix = Vec::new();
+                super::mangle::push_type(&mut suffix, types, ty);
+                suffix == word.as_bytes()
+            }
             Self::Overloaded(class) => class.admits(types, ty),
+            Self::Same(index) | Self::ElementOf(index) | Self::MaskOf(index)
+                if index >= overloads.len() =>
+            {
+                false
+            }
             Self::Same(index) => ty == overloads[index],
             Self::ElementOf(index) => ty == types.scalar(overloads[index]),
             Self::MaskOf(index) => {

@@ -9,4 +9,6 @@ use crate::ir::Module;
 use crate::options::Options;
 
 /// Rewrites a verified module for `options.mlir_version`. What a rewrite drops goes to `findings`.
-pub fn apply(_module: &mut Module<'_>, _options: &Options, _findings: &mut Findings) {}
+pub fn apply(module: &mut Module<'_>, options: &Options, findings: &mut Findings) {
+    crate::intrinsic::retarget(module, options.mlir_version, findings);
+}

@@ -6,70 +6,87 @@ Each argument is VERSION=FILE, oldest first, where FILE is what that LLVM prints
 """
 
 import json
+import re
 import sys
 import textwrap
 from collections import defaultdict
+from itertools import groupby
 from pathlib import Path
+from typing import Any
 
-# The types of the results, then those of the parameters.
-Signature = list[list[str]]
+CLASSES = {
+    "llvm_anyint_ty": "Int",
+    "llvm_anyfloat_ty": "Float",
+    "llvm_anyvector_ty": "Vec",
+    "llvm_anyptr_ty": "Ptr",
+}
+RENAMED = {"MetadataVT": "md", "x86mmx": "v1i64"}
+I1 = 1  # its code in a signature
+NUMBER = re.compile(r"((nx)?v\d+)?(i|f|bf)\d+|x86amx|ppcf128|md")
 
 
-def read(path: str) -> dict[str, Signature]:
-    """Each target's intrinsics, as name -> (results, parameters); an overloaded type is `Any`."""
+def word(record: dict[str, Any]) -> str:
+    """A type in the notation of src/intrinsic/signature.rs."""
+    classes, value_type = record["!superclasses"], record["VT"]["def"]
+    if record["!name"] == "llvm_vararg_ty":
+        return "..."
+    if record["!name"] == "llvm_token_ty":
+        return "token"
+    if "LLVMAnyType" in classes:
+        return CLASSES.get(record["!name"], "Any")
+    if "LLVMVectorOfAnyPointersToElt" in classes:
+        return "Any"
+    if "LLVMQualPointerType" in classes:
+        return f"p{record['Sig'][1]}" if len(record["Sig"]) > 1 else "ptr"
+    overload = record.get("Number", record.get("OverloadIndex"))
+    if classes[-1] == "LLVMMatchType":
+        return str(overload)
+    if classes[-1] == "LLVMVectorElementType":
+        return f"e{overload}"
+    if classes[-1] == "LLVMScalarOrSameVectorWidth" and record["Sig"][2:] == [I1]:
+        return f"m{overload}"
+    spelled = RENAMED.get(value_type, value_type)
+    return spelled if NUMBER.fullmatch(spelled) else "_"
+
+
+def read(path: str) -> dict[str, str]:
+    """Each intrinsic's signature, by its name."""
     records = json.loads(Path(path).read_text())
-
-    def word(reference: dict[str, str]) -> str:
-        record = records[reference["def"]]
-        if record["isAny"] or "LLVMVectorOfAnyPointersToElt" in record["!superclasses"]:
-            return "Any"
-        return "_" if record["!anonymous"] else reference["def"]
-
-    intrinsics = {}
+    signatures = {}
     for key in records["!instanceof"]["Intrinsic"]:
         record = records[key]
-        if record["TargetPrefix"]:
-            name = record["LLVMName"][len("llvm.") :] or key[len("int_") :].replace("_", ".")
-            intrinsics[name] = [[word(t) for t in record[f]] for f in ("RetTypes", "ParamTypes")]
-    return intrinsics
-
-
-def compatible(old: Signature, new: Signature) -> bool:
-    """Whether the same call can suit both signatures."""
-    return all(
-        len(a) == len(b) and all(x == y or {x, y} & {"Any", "_"} for x, y in zip(a, b))
-        for a, b in zip(old, new)
-    )
-
-
-def is_overloaded(signature: Signature) -> bool:
-    return any("Any" in types for types in signature)
-
-
-def notation(signature: Signature) -> str:
-    results, params = ([w if w == "Any" else "_" for w in types] for types in signature)
-    while params and params[-1] == "_":
-        params.pop()
-    return " ".join(results * ("Any" in results) + ["(" + " ".join(params + ["*"]) + ")"])
+        name = record["LLVMName"][len("llvm.") :] or key[len("int_") :].replace("_", ".")
+        results, params = (
+            [word(records[part["def"]]) for part in record[field]]
+            for field in ("RetTypes", "ParamTypes")
+        )
+        namespace = record["TargetPrefix"] or "-"
+        signatures[f"{namespace} {name}"] = " ".join([*results, f"({' '.join(params)})"])
+    return signatures
 
 
 def main() -> None:
-    releases = [(arg.split("=")[0], read(arg.split("=")[1])) for arg in sys.argv[1:]]
-    latest = releases[-1][1]
-    overloaded = {n for _, table in releases for n, s in table.items() if is_overloaded(s)}
+    releases = {int(arg.split("=")[0]): read(arg.split("=")[1]) for arg in sys.argv[1:]}
+    # Up to LLVM 19, MMX had a type of its own, which no IR of ours has.
+    for table in (releases[release] for release in releases if release <= 19):
+        table.update((k, s.replace("v1i64", "mmx")) for k, s in table.items() if k[:4] == "x86 ")
+    newest = max(releases)
     families: dict[tuple[str, str, str], list[str]] = defaultdict(list)
-    for name, signature in sorted(latest.items()):
-        # A name that extends an overloaded one is listed, or it would pass for its suffix.
-        parts = name.split(".")
-        if not any(".".join(parts[: end + 1]) in overloaded for end in range(len(parts))):
-            continue
-        for version, table in reversed(releases):
-            if name not in table or not compatible(table[name], signature):
-                break
-            since = version
-        families[parts[0], since, notation(signature)].append(name)
-    for (_, since, spelled), names in sorted(families.items()):
-        print(f"{since} {spelled}\n{textwrap.fill(' '.join(names), 100)}\n")
+    for key in sorted(set().union(*releases.values())):
+        namespace, name = key.split()
+        for signature, group in groupby(releases, lambda release: releases[release].get(key)):
+            first, *later = group
+            last = later[-1] if later else first
+            # table.rs has those of no target, as LLVM 22 has them.
+            is_removed = last >= 22 and key not in releases[newest]
+            if signature and (namespace != "-" or first > 22 or is_removed):
+                span = f"{first}-{'' if last == newest else last}"
+                families[namespace, span, signature].append(name.removeprefix(f"{namespace}."))
+    for namespace, rows in groupby(sorted(families.items()), lambda row: row[0][0]):
+        print(f"# {namespace}")
+        for (_, span, signature), names in rows:
+            print(f"{span} {signature}\n{textwrap.fill(' '.join(names), 100)}\n")
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -1,33 +1,95 @@
-//! Brings intrinsics up to LLVM 22 as its own reader does.
+//! Brings intrinsics up to LLVM 22 as its own reader does, and to the release that is written for.
 //!
 //! A declaration is stale if it is an old intrinsic or its suffixes do not spell its type. Each
 //! call of one is rewritten by its own type, since one undeclared name may serve several; stale
-//! declarations then go. A call that fits no intrinsic is left for the verifier.
+//! declarations then go. A call that fits no intrinsic is left for a later phase to refuse.
+
+mod adapt;
+mod declare;
 
 use std::borrow::Cow;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Intrinsic;
 use super::check::is_slot_or_poison;
-use super::legacy::{self, Argument, Change, Recut};
+use super::legacy::{self, Argument, Change};
 use super::rewrite::{self, Edits, derived};
+use super::{Intrinsic, Standing, TABLE_RELEASE, targets};
 use crate::diag::{Findings, Ledger};
 use crate::ir::layout::DataLayout;
 use crate::ir::{
-    Access, Align, Arena, AttrListId, AttrSetId, AttrValue, Attribute, Body, Call, CallId, ConstId,
-    ConstKind, Fields, Global, GlobalId, Inst, InstId, Module, Op, Run, Signature, Symbol, Type,
-    TypeId, Value, sign_extend,
+    Access, Align, Arena, AttrSetId, AttrValue, Attribute, Body, CallId, ConstId, ConstKind,
+    Fields, Global, GlobalId, Inst, InstId, Module, Op, Signature, Type, TypeId, Types, Value,
+    sign_extend,
 };
 use crate::options::MlirVersion;
+use crate::vocabulary::release::LlvmVersion;
 use crate::vocabulary::{AttrKind, BinaryOp, CastOp, Ordering};
 
-/// Runs right after parsing. Looks at no function body unless some declaration is stale.
-///
-/// The few intrinsics whose types differ between releases get the types of `release`.
+/// Runs right after reading. A call stays as it is if LLVM 22, a later release or that of
+/// `release` takes it. Looks at no function body unless some declaration is stale.
 pub fn upgrade(module: &mut Module<'_>, release: MlirVersion, findings: &mut Findings) {
+    rewrite_calls(module, Goal { release: release.llvm(), is_exact: false }, findings);
+}
+
+/// Gives the calls that the LLVM of `release` does not take their equal in it, where there is one.
+pub fn retarget(module: &mut Module<'_>, release: MlirVersion, findings: &mut Findings) {
+    rewrite_calls(module, Goal { release: release.llvm(), is_exact: true }, findings);
+}
+
+#[derive(Clone, Copy)]
+struct Goal {
+    release: LlvmVersion,
+    /// Whether no other release will do.
+    is_exact: bool,
+}
+
+impl Goal {
+    /// The intrinsic that `symbol` is at this type, and its proper symbol.
+    fn resolve(
+        self,
+        types: &Types<'_>,
+        symbol: &[u8],
+        signature: &Signature,
+    ) -> Option<(Intrinsic, Vec<u8>)> {
+        let later = (TABLE_RELEASE.0..=*targets::RELEASES.end()).map(LlvmVersion);
+        let others =
+            [self.release].into_iter().chain(later).filter_map(|it| Intrinsic::find_in(symbol, it));
+        Intrinsic::find(symbol)
+            .into_iter()
+            .chain(others)
+            .find_map(|it| Some((it, it.symbol(types, signature)?)))
+    }
+
+    fn change_for(self, types: &Types<'_>, symbol: &[u8], signature: &Signature) -> Option<Change> {
+        legacy::change_for(symbol, signature).or_else(|| {
+            let resolved = self.resolve(types, symbol, signature);
+            match Standing::of(types, symbol, signature, self.release) {
+                _ if resolved.is_some() && !self.is_exact => None,
+                Standing::TooNew => legacy::older_form(resolved?.0),
+                Standing::OtherType => {
+                    legacy::is_retyped(Intrinsic::find_in(symbol, self.release)?)
+                        .then_some(Change::Adapt)
+                }
+                Standing::Accepted | Standing::Removed => None,
+            }
+        })
+    }
+
+    fn is_stale(self, module: &Module<'_>, global: &Global<'_>) -> bool {
+        let (Some(symbol), None) = (global.intrinsic_name(), global.body()) else { return false };
+        let Some(signature) = module.types.signature(global.value_type) else { return false };
+        self.change_for(&module.types, symbol, signature).is_some()
+            || match self.resolve(&module.types, symbol, signature) {
+                Some((_, proper)) => proper != symbol,
+                None => returns_named_struct(module, symbol, signature.result),
+            }
+    }
+}
+
+fn rewrite_calls(module: &mut Module<'_>, goal: Goal, findings: &mut Findings) {
     let stale: Arena<GlobalId, bool> =
-        module.globals.items.iter().map(|global| is_stale(module, global, release)).collect();
+        module.globals.items.iter().map(|global| goal.is_stale(module, global)).collect();
     if !stale.items.contains(&true) {
         return;
     }
@@ -45,14 +107,16 @@ pub fn upgrade(module: &mut Module<'_>, release: MlirVersion, findings: &mut Fin
         layout: DataLayout::of(module),
         module,
         ledger,
-        release,
+        goal,
+        caller: AttrSetId::EMPTY,
         declared,
         changes: FxHashMap::default(),
         callees: FxHashMap::default(),
     };
     for id in stale.ids() {
-        let function = upgrader.module.globals[id].function_mut();
-        let Some(mut body) = function.and_then(|function| function.body.take()) else { continue };
+        let Some(function) = upgrader.module.globals[id].function_mut() else { continue };
+        let Some(mut body) = function.body.take() else { continue };
+        upgrader.caller = upgrader.module.attributes[function.attributes].function;
         upgrader.upgrade_body(&mut body, &callees);
         if let Some(function) = upgrader.module.globals[id].function_mut() {
             function.body = Some(body);
@@ -61,32 +125,23 @@ pub fn upgrade(module: &mut Module<'_>, release: MlirVersion, findings: &mut Fin
     rewrite::remove_unused(module, stale);
 }
 
-fn is_stale(module: &Module<'_>, global: &Global<'_>, release: MlirVersion) -> bool {
-    let (Some(symbol), None) = (global.intrinsic_name(), global.body()) else { return false };
-    let Some(signature) = module.types.signature(global.value_type) else { return false };
-    legacy::change_for(symbol, &module.types, signature, release).is_some()
-        || Intrinsic::find(symbol).is_some_and(|intrinsic| {
-            match intrinsic.symbol(&module.types, signature) {
-                Some(proper) => proper != symbol,
-                None => returns_named_struct(module, intrinsic, signature.result),
-            }
-        })
-}
-
 /// Several results were once allowed to be any struct of their types.
-fn returns_named_struct(module: &Module<'_>, intrinsic: Intrinsic, result: TypeId) -> bool {
-    intrinsic.scheme().results.len() > 1 && matches!(module.types[result], Type::Named(_))
+fn returns_named_struct(module: &Module<'_>, symbol: &[u8], result: TypeId) -> bool {
+    matches!(module.types[result], Type::Named(_))
+        && Intrinsic::find_in(symbol, TABLE_RELEASE).is_some_and(|it| it.scheme().results.len() > 1)
 }
 
 struct Upgrader<'m, 'a> {
     module: &'m mut Module<'a>,
     ledger: &'m mut Ledger,
     layout: DataLayout,
-    release: MlirVersion,
+    goal: Goal,
+    /// The attributes of the function whose body is rewritten.
+    caller: AttrSetId,
     /// The intrinsics that are declared under their proper symbols.
     declared: FxHashMap<Vec<u8>, GlobalId>,
-    /// For each stale declaration and type that it is called at.
-    changes: FxHashMap<(GlobalId, TypeId), Option<Change>>,
+    /// For each stale declaration and type that it is called at: its change, and its own name.
+    changes: FxHashMap<(GlobalId, TypeId), (Option<Change>, Option<&'static str>)>,
     /// For each proper symbol, the types that it is called at, with their symbols.
     callees: FxHashMap<Vec<u8>, FxHashMap<TypeId, Vec<u8>>>,
 }
@@ -162,10 +217,11 @@ impl<'a> Upgrader<'_, 'a> {
         let symbol = self.module.globals[site.callee].intrinsic_name()?;
         let ty = site.body.calls[site.call].signature;
         let signature = self.module.types.signature(ty)?;
-        let change = *(self.changes.entry((site.callee, ty))).or_insert_with(|| {
-            legacy::change_for(symbol, &self.module.types, signature, self.release)
+        let (change, own_name) = *(self.changes.entry((site.callee, ty))).or_insert_with(|| {
+            let own = self.goal.resolve(&self.module.types, symbol, signature).map(|(it, _)| it);
+            let own = own.or_else(|| Intrinsic::find_in(symbol, TABLE_RELEASE));
+            (self.goal.change_for(&self.module.types, symbol, signature), own.map(|it| it.name))
         });
-        let own_name = Intrinsic::find(symbol).map(|intrinsic| intrinsic.name);
         let new = match change {
             None => site.call_of(own_name?, None),
             Some(Change::Rename(name)) => site.call_of(name, None),
@@ -206,10 +262,11 @@ impl<'a> Upgrader<'_, 'a> {
                     used.get_or_insert_with(|| operands.filter_map(|v| v.as_inst()).collect());
                 return self.coro_end(site, used.contains(&site.id));
             }
-            Some(Change::Recut(recut)) => {
-                let name = str::from_utf8(symbol.strip_prefix(b"llvm.")?).ok()?.to_owned();
-                return self.recut(site, name, recut);
+            Some(Change::Adapt) => {
+                return self.adapt(site, Intrinsic::find_in(symbol, self.goal.release)?);
             }
+            Some(Change::MaskedDivision(op)) => return self.masked_division(site, op),
+            Some(Change::Bmi2(stem)) => self.bmi2(site, stem)?,
             Some(Change::HalfPredicate(name)) => self.half_predicate(site, name)?,
             Some(Change::Remove) => return self.remove(site),
             Some(Change::Cast(cast)) => {
@@ -228,8 +285,7 @@ impl<'a> Upgrader<'_, 'a> {
                 return Some(());
             }
         };
-        if Intrinsic::find(&[b"llvm.", new.name.as_bytes()].concat())
-            .is_some_and(|intrinsic| returns_named_struct(self.module, intrinsic, new.result))
+        if returns_named_struct(self.module, &[b"llvm.", new.name.as_bytes()].concat(), new.result)
         {
             return self.repack_result(site, new);
         }
@@ -237,9 +293,18 @@ impl<'a> Upgrader<'_, 'a> {
         Some(())
     }
 
-    fn argument(&mut self, site: &Site<'_, 'a>, arg: Argument) -> Option<(Value, Option<usize>)> {
+    fn argument(
+        &mut self,
+        site: &mut Site<'_, 'a>,
+        arg: Argument,
+    ) -> Option<(Value, Option<usize>)> {
         let ty = match arg {
             Argument::Old(index) => return Some((*site.args.get(index)?, Some(index))),
+            Argument::Mask(mask, vector) => {
+                let vector = self.module.type_of(site.body, *site.args.get(vector)?);
+                let ty = self.module.types.shaped_like(vector, TypeId::I1);
+                return Some((self.convert(site, *site.args.get(mask)?, ty)?, None));
+            }
             Argument::False => TypeId::I1,
             Argument::Zero => TypeId::I32,
             Argument::Null(ty) => ty,
@@ -290,30 +355,6 @@ impl<'a> Upgrader<'_, 'a> {
             result => result,
         };
         Some(self.layout.layout(&self.module.types, self.module.types.scalar(data))?.align)
-    }
-
-    fn recut(&mut self, site: &mut Site<'_, 'a>, name: String, recut: Recut) -> Option<()> {
-        let mut new = site.call_of(name, None);
-        for &index in recut.args {
-            let arg = *site.args.get(index)?;
-            let ty = self.recut_type(self.module.type_of(site.body, arg), recut)?;
-            new.args[index] = (site.insert(Op::Cast(CastOp::BitCast), ty, &[arg]), None);
-        }
-        if !recut.has_result {
-            site.body.insts[site.id] = self.build(site, &new)?;
-            return Some(());
-        }
-        new.result = self.recut_type(new.result, recut)?;
-        let result = self.call_before(site, &new)?;
-        site.replace(Op::Cast(CastOp::BitCast), &[result]);
-        Some(())
-    }
-
-    fn recut_type(&mut self, ty: TypeId, recut: Recut) -> Option<TypeId> {
-        let types = &mut self.module.types;
-        let bits = types.vector_shape(ty)?.0.checked_mul(types.int_bits(types.scalar(ty))?)?;
-        let len = bits / recut.lane_bits;
-        Some(types.intern(Type::Vector { len, scalable: false, element: recut.lane }))
     }
 
     /// SVE changes a predicate's type only by way of the one with a lane for each byte.
@@ -371,98 +412,5 @@ impl<'a> Upgrader<'_, 'a> {
             }
         }
         Some(())
-    }
-
-    /// The instruction for `new`, with the flags, bundles and attachments of the old call.
-    fn build(&mut self, site: &mut Site<'_, 'a>, new: &NewCall) -> Option<Inst> {
-        let old = site.body.calls[site.call];
-        let old_signature = self.module.types.signature(old.signature)?;
-        let fixed = if old_signature.variadic { old_signature.params.len() } else { usize::MAX };
-        let params = new.args.iter().take(fixed).map(|arg| self.module.type_of(site.body, arg.0));
-        let variadic = old_signature.variadic;
-        let signature = Signature { result: new.result, params: params.collect(), variadic };
-        let (callee, signature) = self.declare(site.callee, new, signature)?;
-
-        let attributes = self.moved_attributes(old.attributes, new, new.gained.as_ref());
-        let call = Call { signature, attributes, arg_count: new.args.len() as u32, ..old };
-        let call = site.body.calls.push(call);
-        let rest = site.body.operands(&site.inst)[1 + site.args.len()..].to_vec();
-        let operands = [callee].into_iter().chain(new.args.iter().map(|arg| arg.0)).chain(rest);
-        let op = match site.inst.op {
-            Op::Invoke(_) => Op::Invoke(call),
-            Op::CallBr(_) => Op::CallBr(call),
-            _ => Op::Call(call),
-        };
-        let operands = Run::append(&mut site.body.operands, operands);
-        Some(Inst { op, ty: new.result, operands, ..site.inst })
-    }
-
-    /// The callee for `new` and its type. A new declaration is modelled on the `stale` one.
-    fn declare(
-        &mut self,
-        stale: GlobalId,
-        new: &NewCall,
-        signature: Signature,
-    ) -> Option<(Value, TypeId)> {
-        let plain = [b"llvm.", new.name.as_bytes()].concat();
-        let proper = match Intrinsic::find(&plain) {
-            Some(intrinsic) => intrinsic.symbol(&self.module.types, &signature)?,
-            None => plain,
-        };
-        let value_type = self.module.types.intern(Type::Function(signature));
-        let symbol = self.symbol_for(proper, value_type);
-        let id = match self.declared.get(&symbol) {
-            Some(&id) => id,
-            None => {
-                let name = Symbol::Named(symbol.clone().into());
-                let mut global = Global { name, value_type, ..self.module.globals[stale].clone() };
-                let function = global.function_mut()?;
-                function.attributes = self.moved_attributes(function.attributes, new, None);
-                *self.declared.entry(symbol).or_insert(self.module.globals.push(global))
-            }
-        };
-        let pointer = Type::Ptr(self.module.globals[id].properties.address_space);
-        let pointer = self.module.types.intern(pointer);
-        Some((
-            Value::Const(self.module.constants.intern(pointer, ConstKind::Global(id))),
-            value_type,
-        ))
-    }
-
-    /// Structs without names all have one suffix, so LLVM adds a number to tell their calls apart.
-    fn symbol_for(&mut self, proper: Vec<u8>, ty: TypeId) -> Vec<u8> {
-        let known = self.callees.entry(proper.clone()).or_default();
-        let numbered = |number: usize| match number {
-            0 => proper.clone(),
-            _ => [&proper, format!(".{}", number - 1).as_bytes()].concat(),
-        };
-        let fits = |symbol: &Vec<u8>| {
-            self.declared.get(symbol).is_none_or(|&id| self.module.globals[id].value_type == ty)
-        };
-        let mut candidates = [0].into_iter().chain(known.len()..).map(numbered);
-        known.entry(ty).or_insert_with(|| candidates.find(fits).unwrap_or_default()).clone()
-    }
-
-    /// The attributes `old`, with those of each argument at its place in `new`.
-    fn moved_attributes(
-        &mut self,
-        old: AttrListId,
-        new: &NewCall,
-        gained: Option<&(Attribute<'static>, &[usize])>,
-    ) -> AttrListId {
-        let attributes = &mut self.module.attributes;
-        let list = &attributes[old];
-        let result = if new.result == TypeId::VOID { AttrSetId::EMPTY } else { list.result };
-        let function = list.function;
-        let set_of =
-            |position: Option<usize>| position.map_or(AttrSetId::EMPTY, |it| list.param(it));
-        let mut params: Vec<_> = new.args.iter().map(|&(_, position)| set_of(position)).collect();
-        if let Some((attribute, positions)) = gained {
-            for (_, set) in params.iter_mut().enumerate().filter(|(at, _)| positions.contains(at)) {
-                *set =
-                    attributes.set([&attributes[*set], std::slice::from_ref(attribute)].concat());
-            }
-        }
-        attributes.list(function, result, &params)
     }
 }
