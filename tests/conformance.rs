@@ -2,18 +2,24 @@
 
 mod support;
 
+use std::fs;
+use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 use std::sync::{Arc, OnceLock};
 
 use support::fixture::Fixture;
 use support::*;
+use tempfile::TempDir;
 
+const LLC: Tool = Tool::stock("llc", 22);
 const RELEASES: [u32; 4] = [19, 20, 21, 22];
 const ALL_PASSES: &str = "sroa,mem2reg,argpromotion,jump-threading,speculative-execution";
 
 fn main() -> ExitCode {
     let fixtures = Fixture::all().into_iter().filter(|fixture| !fixture.must_fail);
-    run_trials(fixtures.flat_map(fixture_trials).chain(program_trials()))
+    let trials =
+        |fixture: Fixture| lowering_trial(&fixture).into_iter().chain(fixture_trials(fixture));
+    run_trials(fixtures.flat_map(trials).chain(program_trials()))
 }
 
 fn mlir_tools(release: u32) -> [Tool; 2] {
@@ -60,14 +66,55 @@ fn check_translation(fixture: &Fixture, release: u32) -> Outcome {
     if !output.status.success() {
         // An older dialect may lack a form, and then the refusal must say so.
         let mut errors = stderr.lines().filter(|line| line.contains(": error: ")).peekable();
-        let is_clean =
-            errors.peek().is_some() && errors.all(|line| line.ends_with("[unsupported]"));
+        let is_clean = errors.peek().is_some()
+            && errors.all(|line| line.ends_with("[unsupported]") || line.contains(" [lost-"));
         let may_refuse = release < 22 && output.status.code() == Some(1);
         return if may_refuse && is_clean { Ok(()) } else { Err(stderr.into()) };
     }
     let [opt, translate] = mlir_tools(release);
     opt.run(&["-"], &output.stdout)?;
     translate.run(&["--mlir-to-llvmir"], &output.stdout).map(drop)
+}
+
+/// What a fixture says in comments such as `; RETURNS: 42`.
+fn directives(fixture: &Fixture, name: &str) -> Vec<String> {
+    let source = text(&fs::read(root().join(&fixture.path)).unwrap_or_default());
+    let prefix = format!("; {name}: ");
+    source.lines().filter_map(|line| line.strip_prefix(&prefix)).map(String::from).collect()
+}
+
+/// Exports a fixture's output with its release's own tool and optimizes it. Then the program must
+/// exit with `RETURNS`, or its assembly have each `COMPILES-TO`, no `NOT-TO`, and `ONCE` once.
+fn lowering_trial(fixture: &Fixture) -> Option<Trial> {
+    let (status, wanted) =
+        (directives(fixture, "RETURNS").pop(), directives(fixture, "COMPILES-TO"));
+    if status.is_none() && wanted.is_empty() {
+        return None;
+    }
+    let release = fixture.args.iter().skip_while(|arg| *arg != "--mlir-version").nth(1);
+    let exporter = Tool::stock("mlir-translate", release.map_or(Some(22), |it| it.parse().ok())?);
+    let cannot_run = status.is_some() && !cfg!(all(target_arch = "x86_64", target_os = "linux"));
+    let (name, fixture) = (format!("lowered/{}", fixture.name()), fixture.clone());
+    let trial = trial(name, &[exporter, CLANGXX, OPT, LLC], move || {
+        let llvm = exporter.run(&["--mlir-to-llvmir"], fixture.run()?.stdout)?;
+        if let Some(status) = status {
+            let (_folder, program) = link(&llvm, "-O2 fixtures/legalize/support.cpp")?;
+            let actual = feed(&mut Command::new(program), b"")?.status;
+            return same_text(
+                "how it ends",
+                &format!("exit status: {status}"),
+                &actual.to_string(),
+            );
+        }
+        let assembly = LLC.run(&directives(&fixture, "LLC"), OPT.run(&["-O2", "-S"], llvm)?)?;
+        let count = |part: &String| assembly.matches(part.as_str()).count();
+        let wrong = (wanted.into_iter().find(|part| count(part) == 0))
+            .or(directives(&fixture, "NOT-TO").into_iter().find(|part| count(part) != 0))
+            .or(directives(&fixture, "ONCE").into_iter().find(|part| count(part) != 1));
+        wrong.map_or(Ok(()), |part| Err(format!("wrong count of `{part}` in\n{assembly}").into()))
+    });
+    let is_ignored = trial.has_ignored_flag() || cannot_run;
+    Some(trial.with_ignored_flag(is_ignored))
 }
 
 /// A way from LLVM IR, through MLIR, to LLVM IR.
@@ -133,12 +180,16 @@ fn compile(file: &str, flags: &str) -> Outcome<(String, String)> {
     if printed.is_empty() { Err("the program prints nothing".into()) } else { Ok((llvm, printed)) }
 }
 
-fn execute(llvm: &str) -> Outcome<String> {
+/// The program, in a folder that goes with it.
+fn link(llvm: &str, more: &str) -> Outcome<(TempDir, PathBuf)> {
     let folder = tempfile::tempdir()?;
-    let program = folder.path().join("program");
-    succeed(
-        CLANGXX.command()?.args(["-w", "-x", "ir", "-", "-lm", "-o"]).arg(&program),
-        llvm.as_bytes(),
-    )?;
+    let (program, mut linker) = (folder.path().join("program"), CLANGXX.command()?);
+    linker.args(more.split_whitespace()).args(["-w", "-x", "ir", "-", "-lm", "-o"]).arg(&program);
+    succeed(&mut linker, llvm.as_bytes())?;
+    Ok((folder, program))
+}
+
+fn execute(llvm: &str) -> Outcome<String> {
+    let (_folder, program) = link(llvm, "")?;
     succeed(&mut Command::new(program), b"")
 }

@@ -48,7 +48,7 @@ fn is_valid_module(fixture: &Fixture) -> bool {
 
 /// The flags that shape the MLIR, if the fixture is translated.
 fn translation_flags(fixture: &Fixture) -> Option<Vec<String>> {
-    let shaping = ["--mlir-version", "--unsupported", "--debug-placement", "--passes"];
+    let shaping = ["--mlir-version", "--unsupported", "--debug-placement", "--passes", "--allow"];
     let flags = fixture.args.windows(2).filter(|pair| shaping.contains(&pair[0].as_str()));
     let other_jobs = ["verify", "opt", "graph", "diff"];
     (!other_jobs.contains(&fixture.args[0].as_str())).then(|| flags.flatten().cloned().collect())

@@ -67,13 +67,16 @@ impl<'a> Job<'a> {
     fn run_phases(&self, text: &[u8], out: &mut (dyn Write + Send)) -> io::Result<Findings> {
         let mut findings = Findings::default();
         if let Some(mut module) = self.read(text, &mut findings) {
+            if !self.options.passes.is_empty() {
+                module.settle_layout();
+            }
             passes::apply(&mut module, self.options, &mut findings);
             (self.lap)("passes");
-            if matches!(self.task, Task::Translate | Task::RoundTrip { .. }) {
+            if matches!(self.task, Task::Translate) {
                 legalize::apply(&mut module, self.options, &mut findings);
             }
             if !findings.has_errors() {
-                self.finish(&module, out, &mut findings)?;
+                self.finish(&mut module, out, &mut findings)?;
             }
             (self.lap)("convert");
             llvm::bitcode::locate(&module, &mut findings);
@@ -94,7 +97,7 @@ impl<'a> Job<'a> {
 
     fn finish(
         &self,
-        module: &Module<'_>,
+        module: &mut Module<'_>,
         out: &mut (dyn Write + Send),
         findings: &mut Findings,
     ) -> io::Result<()> {

@@ -7,8 +7,8 @@ use smallvec::SmallVec;
 
 use super::Code;
 use crate::ir::{
-    AttachmentKind, AttrSetId, BlockId, ConstId, GlobalId, Inst, InstId, MdId, MdValue, Module,
-    NodeKind, Offset, Symbol, TextId,
+    AttachmentKind, AttrList, AttrSetId, BlockId, ConstId, GlobalId, GlobalKind, Inst, InstId,
+    MdId, MdValue, Module, NodeKind, Offset, Symbol, TextId,
 };
 use crate::vocabulary::{
     CallingConv, DiField, Flags, MdKind, Property, RecordKind, Sanitizer, TailKind, ThreadLocal,
@@ -111,6 +111,29 @@ impl Site {
         }
     }
 
+    /// The attributes of the global or call, or of one of its values.
+    pub fn attributes(self, module: &Module<'_>) -> AttrSetId {
+        let list = match (self.global().map(|id| &module.globals[id].kind), self.inst(module)) {
+            (Some(GlobalKind::Variable(variable)), _) => return variable.attributes,
+            (Some(GlobalKind::Function(function)), None) => Some(function.attributes),
+            (Some(GlobalKind::Function(function)), Some(inst)) => function
+                .body
+                .as_ref()
+                .zip(inst.op.call())
+                .map(|(body, id)| body.calls[id].attributes),
+            _ => None,
+        };
+        list.map_or(AttrSetId::EMPTY, |list| self.attributes_in(&module.attributes[list]))
+    }
+
+    pub(super) fn attributes_in(self, list: &AttrList) -> AttrSetId {
+        match self {
+            Self::Parameter(_, index) | Self::Argument(_, _, index) => list.param(index as usize),
+            Self::Result(_) | Self::CallResult(..) => list.result,
+            _ => list.function,
+        }
+    }
+
     pub fn offset(self, module: &Module<'_>) -> Offset {
         match (self, self.inst(module)) {
             (_, Some(inst)) => inst.offset,
@@ -170,9 +193,8 @@ impl LossRecord {
             Lost::Flag(_) | Lost::Attribute(..) | Lost::Convention(_) | Lost::Tail(_) => {
                 Code::LostAttribute
             }
-            Lost::Property(Property::Alignment | Property::AsmUnwinds) | Lost::Instruction => {
-                Code::LostAttribute
-            }
+            Lost::Property(Property::Alignment | Property::AsmInlining | Property::AsmUnwinds)
+            | Lost::Instruction => Code::LostAttribute,
             Lost::Bundle(_) => Code::LostBundle,
             Lost::TlsModel(_) | Lost::Sanitizer(_) | Lost::Property(_) => Code::LostSymbolProperty,
             Lost::ModuleFlag

@@ -3,15 +3,24 @@
 //! What takes a look at the whole module to weigh is for `legalize`.
 
 use super::record::{LossRecord, Lost, Site};
-use crate::ir::{AttachmentKind, AttrSetId, Attribute, Module};
-use crate::vocabulary::{AttrKind, Weight};
+use crate::ir::{AttachmentKind, AttrSetId, Attribute, ConstKind, Global, MdValue, Module, TypeId};
+use crate::vocabulary::{AttrKind, MdKind, Property, Weight};
 
 impl Lost {
     pub fn weight(self, module: &Module<'_>, site: Site) -> Weight {
         let name = || LossRecord::new(self, site, Weight::Hint).what(module);
         match self {
             Self::Flag(flag) => flag.weight(),
-            Self::Attribute(set, position) => attribute(module, set, position as usize, site),
+            Self::Attribute(set, position) => {
+                let attribute = &module.attributes[set][position as usize];
+                attribute_weight(module, attribute, set, site)
+            }
+            // Only the pass that splits a coroutine reads it.
+            Self::Attachment(AttachmentKind::Known(MdKind::CoroOutsideFrame))
+                if !function_has(module, site, AttrKind::PresplitCoroutine.ll()) =>
+            {
+                Weight::Hint
+            }
             Self::Attachment(AttachmentKind::Known(kind)) => kind.weight(),
             Self::Attachment(AttachmentKind::Custom(name)) => {
                 Weight::of_attachment(&module.texts[name])
@@ -21,9 +30,14 @@ impl Lost {
             Self::Tail(kind) => kind.weight(),
             Self::TlsModel(model) => model.weight(),
             Self::Sanitizer(sanitizer) => sanitizer.weight(),
+            // No other back end writes anything for a function that is only declared.
+            Self::Property(Property::Section) if !module.target().is("bpf") => Weight::Hint,
             Self::Property(property) => property.weight(),
             Self::NamedMetadata(_) => Weight::of_named_metadata(&name()[1..]),
-            Self::ModuleFlag => Weight::of_module_flag(&name()),
+            Self::ModuleFlag => match Weight::of_module_flag(&name()) {
+                Weight::Meaning if is_default_flag(module, site) => Weight::Hint,
+                weight => weight,
+            },
             Self::Instruction | Self::LoopHint(_) => Weight::Hint,
             // Whoever knows that a debugger shows the same without one of these says so.
             Self::Record(_) | Self::Node | Self::Field(_) => Weight::Degrades,
@@ -32,31 +46,103 @@ impl Lost {
     }
 }
 
-fn attribute(module: &Module<'_>, set: AttrSetId, position: usize, site: Site) -> Weight {
-    let sets = &module.attributes;
-    let attribute = &sets[set][position];
-    let on_call = matches!(site, Site::Inst(..));
-    let weight = match attribute {
-        // It says where the copy lies among the arguments, and LLVM never asks the callee for it.
-        Attribute::Known(AttrKind::Align, _) if sets.has(set, AttrKind::ByVal) => {
-            return Weight::Meaning;
-        }
-        Attribute::Known(kind, _) => kind.weight(on_call),
-        Attribute::Custom(key, _) => Weight::of_string_attribute(key, on_call),
-    };
-    let still_holds = || declared(module, site).is_some_and(|set| sets[set].contains(attribute));
-    if weight == Weight::Hint || still_holds() { Weight::Hint } else { weight }
+fn function_has(module: &Module<'_>, site: Site, name: &str) -> bool {
+    let set = site.global().map_or(AttrSetId::EMPTY, |id| Site::Global(id).attributes(module));
+    module.attributes[set].iter().any(|attribute| attribute.name() == name.as_bytes())
 }
 
-/// What the callee's declaration says in the same place, which holds for the call too.
-fn declared(module: &Module<'_>, site: Site) -> Option<AttrSetId> {
+/// Whether a module flag says what its absence would.
+fn is_default_flag(module: &Module<'_>, site: Site) -> bool {
+    let Site::Node(flag) = site else { return false };
+    let Some(&[_, key, value]) = module.metadata.tuple(MdValue::Node(flag)) else { return false };
+    match (module.md_text(key).unwrap_or_default(), module.md_int(value)) {
+        (b"Code Model", number) => number == Some(1),
+        // The back end takes the widest registers that the features give.
+        (b"target-abi", _) => {
+            let lists = |wanted: &[u8]| {
+                let mut all = module.attributes.sets.iter().flat_map(|(_, set)| set);
+                all.any(|it| match it {
+                    Attribute::Custom(key, list) if **key == *b"target-features" => {
+                        list.split(|&byte| byte == b',').any(|feature| feature == wanted)
+                    }
+                    _ => false,
+                })
+            };
+            match module.md_text(value).unwrap_or_default() {
+                b"lp64d" | b"ilp32d" => lists(b"+d"),
+                b"lp64" | b"ilp32" => !lists(b"+d") && !lists(b"+f"),
+                _ => false,
+            }
+        }
+        (_, number) => number == Some(0),
+    }
+}
+
+fn attribute_weight(
+    module: &Module<'_>,
+    attribute: &Attribute<'_>,
+    set: AttrSetId,
+    site: Site,
+) -> Weight {
+    let weight = match attribute {
+        _ if is_void_result(module, site) => return Weight::Hint,
+        // These say where an argument lies, and LLVM never asks the callee for them.
+        Attribute::Known(AttrKind::Align, _) if module.attributes.has(set, AttrKind::ByVal) => {
+            return Weight::Meaning;
+        }
+        Attribute::Known(AttrKind::AlignStack, _) if matches!(site, Site::Argument(..)) => {
+            return Weight::Meaning;
+        }
+        _ => attribute.weight(matches!(site, Site::Inst(..))),
+    };
+    let is_moot = || is_moot_on_call(module, attribute, site).unwrap_or(false);
+    if weight == Weight::Hint || is_moot() { Weight::Hint } else { weight }
+}
+
+fn is_void_result(module: &Module<'_>, site: Site) -> bool {
+    let Site::Result(id) = site else { return false };
+    let signature = module.types.signature(module.globals[id].value_type);
+    signature.is_some_and(|signature| signature.result == TypeId::VOID)
+}
+
+/// Whether the call at `site` does the same without `attribute`; `None` if there is no call.
+fn is_moot_on_call(module: &Module<'_>, attribute: &Attribute<'_>, site: Site) -> Option<bool> {
+    use AttrKind::{Convergent, InReg, NoBuiltin, NoCfCheck, SExt, StrictFP, ZExt};
     let (body, inst) = (module.globals[site.global()?].body()?, site.inst(module)?);
-    let call = &body.calls[inst.op.call()?];
-    let callee = &module.globals[module.as_global(body.operands(inst)[0])?];
-    let list = &module.attributes[callee.function()?.attributes];
-    (callee.value_type == call.signature).then(|| match site {
-        Site::Argument(_, _, index) => list.param(index as usize),
-        Site::CallResult(..) => list.result,
-        _ => list.function,
+    let (signature, callee) = (body.calls[inst.op.call()?].signature, body.operands(inst)[0]);
+    let is_asm =
+        callee.as_const().is_some_and(|id| matches!(module.constants[id].kind, ConstKind::Asm(_)));
+    let callee = module.as_global(callee).map(|id| &module.globals[id]);
+    let intrinsic = callee.and_then(Global::intrinsic_name);
+    // One that is variadic makes a real call of its own.
+    let is_operation =
+        is_asm || intrinsic.is_some() && !module.types.signature(signature)?.variadic;
+
+    // What the callee's declaration says in the same place holds for the call too.
+    let declared = callee.filter(|it| it.value_type == signature).and_then(Global::function);
+    let declared = declared.map(|it| site.attributes_in(&module.attributes[it.attributes]));
+    if declared.is_some_and(|set| module.attributes[set].contains(attribute)) {
+        return Some(true);
+    }
+    Some(match attribute {
+        Attribute::Known(NoBuiltin | StrictFP, _) => {
+            // Both keep a call from being taken for one of a library's function.
+            is_operation
+                || callee.is_some_and(|it| it.properties.linkage.is_local())
+                || function_has(module, site, "no-builtins")
+        }
+        // LLVM knows of its own intrinsics whether they are.
+        Attribute::Known(Convergent, _) => intrinsic.is_some(),
+        Attribute::Known(SExt | ZExt, _) => is_operation || matches!(site, Site::CallResult(..)),
+        Attribute::Known(InReg, _) => is_operation,
+        Attribute::Known(NoCfCheck, _) => is_asm || callee.is_some(),
+        Attribute::Known(..) => false,
+        Attribute::Custom(key, _) => match &**key {
+            b"guard_nocf" => is_asm || callee.is_some(),
+            b"trap-func-name" => {
+                !matches!(intrinsic, Some(b"llvm.trap" | b"llvm.debugtrap" | b"llvm.ubsantrap"))
+            }
+            _ => false,
+        },
     })
 }

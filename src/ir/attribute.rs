@@ -3,7 +3,7 @@
 use std::ops::Index;
 
 use super::{ConstId, Interner, Text, TypeId, entity};
-use crate::vocabulary::AttrKind;
+use crate::vocabulary::{AttrKind, Weight};
 
 entity!(AttrSetId);
 entity!(AttrListId);
@@ -71,6 +71,14 @@ impl Attribute<'_> {
         match self {
             Self::Known(kind, _) => kind.ll().as_bytes(),
             Self::Custom(key, _) => key,
+        }
+    }
+
+    /// What it costs to lose it, from a call's function attributes or from anywhere else.
+    pub fn weight(&self, on_call: bool) -> Weight {
+        match self {
+            Self::Known(kind, _) => kind.weight(on_call),
+            Self::Custom(key, _) => Weight::of_string_attribute(key, on_call),
         }
     }
 

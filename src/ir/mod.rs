@@ -14,7 +14,9 @@ mod global;
 pub mod layout;
 mod metadata;
 mod printable;
+mod replace;
 mod strip;
+mod triple;
 mod types;
 
 use std::borrow::Cow;

@@ -83,6 +83,11 @@ const CONVENTIONS: &[(u16, &str, &str)] = &[
 
 impl CallingConv {
     pub const C: Self = Self(0);
+    pub const X86_STDCALL: Self = Self(64);
+    pub const X86_FASTCALL: Self = Self(65);
+    pub const SPIR_FUNC: Self = Self(75);
+    pub const X86_VECTORCALL: Self = Self(80);
+    pub const AVR_SIGNAL: Self = Self(85);
 
     /// `None` where LLVM writes `cc N`.
     pub fn ll(self) -> Option<&'static str> {

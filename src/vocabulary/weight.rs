@@ -38,10 +38,11 @@ const STRING_ATTRIBUTES: &[(&str, [Weight; 2])] = &[
     ("denormal-fp-math*", [Meaning, Hint]),
     ("disable-tail-calls", [Degrades, Hint]),
     ("dontcall-*", [Degrades, Hint]),
-    ("frame-pointer", [Degrades, Hint]),
+    ("frame-pointer", [Hint, Hint]),
     ("function-inline-*", [Hint, Hint]),
     ("inline-remark", [Hint, Hint]),
     ("less-precise-fpmad", [Hint, Hint]),
+    ("llvm.assume", [Hint, Hint]),
     ("memprof", [Hint, Hint]),
     ("min-legal-vector-width", [Meaning, Hint]),
     ("modular-format", [Hint, Hint]),
@@ -84,6 +85,8 @@ const ATTACHMENTS: &[(&str, Weight)] = &[
     ("PGOFuncName", Hint),
     ("PGOName", Hint),
     ("reqd_work_group_size", Meaning),
+    ("spirv.Decorations", Meaning),
+    ("spirv.ParameterDecorations", Meaning),
     ("srcloc", Hint),
     ("thinlto_src_*", Hint),
     ("vec_type_hint", Hint),
@@ -91,6 +94,9 @@ const ATTACHMENTS: &[(&str, Weight)] = &[
 ];
 
 const NAMED_METADATA: &[(&str, Weight)] = &[
+    ("amdgpu.pal.metadata*", Meaning),
+    ("cfi.functions", Meaning),
+    ("dx.*", Meaning),
     ("llvm.asan.globals", Meaning),
     ("llvm.commandline", Hint),
     ("llvm.dependent-libraries", Meaning),
@@ -104,16 +110,46 @@ const NAMED_METADATA: &[(&str, Weight)] = &[
     ("nvvm.annotations", Meaning),
     ("nvvmir.version", Hint),
     ("omp_offload.info", Degrades),
+    ("spirv.ExecutionMode", Meaning),
     ("wasm.custom_sections", Meaning),
 ];
 
 const MODULE_FLAGS: &[(&str, Weight)] = &[
+    ("amdgpu_code_object_version", Meaning),
+    ("amdhsa_code_object_version", Meaning),
+    ("branch-protection-pauth-lr", Meaning),
+    ("branch-target-enforcement", Meaning),
+    ("cf-protection-*", Meaning),
+    ("cfguard", Meaning),
+    ("CFI Canonical Jump Tables", Meaning),
     ("CG Profile", Hint),
     ("Code Model", Meaning),
+    ("Cross-DSO CFI", Meaning),
     ("Debug Info Version", Hint),
     ("debug-info-assignment-tracking", Hint),
+    ("eh-asynch", Meaning),
+    ("ehcontguard", Meaning),
     ("EnableSplitLTOUnit", Hint),
+    ("exception-model", Meaning),
+    ("float-abi", Meaning),
+    ("function_return_thunk_extern", Meaning),
+    ("guarded-control-stack", Meaning),
+    ("indirect_branch_cs_prefix", Meaning),
+    ("kcfi*", Meaning),
+    ("ms-kernel", Meaning),
+    ("NumRegisterParameters", Meaning),
+    ("nvvm-reflect-*", Meaning),
+    // An `i8`, which LLVM makes again of the exporter's `i32`.
+    ("Objective-C Garbage Collection", Hint),
+    ("Objective-C *", Meaning),
+    ("override-stack-alignment", Meaning),
     ("ProfileSummary", Hint),
+    ("ptrauth*", Meaning),
+    ("SemanticInterposition", Meaning),
+    ("sign-return-address*", Meaning),
+    ("stack-protector-guard*", Meaning),
+    ("Swift ABI Version", Meaning),
+    ("target-abi", Meaning),
     ("ThinLTO", Hint),
     ("UnifiedLTO", Hint),
 ];
@@ -162,6 +198,8 @@ weighed! {
         Alias = "alias", Hint;
         /// Of a pointer that an intrinsic is given.
         Alignment = "alignment", Meaning;
+        /// The assembly is in a function of its own, which costs a call.
+        AsmInlining = "asm inlining", Degrades;
         /// Of inline assembly.
         AsmUnwinds = "unwind", Meaning;
         /// It is a number that only `indirectbr` reads.

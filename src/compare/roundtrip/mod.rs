@@ -25,7 +25,7 @@ use crate::compare::diff::symbols::Side;
 use crate::diag::{Code, Findings, Problem, RecordEvent};
 use crate::ir::{Global, Module, Offset};
 use crate::options::{MlirVersion, Options};
-use crate::{intrinsic, llvm, mlir, to_mlir};
+use crate::{intrinsic, legalize, llvm, mlir, to_mlir};
 use account::{Account, Reported};
 
 /// Turns MLIR text into LLVM IR text.
@@ -58,13 +58,17 @@ impl<'t> Trip<'t> {
 /// `findings` gets those of the translation, and a `round-trip` error for each difference that
 /// they do not explain; if `strict`, for those that they do explain as well.
 pub fn check(
-    module: &Module<'_>,
+    module: &mut Module<'_>,
     options: &Options,
     strict: bool,
     exporter: Option<Exporter<'_>>,
     findings: &mut Findings,
 ) {
     let (mut text, mut reported) = (Vec::new(), Findings::default());
+    legalize::apply(module, options, &mut reported);
+    if reported.has_errors() {
+        return findings.merge(reported);
+    }
     let written = to_mlir::write(module, options, &mut text, &mut reported);
     if !reported.has_errors() {
         let trip = Trip::new(options, &reported, exporter.is_some());

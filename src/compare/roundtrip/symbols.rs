@@ -5,16 +5,15 @@
 use bstr::ByteSlice;
 use rustc_hash::FxHashSet;
 
-use super::account::{Account, DEFINITION, Evidence};
+use super::account::{Account, Evidence};
 use super::{Trip, exporter};
 use crate::compare::diff::align::Matching;
 use crate::compare::diff::code::{self, Detail};
 use crate::compare::diff::listing::{Line, Listing, MODULE_FLAGS, Part, Subject, flag_key};
 use crate::compare::diff::records;
 use crate::compare::diff::symbols::{Item, Pair};
-use crate::ir::{Global, GlobalKind, MdId, Module, NodeKind};
+use crate::ir::{Global, MdId, Module, NodeKind};
 use crate::llvm::write::{Facet, attachment_name};
-use crate::vocabulary::dialect::{IFUNC_SLOT, MODULE_ASM_HOLDER};
 use crate::vocabulary::{DiKind, Flags};
 
 /// How many lines of diff show that code has changed.
@@ -113,31 +112,9 @@ impl<'c, 'm> Check<'c, 'm> {
             }
             // The declarations of intrinsics follow from their calls.
             (_, [Some(only), None] | [None, Some(only)]) if only.intrinsic_name().is_some() => {}
-            (_, [Some(global), _]) if self.trip.is_left_out(global) => {
-                self.lose(DEFINITION.as_bytes(), headers.0, headers.1);
-            }
-            (_, [Some(Global { kind: GlobalKind::Alias(_), .. }), stub])
-                if stub.is_none_or(|it| it.body().is_some()) =>
-            {
-                self.lose(b"alias", headers.0, None)
-            }
-            (_, [Some(Global { kind: GlobalKind::IFunc(_), .. }), Some(stub)])
-                if stub.body().is_some() =>
-            {
-                self.lose(b"ifunc", headers.0, headers.1);
-            }
-            (_, [None, Some(added)]) if self.is_part_of_a_lowering(added) => {}
             _ => return self.code(),
         }
         true
-    }
-
-    /// Whether an older release needs this symbol in place of something that was reported.
-    fn is_part_of_a_lowering(&self, added: &Global<'_>) -> bool {
-        let name = added.name.text().unwrap_or_default();
-        [(IFUNC_SLOT, "ifunc"), (MODULE_ASM_HOLDER, "module asm")]
-            .into_iter()
-            .any(|(prefix, what)| name.starts_with_str(prefix) && self.trip.reported.has(what))
     }
 
     fn is_flags(&self) -> bool {

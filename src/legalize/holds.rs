@@ -1,0 +1,38 @@
+//! Which attributes a release of the dialect holds, as far as those of weight go.
+
+use super::assembly::called_asm;
+use crate::ir::{AttrValue, Attribute, Body, Inst, Module, Op};
+use crate::options::MlirVersion;
+use crate::vocabulary::AttrKind;
+use crate::vocabulary::dialect::{FUNCTION_ATTRS, PARAM_ATTRS};
+
+/// Whether the operation for the call `inst` has one of the call's function attributes.
+pub fn on_call(
+    module: &Module<'_>,
+    release: MlirVersion,
+    body: &Body<'_>,
+    inst: &Inst,
+    attribute: &Attribute<'_>,
+) -> bool {
+    let Attribute::Known(kind, _) = attribute else { return false };
+    let mut rows = FUNCTION_ATTRS.iter().filter(|row| row.key == Ok(*kind));
+    matches!(inst.op, Op::Call(_))
+        && rows.any(|row| row.on_calls.is_some_and(|releases| releases.contains(release)))
+        && called_asm(module, body, inst).is_none()
+}
+
+/// Whether a function or variable has `attribute`, by a name of its own or passed through.
+pub fn on_global(release: MlirVersion, attribute: &Attribute<'_>) -> bool {
+    match attribute {
+        Attribute::Known(kind, value) => {
+            release.knows(*kind) && !matches!(value, AttrValue::Type(_))
+        }
+        Attribute::Custom(key, _) => AttrKind::from_ll(key).is_none(),
+    }
+}
+
+/// Whether a parameter, argument or result has it, where those have attributes at all.
+pub fn on_value(release: MlirVersion, attribute: &Attribute<'_>) -> bool {
+    let Attribute::Known(kind, _) = attribute else { return false };
+    PARAM_ATTRS.iter().any(|row| row.0 == *kind && row.2 <= release)
+}

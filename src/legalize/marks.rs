@@ -1,0 +1,147 @@
+//! Marks on globals that change nothing in this module, or that something else can say.
+
+use std::mem;
+
+use super::aliases::listed_as_used;
+use super::context::{Context, is_declaration, module_flag, own_constants};
+use super::flow::cast;
+use crate::diag::{Lost, Site};
+use crate::ir::{
+    AttachmentKind, GlobalId, GlobalKind, Module, Type, TypeId, Variable, find_attachment,
+};
+use crate::vocabulary::release::Feature;
+use crate::vocabulary::{CastOp, Linkage, MdKind, Property, Sanitizer};
+
+/// By the numbers of the module flag `Code Model`.
+const CODE_MODELS: [&str; 5] = ["tiny", "small", "kernel", "medium", "large"];
+
+pub fn lower(cx: &mut Context<'_, '_>) {
+    let mut types_are_read = None;
+    let mut kept_from_passes = Vec::new();
+    for id in cx.module.globals.ids() {
+        let global = &cx.module.globals[id];
+        let GlobalKind::Variable(variable) = &global.kind else { continue };
+        let is_marked = variable.externally_initialized
+            || variable.code_model.is_some()
+            || !variable.sanitizers.is_empty();
+        if find_attachment(&global.attachments, MdKind::Type).is_some()
+            && !*types_are_read.get_or_insert_with(|| reads_types(cx.module))
+        {
+            let kind = AttachmentKind::Known(MdKind::Type);
+            let attachments = &mut cx.module.globals[id].attachments;
+            for _ in 0..attachments.extract_if(.., |attachment| attachment.kind == kind).count() {
+                cx.settle(Lost::Attachment(kind), Site::Global(id));
+            }
+        }
+        if is_marked {
+            settle_sanitizers(cx, id);
+            settle_code_model(cx, id);
+            kept_from_passes.extend(hide_initializer(cx, id));
+        }
+    }
+    if !kept_from_passes.is_empty() {
+        list_as_used(cx, kept_from_passes);
+    }
+}
+
+fn variable<'m, 'a>(module: &'m mut Module<'a>, id: GlobalId) -> &'m mut Variable<'a> {
+    match &mut module.globals[id].kind {
+        GlobalKind::Variable(variable) => variable,
+        _ => unreachable!("only variables have these marks"),
+    }
+}
+
+/// Whether the module is built for whole-program vtables or control-flow integrity. Plain `-flto`
+/// marks every vtable with `!type` too, and nothing reads that.
+fn reads_types(module: &Module<'_>) -> bool {
+    let flags = ["Virtual Function Elim", "Cross-DSO CFI", "CFI Canonical Jump Tables"];
+    flags.into_iter().any(|key| module_flag(module, key).is_some())
+        || module.globals.items.iter().any(|global| {
+            let name = global.intrinsic_name().unwrap_or_default();
+            name.starts_with(b"llvm.type.")
+                || name.starts_with(b"llvm.public.type.")
+                || find_attachment(&global.attachments, MdKind::VcallVisibility).is_some()
+        })
+}
+
+/// The address sanitizers read their marks once, from definitions, and leave a flag when done.
+fn settle_sanitizers(cx: &mut Context<'_, '_>, id: GlobalId) {
+    for sanitizer in mem::take(&mut variable(cx.module, id).sanitizers) {
+        let is_done = |flag| module_flag(cx.module, flag).is_some();
+        let is_declared = is_declaration(&cx.module.globals[id]);
+        let is_moot = match sanitizer {
+            Sanitizer::NoAddress => is_declared || is_done("nosanitize_address"),
+            Sanitizer::AddressDynInit => is_done("nosanitize_address"),
+            Sanitizer::NoHwAddress => is_declared || is_done("nosanitize_hwaddress"),
+            Sanitizer::Memtag => false,
+        };
+        // An instrumented module is not built for the other sanitizer either.
+        let is_other = matches!(sanitizer, Sanitizer::NoAddress | Sanitizer::NoHwAddress)
+            && (is_done("nosanitize_address") || is_done("nosanitize_hwaddress"));
+        match is_moot || is_other {
+            true => cx.settle(Lost::Sanitizer(sanitizer), Site::Global(id)),
+            false => variable(cx.module, id).sanitizers.push(sanitizer),
+        }
+    }
+}
+
+/// A variable need not repeat the module's code model, and only two back ends read its own.
+fn settle_code_model(cx: &mut Context<'_, '_>, id: GlobalId) {
+    let number = module_flag(cx.module, "Code Model").map(|flag| cx.module.md_int(flag));
+    let general = number.map_or(Some(1), |number| usize::try_from(number?).ok());
+    let target = cx.module.target();
+    let is_read = target.is_absent() || target.is_x86_64() || target.is("loongarch powerpc ppc");
+    let is_same = |own: &[u8]| {
+        // Under `medium`, the size of a variable decides.
+        general
+            .and_then(|it| CODE_MODELS.get(it))
+            .is_some_and(|it| it.as_bytes() == own && *it != "medium")
+    };
+    if variable(cx.module, id).code_model.take_if(|own| !is_read || is_same(own)).is_some() {
+        cx.settle(Lost::Property(Property::CodeModel), Site::Global(id));
+    }
+}
+
+/// LLVM takes the initializer of a variable for its value only if the variable is constant, or
+/// local and all its uses are known. Returns the variable if it must be listed as used.
+fn hide_initializer(cx: &mut Context<'_, '_>, id: GlobalId) -> Option<GlobalId> {
+    let is_held = cx.has(Feature::ExternallyInitialized);
+    let variable = variable(cx.module, id);
+    if is_held || !mem::take(&mut variable.externally_initialized) {
+        return None;
+    }
+    variable.constant &= variable.initializer.is_none();
+    cx.settle(Lost::Property(Property::ExternallyInitialized), Site::Global(id));
+    cx.module.globals[id].properties.linkage.is_local().then_some(id)
+}
+
+fn list_as_used(cx: &mut Context<'_, '_>, mut globals: Vec<GlobalId>) {
+    let listed = listed_as_used(cx.module);
+    globals.retain(|id| !listed.contains(id));
+    if globals.is_empty() {
+        return;
+    }
+    let name = b"llvm.compiler.used".to_vec();
+    let (is_new, offset) = (cx.find(&name).is_none(), cx.module.globals[globals[0]].offset);
+    let list = cx.variable(name, TypeId::PTR, None, offset);
+    let GlobalKind::Variable(_) = cx.module.globals[list].kind else { return };
+    let old = own_constants(&cx.module.globals[list]).next();
+    let mut entries = old.map_or(Vec::new(), |old| cx.module.constants[old].parts().to_vec());
+    let element = entries.first().map_or(TypeId::PTR, |&entry| cx.module.constants[entry].ty);
+    for id in globals {
+        let address = cx.address(id);
+        entries.push(match cx.module.constants[address].ty == element {
+            true => address,
+            false => cast(cx.module, CastOp::AddrSpaceCast, address, element),
+        });
+    }
+    let module = &mut *cx.module;
+    let ty = module.types.intern(Type::Array { len: entries.len() as u64, element });
+    variable(module, list).initializer =
+        Some(module.constants.aggregate(&module.types, ty, &entries));
+    let list = &mut module.globals[list];
+    (list.value_type, list.properties.linkage) = (ty, Linkage::Appending);
+    if is_new {
+        list.properties.section = Some(b"llvm.metadata".into());
+    }
+}

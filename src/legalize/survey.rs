@@ -1,0 +1,89 @@
+//! Finds, in one quick walk, the functions that may need a lowering or have no form.
+//!
+//! Most modules have few or none, and nothing else here looks at the code of the others.
+
+use rayon::prelude::*;
+
+use super::context::Context;
+use super::faults::Tables;
+use super::{atomics, holds, pointers};
+use crate::ir::{
+    Arena, AttrListId, AttrSetId, Body, ConstKind, Entity, GlobalId, Inst, Module, Op, Type, Value,
+};
+use crate::options::{MlirVersion, Unsupported};
+use crate::vocabulary::{CastOp, Weight};
+
+pub fn unusual_functions(cx: &Context<'_, '_>, tables: &Tables) -> Vec<GlobalId> {
+    let (module, release) = (&*cx.module, cx.release);
+    let all_are = release < MlirVersion::V22
+        || cx.options.unsupported == Unsupported::Declare
+        || tables.has_faults();
+    let sets = &module.attributes;
+    let is_heavy = |set: AttrSetId, on_call: bool| {
+        let is_lost = |it| on_call || !holds::on_value(release, it);
+        sets[set].iter().any(|it| it.weight(on_call) == Weight::Meaning && is_lost(it))
+    };
+    let heavy: Arena<AttrSetId, _> =
+        sets.sets.iter().map(|(set, _)| [is_heavy(set, false), is_heavy(set, true)]).collect();
+    let heavy_lists: Arena<AttrListId, bool> = (sets.lists.iter())
+        .map(|(_, list)| {
+            heavy[list.function][1]
+                || list.params.iter().chain([&list.result]).any(|&it| heavy[it][0])
+        })
+        .collect();
+    let is_unusual = |(index, body): (usize, &Body<'_>)| {
+        let function = GlobalId::new(index);
+        all_are
+            || tables.has_addressed_blocks(function)
+            || body
+                .calls
+                .items
+                .iter()
+                .any(|call| heavy_lists[call.attributes] || call.bundles.len > 0)
+            || body.insts.items.iter().any(|inst| is_unusual(module, release, tables, body, inst))
+    };
+    let globals = module.globals.items.par_iter().enumerate();
+    let bodies = globals.filter_map(|(index, global)| Some((index, global.body()?)));
+    bodies.filter(|&it| is_unusual(it)).map(|(index, _)| GlobalId::new(index)).collect()
+}
+
+#[inline]
+fn is_unusual(
+    module: &Module<'_>,
+    release: MlirVersion,
+    tables: &Tables,
+    body: &Body<'_>,
+    inst: &Inst,
+) -> bool {
+    use Op::*;
+    match inst.op {
+        Load(_) | Store(_) | AtomicRmw(_) => {
+            atomics::lacking(module, release, body, inst).is_some()
+        }
+        Cast(CastOp::BitCast | CastOp::PtrToAddr) => pointers::needs_lowering(module, body, inst),
+        Binary(_) | Cast(_) | ICmp(_) | FCmp(_) | FNeg | Freeze | Select | Phi => false,
+        Alloca { .. } | CmpXchg(_) | Fence(_) | Record(_) => false,
+        ExtractElement | InsertElement | ExtractValue | InsertValue => false,
+        Ret | Br | CondBr | Unreachable | IndirectBr => false,
+        Gep { .. } => matches!(module.types[inst.ty], Type::Vector { .. }),
+        ShuffleVector => {
+            !matches!(module.types[inst.ty], Type::Vector { len: ..=1024, scalable: false, .. })
+        }
+        Switch => match *body.operands(inst) {
+            [_, _, Value::Const(case), ..] => module.constants[case].as_int().is_none(),
+            _ => true,
+        },
+        Call(call) | Invoke(call) => {
+            let callee = body.operands(inst)[0].as_const().map(|id| &module.constants[id].kind);
+            let is_odd = |arg: &Value| matches!(arg, Value::Meta(_) | Value::Block(_));
+            match callee {
+                Some(ConstKind::Asm(_)) => true,
+                Some(&ConstKind::Global(callee)) if tables.is_doubtful(callee) => true,
+                Some(&ConstKind::Global(callee)) if tables.takes_scopes(callee) => false,
+                _ => body.call_args(inst, call).iter().any(is_odd),
+            }
+        }
+        VaArg | LandingPad | Resume | CallBr(_) => true,
+        CatchPad | CleanupPad | CatchSwitch { .. } | CatchRet | CleanupRet => true,
+    }
+}
