@@ -132,11 +132,11 @@ impl<'a> Reader<'a> {
         let (tables, texts) = (&mut self.tables, &mut self.module.texts);
         match span.id {
             block::METADATA_KINDS | block::BUNDLE_TAGS | block::SYNC_SCOPES => {}
-            block::THIN_SUMMARY | block::FULL_SUMMARY | block::SUMMARY_MODULES => {
+            block::THIN_SUMMARY | block::FULL_SUMMARY => {
                 self.findings.ledger.lose("ThinLTO summary", "module", 0);
                 return Ok(());
             }
-            block::INFO | block::ATTRIBUTE_LISTS..=block::USE_LISTS => return Ok(()),
+            block::INFO | block::ATTRIBUTE_LISTS..=block::SUMMARY_MODULES => return Ok(()),
             id => return fail!(Unknown: "block of a module ({id})"),
         }
         stream.records(span, &mut Vec::new(), &mut |Record { mut fields, .. }| {

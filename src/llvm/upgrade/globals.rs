@@ -1,4 +1,4 @@
-//! Old sections and constructor lists.
+//! Old sections and constructor lists, and what LLVM forgets of an intrinsic's declaration.
 
 use bstr::ByteSlice;
 use rustc_hash::FxHashMap;
@@ -12,8 +12,16 @@ pub fn upgrade(module: &mut Module<'_>) {
     let mut sections = FxHashMap::default();
     for id in module.globals.ids() {
         let global = &mut module.globals[id];
+        let is_intrinsic = global.intrinsic_name().is_some();
         match &mut global.kind {
             GlobalKind::Function(function) => {
+                // A pass may infer this of an intrinsic, and LLVM drops it when it reads either form.
+                if is_intrinsic
+                    && let Some((rest, _)) =
+                        take(&mut module.attributes, function.attributes, b"mustprogress")
+                {
+                    function.attributes = rest;
+                }
                 let list = function.attributes;
                 let found = sections
                     .entry(list)
@@ -50,12 +58,24 @@ fn take_section<'a>(
     attributes: &mut Attributes<'a>,
     list: AttrListId,
 ) -> Option<(AttrListId, Text<'a>)> {
+    match take(attributes, list, b"implicit-section-name")? {
+        (rest, Attribute::Custom(_, section)) => Some((rest, section)),
+        _ => None,
+    }
+}
+
+/// Splits off the function attribute `name`.
+fn take<'a>(
+    attributes: &mut Attributes<'a>,
+    list: AttrListId,
+    name: &[u8],
+) -> Option<(AttrListId, Attribute<'a>)> {
     let set = &attributes[attributes[list].function];
-    let place = set.iter().position(|found| found.name() == b"implicit-section-name")?;
+    let place = set.iter().position(|found| found.name() == name)?;
     let mut rest = set.to_vec();
-    let Attribute::Custom(_, section) = rest.remove(place) else { return None };
+    let taken = rest.remove(place);
     let (function, old) = (attributes.set(rest), attributes[list].clone());
-    Some((attributes.list(function, old.result, &old.params), section))
+    Some((attributes.list(function, old.result, &old.params), taken))
 }
 
 /// A list of constructors whose entries have two fields, with a null for the third.
