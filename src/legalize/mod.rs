@@ -59,6 +59,7 @@ pub fn apply(module: &mut Module<'_>, options: &Options, findings: &mut Findings
     // These would hide from the steps above what a definition depends on.
     flow::number_blocks(&mut cx);
     pointers::move_functions(&mut cx);
+    debug::apply(module, options, &mut findings.ledger);
 }
 
 fn lower_symbols(cx: &mut Context<'_, '_>) {

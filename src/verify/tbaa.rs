@@ -6,6 +6,10 @@ use super::attachments::Role;
 use super::{Check, Verifier, ensure, fault};
 use crate::ir::MdValue;
 
+/// How many types of an access path are checked. Each tag has a path of its own, so checking all
+/// of a long chain would be quadratic.
+const MAX_PATH: usize = 128;
+
 impl Verifier<'_, '_> {
     pub(super) fn tbaa_tag(&self, tag: &[MdValue]) -> Check {
         let module = self.module;
@@ -65,13 +69,19 @@ impl Verifier<'_, '_> {
         let module = self.module;
         // Equal nodes are not merged here as they are in LLVM, so scalars are told by name.
         let name = |ty| module.md_text(*module.metadata.tuple(ty)?.first()?);
-        let mut seen = FxHashSet::default();
+        let (mut steps, mut landmark) = (0usize, None);
         while let (Some(node), Some([_, fields @ ..])) = (ty.as_node(), module.metadata.tuple(ty)) {
             if ty == access || offset == 0 && name(ty) == name(access) {
                 ensure!(offset == 0, "a TBAA tag points into the middle of a scalar");
                 return Ok(());
             }
-            ensure!(seen.insert(node), "TBAA types form a cycle");
+            ensure!(landmark != Some(node), "TBAA types form a cycle");
+            steps += 1;
+            if steps == MAX_PATH {
+                return Ok(());
+            } else if steps.is_power_of_two() {
+                landmark = Some(node);
+            }
             if let &[parent] = fields {
                 ty = parent;
                 continue;

@@ -1,5 +1,6 @@
 //! The kinds of debug node and their fields. `DILocation` and `DIExpression` have their own forms.
 
+use super::Weight;
 use super::dwarf::{self, Names};
 
 /// How a field's value is written.
@@ -19,10 +20,11 @@ pub enum FieldSyntax {
     Operands,
 }
 
-/// Rows are `Case = "name", syntax`.
+/// Rows are `Case = "name", syntax, weight`. The weight is that of losing the field alone: the
+/// nodes of a lost list weigh for themselves.
 macro_rules! fields {
-    ($($case:ident = $ll:literal, $syntax:expr;)*) => {
-        vocabulary!(DiField { $($case = $ll;)* });
+    ($($case:ident = $ll:literal, $syntax:expr, $weight:ident;)*) => {
+        weighed!(DiField { $($case = $ll, $weight;)* });
 
         impl DiField {
             #[inline(always)]
@@ -35,115 +37,116 @@ macro_rules! fields {
 }
 
 fields! {
-    Align = "align", Int;
-    Allocated = "allocated", Node;
-    Annotations = "annotations", Node;
-    ApiNotes = "apinotes", Text;
-    Arg = "arg", Int;
-    Associated = "associated", Node;
-    Attributes = "attributes", Int;
-    BaseType = "baseType", Node;
-    Bias = "bias", IntOrNode;
-    BitStride = "bitStride", Node;
-    Cc = "cc", Named(&dwarf::CALLING_CONVENTIONS);
-    Checksum = "checksum", Text;
-    ChecksumKind = "checksumkind", Named(&dwarf::CHECKSUM_KINDS);
-    Column = "column", Int;
-    ConfigMacros = "configMacros", Text;
-    ContainingType = "containingType", Node;
-    CoroSuspendIdx = "coroSuspendIdx", Int;
-    Count = "count", IntOrNode;
-    DataLocation = "dataLocation", Node;
-    DataSize = "dataSize", Int;
-    DebugInfoForProfiling = "debugInfoForProfiling", Bool;
-    Declaration = "declaration", Node;
-    Defaulted = "defaulted", Bool;
-    Denominator = "denominator", Int;
-    Directory = "directory", Text;
-    Discriminator = "discriminator", Node;
-    DwarfAddressSpace = "dwarfAddressSpace", Int;
-    DwoId = "dwoId", Int;
-    Elements = "elements", Node;
-    EmissionKind = "emissionKind", Named(&dwarf::EMISSION_KINDS);
-    Encoding = "encoding", Named(&dwarf::ENCODINGS);
-    Entity = "entity", Node;
-    EnumKind = "enumKind", Named(&dwarf::ENUM_KINDS);
-    Enums = "enums", Node;
-    ExportSymbols = "exportSymbols", Bool;
-    Expr = "expr", Node;
-    ExtraData = "extraData", Node;
-    Factor = "factor", Int;
-    File = "file", Node;
-    Filename = "filename", Text;
-    Flags = "flags", Flags(&dwarf::FLAGS);
-    Getter = "getter", Text;
-    Globals = "globals", Node;
-    Header = "header", Text;
-    Identifier = "identifier", Text;
-    Imports = "imports", Node;
-    IncludePath = "includePath", Text;
-    IsArtificial = "isArtificial", Bool;
-    IsDecl = "isDecl", Bool;
-    IsDefinition = "isDefinition", Bool;
-    IsLocal = "isLocal", Bool;
-    IsOptimized = "isOptimized", Bool;
-    IsUnsigned = "isUnsigned", Bool;
-    KeyInstructions = "keyInstructions", Bool;
-    Kind = "kind", Named(&dwarf::FIXED_POINT_KINDS);
-    Language = "language", Named(&dwarf::LANGUAGES);
-    Line = "line", Int;
-    LinkageName = "linkageName", Text;
-    LowerBound = "lowerBound", IntOrNode;
-    Macros = "macros", Node;
-    Name = "name", Text;
-    NameTableKind = "nameTableKind", Named(&dwarf::NAME_TABLE_KINDS);
-    Nodes = "nodes", Node;
-    NumExtraInhabitants = "num_extra_inhabitants", Int;
-    Numerator = "numerator", Int;
-    Offset = "offset", IntOrNode;
-    Operands = "operands", Operands;
-    Producer = "producer", Text;
-    PtrAuthAuthenticatesNullValues = "ptrAuthAuthenticatesNullValues", Bool;
-    PtrAuthExtraDiscriminator = "ptrAuthExtraDiscriminator", Int;
-    PtrAuthIsAddressDiscriminated = "ptrAuthIsAddressDiscriminated", Bool;
-    PtrAuthIsaPointer = "ptrAuthIsaPointer", Bool;
-    PtrAuthKey = "ptrAuthKey", Int;
-    RangesBaseAddress = "rangesBaseAddress", Bool;
-    Rank = "rank", IntOrNode;
-    RetainedNodes = "retainedNodes", Node;
-    RetainedTypes = "retainedTypes", Node;
-    RuntimeLang = "runtimeLang", Named(&dwarf::LANGUAGES);
-    RuntimeVersion = "runtimeVersion", Int;
-    Scope = "scope", Node;
-    ScopeLine = "scopeLine", Int;
-    Sdk = "sdk", Text;
-    Setter = "setter", Text;
-    Size = "size", IntOrNode;
-    Source = "source", Text;
-    SourceLanguageName = "sourceLanguageName", Named(&dwarf::LANGUAGE_NAMES);
-    SourceLanguageVersion = "sourceLanguageVersion", Int;
-    SpFlags = "spFlags", Flags(&dwarf::SUBPROGRAM_FLAGS);
-    Specification = "specification", Node;
-    SplitDebugFilename = "splitDebugFilename", Text;
-    SplitDebugInlining = "splitDebugInlining", Bool;
-    Stride = "stride", IntOrNode;
-    StringLength = "stringLength", Node;
-    StringLengthExpression = "stringLengthExpression", Node;
-    StringLocationExpression = "stringLocationExpression", Node;
-    Sysroot = "sysroot", Text;
-    Tag = "tag", Named(&dwarf::TAGS);
-    TargetFuncName = "targetFuncName", Text;
-    TemplateParams = "templateParams", Node;
-    ThisAdjustment = "thisAdjustment", Int;
-    ThrownTypes = "thrownTypes", Node;
-    Type = "type", Node;
-    Types = "types", Node;
-    Unit = "unit", Node;
-    UpperBound = "upperBound", IntOrNode;
-    Value = "value", Node;
-    Var = "var", Node;
-    VirtualIndex = "virtualIndex", Int;
-    VtableHolder = "vtableHolder", Node;
+    Align = "align", Int, Hint;
+    Allocated = "allocated", Node, Degrades;
+    Annotations = "annotations", Node, Degrades;
+    ApiNotes = "apinotes", Text, Hint;
+    Arg = "arg", Int, Degrades;
+    Associated = "associated", Node, Degrades;
+    Attributes = "attributes", Int, Hint;
+    BaseType = "baseType", Node, Degrades;
+    Bias = "bias", IntOrNode, Degrades;
+    BitStride = "bitStride", Node, Degrades;
+    Cc = "cc", Named(&dwarf::CALLING_CONVENTIONS), Degrades;
+    Checksum = "checksum", Text, Hint;
+    ChecksumKind = "checksumkind", Named(&dwarf::CHECKSUM_KINDS), Hint;
+    Column = "column", Int, Hint;
+    ConfigMacros = "configMacros", Text, Hint;
+    ContainingType = "containingType", Node, Hint;
+    CoroSuspendIdx = "coroSuspendIdx", Int, Hint;
+    Count = "count", IntOrNode, Degrades;
+    DataLocation = "dataLocation", Node, Degrades;
+    DataSize = "dataSize", Int, Degrades;
+    DebugInfoForProfiling = "debugInfoForProfiling", Bool, Hint;
+    Declaration = "declaration", Node, Hint;
+    Defaulted = "defaulted", Bool, Hint;
+    Denominator = "denominator", Int, Hint;
+    Dialect = "dialect", Named(&dwarf::LANGUAGE_DIALECTS), Hint;
+    Directory = "directory", Text, Degrades;
+    Discriminator = "discriminator", Node, Degrades;
+    DwarfAddressSpace = "dwarfAddressSpace", Int, Degrades;
+    DwoId = "dwoId", Int, Degrades;
+    Elements = "elements", Node, Hint;
+    EmissionKind = "emissionKind", Named(&dwarf::EMISSION_KINDS), Degrades;
+    Encoding = "encoding", Named(&dwarf::ENCODINGS), Degrades;
+    Entity = "entity", Node, Degrades;
+    EnumKind = "enumKind", Named(&dwarf::ENUM_KINDS), Hint;
+    Enums = "enums", Node, Hint;
+    ExportSymbols = "exportSymbols", Bool, Hint;
+    Expr = "expr", Node, Degrades;
+    ExtraData = "extraData", Node, Degrades;
+    Factor = "factor", Int, Hint;
+    File = "file", Node, Hint;
+    Filename = "filename", Text, Degrades;
+    Flags = "flags", Flags(&dwarf::FLAGS), Hint;
+    Getter = "getter", Text, Hint;
+    Globals = "globals", Node, Hint;
+    Header = "header", Text, Hint;
+    Identifier = "identifier", Text, Hint;
+    Imports = "imports", Node, Hint;
+    IncludePath = "includePath", Text, Hint;
+    IsArtificial = "isArtificial", Bool, Hint;
+    IsDecl = "isDecl", Bool, Hint;
+    IsDefinition = "isDefinition", Bool, Hint;
+    IsLocal = "isLocal", Bool, Hint;
+    IsOptimized = "isOptimized", Bool, Hint;
+    IsUnsigned = "isUnsigned", Bool, Hint;
+    KeyInstructions = "keyInstructions", Bool, Hint;
+    Kind = "kind", Named(&dwarf::FIXED_POINT_KINDS), Hint;
+    Language = "language", Named(&dwarf::LANGUAGES), Degrades;
+    Line = "line", Int, Hint;
+    LinkageName = "linkageName", Text, Degrades;
+    LowerBound = "lowerBound", IntOrNode, Degrades;
+    Macros = "macros", Node, Hint;
+    Name = "name", Text, Degrades;
+    NameTableKind = "nameTableKind", Named(&dwarf::NAME_TABLE_KINDS), Hint;
+    Nodes = "nodes", Node, Hint;
+    NumExtraInhabitants = "num_extra_inhabitants", Int, Hint;
+    Numerator = "numerator", Int, Hint;
+    Offset = "offset", IntOrNode, Degrades;
+    Operands = "operands", Operands, Hint;
+    Producer = "producer", Text, Hint;
+    PtrAuthAuthenticatesNullValues = "ptrAuthAuthenticatesNullValues", Bool, Hint;
+    PtrAuthExtraDiscriminator = "ptrAuthExtraDiscriminator", Int, Hint;
+    PtrAuthIsAddressDiscriminated = "ptrAuthIsAddressDiscriminated", Bool, Hint;
+    PtrAuthIsaPointer = "ptrAuthIsaPointer", Bool, Hint;
+    PtrAuthKey = "ptrAuthKey", Int, Degrades;
+    RangesBaseAddress = "rangesBaseAddress", Bool, Hint;
+    Rank = "rank", IntOrNode, Degrades;
+    RetainedNodes = "retainedNodes", Node, Hint;
+    RetainedTypes = "retainedTypes", Node, Hint;
+    RuntimeLang = "runtimeLang", Named(&dwarf::LANGUAGES), Degrades;
+    RuntimeVersion = "runtimeVersion", Int, Hint;
+    Scope = "scope", Node, Degrades;
+    ScopeLine = "scopeLine", Int, Hint;
+    Sdk = "sdk", Text, Hint;
+    Setter = "setter", Text, Hint;
+    Size = "size", IntOrNode, Degrades;
+    Source = "source", Text, Degrades;
+    SourceLanguageName = "sourceLanguageName", Named(&dwarf::LANGUAGE_NAMES), Hint;
+    SourceLanguageVersion = "sourceLanguageVersion", Int, Hint;
+    SpFlags = "spFlags", Flags(&dwarf::SUBPROGRAM_FLAGS), Degrades;
+    Specification = "specification", Node, Hint;
+    SplitDebugFilename = "splitDebugFilename", Text, Degrades;
+    SplitDebugInlining = "splitDebugInlining", Bool, Hint;
+    Stride = "stride", IntOrNode, Degrades;
+    StringLength = "stringLength", Node, Degrades;
+    StringLengthExpression = "stringLengthExpression", Node, Degrades;
+    StringLocationExpression = "stringLocationExpression", Node, Degrades;
+    Sysroot = "sysroot", Text, Hint;
+    Tag = "tag", Named(&dwarf::TAGS), Hint;
+    TargetFuncName = "targetFuncName", Text, Degrades;
+    TemplateParams = "templateParams", Node, Degrades;
+    ThisAdjustment = "thisAdjustment", Int, Degrades;
+    ThrownTypes = "thrownTypes", Node, Hint;
+    Type = "type", Node, Degrades;
+    Types = "types", Node, Degrades;
+    Unit = "unit", Node, Degrades;
+    UpperBound = "upperBound", IntOrNode, Degrades;
+    Value = "value", Node, Degrades;
+    Var = "var", Node, Degrades;
+    VirtualIndex = "virtualIndex", Int, Degrades;
+    VtableHolder = "vtableHolder", Node, Degrades;
 }
 
 impl DiField {
@@ -163,10 +166,10 @@ impl DiField {
     }
 }
 
-/// Rows are `Case = "name" [fields, in the order that LLVM prints them] [those required]`.
+/// Rows are `Case = "name", weight [fields, in the order that LLVM prints them] [those required]`.
 macro_rules! nodes {
-    ($($case:ident = $ll:literal [$($field:ident)*] [$($required:ident)*];)*) => {
-        vocabulary!(DiKind { $($case = $ll;)* });
+    ($($case:ident = $ll:literal, $weight:ident [$($field:ident)*] [$($required:ident)*];)*) => {
+        weighed!(DiKind { $($case = $ll, $weight;)* });
 
         impl DiKind {
             pub const fn fields(self) -> &'static [DiField] {
@@ -181,51 +184,78 @@ macro_rules! nodes {
 }
 
 nodes! {
-    Generic = "GenericDINode" [Tag Header Operands] [Tag];
-    Subrange = "DISubrange" [Count LowerBound UpperBound Stride] [];
-    GenericSubrange = "DIGenericSubrange" [Count LowerBound UpperBound Stride] [];
-    SubrangeType = "DISubrangeType" [Name File Line Scope BaseType Size Align Flags LowerBound
-        UpperBound Stride Bias] [];
-    Enumerator = "DIEnumerator" [Name Value IsUnsigned] [Name Value];
-    BasicType = "DIBasicType" [Tag Name Size Align DataSize Encoding NumExtraInhabitants Flags] [];
-    FixedPointType = "DIFixedPointType" [Tag Name Size Align Encoding Flags Kind Factor Numerator
-        Denominator] [];
-    StringType = "DIStringType" [Tag Name StringLength StringLengthExpression
+    Generic = "GenericDINode", Hint [Tag Header Operands] [Tag];
+    Subrange = "DISubrange", Hint [Count LowerBound UpperBound Stride] [];
+    GenericSubrange = "DIGenericSubrange", Degrades [Count LowerBound UpperBound Stride] [];
+    SubrangeType = "DISubrangeType", Degrades [Name File Line Scope BaseType Size Align Flags
+        LowerBound UpperBound Stride Bias] [];
+    Enumerator = "DIEnumerator", Degrades [Name Value IsUnsigned] [Name Value];
+    BasicType = "DIBasicType", Hint [Tag Name Scope File Line Size Align DataSize Encoding
+        NumExtraInhabitants Flags] [];
+    FixedPointType = "DIFixedPointType", Degrades [Tag Name Scope File Line Size Align Encoding
+        Flags Kind Factor Numerator Denominator] [];
+    StringType = "DIStringType", Hint [Tag Name StringLength StringLengthExpression
         StringLocationExpression Size Align Encoding] [];
-    DerivedType = "DIDerivedType" [Tag Name Scope File Line BaseType Size Align Offset Flags
+    DerivedType = "DIDerivedType", Hint [Tag Name Scope File Line BaseType Size Align Offset Flags
         ExtraData DwarfAddressSpace Annotations PtrAuthKey PtrAuthIsAddressDiscriminated
         PtrAuthExtraDiscriminator PtrAuthIsaPointer PtrAuthAuthenticatesNullValues] [Tag BaseType];
-    CompositeType = "DICompositeType" [Tag Name Scope File Line BaseType Size Align Offset
+    CompositeType = "DICompositeType", Degrades [Tag Name Scope File Line BaseType Size Align Offset
         NumExtraInhabitants Flags Elements RuntimeLang VtableHolder TemplateParams Identifier
         Discriminator DataLocation Associated Allocated Rank Annotations Specification EnumKind
         BitStride] [Tag];
-    SubroutineType = "DISubroutineType" [Flags Cc Types] [Types];
-    File = "DIFile" [Filename Directory ChecksumKind Checksum Source] [Filename Directory];
-    CompileUnit = "DICompileUnit" [Language SourceLanguageName SourceLanguageVersion File Producer
-        IsOptimized Flags RuntimeVersion SplitDebugFilename EmissionKind Enums RetainedTypes Globals
-        Imports Macros DwoId SplitDebugInlining DebugInfoForProfiling NameTableKind
-        RangesBaseAddress Sysroot Sdk] [File];
-    Subprogram = "DISubprogram" [Name LinkageName Scope File Line Type ScopeLine ContainingType
-        VirtualIndex ThisAdjustment Flags SpFlags Unit TemplateParams Declaration RetainedNodes
-        ThrownTypes Annotations TargetFuncName KeyInstructions] [];
-    LexicalBlock = "DILexicalBlock" [Scope File Line Column] [Scope];
-    LexicalBlockFile = "DILexicalBlockFile" [Scope File Discriminator] [Scope Discriminator];
-    CommonBlock = "DICommonBlock" [Scope Declaration Name File Line] [Scope];
-    Namespace = "DINamespace" [Name Scope ExportSymbols] [Scope];
-    Macro = "DIMacro" [Type Line Name Value] [Type Name];
-    MacroFile = "DIMacroFile" [Type Line File Nodes] [File];
-    Module = "DIModule" [Scope Name ConfigMacros IncludePath ApiNotes File Line IsDecl] [Scope
+    SubroutineType = "DISubroutineType", Hint [Flags Cc Types] [Types];
+    File = "DIFile", Hint [Filename Directory ChecksumKind Checksum Source] [Filename Directory];
+    CompileUnit = "DICompileUnit", Hint [Language SourceLanguageName SourceLanguageVersion File
+        Producer IsOptimized Flags RuntimeVersion SplitDebugFilename EmissionKind Enums
+        RetainedTypes Globals Imports Macros DwoId SplitDebugInlining DebugInfoForProfiling
+        NameTableKind RangesBaseAddress Sysroot Sdk Dialect] [File];
+    Subprogram = "DISubprogram", Hint [Name LinkageName Scope File Line Type ScopeLine
+        ContainingType VirtualIndex ThisAdjustment Flags SpFlags Unit TemplateParams Declaration
+        RetainedNodes ThrownTypes Annotations TargetFuncName KeyInstructions] [];
+    LexicalBlock = "DILexicalBlock", Hint [Scope File Line Column] [Scope];
+    LexicalBlockFile = "DILexicalBlockFile", Hint [Scope File Discriminator] [Scope Discriminator];
+    CommonBlock = "DICommonBlock", Degrades [Scope Declaration Name File Line] [Scope];
+    Namespace = "DINamespace", Hint [Name Scope ExportSymbols] [Scope];
+    Macro = "DIMacro", Degrades [Type Line Name Value] [Type Name];
+    MacroFile = "DIMacroFile", Hint [Type Line File Nodes] [File];
+    Module = "DIModule", Hint [Scope Name ConfigMacros IncludePath ApiNotes File Line IsDecl] [Scope
         Name];
-    TemplateTypeParameter = "DITemplateTypeParameter" [Name Type Defaulted] [Type];
-    TemplateValueParameter = "DITemplateValueParameter" [Tag Name Type Defaulted Value] [Value];
-    GlobalVariable = "DIGlobalVariable" [Name LinkageName Scope File Line Type IsLocal IsDefinition
-        Declaration TemplateParams Align Annotations] [];
-    LocalVariable = "DILocalVariable" [Name Arg Scope File Line Type Flags Align Annotations]
-        [Scope];
-    Label = "DILabel" [Scope Name File Line Column IsArtificial CoroSuspendIdx] [Scope Name File
-        Line];
-    GlobalVariableExpression = "DIGlobalVariableExpression" [Var Expr] [Var Expr];
-    ObjCProperty = "DIObjCProperty" [Name File Line Setter Getter Attributes Type] [];
-    ImportedEntity = "DIImportedEntity" [Tag Name Scope Entity File Line Elements] [Tag Scope];
-    AssignId = "DIAssignID" [] [];
+    TemplateTypeParameter = "DITemplateTypeParameter", Hint [Name Type Defaulted] [Type];
+    TemplateValueParameter = "DITemplateValueParameter", Hint [Tag Name Type Defaulted Value]
+        [Value];
+    GlobalVariable = "DIGlobalVariable", Degrades [Name LinkageName Scope File Line Type IsLocal
+        IsDefinition Declaration TemplateParams Align Annotations] [];
+    LocalVariable = "DILocalVariable", Degrades [Name Arg Scope File Line Type Flags Align
+        Annotations] [Scope];
+    Label = "DILabel", Degrades [Scope Name File Line Column IsArtificial CoroSuspendIdx] [Scope
+        Name File Line];
+    GlobalVariableExpression = "DIGlobalVariableExpression", Hint [Var Expr] [Var Expr];
+    ObjCProperty = "DIObjCProperty", Degrades [Name File Line Setter Getter Attributes Type] [];
+    ImportedEntity = "DIImportedEntity", Degrades [Tag Name Scope Entity File Line Elements] [Tag
+        Scope];
+    AssignId = "DIAssignID", Hint [] [];
+}
+
+/// Rows are `Flag: weight`, one for each row of [`dwarf::FLAGS`] and in their order.
+macro_rules! flag_weights {
+    ($($flag:ident: $weight:ident,)*) => {
+        const FLAG_WEIGHTS: [(u32, Weight); dwarf::FLAGS.rows.len()] =
+            [$((dwarf::flag::$flag, Weight::$weight)),*];
+    };
+}
+
+flag_weights! {
+    Zero: Hint, Private: Hint, Protected: Hint, Public: Hint, FwdDecl: Hint, AppleBlock: Hint,
+    ReservedBit4: Hint, Virtual: Degrades, Artificial: Hint, Explicit: Hint, Prototyped: Hint,
+    ObjcClassComplete: Hint, ObjectPointer: Hint, Vector: Degrades, StaticMember: Degrades,
+    LValueReference: Hint, RValueReference: Hint, ExportSymbols: Hint, SingleInheritance: Hint,
+    MultipleInheritance: Hint, VirtualInheritance: Hint, IntroducedVirtual: Hint,
+    BitField: Degrades, NoReturn: Hint, TypePassByValue: Degrades, TypePassByReference: Degrades,
+    EnumClass: Hint, Thunk: Hint, NonTrivial: Hint, BigEndian: Degrades, LittleEndian: Degrades,
+    AllCallsDescribed: Hint, NameIsSimplified: Degrades, IndirectVirtualBase: Degrades,
+}
+
+/// The row of a single `DIFlag` in [`dwarf::FLAGS`], and its weight.
+pub fn debug_flag(bits: u32) -> Option<(usize, Weight)> {
+    FLAG_WEIGHTS.iter().position(|row| row.0 == bits).map(|row| (row, FLAG_WEIGHTS[row].1))
 }

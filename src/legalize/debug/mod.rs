@@ -1,3 +1,161 @@
-//! Debug info, as far as a release of the dialect can hold it.
+//! Makes debug info true in what a release of the dialect can hold of it.
+//!
+//! Where a node would come back from MLIR's exporter saying something false, or not at all, it is
+//! rewritten to say less. All cores look for such nodes; one then rewrites them where they lie.
 
 pub mod fields;
+mod functions;
+mod globals;
+pub mod loss;
+mod members;
+mod rewriter;
+mod types;
+
+use rayon::prelude::*;
+
+use self::rewriter::Rewriter;
+use crate::diag::Ledger;
+use crate::ir::layout::DataLayout;
+use crate::ir::{DiNode, Entity, MdId, Module, NodeKind};
+use crate::options::{MlirVersion, Options};
+use crate::vocabulary::dwarf::{language, language_name};
+use crate::vocabulary::{DiField, DiKind};
+
+/// What is to be done to a node. Those that read other nodes as they were come first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fix {
+    /// The base of a set would no longer be one that LLVM allows.
+    Set,
+    /// A bound of an array is a type.
+    Dimensions,
+    Imports,
+    Definition,
+    Members,
+    Enumeration,
+    Range,
+    ByteOrder,
+    /// Where the elements of an array lie would be lost.
+    Array,
+}
+
+impl Fix {
+    /// Whether the exporter's IR would be invalid without it.
+    fn is_essential(self) -> bool {
+        matches!(self, Self::Set | Self::Dimensions)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Language {
+    C,
+    Cxx,
+    /// With C or C++.
+    ObjectiveC,
+    Other,
+}
+
+impl Language {
+    #[allow(non_upper_case_globals)]
+    fn of(unit: DiNode<'_>) -> Self {
+        use language::*;
+        match (unit.small(DiField::Language), unit.small(DiField::SourceLanguageName)) {
+            (C89 | C | C99 | C11 | C17, _) | (_, language_name::C) => Self::C,
+            (C_plus_plus | C_plus_plus_03 | C_plus_plus_11 | C_plus_plus_14, _)
+            | (C_plus_plus_17 | C_plus_plus_20 | HIP, _)
+            | (_, language_name::C_plus_plus | language_name::HIP) => Self::Cxx,
+            (ObjC | ObjC_plus_plus, _)
+            | (_, language_name::ObjC | language_name::ObjC_plus_plus) => Self::ObjectiveC,
+            _ => Self::Other,
+        }
+    }
+}
+
+/// What the rewrites depend on, beside the node at hand.
+#[derive(Clone, Copy)]
+struct Setting {
+    version: MlirVersion,
+    /// Whether a derived type has no flags.
+    lacks_flags: bool,
+    has_many_units: bool,
+    has_c: bool,
+    /// Whether the declaration of a C++ method would no longer say that it has a `this`.
+    loses_this: bool,
+    is_code_view: bool,
+    is_big_endian: bool,
+}
+
+impl Setting {
+    fn new(module: &Module<'_>, version: MlirVersion, units: &[MdId]) -> Self {
+        let metadata = &module.metadata;
+        let has = |wanted| {
+            units.iter().filter_map(|&unit| metadata.di(unit)).any(|it| Language::of(it) == wanted)
+        };
+        let is_code_view = metadata.named_operands("llvm.module.flags").iter().any(|&flag| {
+            matches!(metadata.tuple(flag), Some(&[_, key, _]) if module.md_text(key) == Some(b"CodeView"))
+        });
+        let lacks_flags = !version.holds(DiKind::DerivedType, DiField::Flags);
+        Self {
+            version,
+            lacks_flags,
+            has_many_units: units.len() > 1,
+            has_c: has(Language::C) || has(Language::ObjectiveC),
+            loses_this: lacks_flags
+                && has(Language::Cxx)
+                && !has(Language::ObjectiveC)
+                && !is_code_view,
+            is_code_view,
+            is_big_endian: DataLayout::of(module).big_endian,
+        }
+    }
+
+    #[inline]
+    fn fix_for(&self, module: &Module<'_>, id: MdId) -> Option<Fix> {
+        let NodeKind::Di(kind) = module.metadata.kind(id) else { return None };
+        let node = || module.metadata.di(id);
+        match kind {
+            DiKind::Subprogram => self.fix_for_subprogram(module, node()?),
+            DiKind::DerivedType => types::is_odd_set(module, node()?).then_some(Fix::Set),
+            DiKind::CompositeType => self.fix_for_composite_type(module, node()?),
+            DiKind::BasicType => self.is_byte_swapped(node()?).then_some(Fix::ByteOrder),
+            DiKind::SubrangeType => types::is_plain_range(node()?).then_some(Fix::Range),
+            DiKind::CompileUnit => {
+                self.version.holds(kind, DiField::Imports).then_some(Fix::Imports)
+            }
+            _ => None,
+        }
+    }
+}
+
+/// Rewrites the debug info of a verified module. `--import-llvm` gets only what keeps it valid.
+pub fn apply(module: &mut Module<'_>, options: &Options, ledger: &mut Ledger) {
+    let units = module.metadata.named_operands("llvm.dbg.cu").iter();
+    let units = Vec::from_iter(units.filter_map(|unit| unit.as_node()));
+    if units.is_empty() {
+        return;
+    }
+    let (setting, is_stock) =
+        (Setting::new(module, options.mlir_version, &units), options.conventions.stock);
+    let ids = (0..module.metadata.len()).into_par_iter().with_min_len(1 << 14).map(MdId::new);
+    let mut fixes: Vec<(Fix, MdId)> =
+        ids.filter_map(|id| Some((setting.fix_for(module, id)?, id))).collect();
+    fixes.retain(|(fix, _)| !is_stock || fix.is_essential());
+    fixes.sort_by_key(|&(fix, _)| fix);
+
+    let mut rewriter = Rewriter::new(module, setting, ledger);
+    if !is_stock {
+        rewriter.place_globals(&units);
+    }
+    for (fix, id) in fixes {
+        match fix {
+            Fix::Set => rewriter.set(id),
+            Fix::Dimensions => rewriter.dimensions(id),
+            Fix::Imports => rewriter.imports(id),
+            Fix::Definition => rewriter.definition(id),
+            Fix::Members => rewriter.members(id),
+            Fix::Enumeration => rewriter.enumeration(id),
+            Fix::Range => rewriter.range(id),
+            Fix::ByteOrder => rewriter.byte_order(id),
+            Fix::Array => rewriter.array(id),
+        }
+    }
+}

@@ -33,14 +33,6 @@ struct Worker<'p> {
     locations: Locator<'p>,
     record: Record<'p>,
     tally: Tally,
-    ledger: Ledger,
-}
-
-impl Worker<'_> {
-    fn add_to(self, ledger: &mut Ledger) {
-        self.tally.add_to(ledger);
-        ledger.merge(self.ledger);
-    }
 }
 
 fn ranges(len: usize, step: usize) -> impl Iterator<Item = Range<usize>> {
@@ -54,7 +46,9 @@ impl Plan<'_> {
         out: &mut (dyn Write + Send),
         findings: &mut Findings,
     ) -> io::Result<()> {
-        findings.ledger.merge(self.module_level.ledger.clone());
+        let ledger = &mut findings.ledger;
+        self.module_level.losses.iter().for_each(|&record| ledger.record(self.module, record));
+        ledger.merge(self.early_losses.clone());
         if let Some(lines) = self.names.stock_lines(true) {
             return out.write_all(&lines);
         }
@@ -62,11 +56,11 @@ impl Plan<'_> {
         let write = || {
             let print =
                 |worker: &mut _, part: &_, out: &mut _| self.work(worker, part, &mut Lines(out));
-            write_in_order(&parts, out, || self.worker(), print)
+            write_in_order(&parts, out, || self.worker(ledger.fork()), print)
         };
-        let (unwritten, workers) = rayon::join(|| self.debug.unwritten(), write);
-        findings.ledger.merge(unwritten);
-        workers?.into_iter().for_each(|worker| worker.add_to(&mut findings.ledger));
+        let (unwritten, workers) = rayon::join(|| self.debug.unwritten(ledger.fork()), write);
+        ledger.merge(unwritten);
+        workers?.into_iter().for_each(|worker| ledger.merge(worker.tally.into_ledger()));
         Ok(())
     }
 
@@ -80,10 +74,10 @@ impl Plan<'_> {
     pub(super) fn follow_stock_printer(&mut self) {
         let mut all = StockDefinitions::default();
         let unknown = self.location_of(None).inspect(|&it| all.location(it, &Location::Unknown));
-        let (mut worker, mut ledger) = (self.worker(), self.debug.unwritten());
+        let mut worker = self.worker(self.debug.unwritten(Ledger::default()));
         self.parts().iter().for_each(|part| self.work(&mut worker, part, &mut all));
-        worker.add_to(&mut ledger);
-        self.module_level.ledger.merge(ledger);
+        let ledger = worker.tally.into_ledger();
+        self.early_losses.merge(ledger);
 
         let variables =
             self.attached.iter().filter(|(id, _)| self.module.globals[*id].function().is_none());
@@ -105,13 +99,13 @@ impl Plan<'_> {
         parts
     }
 
-    fn worker(&self) -> Worker<'_> {
+    fn worker(&self, ledger: Ledger) -> Worker<'_> {
         let (locations, record) = (Locator::new(self), Record::default());
-        Worker { locations, record, tally: Tally::default(), ledger: Ledger::default() }
+        Worker { locations, record, tally: Tally::new(ledger) }
     }
 
     fn work<'p>(&'p self, worker: &mut Worker<'p>, part: &Part<'_>, out: &mut dyn Definitions) {
-        let Worker { locations, record, tally, ledger } = worker;
+        let Worker { locations, record, tally } = worker;
         match part {
             Part::Expressions => self.usage.expressions().for_each(|id| {
                 let expression = Value::Expression(&self.module.metadata.expressions[id]);
@@ -124,11 +118,11 @@ impl Plan<'_> {
             Part::Functions(run) => {
                 run.iter().for_each(|&(id, node)| self.define_function(out, id, node))
             }
-            Part::Locations(run) => locations.define_all(out, run, ledger),
+            Part::Locations(run) => locations.define_all(out, run, &mut tally.ledger),
             Part::Hints(run) => run.iter().for_each(|&(role, id)| {
                 match role {
-                    Role::Loop => self.describe_loop(record, id, out, ledger),
-                    _ => self.hints.describe(record, role, id, ledger),
+                    Role::Loop => self.describe_loop(record, id, out, &mut tally.ledger),
+                    _ => self.hints.describe(record, role, id, &mut tally.ledger),
                 }
                 out.attribute(role.alias(id), record);
             }),

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::alias;
 use super::loops::LoopHints;
 use super::usage::{Usage, Uses};
-use crate::diag::Ledger;
+use crate::diag::{Ledger, LossRecord, Lost, Site};
 use crate::ir::{Entity, MdId, MdValue, Module};
 use crate::mlir::metadata::{Alias, Family, Record, Value};
 use crate::options::Options;
@@ -15,6 +15,7 @@ use crate::vocabulary::dialect_metadata::rows::{
     tbaa_tag, tbaa_type_desc,
 };
 use crate::vocabulary::release::Feature;
+use crate::vocabulary::{Property, Weight};
 
 /// What a tuple is read as. One tuple may have several roles.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -188,7 +189,10 @@ impl<'m> Hints<'m> {
                 let tag = self.tbaa_tag(id)?;
                 visit_all(Role::TbaaNode, &[tag.base, tag.access].map(MdValue::Node))
             }
-            Role::Domain => self.is_identified(id, items, 1).then_some(()),
+            Role::Domain => {
+                let has_flag = matches!(items.get(1), Some(MdValue::Const(_)));
+                self.is_identified(id, items, 1 + usize::from(has_flag)).then_some(())
+            }
             Role::Scope if self.is_identified(id, items, 2) => {
                 visit_all(Role::Domain, &items[1..2])
             }
@@ -284,7 +288,11 @@ impl<'m> Hints<'m> {
             Some(name) if is_known_by_name => Value::Text(name),
             name => {
                 if name.is_some() {
-                    ledger.lose("name", "alias scope", self.module.metadata.offset(id));
+                    ledger.lose_at(
+                        self.module,
+                        Lost::Property(Property::ScopeName),
+                        Site::Node(id),
+                    );
                 }
                 identity(id)
             }
@@ -296,7 +304,11 @@ impl<'m> Hints<'m> {
                     record.add(alias_scope::domain, Role::Domain.value(domain));
                 }
                 (_, Some(text)) => _ = record.add(description, Value::Text(text)),
-                _ => {}
+                // Without the flag that its scopes are disjoint, a domain only promises less.
+                _ => {
+                    let lost = Lost::DebugInfo(&("disjoint scopes", "alias scope"));
+                    ledger.record(self.module, LossRecord::new(lost, Site::Node(id), Weight::Hint));
+                }
             }
         }
     }

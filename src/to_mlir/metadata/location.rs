@@ -7,14 +7,16 @@ use super::debug::{DebugInfo, Scope};
 use super::separator::Separators;
 use super::usage::{Usage, Uses};
 use super::{Plan, alias};
-use crate::diag::Ledger;
+use crate::diag::{Ledger, LossRecord, Lost, Site};
 use crate::ir::{Entity, Location, MdId, Metadata, Module, NodeKind, Offset};
 use crate::mlir::metadata::{self as mlir, Attribute, Definitions, Family};
+use crate::vocabulary::Weight;
 
 /// Inlined copies of a place share an alias for it if its file's name is longer than this.
 const LONG_FILE_NAME: usize = 24;
 
-const LOST_FIELDS: [&str; 3] = ["atomGroup", "atomRank", "isImplicitCode"];
+static LOST_FIELDS: [(&str, &str); 3] =
+    [("atomGroup", "DILocation"), ("atomRank", "DILocation"), ("isImplicitCode", "DILocation")];
 
 /// The locations to write.
 #[derive(Default)]
@@ -112,12 +114,19 @@ impl<'p> Locator<'p> {
             self.define(out, id, location);
             let are_set =
                 [location.atom_group != 0, location.atom_rank != 0, location.is_implicit_code];
-            for ((count, first), _) in lost.iter_mut().zip(are_set).filter(|&(_, is_set)| is_set) {
-                (*count, *first) = (*count + 1, metadata.offset(id).min(*first));
+            for index in (0..LOST_FIELDS.len()).filter(|&index| are_set[index]) {
+                if ledger.keeps(Weight::Hint) {
+                    let lost = Lost::DebugInfo(&LOST_FIELDS[index]);
+                    ledger.record(self.module, LossRecord::new(lost, Site::Node(id), Weight::Hint));
+                } else {
+                    lost[index] = (lost[index].0 + 1, metadata.offset(id).min(lost[index].1));
+                }
             }
         }
-        for (field, (count, first)) in LOST_FIELDS.into_iter().zip(lost).filter(|it| it.1.0 > 0) {
-            ledger.add(field.as_bytes(), "DILocation", None, count, first);
+        for ((field, on), (count, first)) in
+            LOST_FIELDS.into_iter().zip(lost).filter(|it| it.1.0 > 0)
+        {
+            ledger.add(field.as_bytes(), on, None, count, first);
         }
     }
 

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::hints::{Hints, Role};
 use super::usage::{Usage, Uses};
 use super::{Plan, alias};
-use crate::diag::Ledger;
+use crate::diag::{Ledger, Lost, Site};
 use crate::ir::{MdId, MdValue, Module};
 use crate::mlir::metadata::{Definitions, Family, Record, Value};
 use crate::options::Options;
@@ -17,10 +17,10 @@ use crate::vocabulary::dialect_metadata::{LOOP_OPTIONS, LoopOption, LoopSyntax};
 pub struct LoopHints<'m> {
     /// Where it starts and ends.
     pub locations: SmallVec<[MdId; 2]>,
-    /// The operands of each option, by its row in [`LOOP_OPTIONS`]; sorted.
-    options: SmallVec<[(usize, &'m [MdValue]); 4]>,
-    /// The names of the items that the dialect has no option for.
-    unknown: Vec<&'m [u8]>,
+    /// Each option's row in [`LOOP_OPTIONS`], its operands and its position in the node; sorted.
+    options: SmallVec<[(usize, &'m [MdValue], u32); 4]>,
+    /// The positions of the items that the dialect has no option for.
+    unknown: Vec<u32>,
 }
 
 impl<'m> LoopHints<'m> {
@@ -29,27 +29,27 @@ impl<'m> LoopHints<'m> {
         let module = hints.module;
         let items = hints.items(id)?.strip_prefix(&[MdValue::Node(id)])?;
         let mut read = Self::default();
-        for &item in items {
+        for (position, &item) in (1..).zip(items) {
             let location = item.as_node().filter(|&id| module.metadata.location(id).is_some());
             let option = module.metadata.tuple(item).and_then(<[_]>::split_first);
             match (location, option.and_then(|(&name, rest)| Some((module.md_text(name)?, rest)))) {
                 (Some(location), _) if read.locations.len() < 2 => read.locations.push(location),
                 (_, Some((name, operands))) => {
                     match LOOP_OPTIONS.iter().position(|option| option.ll.as_bytes() == name) {
-                        Some(row) => read.options.push((row, operands)),
-                        None => read.unknown.push(name),
+                        Some(row) => read.options.push((row, operands, position)),
+                        None => read.unknown.push(position),
                     }
                 }
-                _ => read.unknown.push(b"operand"),
+                _ => read.unknown.push(position),
             }
         }
-        read.options.sort_by_key(|&(row, _)| row);
+        read.options.sort_by_key(|&(row, ..)| row);
         Some(read)
     }
 
     /// Calls `visit` with the loops that follow this one, and the access groups that it names.
     pub fn parts(&self, hints: &Hints<'_>, mut visit: impl FnMut(Role, MdId)) {
-        for &(row, operands) in &self.options {
+        for &(row, operands, _) in &self.options {
             let role = match LOOP_OPTIONS[row].syntax {
                 LoopSyntax::Followup if operands.len() == 1 => Role::Loop,
                 // MLIR's importer keeps only the groups that an instruction is in.
@@ -89,9 +89,9 @@ impl Plan<'_> {
     ) {
         annotation.start(loop_annotation::ROW);
         let Some(hints) = LoopHints::read(&self.hints, id) else { return };
-        let offset = self.module.metadata.offset(id);
-        let mut lose = |name: &[u8]| ledger.lose(name, "!llvm.loop", offset);
-        hints.unknown.iter().for_each(|name| lose(name));
+        let mut lose =
+            |position| ledger.lose_at(self.module, Lost::LoopHint(position), Site::Node(id));
+        hints.unknown.iter().copied().for_each(&mut lose);
 
         let (mut inner, mut groups) = (Record::default(), Vec::new());
         for run in hints.options.chunk_by(|a, b| LOOP_OPTIONS[a.0].group == LOOP_OPTIONS[b.0].group)
@@ -99,7 +99,7 @@ impl Plan<'_> {
             let group = LOOP_OPTIONS[run[0].0].group;
             let record = group.map_or(&mut *annotation, |group| inner.start(group.row));
             let mut last = None;
-            for &(row, operands) in run {
+            for &(row, operands, position) in run {
                 let option = &LOOP_OPTIONS[row];
                 let is_kept = if option.syntax == LoopSyntax::AccessGroups {
                     let before = groups.len();
@@ -115,7 +115,7 @@ impl Plan<'_> {
                     false
                 };
                 if !is_kept {
-                    lose(option.ll.as_bytes());
+                    lose(position);
                 }
             }
             if let Some(group) = group.filter(|_| last.is_some()) {

@@ -12,13 +12,13 @@ mod named;
 mod separator;
 mod usage;
 
-use crate::diag::{Code, Ledger};
-use crate::ir::{Arena, Entity, ExprId, GlobalId, MdId, MdValue, Module};
+use crate::diag::{Ledger, Lost, Site};
+use crate::ir::{Arena, AttachmentKind, Entity, ExprId, GlobalId, MdId, MdValue, Module};
 use crate::mlir::metadata::{Alias, Family, Names};
 use crate::options::Options;
 use crate::verify::is_definition;
 use crate::vocabulary::release::Feature;
-use crate::vocabulary::{DiField, DiKind, MdKind};
+use crate::vocabulary::{DiField, DiKind, MdKind, Weight};
 use debug::{DebugInfo, Survey};
 use hints::{Hints, Role};
 use location::Locations;
@@ -49,6 +49,8 @@ pub struct Plan<'m> {
     hints: Hints<'m>,
     pub module_level: ModuleLevel<'m>,
     pub names: Names,
+    /// What the stock style loses, which is known before anything is written.
+    early_losses: Ledger,
 }
 
 impl<'m> Plan<'m> {
@@ -62,7 +64,7 @@ impl<'m> Plan<'m> {
     ) -> (Self, T) {
         let usage = Usage::new(module, written);
         let mut module_level = ModuleLevel::new(module, options.mlir_version);
-        let attached = find_attached(module, options, written, &mut module_level.ledger);
+        let attached = find_attached(module, options, written, &mut module_level);
         let locate = || {
             let locations = Locations::new(&module.metadata, &usage);
             let attached = attached.iter().map(|&(_, node)| node);
@@ -71,9 +73,10 @@ impl<'m> Plan<'m> {
             (Vec::from_iter(roots), locations)
         };
         let ((roots, locations), survey) = rayon::join(locate, || Survey::new(module, options));
+        let mut early_losses = Ledger::default();
         if !options.conventions.locations {
             let mut lose =
-                |what, node| module_level.ledger.lose(what, "module", module.metadata.offset(node));
+                |what, node| early_losses.lose(what, "module", module.metadata.offset(node));
             usage.nodes(Uses::LOCATION).for_each(|node| lose("DILocation", node));
             let functions = attached.iter().filter(|it| module.globals[it.0].function().is_some());
             functions.for_each(|&(_, node)| lose("DISubprogram", node));
@@ -96,6 +99,7 @@ impl<'m> Plan<'m> {
             hints,
             module_level,
             names: Names::default(),
+            early_losses,
         };
         if options.conventions.stock {
             plan.follow_stock_printer();
@@ -176,16 +180,16 @@ fn find_attached(
     module: &Module<'_>,
     options: &Options,
     written: &[GlobalId],
-    ledger: &mut Ledger,
+    module_level: &mut ModuleLevel<'_>,
 ) -> Vec<(GlobalId, MdId)> {
     let mut is_written: Arena<GlobalId, bool> = Arena::filled(false, module.globals.len());
     written.iter().for_each(|&function| is_written[function] = true);
     let has_many = options.mlir_version.has(Feature::ManyGlobalExpressions);
     let mut attached = Vec::new();
     for (id, global) in module.globals.iter() {
-        let (kind, on, has_many) = match global.function() {
-            Some(_) => (DiKind::Subprogram, "function", false),
-            None => (DiKind::GlobalVariableExpression, "global", has_many),
+        let (kind, has_many) = match global.function() {
+            Some(_) => (DiKind::Subprogram, false),
+            None => (DiKind::GlobalVariableExpression, has_many),
         };
         // A declaration cannot have the subprogram of a definition.
         let is_as_given = global.body().is_none() || is_written[id];
@@ -197,7 +201,8 @@ fn find_attached(
             if fits && is_as_given && (index == 0 || has_many) {
                 attached.push((id, node));
             } else {
-                ledger.warn(Code::LostDebugInfo, "!dbg", on, global.offset);
+                let lost = Lost::Attachment(AttachmentKind::Known(MdKind::Dbg));
+                module_level.lose(module, lost, Site::Global(id), Weight::Degrades);
             }
         }
     }

@@ -2,39 +2,18 @@
 
 use std::cell::LazyCell;
 
-use crate::diag::{Code, Ledger};
+use crate::diag::{LossRecord, Lost, Site};
 use crate::ir::{
     Arena, ConstKind, GlobalId, MdValue, Module, NamedMetadata, Text, TypeId, sign_extend,
 };
 use crate::mlir::metadata::{Record, Value};
 use crate::options::MlirVersion;
 use crate::to_mlir::symbol_names;
+use crate::vocabulary::Weight;
 use crate::vocabulary::dialect_metadata::rows::{
     array, cgprofile_entry, module_flag, profile_summary, profile_summary_detailed,
 };
 use crate::vocabulary::dialect_metadata::{FLAG_BEHAVIOURS, NamedMd, PROFILE_COUNTS};
-
-/// Named metadata that a back end acts on.
-const SIGNIFICANT: [&str; 7] = [
-    "llvm.dependent-libraries",
-    "llvm.embedded.objects",
-    "llvm.linker.options",
-    "llvm.printf.fmts",
-    "nvvm.annotations",
-    "omp_offload.info",
-    "wasm.custom_sections",
-];
-
-/// Module flags that only guide optimization, or that the exporter puts back.
-const HARMLESS_FLAGS: [&str; 7] = [
-    "CG Profile",
-    "Debug Info Version",
-    "EnableSplitLTOUnit",
-    "ProfileSummary",
-    "ThinLTO",
-    "UnifiedLTO",
-    "debug-info-assignment-tracking",
-];
 
 /// What is kept of a module's named metadata.
 #[derive(Default)]
@@ -44,15 +23,15 @@ pub struct ModuleLevel<'m> {
     /// The strings of each `llvm.linker_options`.
     pub linker_options: Vec<Vec<&'m [u8]>>,
     pub flags: Vec<Record<'m>>,
-    pub ledger: Ledger,
+    pub losses: Vec<LossRecord>,
 }
 
 impl<'m> ModuleLevel<'m> {
     pub fn new(module: &'m Module<'_>, version: MlirVersion) -> Self {
         let mut all = Self::default();
-        let mut named = Vec::from_iter(&module.metadata.named);
-        named.sort_by_key(|named| NamedMd::from_ll(&named.name));
-        for named in named.into_iter().filter(|named| !named.operands.is_empty()) {
+        let mut named = Vec::from_iter((0..).zip(&module.metadata.named));
+        named.sort_by_key(|(_, named)| NamedMd::from_ll(&named.name));
+        for (index, named) in named.into_iter().filter(|(_, named)| !named.operands.is_empty()) {
             let is_whole = match NamedMd::from_ll(&named.name) {
                 Some(NamedMd::ModuleFlags) => {
                     all.flags(module, named, version >= NamedMd::ModuleFlags.since());
@@ -63,18 +42,15 @@ impl<'m> ModuleLevel<'m> {
                 None => *named.name == *b"llvm.dbg.cu",
             };
             if !is_whole {
-                let matters = SIGNIFICANT.iter().any(|name| *name.as_bytes() == *named.name);
-                let what = [b"!", &*named.name].concat();
-                all.ledger.add(
-                    &what,
-                    "module",
-                    matters.then_some(Code::LostMetadata),
-                    1,
-                    named.offset,
-                );
+                all.lose(module, Lost::NamedMetadata(index), Site::Module, Weight::Meaning);
             }
         }
         all
+    }
+
+    /// Notes a loss at the weight of its row, but no more than `most`.
+    pub fn lose(&mut self, module: &Module<'_>, lost: Lost, site: Site, most: Weight) {
+        self.losses.push(LossRecord::new(lost, site, lost.weight(module, site).min(most)));
     }
 
     /// Takes metadata whose operands are tuples of strings, and returns whether all of it fits.
@@ -105,16 +81,13 @@ impl<'m> ModuleLevel<'m> {
         for &operand in &named.operands {
             let flag = module.metadata.tuple(operand).unwrap_or_default();
             let record = has_operation.then(|| describe_flag(module, flag, || &names)).flatten();
+            let site = operand.as_node().map_or(Site::Module, Site::Node);
             if record.is_none() {
-                let key = flag.get(1).and_then(|&key| module.md_text(key)).unwrap_or(b"operand");
-                let code = match key {
-                    _ if HARMLESS_FLAGS.iter().any(|name| name.as_bytes() == key) => None,
-                    b"Dwarf Version" | b"CodeView" | b"DWARF64" => Some(Code::LostDebugInfo),
-                    _ => Some(Code::LostMetadata),
-                };
-                let offset =
-                    operand.as_node().map_or(named.offset, |id| module.metadata.offset(id));
-                self.ledger.add(key, "!llvm.module.flags", code, 1, offset);
+                self.lose(module, Lost::ModuleFlag, site, Weight::Meaning);
+            } else if matches!(*flag, [_, _, MdValue::Const(id)] if module.constants[id].ty != TypeId::I32)
+            {
+                // It comes back with its value, but as an `i32`.
+                self.lose(module, Lost::ModuleFlag, site, Weight::Degrades);
             }
             self.flags.extend(record);
         }

@@ -91,7 +91,14 @@ fn allowed(kind: DiKind, field: DiField) -> Allowed {
         (_, F::Entity) => One(DEBUG_NODE),
         (_, F::Enums) => List(kinds(&[K::CompositeType])),
         (_, F::RetainedTypes) => List(TYPE | kinds(&[K::Subprogram])),
-        (_, F::RetainedNodes) => List(kinds(&[K::LocalVariable, K::Label, K::ImportedEntity])),
+        (_, F::RetainedNodes) => List(
+            TYPE | kinds(&[
+                K::LocalVariable,
+                K::Label,
+                K::ImportedEntity,
+                K::GlobalVariableExpression,
+            ]),
+        ),
         (_, F::Globals) => List(kinds(&[K::GlobalVariableExpression])),
         (_, F::Imports) => List(kinds(&[K::ImportedEntity])),
         (_, F::Macros | F::Nodes) => List(kinds(&[K::Macro, K::MacroFile])),
@@ -411,7 +418,9 @@ impl DebugInfo<'_, '_> {
             );
         }
         for retained in metadata.tuple(node.get(F::RetainedNodes)).unwrap_or_default() {
-            let scope = retained.as_node().and_then(|id| metadata.di(id)?.node(F::Scope));
+            let retained = retained.as_node().and_then(|id| metadata.di(id));
+            let variable = retained.and_then(|it| metadata.di(it.node(F::Var)?));
+            let scope = variable.or(retained).and_then(|it| it.node(F::Scope));
             ensure!(
                 scope.and_then(|scope| self.scopes.subprogram(scope)) == Some(id),
                 "a subprogram retains a node that is not in its scope"

@@ -6,8 +6,9 @@ pub mod rows;
 
 use self::rows::{Key, Layout, Row, loop_annotation};
 use super::dwarf::{self, calling_convention, flag, language, op};
+use super::release::MlirVersion::{self, V19, V20, V21, V22, V23};
+use super::release::Releases;
 use super::{DiField, DiKind};
-use crate::options::MlirVersion::{self, V19, V20, V21, V22};
 
 /// The nodes that a parameter takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,6 +17,10 @@ pub enum Class {
     Type,
     Scope,
     Variable,
+    /// What LLVM 22 lets a subprogram retain.
+    Retained,
+    /// An import of a namespace, which does not lead back to a compile unit.
+    NamespaceImport,
     Only(DiKind),
 }
 
@@ -40,6 +45,8 @@ impl Class {
                     || matches!(kind, Subprogram | LexicalBlock | LexicalBlockFile | CompositeType)
             }
             Self::Variable => matches!(kind, LocalVariable | GlobalVariable),
+            Self::Retained => matches!(kind, LocalVariable | Label | ImportedEntity),
+            Self::NamespaceImport => kind == ImportedEntity,
             Self::Only(only) => kind == only,
         }
     }
@@ -79,22 +86,22 @@ pub struct Parameter {
     pub name: &'static str,
     pub syntax: Syntax,
     pub since: MlirVersion,
-    /// The last release in which it must be written.
-    pub required_until: Option<MlirVersion>,
+    /// The releases in which it must be written.
+    required: Option<Releases>,
 }
 
 impl Parameter {
     #[inline]
     pub fn is_required(&self, version: MlirVersion) -> bool {
-        self.required_until.is_some_and(|last| version <= last)
+        self.required.is_some_and(|releases| releases.contains(version))
     }
 
     const fn required(self) -> Self {
-        self.required_until(V22)
+        Self { required: Some(Releases::ALL), ..self }
     }
 
     const fn required_until(self, last: MlirVersion) -> Self {
-        Self { required_until: Some(last), ..self }
+        Self { required: Some(Releases::ALL.until(last)), ..self }
     }
 
     const fn since(self, since: MlirVersion) -> Self {
@@ -111,7 +118,7 @@ pub struct DiAttribute {
     pub kind: DiKind,
     pub mnemonic: &'static str,
     pub since: MlirVersion,
-    /// In the order of MLIR 22's printer.
+    /// In the order of MLIR's printer.
     pub parameters: &'static [Parameter],
     /// Its keys are the identities, then the parameters.
     pub row: Row,
@@ -144,7 +151,7 @@ macro_rules! attributes {
                             name: $name,
                             syntax: $syntax,
                             since: V19,
-                            required_until: None,
+                            required: None,
                         }$(.$modifier($($release)?))*),*],
                         row: Row {
                             mnemonic: $mnemonic,
@@ -176,8 +183,10 @@ attributes! {
         Producer = "producer", Text;
         IsOptimized = "isOptimized", Bool, required;
         EmissionKind = "emissionKind", EmissionKind, required;
+        DebugInfoForProfiling = "isDebugInfoForProfiling", Bool, since(V23);
         NameTableKind = "nameTableKind", Named;
         SplitDebugFilename = "splitDebugFilename", Text, since(V22);
+        Imports = "importedEntities", List(NamespaceImport), since(V23);
     }
     BasicType = "di_basic_type" V19 {
         Tag = "tag", Named, required;
@@ -198,11 +207,15 @@ attributes! {
     DerivedType = "di_derived_type" V19 {
         Tag = "tag", Named, required;
         Name = "name", Text;
+        File = "file", FILE, since(V23);
+        Line = "line", U32, since(V23);
+        Scope = "scope", Node(Scope), since(V23);
         BaseType = "baseType", Node(Type);
         Size = "sizeInBits", U64;
         Align = "alignInBits", U32;
         Offset = "offsetInBits", U64;
         DwarfAddressSpace = "dwarfAddressSpace", OptionalU32;
+        Flags = "flags", Flags, since(V23);
         ExtraData = "extraData", Node(Any);
     }
     CompositeType = "di_composite_type" V19 {
@@ -219,6 +232,8 @@ attributes! {
         Rank = "rank", Expression;
         Allocated = "allocated", Expression;
         Associated = "associated", Expression;
+        Identifier = "identifier", Text, since(V23);
+        Discriminator = "discriminator", Node(Only(DiKind::DerivedType)), since(V23);
         Elements = "elements", List(Any);
     }
     SubroutineType = "di_subroutine_type" V19 {
@@ -247,7 +262,7 @@ attributes! {
         ScopeLine = "scopeLine", U32;
         SpFlags = "subprogramFlags", Flags;
         Type = "type", Node(Only(DiKind::SubroutineType));
-        RetainedNodes = "retainedNodes", List(Any), since(V20);
+        RetainedNodes = "retainedNodes", List(Retained), since(V20);
         Annotations = "annotations", Annotations, since(V20);
     }
     LexicalBlock = "di_lexical_block" V19 {
@@ -332,6 +347,23 @@ pub const EMISSION_KINDS: [&str; 4] = ["None", "Full", "LineTablesOnly", "DebugD
 pub const NAMEABLE_FLAGS: u32 = !(flag::MultipleInheritance | flag::NameIsSimplified);
 
 impl MlirVersion {
+    /// Whether it has a parameter for this field.
+    pub(crate) fn holds(self, kind: DiKind, field: DiField) -> bool {
+        let attribute = kind.attribute().filter(|attribute| attribute.since <= self);
+        let mut parameters = attribute.iter().flat_map(|attribute| attribute.parameters);
+        parameters.any(|parameter| parameter.field == field && parameter.since <= self)
+    }
+
+    /// Whether this list has brackets, so that another can follow it.
+    pub(crate) fn brackets(self, list: DiField) -> bool {
+        list == DiField::RetainedNodes && self >= V23
+    }
+
+    /// Whether `extraData` can be an integer attribute as well as a node.
+    pub(crate) fn has_integer_extra_data(self) -> bool {
+        self >= V23
+    }
+
     /// Whether a subprogram can have a `recId`, and a back edge is marked `isRecSelf = true`.
     /// Otherwise a back edge is a composite type with a `recId` and the tag `DW_TAG_null`.
     pub(crate) fn marks_back_edges(self) -> bool {

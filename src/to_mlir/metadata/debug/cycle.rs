@@ -230,7 +230,7 @@ impl<'g> Cycles<'g> {
             let is_free = self.writes_whole && outer.is_none()
                 || self.graph.vertices[vertex].is_local() && field == DiField::Scope;
             let can_pay = match self.graph.vertices[vertex].kind {
-                DiKind::CompositeType if field == DiField::Scope => {
+                DiKind::CompositeType | DiKind::DerivedType if field == DiField::Scope => {
                     self.steps_left > self.low_steps
                 }
                 _ => self.steps_left > 0 || is_free,

@@ -12,7 +12,7 @@ use super::losses::Tally;
 use super::unroll::{AttrId, Attribute, Role};
 use crate::ir::{DiNode, Entity, Field, MdValue, Module, sign_extend};
 use crate::mlir::metadata::{Alias, Definitions, Record, Value};
-use crate::vocabulary::dialect_metadata::rows::{Key, di_annotation, di_null_type};
+use crate::vocabulary::dialect_metadata::rows::{Key, array, di_annotation, di_null_type};
 use crate::vocabulary::dialect_metadata::{
     Class, DiAttribute, EMISSION_KINDS, NAMEABLE_FLAGS, Parameter, Syntax,
 };
@@ -159,9 +159,20 @@ impl<'d> Arguments<'_, 'd> {
             (own_edges, edges) = edges.split_at(count);
             (own_targets, targets) = targets.split_at(count);
             match parameter.syntax {
+                Syntax::Node(_) if matches!(value, MdValue::Const(_)) => {
+                    self.integer(parameter, value)
+                }
                 Syntax::Node(class) => self.reference(parameter, class, value, own_targets),
                 Syntax::Bound if count > 0 => {
                     self.reference(parameter, Class::Variable, value, own_targets)
+                }
+                Syntax::List(class)
+                    if count > 0 && info.forms.version.brackets(parameter.field) =>
+                {
+                    let list = self.record.open(self.key, array::ROW);
+                    self.key = array::items;
+                    self.list(parameter, class, value, own_edges, own_targets);
+                    self.record.close(list);
                 }
                 Syntax::List(class) => {
                     has_list = self.list(parameter, class, value, own_edges, own_targets)
@@ -207,6 +218,26 @@ impl<'d> Arguments<'_, 'd> {
                 [(DiField::Filename, NO_NAME), (DiField::Directory, NO_NAME)],
             ),
         }
+    }
+
+    /// The value of a static member or a variant, or the storage offset of a bit-field.
+    fn integer(&mut self, parameter: &Parameter, value: MdValue) {
+        let is_taken = parameter.field == DiField::ExtraData
+            && self.info.forms.version.has_integer_extra_data();
+        match self.sized_integer(value).filter(|_| is_taken) {
+            // MLIR spells an `i1` as a word.
+            Some((number, 1)) => self.add(Value::Bool(number != 0)),
+            Some((number, width)) => self.add(Value::Integer(number, width)),
+            None => self.lose(parameter.field, value),
+        }
+    }
+
+    /// A constant's signed value and its width.
+    fn sized_integer(&self, value: MdValue) -> Option<(i64, u32)> {
+        let MdValue::Const(id) = value else { return None };
+        let constant = &self.module.constants[id];
+        let width = self.module.types.int_bits(constant.ty)?;
+        Some((sign_extend(constant.as_int()?, width), width))
     }
 
     fn unknown_type(&mut self) {
@@ -314,9 +345,7 @@ impl<'d> Arguments<'_, 'd> {
     fn bound(&mut self, parameter: &Parameter, value: MdValue, is_required: bool) {
         let module = self.module;
         let number = match value {
-            MdValue::Const(id) => (module.constants[id].as_int())
-                .zip(module.types.int_bits(module.constants[id].ty))
-                .map(|(bits, width)| sign_extend(bits, width)),
+            MdValue::Const(_) => self.sized_integer(value).map(|(number, _)| number),
             _ => module.md_int(value).and_then(|number| i64::try_from(number).ok()),
         };
         if number.is_none() && !matches!(value, MdValue::Expr(_)) {

@@ -11,7 +11,7 @@ use crate::vocabulary::dwarf::{self, flag, tag};
 use crate::vocabulary::{DiField, DiKind};
 
 /// A node's fields, in the order of its attribute's parameters.
-pub type Arguments = [MdValue; 14];
+pub type Arguments = [MdValue; 16];
 
 /// For each kind and field, the index of its parameter; past the end if it has none.
 static PARAMETER_INDEX: [[u8; DiField::ALL.len()]; DiKind::ALL.len()] = {
@@ -100,6 +100,15 @@ impl<'m> Forms<'m> {
             }
             // These lead back to the subprogram, and only a definition can close a cycle.
             DiKind::Subprogram if !is_definition(node) => Some(DiField::RetainedNodes),
+            // No back edge can lead to a variant part, and a member's place in it says the same.
+            DiKind::DerivedType => {
+                let scope = arguments[usize::from(parameter_index(node.kind, DiField::Scope))];
+                let scope = scope.as_node().and_then(|id| self.module.metadata.di(id));
+                let is_variant = |it: DiNode<'_>| {
+                    matches!(it.small(DiField::Tag), tag::variant_part | tag::variant)
+                };
+                scope.is_some_and(is_variant).then_some(DiField::Scope)
+            }
             _ => None,
         };
         if let Some(key) = unwanted {
@@ -124,8 +133,8 @@ impl<'m> Forms<'m> {
         let metadata = &self.module.metadata;
         let NodeKind::Di(kind) = metadata.kind(id) else { return None };
         let has_tag = |node: DiNode<'_>| match node.small(DiField::Tag) {
-            // A static member is invalid without its flag, and a derived type has no flags.
-            tag::variable => false,
+            // A static member is invalid without its flag.
+            tag::variable => self.version.holds(kind, DiField::Flags),
             ..=tag::immutable_type => true,
             rare => dwarf::TAGS.name(rare).is_some(),
         };
@@ -140,6 +149,27 @@ impl<'m> Forms<'m> {
         id.filter(|&id| self.kinds[id.index()].is_some_and(|kind| class.has(kind)))
     }
 
+    /// Whether an import, its scope and what it names are only namespaces and files.
+    fn imports_namespace(&self, import: MdId) -> bool {
+        const MAX_DEPTH: usize = 64;
+        let metadata = &self.module.metadata;
+        let Some(import) = metadata.di(import) else { return false };
+        let is_free = |mut scope: Option<MdId>| {
+            for _ in 0..MAX_DEPTH {
+                match scope.and_then(|id| metadata.di(id)) {
+                    Some(node) if node.kind == DiKind::Namespace => {
+                        scope = node.node(DiField::Scope)
+                    }
+                    end => return end.is_none_or(|node| node.kind == DiKind::File),
+                }
+            }
+            false
+        };
+        import.node(DiField::Elements).is_none()
+            && is_free(import.node(DiField::Scope))
+            && is_free(import.node(DiField::Entity))
+    }
+
     /// Calls `visit` with each node that `value` gives to a parameter; `None` is a null type.
     #[inline]
     pub fn references(&self, syntax: Syntax, value: MdValue, mut visit: impl FnMut(Option<MdId>)) {
@@ -147,6 +177,12 @@ impl<'m> Forms<'m> {
         let metadata = &self.module.metadata;
         let taken = |class, id| self.of_class(class, id);
         let single = match syntax {
+            Syntax::List(class @ Class::NamespaceImport) => {
+                let items = metadata.tuple(value).unwrap_or_default().iter();
+                return (items.map(|item| taken(class, item.as_node())))
+                    .filter(|item| item.is_some_and(|import| self.imports_namespace(import)))
+                    .for_each(visit);
+            }
             Syntax::List(class) => {
                 let items = metadata.tuple(value).unwrap_or_default().iter();
                 return (items.map(|item| taken(class, item.as_node())))

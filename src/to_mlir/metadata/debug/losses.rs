@@ -1,52 +1,52 @@
-//! Counts the debug nodes and fields that do not reach the output.
+//! Accounts for the debug nodes and fields that do not reach the output.
 
 use super::DebugInfo;
 use super::form::is_opaque;
-use crate::diag::{Code, Ledger};
+use crate::diag::{Ledger, Lost};
 use crate::ir::{Arena, DiNode, Field, MdId, MdValue, Node, Offset};
 use crate::legalize::debug::fields::significant;
+use crate::legalize::debug::loss::{field_weight, node_weight};
 use crate::vocabulary::dwarf::{self, flag, tag};
-use crate::vocabulary::{DiField, DiKind};
+use crate::vocabulary::{DiField, DiKind, Weight, debug_flag};
 
-/// What a whole node is said to stand on.
-const DEBUG_INFO: &str = "debug info";
-
-#[derive(Clone, Copy)]
-enum Lost {
-    Node,
-    Field(DiField),
-    /// A `DIFlag`, by its row in the table.
-    Flag(usize),
-}
-
-/// A ledger in a dense table: most nodes lose something, so a count must not cost a hash.
-#[derive(Default)]
+/// A ledger with a dense table in front: most nodes lose a hint, so that must not cost a hash.
 pub struct Tally {
-    /// The count and first offset, by kind of node, what is lost, and whether a debugger shows it.
+    pub ledger: Ledger,
+    /// The count and first offset of hints, by kind of node and what is lost.
     cells: Vec<(u32, Offset)>,
 }
 
 impl Tally {
     const FLAGS_START: usize = 1 + DiField::ALL.len();
-    const ROW: usize = Self::FLAGS_START + 40;
+    const ROW: usize = Self::FLAGS_START + dwarf::FLAGS.rows.len();
 
-    fn count(&mut self, kind: DiKind, lost: Lost, is_visible: bool, offset: Offset) {
-        if self.cells.is_empty() {
-            self.cells.resize(DiKind::ALL.len() * Self::ROW * 2, (0, Offset::MAX));
-        }
-        let column = match lost {
-            Lost::Node => 0,
-            Lost::Field(field) => 1 + field as usize,
-            Lost::Flag(row) => Self::FLAGS_START + row,
-        };
-        let cell =
-            &mut self.cells[(kind as usize * Self::ROW + column) * 2 + usize::from(is_visible)];
-        *cell = (cell.0 + 1, cell.1.min(offset));
+    pub fn new(ledger: Ledger) -> Self {
+        Self { ledger, cells: Vec::new() }
     }
 
-    /// Counts a field that is left out, unless it says only what its absence would.
+    /// `column` is zero for a whole node, then a field, then a flag.
+    #[inline]
+    fn lose(
+        &mut self,
+        info: &DebugInfo<'_>,
+        (id, kind): (MdId, DiKind),
+        lost: Lost,
+        column: usize,
+        weight: Weight,
+    ) {
+        if self.ledger.keeps(weight) {
+            return info.record(&mut self.ledger, lost, id, weight);
+        }
+        if self.cells.is_empty() {
+            self.cells.resize(DiKind::ALL.len() * Self::ROW, (0, Offset::MAX));
+        }
+        let cell = &mut self.cells[kind as usize * Self::ROW + column];
+        *cell = (cell.0 + 1, cell.1.min(info.forms.module.metadata.offset(id)));
+    }
+
+    /// Enters a field that is left out, unless it says only what its absence would.
     pub(super) fn field(&mut self, info: &DebugInfo<'_>, id: MdId, node: DiNode<'_>, field: Field) {
-        let module = info.forms.module;
+        let (module, site) = (info.forms.module, (id, node.kind));
         // The exporter lists a unit's globals again, from those that are attached to a variable.
         let is_rebuilt = field.key == DiField::Globals
             && (module.metadata.tuple(field.value).unwrap_or_default().iter())
@@ -54,55 +54,55 @@ impl Tally {
         if is_rebuilt || significant(module, node, field.key) == MdValue::Null {
             return;
         }
-        let offset = module.metadata.offset(id);
         let (DiField::Flags, MdValue::Int(flags)) = (field.key, field.value) else {
-            return self.count(
-                node.kind,
-                Lost::Field(field.key),
-                shows_field(node, field.key),
-                offset,
-            );
+            let weight = field_weight(module, node, field.key);
+            return self.lose(info, site, Lost::Field(field.key), 1 + field.key as usize, weight);
         };
         for (bits, _) in dwarf::FLAGS.flags(flags) {
-            let row = dwarf::FLAGS.rows.iter().position(|row| row.1 == bits).unwrap_or(0);
-            self.count(node.kind, Lost::Flag(row), shows_flag(node.kind, bits), offset);
+            let Some((row, weight)) = debug_flag(bits) else { continue };
+            self.lose(info, site, Lost::DebugFlag(bits), Self::FLAGS_START + row, weight);
         }
     }
 
-    fn node(&mut self, node: DiNode<'_>, offset: Offset, ledger: &mut Ledger) {
-        self.count(node.kind, Lost::Node, shows_node(node.kind), offset);
+    fn node(&mut self, info: &DebugInfo<'_>, id: MdId, node: DiNode<'_>) {
+        self.lose(info, (id, node.kind), Lost::Node, 0, node_weight(node));
         if node.kind == DiKind::DerivedType && node.small(DiField::Tag) == tag::variable {
-            ledger.warn(Code::LostDebugInfo, "DW_TAG_variable", node.kind.ll(), offset);
+            let lost = Lost::DebugFlag(flag::StaticMember);
+            info.record(&mut self.ledger, lost, id, Weight::Degrades);
         }
     }
 
-    pub fn add_to(self, ledger: &mut Ledger) {
-        for (index, (count, first)) in self.cells.into_iter().enumerate().filter(|(_, c)| c.0 > 0) {
-            let (kind, column) = (DiKind::ALL[index / 2 / Self::ROW].ll(), index / 2 % Self::ROW);
+    pub fn into_ledger(mut self) -> Ledger {
+        for (index, &(count, first)) in self.cells.iter().enumerate().filter(|(_, c)| c.0 > 0) {
+            let (kind, column) = (DiKind::ALL[index / Self::ROW].ll(), index % Self::ROW);
             let (what, on) = match column {
-                0 => (kind, DEBUG_INFO),
+                0 => (kind, "debug info"),
                 1..Self::FLAGS_START => (DiField::ALL[column - 1].ll(), kind),
                 _ => (dwarf::FLAGS.rows[column - Self::FLAGS_START].0, kind),
             };
-            let code = (index % 2 == 1).then_some(Code::LostDebugInfo);
-            ledger.add(what.as_bytes(), on, code, count.into(), first);
+            self.ledger.add(what.as_bytes(), on, None, count.into(), first);
         }
+        self.ledger
     }
 }
 
 impl DebugInfo<'_> {
-    /// What is lost outside the attributes that are written.
-    pub fn unwritten(&self) -> Ledger {
-        let (mut tally, mut ledger) = (Tally::default(), Ledger::default());
-        self.count_lost_nodes(&mut tally, &mut ledger);
-        self.count_cuts(&mut ledger);
-        tally.add_to(&mut ledger);
-        ledger
+    fn record(&self, ledger: &mut Ledger, lost: Lost, site: MdId, weight: Weight) {
+        let module = self.forms.module;
+        ledger.record(module, self.subjects.record(module, lost, site, site, weight));
+    }
+
+    /// Adds what is lost outside the attributes that are written.
+    pub fn unwritten(&self, ledger: Ledger) -> Ledger {
+        let mut tally = Tally::new(ledger);
+        self.count_lost_nodes(&mut tally);
+        self.count_cuts(&mut tally.ledger);
+        tally.into_ledger()
     }
 
     /// Counts the nodes that have no attribute, or only a stand-in. As in LLVM, a node that
     /// nothing leads to is no part of the module.
-    fn count_lost_nodes(&self, tally: &mut Tally, ledger: &mut Ledger) {
+    fn count_lost_nodes(&self, tally: &mut Tally) {
         let module = self.forms.module;
         let metadata = &module.metadata;
         let mut seen: Arena<MdId, bool> = Arena::filled(false, metadata.len());
@@ -123,7 +123,7 @@ impl DebugInfo<'_> {
                 Node::Di(node) => {
                     node.fields.iter().for_each(|field| meet(&mut work, field.value));
                     if self.graph.find(id).is_none() || is_opaque(node.kind) {
-                        tally.node(node, metadata.offset(id), ledger);
+                        tally.node(self, id, node);
                     }
                 }
             }
@@ -131,50 +131,12 @@ impl DebugInfo<'_> {
     }
 
     fn count_cuts(&self, ledger: &mut Ledger) {
-        let metadata = &self.forms.module.metadata;
         let mut cuts = [&self.graph.cuts[..], &self.attributes.cuts].concat();
         cuts.sort_unstable();
         cuts.dedup();
         for (id, field) in cuts {
-            let vertex = &self.graph.vertices[id];
-            ledger.warn(
-                Code::LostDebugInfo,
-                field.ll(),
-                vertex.kind.ll(),
-                metadata.offset(vertex.node),
-            );
+            let node = self.graph.vertices[id].node;
+            self.record(ledger, Lost::Field(field), node, Weight::Degrades);
         }
-    }
-}
-
-/// Whether a debugger reads the wrong bits, or cannot find a value, without this flag.
-fn shows_flag(kind: DiKind, bits: u32) -> bool {
-    match bits {
-        flag::BitField | flag::StaticMember | flag::Virtual => kind == DiKind::DerivedType,
-        flag::BigEndian | flag::LittleEndian | flag::AllCallsDescribed => true,
-        _ => false,
-    }
-}
-
-/// Whether a debugger misses a node of this kind. The rest only describe other nodes.
-fn shows_node(kind: DiKind) -> bool {
-    use DiKind::*;
-    is_opaque(kind)
-        || matches!(kind, Enumerator | CompositeType | GlobalVariable | LocalVariable | Label)
-        || matches!(kind, ImportedEntity | Macro | CommonBlock | GenericSubrange | ObjCProperty)
-        || matches!(kind, TemplateTypeParameter | TemplateValueParameter)
-}
-
-/// Whether a debugger shows something else without this field. A lost list shows in its nodes.
-fn shows_field(node: DiNode<'_>, field: DiField) -> bool {
-    use DiField::*;
-    match field {
-        // A member's scope is the type that lists it, but a typedef loses its qualified name.
-        Scope => node.small(Tag) == tag::typedef,
-        Discriminator | DataLocation | Allocated | Associated | Rank | BitStride => true,
-        Size | Offset | Count | LowerBound | UpperBound | Stride | StringLength => true,
-        Language | Encoding | Cc | Source | VtableHolder | VirtualIndex => true,
-        ExtraData => node.small(Tag) == tag::member,
-        _ => false,
     }
 }

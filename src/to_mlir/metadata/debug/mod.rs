@@ -26,6 +26,7 @@ pub use unroll::AttrId;
 use super::alias;
 use super::separator::Separators;
 use crate::ir::{Arena, MdId, Module};
+use crate::legalize::debug::loss::Subjects;
 use crate::mlir::metadata::{Alias, FileName};
 use crate::options::Options;
 use crate::vocabulary::{DiField, DiKind};
@@ -62,6 +63,7 @@ pub struct DebugInfo<'m> {
     graph: Graph,
     attributes: Attributes,
     separators: Separators,
+    subjects: Subjects,
     /// For each local scope, its file's name in `file_names`.
     files: Arena<VertexId, u32>,
     file_names: Vec<FileName<'m>>,
@@ -102,7 +104,15 @@ impl<'m> DebugInfo<'m> {
                 files[id] = files[file];
             }
         }
-        Self { forms, graph, attributes, separators, files, file_names }
+        Self {
+            forms,
+            graph,
+            attributes,
+            separators,
+            subjects: Subjects::default(),
+            files,
+            file_names,
+        }
     }
 
     pub fn attribute_count(&self) -> usize {

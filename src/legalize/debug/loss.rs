@@ -1,0 +1,116 @@
+//! What a lost part of debug info weighs, and which source type or variable it touches.
+
+use std::sync::OnceLock;
+
+use rustc_hash::FxHashMap;
+
+use crate::diag::{LossRecord, Lost, Site, Subject};
+use crate::ir::{DiNode, MdId, MdValue, Module, NodeKind};
+use crate::verify::is_definition;
+use crate::vocabulary::dwarf::tag;
+use crate::vocabulary::{DiField, DiKind, Weight};
+
+/// The weight of the field's row, unless a debugger would show the same of this node without it.
+#[inline]
+pub fn field_weight(module: &Module<'_>, node: DiNode<'_>, field: DiField) -> Weight {
+    let metadata = &module.metadata;
+    let is = |value: MdValue, kind| {
+        value.as_node().is_some_and(|id| metadata.kind(id) == NodeKind::Di(kind))
+    };
+    let shows = match (field, node.kind) {
+        // A member's scope is the type that lists it, but a typedef loses its qualified name.
+        (DiField::Scope, DiKind::DerivedType | DiKind::BasicType) => {
+            let scope = node.get(field);
+            node.small(DiField::Tag) == tag::typedef
+                && !is(scope, DiKind::File)
+                && !is(scope, DiKind::CompileUnit)
+        }
+        (DiField::ExtraData, _) => matches!(node.small(DiField::Tag), tag::member | tag::variable),
+        // A function's name spells its type arguments, but a value can be asked for by its own.
+        (DiField::TemplateParams, DiKind::Subprogram) => {
+            let mut parameters = metadata.tuple(node.get(field)).unwrap_or_default().iter();
+            is_definition(node) && parameters.any(|&it| is(it, DiKind::TemplateValueParameter))
+        }
+        _ => true,
+    };
+    if shows { field.weight() } else { Weight::Hint }
+}
+
+/// The weight of its kind's row, unless nobody could ask for this node.
+pub fn node_weight(node: DiNode<'_>) -> Weight {
+    let is_hidden = match node.kind {
+        DiKind::GlobalVariable => node.get(DiField::Name) == MdValue::Null,
+        DiKind::CompositeType => node.small(DiField::Tag) == tag::array_type,
+        _ => false,
+    };
+    if is_hidden { Weight::Hint } else { node.kind.weight() }
+}
+
+/// Finds the node by whose name a user knows another.
+#[derive(Default)]
+pub struct Subjects {
+    /// For each type without a name, the first node that has it, or is a typedef of it.
+    users: OnceLock<FxHashMap<MdId, MdId>>,
+}
+
+impl Subjects {
+    /// How many steps are taken toward a name.
+    const STEPS: usize = 16;
+
+    /// The record of a loss at `site`, which is a part of `owner` or that node itself.
+    pub fn record(
+        &self,
+        module: &Module<'_>,
+        lost: Lost,
+        site: MdId,
+        owner: MdId,
+        weight: Weight,
+    ) -> LossRecord {
+        let record = LossRecord::new(lost, Site::Node(site), weight);
+        let subject = (weight != Weight::Hint).then(|| self.find(module, owner)).flatten();
+        subject.map_or(record, |subject| record.touching(Subject::Source(subject)))
+    }
+
+    fn find(&self, module: &Module<'_>, mut id: MdId) -> Option<MdId> {
+        for _ in 0..Self::STEPS {
+            let node = module.metadata.di(id)?;
+            let (has_name, scope) = (has_name(node), node.node(DiField::Scope));
+            let user = || self.users.get_or_init(|| find_users(module)).get(&id).copied();
+            id = match (node.kind, node.small(DiField::Tag)) {
+                (_, tag::member | tag::variable | tag::inheritance | tag::variant_part)
+                    if scope.is_some() =>
+                {
+                    scope?
+                }
+                _ if has_name => return Some(id),
+                (DiKind::ImportedEntity, _) => node.node(DiField::Entity)?,
+                (DiKind::GlobalVariableExpression, _) => node.node(DiField::Var)?,
+                (DiKind::Namespace | DiKind::LexicalBlock | DiKind::LexicalBlockFile, _) => scope?,
+                _ => user().or(scope)?,
+            };
+        }
+        None
+    }
+}
+
+fn has_name(node: DiNode<'_>) -> bool {
+    node.get(DiField::Name) != MdValue::Null
+}
+
+fn find_users(module: &Module<'_>) -> FxHashMap<MdId, MdId> {
+    use DiKind::*;
+    let metadata = &module.metadata;
+    let mut users = FxHashMap::default();
+    for id in metadata.ids() {
+        let field = match metadata.kind(id) {
+            NodeKind::Di(DerivedType | CompositeType) => DiField::BaseType,
+            NodeKind::Di(GlobalVariable | LocalVariable) => DiField::Type,
+            _ => continue,
+        };
+        let ty = metadata.di(id).and_then(|node| node.node(field));
+        if let Some(ty) = ty.filter(|&ty| metadata.di(ty).is_some_and(|ty| !has_name(ty))) {
+            users.entry(ty).or_insert(id);
+        }
+    }
+    users
+}

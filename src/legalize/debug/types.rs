@@ -1,0 +1,174 @@
+//! Types whose values a debugger would misread: enumerations, ranges, sets and odd arrays.
+
+use super::rewriter::{Rewriter, bits};
+use super::{Fix, Setting};
+use crate::diag::Lost;
+use crate::ir::{DiNode, MdId, MdValue, Module, NodeKind};
+use crate::vocabulary::Weight::Degrades;
+use crate::vocabulary::dwarf::{flag, tag};
+use crate::vocabulary::{DiField, DiKind};
+
+/// Whether a subrange type holds its values as its base type does.
+pub(super) fn is_plain_range(node: DiNode<'_>) -> bool {
+    node.get(DiField::Bias) == MdValue::Null && node.node(DiField::BaseType).is_some()
+}
+
+fn kind_of(module: &Module<'_>, value: MdValue) -> Option<DiKind> {
+    if let NodeKind::Di(kind) = module.metadata.kind(value.as_node()?) { Some(kind) } else { None }
+}
+
+/// Whether it is a set of something other than plain numbers.
+pub(super) fn is_odd_set(module: &Module<'_>, node: DiNode<'_>) -> bool {
+    node.small(DiField::Tag) == tag::set_type
+        && kind_of(module, node.get(DiField::BaseType)).is_some_and(|it| it != DiKind::BasicType)
+}
+
+impl Setting {
+    pub(super) fn fix_for_composite_type(
+        &self,
+        module: &Module<'_>,
+        node: DiNode<'_>,
+    ) -> Option<Fix> {
+        let mut elements =
+            module.metadata.tuple(node.get(DiField::Elements)).unwrap_or_default().iter();
+        match node.small(DiField::Tag) {
+            tag::enumeration_type => elements.next().map(|_| Fix::Enumeration),
+            tag::array_type if self.lost_from_array(module, node).is_some() => Some(Fix::Array),
+            tag::array_type => elements
+                .any(|&range| kind_of(module, range) == Some(DiKind::SubrangeType))
+                .then_some(Fix::Dimensions),
+            _ => elements.any(|&it| self.flaw(module, it).is_some()).then_some(Fix::Members),
+        }
+    }
+
+    /// The field that says where an array's elements lie, if there is one that has no form.
+    fn lost_from_array(&self, module: &Module<'_>, node: DiNode<'_>) -> Option<DiField> {
+        use DiField::*;
+        let ranges = |list| module.metadata.tuple(list).unwrap_or_default().iter();
+        let lacks_form = |&range: &MdValue| {
+            kind_of(module, range) == Some(DiKind::GenericSubrange)
+                && !self.version.holds(DiKind::GenericSubrange, Count)
+        };
+        let lost = node.fields.iter().find(|field| match (field.key, field.value) {
+            (_, MdValue::Null) => false,
+            (DataLocation | Allocated | Associated | Rank, value) => {
+                !matches!(value, MdValue::Expr(_))
+            }
+            (BitStride, _) => true,
+            (Elements, list) => ranges(list).any(lacks_form),
+            _ => false,
+        });
+        lost.map(|field| field.key)
+    }
+
+    pub(super) fn is_byte_swapped(&self, basic: DiNode<'_>) -> bool {
+        let other = if self.is_big_endian { flag::LittleEndian } else { flag::BigEndian };
+        basic.small(DiField::Flags) & other != 0
+    }
+}
+
+impl Rewriter<'_, '_> {
+    fn bytes_of(&self, id: MdId) -> u64 {
+        bits(self.module, self.node(id), DiField::Size).unwrap_or(0).div_ceil(8)
+    }
+
+    /// Makes `id` another name for `base`. Where a typedef has no scope, its name says that too.
+    fn make_typedef(&mut self, id: MdId, keyword: &str, base: MdId) {
+        let node = self.node(id);
+        let mut place =
+            [DiField::Scope, DiField::File, DiField::Line].map(|key| (key, node.get(key)));
+        let mut prefix = Vec::from(keyword);
+        if !self.setting.version.holds(DiKind::DerivedType, DiField::Scope) {
+            prefix.extend(self.qualifier(node.node(DiField::Scope), true).text);
+            place[0].1 = MdValue::Null;
+        }
+        let name = match self.prefixed_name(prefix, id) {
+            MdValue::Null => self.text(format!("{keyword}{{...}}").into()),
+            name => name,
+        };
+        let [scope, file, line] = place;
+        let (tag, base) = (MdValue::Int(tag::typedef), MdValue::Node(base));
+        let fields = [
+            (DiField::Tag, tag),
+            (DiField::Name, name),
+            (DiField::BaseType, base),
+            scope,
+            file,
+            line,
+        ];
+        self.replace(id, DiKind::DerivedType, &fields);
+    }
+
+    /// Without its enumerators, gdb would show each value as an unknown set of flags.
+    pub(super) fn enumeration(&mut self, id: MdId) {
+        let enumerators = self.list(id, DiField::Elements);
+        let enumerators = || enumerators.iter().filter_map(|it| it.as_node());
+        enumerators().for_each(|enumerator| self.lose(Lost::Node, enumerator, id, Degrades));
+        let node = self.node(id);
+        // A typedef of C's tag would hide a variable of that name. Only C's have no identifier.
+        let is_tag = self.setting.has_c && node.get(DiField::Identifier) == MdValue::Null;
+        let is_negative = |it| self.module.md_int(self.node(it).get(DiField::Value)) < Some(0);
+        let base = match node.node(DiField::BaseType) {
+            Some(base) => base,
+            None => self.integer(id, self.bytes_of(id), enumerators().any(is_negative)),
+        };
+        self.make_typedef(id, if is_tag { "enum " } else { "" }, base);
+    }
+
+    pub(super) fn range(&mut self, id: MdId) {
+        let Some(base) = self.node(id).node(DiField::BaseType) else { return };
+        // A range may be held in fewer bytes than its base.
+        if [0, self.bytes_of(base)].contains(&self.bytes_of(id)) {
+            self.lose(Lost::Node, id, id, Degrades);
+            self.make_typedef(id, "", base);
+        }
+    }
+
+    pub(super) fn set(&mut self, id: MdId) {
+        self.lose(Lost::Field(DiField::BaseType), id, id, Degrades);
+        let bytes = self.integer(id, self.bytes_of(id), false);
+        self.make_typedef(id, "", bytes);
+    }
+
+    /// A number in the other byte order becomes its bytes.
+    pub(super) fn byte_order(&mut self, id: MdId) {
+        let order = self.node(id).small(DiField::Flags) & (flag::BigEndian | flag::LittleEndian);
+        self.lose(Lost::DebugFlag(order), id, id, Degrades);
+        let bytes = self.byte_array(id, self.bytes_of(id));
+        self.make_typedef(id, "", bytes);
+    }
+
+    /// Gives an array plain bounds for those that are types.
+    pub(super) fn dimensions(&mut self, id: MdId) {
+        let mut ranges = self.list(id, DiField::Elements);
+        for range in &mut ranges {
+            let Some(ty) = range.as_node().filter(|&ty| self.is(Some(ty), DiKind::SubrangeType))
+            else {
+                continue;
+            };
+            let bounds = [DiField::LowerBound, DiField::UpperBound, DiField::Stride];
+            let bounds = bounds.map(|key| (key, self.node(ty).get(key)));
+            if bounds.iter().any(|&(_, bound)| self.is(bound.as_node(), DiKind::DerivedType)) {
+                return self.make_opaque(id, DiField::Elements);
+            }
+            self.lose(Lost::Node, ty, id, Degrades);
+            *range = MdValue::Node(self.add(ty, DiKind::Subrange, &bounds));
+        }
+        let ranges = self.add_list(id, &ranges);
+        self.edit(id, &[(DiField::Elements, ranges)]);
+    }
+
+    pub(super) fn array(&mut self, id: MdId) {
+        if let Some(field) = self.setting.lost_from_array(self.module, self.node(id)) {
+            self.make_opaque(id, field);
+        }
+    }
+
+    /// Leaves only the name and size of a type that cannot be read without `lost`.
+    fn make_opaque(&mut self, id: MdId, lost: DiField) {
+        self.lose(Lost::Field(lost), id, id, Degrades);
+        let [name, size] = [DiField::Name, DiField::Size].map(|key| (key, self.node(id).get(key)));
+        let tag = (DiField::Tag, MdValue::Int(tag::unspecified_type));
+        self.replace(id, DiKind::BasicType, &[tag, name, size]);
+    }
+}
