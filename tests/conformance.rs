@@ -107,6 +107,7 @@ fn lowering_trial(fixture: &Fixture) -> Option<Trial> {
             );
         }
         let assembly = LLC.run(&directives(&fixture, "LLC"), OPT.run(&["-O2", "-S"], llvm)?)?;
+        let assembly = assembly.replace('\t', " ");
         let count = |part: &String| assembly.matches(part.as_str()).count();
         let wrong = (wanted.into_iter().find(|part| count(part) == 0))
             .or(directives(&fixture, "NOT-TO").into_iter().find(|part| count(part) != 0))

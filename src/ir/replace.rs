@@ -91,27 +91,28 @@ impl Module<'_> {
         new
     }
 
-    /// Removes the globals that are `gone`, which nothing may use, and renumbers the rest. Every
-    /// constant keeps its id, so the address of a removed global gives way to an unused number.
+    /// Removes the globals that are `gone`, which nothing may use, and renumbers the rest.
     pub fn remove_globals(&mut self, gone: &Arena<GlobalId, bool>) {
         let old = mem::take(&mut self.globals).items.into_iter().zip(&gone.items);
         let renumbered: Arena<GlobalId, _> =
             old.map(|(global, gone)| (!gone).then(|| self.globals.push(global))).collect();
+        self.retain_constants(|kind| {
+            kind.global_mut()
+                .is_none_or(|global| renumbered[*global].map(|new| *global = new).is_some())
+        });
+    }
+
+    /// Forgets the constants that `keep` does not, which nothing may use. Every other keeps its id,
+    /// so each of those gives way to an unused number.
+    pub fn retain_constants(&mut self, mut keep: impl FnMut(&mut ConstKind<'_>) -> bool) {
         let old = mem::take(&mut self.constants.table);
         let numbers =
             (0..).map(|number| Constant { ty: TypeId::I64, kind: ConstKind::Int(number) });
         let mut unused = numbers.filter(|number| old.find(number).is_none());
         for (_, constant) in old.iter() {
-            let mut constant = Some(constant.clone());
-            if let Some(global) = constant.as_mut().and_then(|it| it.kind.global_mut()) {
-                match renumbered[*global] {
-                    Some(new) => *global = new,
-                    None => constant = unused.next(),
-                }
-            }
-            if let Some(constant) = constant {
-                self.constants.table.intern(constant);
-            }
+            let mut constant = constant.clone();
+            let constant = if keep(&mut constant.kind) { Some(constant) } else { unused.next() };
+            constant.into_iter().for_each(|constant| _ = self.constants.table.intern(constant));
         }
     }
 }

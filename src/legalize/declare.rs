@@ -138,6 +138,11 @@ fn poison_stale_addresses(module: &mut Module<'_>, gone: &Arena<GlobalId, bool>)
     let replacements: FxHashMap<_, _> = stale.into_iter().map(poison).collect();
     if !replacements.is_empty() {
         module.replace_constants(&replacements);
+        let is_defined: Arena<GlobalId, _> =
+            module.globals.items.iter().map(|it| it.body().is_some()).collect();
+        module.retain_constants(
+            |kind| !matches!(*kind, ConstKind::BlockAddress(id, _) if !is_defined[id]),
+        );
     }
 }
 

@@ -6,19 +6,14 @@ use crate::ir::{Attribute, GlobalId, Module};
 const ABI_ATTRIBUTES: [&[u8]; 4] =
     [b"target-cpu", b"target-features", b"target-abi", b"use-soft-float"];
 
-fn targets_any(module: &Module<'_>, architectures: &[&str]) -> bool {
-    let triple = module.triple.as_deref().unwrap_or_default();
-    architectures.iter().any(|name| triple.starts_with(name.as_bytes()))
-}
-
 /// Whether threads run in step, so that the blocks where they meet again are part of the program.
 pub fn is_divergent(module: &Module<'_>) -> bool {
-    targets_any(module, &["nvptx", "amdgcn", "amdgpu", "r600", "spir", "dxil"])
+    module.target().is_divergent()
 }
 
 /// How many 64-bit arguments a call can have, on a target that passes none on the stack.
 pub fn argument_limit(module: &Module<'_>) -> Option<u64> {
-    targets_any(module, &["bpf"]).then_some(5)
+    module.target().is("bpf").then_some(5)
 }
 
 /// Whether two functions expect an argument of any type in the same place.

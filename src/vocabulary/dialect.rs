@@ -10,12 +10,6 @@ pub const COMDAT_TABLE: &str = "__llvm_global_comdat";
 /// With a number, the name of a global that LLVM only numbers.
 pub const NAMELESS_GLOBAL: &str = "mlir.llvm.nameless_global_";
 
-/// With a number, the variable in which the stub of an ifunc keeps its resolver's answer.
-pub const IFUNC_SLOT: &str = "ifunc.target.";
-
-/// With a hash, the function that holds `module asm` in a release that has none.
-pub const MODULE_ASM_HOLDER: &str = "module.asm.";
-
 /// How the value of a function attribute is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
