@@ -39,6 +39,7 @@ mod options;
 mod passes;
 #[cfg(feature = "python")]
 mod python;
+mod raise;
 mod select;
 mod to_mlir;
 mod verify;
@@ -49,7 +50,9 @@ pub use api::{Error, Input, Output, export, export_with, modules, round_trip, tr
 pub use diag::Fate;
 pub use diag::baseline::Baseline;
 pub use diag::policy::{BadSetting, Rule};
-pub use diag::report::{Diagnostic, Difference, Loss, Place, Position, Record, Report, Severity};
+pub use diag::report::{
+    Diagnostic, Difference, Loss, NotRaised, Place, Position, Record, Report, Severity,
+};
 pub use options::{DebugPlacement, Ignore, MlirVersion, Options, Pass, Unsupported};
 
 #[cfg(doctest)]

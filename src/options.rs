@@ -94,8 +94,8 @@ pub struct Options {
     pub functions: Vec<String>,
     /// What [`diff_with`](crate::diff_with) does not look at.
     pub ignore: Vec<Ignore>,
-    /// Writes `func`, `arith`, `math`, `cf` and `scf` where they can say the same. Needs MLIR 22
-    /// or later, and has no effect on a round trip.
+    /// Writes `func`, `arith`, `math`, `cf` and `scf` where they can say the same. Only for a
+    /// translation to MLIR 22 or later.
     pub raise: bool,
     /// Warnings that are errors.
     pub deny: Vec<Rule>,
@@ -107,6 +107,23 @@ pub struct Options {
 }
 
 impl Options {
+    /// Why these settings cannot go together, if so.
+    pub(crate) fn conflict(&self, is_round_trip: bool) -> Option<&'static str> {
+        Some(match () {
+            _ if !self.raise => return None,
+            _ if self.mlir_version < MlirVersion::V22 => {
+                "--raise needs MLIR 22 or later: older releases lower `func` and `scf` with losses"
+            }
+            _ if self.conventions.stock => {
+                "--raise and --import-llvm do not combine: mlir-translate writes only the LLVM dialect"
+            }
+            _ if is_round_trip => {
+                "a round trip cannot --raise: `export` reads only the LLVM dialect"
+            }
+            _ => return None,
+        })
+    }
+
     pub(crate) fn policy(&self) -> Policy<'_> {
         Policy { deny: &self.deny, allow: &self.allow, baseline: self.baseline.as_ref() }
     }

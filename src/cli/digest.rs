@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use crate::diag::report::{Diagnostic, Position, Severity};
 use crate::diag::review::{Cause, Entry, Review};
-use crate::diag::{Code, Fate, Loss};
+use crate::diag::{Code, Fate, Loss, Unraised};
 use crate::ir::Offset;
 
 /// How many diagnostics of one code are shown: of the input's own faults, and of losses.
@@ -42,6 +42,9 @@ impl Digest {
         if !review.policy.silences_all() {
             summary.records();
             summary.hints();
+        }
+        if verbose {
+            summary.unraised();
         }
         summary.digest
     }
@@ -84,6 +87,19 @@ impl Summary<'_> {
             first.offset,
             format!("debug records: {}", counts.collect::<Vec<_>>().join(", ")),
         );
+    }
+
+    fn unraised(&mut self) {
+        for Unraised { offset, what, function, reason, source } in &self.review.unraised {
+            let subject = match (*what, source) {
+                ("function", _) => String::new(),
+                (_, Some((file, line, column))) => {
+                    format!("the {what} at {file}:{line}:{column} in ")
+                }
+                (_, None) => format!("a {what} in "),
+            };
+            self.note(*offset, format!("{subject}`@{function}` is not raised: {reason}"));
+        }
     }
 
     fn hints(&mut self) {

@@ -27,6 +27,7 @@ pub struct File<'a> {
     diagnostics: Vec<Diagnostic<'a>>,
     records: Vec<Record<'a>>,
     losses: Vec<Loss<'a>>,
+    not_raised: Vec<NotRaised<'a>>,
     differences: Vec<Difference<'a>>,
 }
 
@@ -43,6 +44,7 @@ impl<'a> File<'a> {
             diagnostics: report.diagnostics.iter().map(Diagnostic::from).collect(),
             records: report.records.iter().map(Record::from).collect(),
             losses: report.losses.iter().map(Loss::from).collect(),
+            not_raised: report.not_raised.iter().map(NotRaised::from).collect(),
             differences: report.differences.iter().map(Difference::from).collect(),
         }
     }
@@ -176,6 +178,24 @@ impl<'a> From<&'a report::Loss> for Loss<'a> {
             weight,
             symbols,
         }
+    }
+}
+
+#[derive(Serialize)]
+struct NotRaised<'a> {
+    what: &'static str,
+    function: &'a str,
+    reason: &'static str,
+    #[serde(flatten)]
+    position: Position,
+    source: Option<Origin<'a>>,
+}
+
+impl<'a> From<&'a report::NotRaised> for NotRaised<'a> {
+    fn from(left: &'a report::NotRaised) -> Self {
+        let report::NotRaised { what, ref function, reason, position, ref source } = *left;
+        let source = source.as_ref().map(|(file, at)| Origin { file, position: (*at).into() });
+        Self { what, function, reason, position: position.into(), source }
     }
 }
 

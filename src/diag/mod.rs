@@ -90,11 +90,24 @@ pub struct RecordEvent {
     pub source: Option<(String, u32, u32)>,
 }
 
+/// A function or loop that raising leaves as it is.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Unraised {
+    pub offset: Offset,
+    /// `function` or `loop`.
+    pub what: &'static str,
+    pub function: String,
+    pub reason: &'static str,
+    /// As in [`RecordEvent`].
+    pub source: Option<(String, u32, u32)>,
+}
+
 /// Each thread gathers its own; they are merged, and sorted by offset before they are shown.
 #[derive(Clone, Debug, Default)]
 pub struct Findings {
     pub problems: Vec<Problem>,
     pub records: Vec<RecordEvent>,
+    pub unraised: Vec<Unraised>,
     pub ledger: Ledger,
     /// `Some` where the input has no lines: what stands at the offsets of its findings.
     pub places: Option<FxHashMap<Offset, Place>>,
@@ -117,7 +130,10 @@ impl Findings {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.problems.is_empty() && self.records.is_empty() && self.ledger.is_empty()
+        self.problems.is_empty()
+            && self.records.is_empty()
+            && self.unraised.is_empty()
+            && self.ledger.is_empty()
     }
 
     pub fn has_errors(&self) -> bool {
@@ -127,6 +143,7 @@ impl Findings {
     pub fn merge(&mut self, mut other: Self) {
         self.problems.append(&mut other.problems);
         self.records.append(&mut other.records);
+        self.unraised.append(&mut other.unraised);
         self.ledger.merge(other.ledger);
         if let Some(places) = other.places {
             self.places.get_or_insert_default().extend(places);
@@ -140,7 +157,8 @@ impl Findings {
             [&mut problem.offset].into_iter().chain(problem.related.as_mut().map(|(at, _)| at))
         });
         let records = self.records.iter_mut().map(|record| &mut record.offset);
-        for offset in problems.chain(records).chain(self.ledger.offsets_mut()) {
+        let unraised = self.unraised.iter_mut().map(|left| &mut left.offset);
+        for offset in problems.chain(records).chain(unraised).chain(self.ledger.offsets_mut()) {
             *offset = offset.saturating_add(base);
         }
     }

@@ -17,6 +17,8 @@ pub struct Report {
     pub records: Vec<Record>,
     /// Everything else that did not reach the output, counted by kind, the commonest first.
     pub losses: Vec<Loss>,
+    /// After raising, the functions and loops that stay as they are, in the order of the input.
+    pub not_raised: Vec<NotRaised>,
     /// After a diff, how this module differs from the old one.
     pub differences: Vec<Difference>,
 }
@@ -211,6 +213,22 @@ pub struct Loss {
     pub weight: &'static str,
     /// Each `@symbol`, source type or source variable that it touches. Empty for a hint.
     pub symbols: Vec<String>,
+}
+
+/// A function that is not a `func.func`, or a loop that is not an `scf.for`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct NotRaised {
+    /// `function` or `loop`.
+    pub what: &'static str,
+    /// The function, or the one that holds the loop, without the `@`.
+    pub function: String,
+    /// Why, for a person to read.
+    pub reason: &'static str,
+    /// Where it is in the input.
+    pub position: Position,
+    /// A loop's file and place in the program's own source, if the debug info says.
+    pub source: Option<(String, Position)>,
 }
 
 /// A symbol in which two modules differ.

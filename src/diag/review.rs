@@ -9,7 +9,7 @@ use super::baseline::Known;
 use super::policy::Policy;
 use super::report::{self, Diagnostic, Place, Position, Report, Severity};
 use super::snippet::Snippet;
-use super::{Code, Fate, Findings, Loss, Problem, RecordEvent, Source};
+use super::{Code, Fate, Findings, Loss, Problem, RecordEvent, Source, Unraised};
 use crate::ir::Offset;
 use crate::vocabulary::Weight;
 
@@ -24,6 +24,7 @@ pub struct Review<'a> {
     known: Option<&'a Known>,
     problems: Vec<Problem>,
     pub records: Vec<RecordEvent>,
+    pub unraised: Vec<Unraised>,
     pub losses: Vec<Loss>,
     places: Option<FxHashMap<Offset, Place>>,
 }
@@ -57,12 +58,13 @@ impl<'a> Cause<'a> {
 
 impl<'a> Review<'a> {
     pub fn new(source: &'a Source<'a>, findings: Findings, policy: Policy<'a>) -> Self {
-        let Findings { mut problems, mut records, ledger, places } = findings;
+        let Findings { mut problems, mut records, mut unraised, ledger, places } = findings;
         problems.sort_unstable();
         problems.dedup();
         records.sort_unstable();
+        unraised.sort_unstable();
         let known = policy.baseline.and_then(|baseline| baseline.of_file(&source.name));
-        Self { source, policy, known, problems, records, losses: ledger.losses(), places }
+        Self { source, policy, known, problems, records, unraised, losses: ledger.losses(), places }
     }
 
     pub fn position(&self, offset: Offset) -> Position {
@@ -193,16 +195,24 @@ impl<'a> Review<'a> {
     pub fn into_report(mut self) -> Report {
         let diagnostics =
             self.entries().iter().map(|entry| self.diagnostic(entry, false)).collect();
-        let losses = take(&mut self.losses);
+        let (losses, unraised) = (take(&mut self.losses), take(&mut self.unraised));
+        let in_source = |(file, line, column): (String, u32, u32)| {
+            (file, Position { line: line as usize, column: column as usize })
+        };
         let records = take(&mut self.records).into_iter().map(|record| report::Record {
             fate: record.fate,
             reason: record.reason,
             function: record.function,
             variable: record.variable,
             position: self.position(record.offset),
-            source: record.source.map(|(file, line, column)| {
-                (file, Position { line: line as usize, column: column as usize })
-            }),
+            source: record.source.map(in_source),
+        });
+        let not_raised = unraised.into_iter().map(|left| report::NotRaised {
+            what: left.what,
+            function: left.function,
+            reason: left.reason,
+            position: self.position(left.offset),
+            source: left.source.map(in_source),
         });
         let losses = losses.into_iter().map(|loss| report::Loss {
             what: loss.what,
@@ -219,8 +229,9 @@ impl<'a> Review<'a> {
             symbols: loss.symbols.into_iter().map(|(name, _)| name).collect(),
         });
         let file = self.source.name.clone();
-        let (records, losses) = (records.collect(), losses.collect());
-        Report { file, diagnostics, records, losses, differences: Vec::new() }
+        let (records, losses, not_raised) =
+            (records.collect(), losses.collect(), not_raised.collect());
+        Report { file, diagnostics, records, losses, not_raised, differences: Vec::new() }
     }
 }
 

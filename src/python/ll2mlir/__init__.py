@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Union
 from . import _native, _options, _report
 from ._native import __version__
 from ._options import DiffOptions, Policy, RoundTripOptions, TranslateOptions
-from ._report import Diagnostic, Difference, Loss, Record, Report
+from ._report import Diagnostic, Difference, Loss, NotRaised, Record, Report
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -26,6 +26,7 @@ __all__ = [
     "Difference",
     "Error",
     "Loss",
+    "NotRaised",
     "Record",
     "Report",
     "Result",

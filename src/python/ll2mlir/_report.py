@@ -6,7 +6,7 @@ import json
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, TypeVar
 
-_T = TypeVar("_T", "Diagnostic", "Record", "Loss", "Difference")
+_T = TypeVar("_T", "Diagnostic", "Record", "Loss", "NotRaised", "Difference")
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,18 @@ class Loss:
 
 
 @dataclass(frozen=True)
+class NotRaised:
+    """A function that is not a ``func.func``, or a loop that is not an ``scf.for``."""
+
+    what: Literal["function", "loop"]
+    function: str
+    reason: str
+    line: int
+    column: int
+    source: dict[str, Any] | None
+
+
+@dataclass(frozen=True)
 class Difference:
     """A symbol in which two modules differ."""
 
@@ -73,6 +85,7 @@ class Report:
     diagnostics: list[Diagnostic]
     records: list[Record]
     losses: list[Loss]
+    not_raised: list[NotRaised]
     differences: list[Difference]
     _json: str = field(repr=False, compare=False)
 
@@ -94,6 +107,7 @@ def parse(text: str) -> Report:
         items(Diagnostic, "diagnostics"),
         items(Record, "records"),
         items(Loss, "losses"),
+        items(NotRaised, "not_raised"),
         items(Difference, "differences"),
         text,
     )

@@ -1,0 +1,118 @@
+//! Gives one operation of the LLVM dialect its higher form, where that takes its types.
+//!
+//! A property that the higher operation lacks becomes a discardable attribute, which the stock
+//! lowering hands on to the operation that it makes.
+
+use super::body::Builder;
+use crate::diag::{Lost, Site};
+use crate::mlir::dialect::{self, Key, Opcode, Row, raised};
+use crate::mlir::op::{Attr, Op, Type, TypeId, ValueId};
+use crate::vocabulary::{Flags, FloatKind};
+
+/// How many elements a type has, and whether that scales; `None` for a scalar.
+type Lanes = Option<(u32, bool)>;
+
+impl Builder<'_, '_> {
+    /// Writes `op`, or its higher form, with these operands.
+    pub fn raise(&mut self, mut op: Op, operands: &[ValueId]) {
+        if self.ops.list(op.operands) != operands {
+            op.operands = self.ops.new_list(operands.iter().copied());
+        }
+        let Some(row) = self.higher_row(&op) else {
+            return self.written.push(self.ops.ops.push(op));
+        };
+        for at in op.properties.range() {
+            let (key, value) = self.ops.properties[at];
+            self.carry(&op, row, key, value);
+        }
+        self.ops.attributes.extend_from_within(op.attributes.range());
+        self.written.push(self.ops.push(Op { row, ..op }));
+    }
+
+    fn higher_row(&self, op: &Op) -> Option<&'static Row> {
+        let row = raised::counterpart(op.row)?;
+        let values = self.ops.list(op.operands).iter().chain(self.ops.list(op.results));
+        let mut shapes = values.map(|&value| self.lanes(self.type_of(value)));
+        let fits = match op.row.code {
+            Opcode::Br | Opcode::CondBr => true,
+            Opcode::Switch => self.bits_of(self.type_of(self.ops.list(op.operands)[0]))? <= 64,
+            Opcode::Return => self.raiser.symbols.is_raised(self.id),
+            Opcode::Call => {
+                let Attr::Symbol(callee) = self.ops.property(op, Key::Callee)? else { return None };
+                self.raiser.symbols.is_raised_name(&self.ops.pool.texts[callee])
+            }
+            Opcode::Constant => {
+                let ty = self.type_of(self.ops.list(op.results)[0]);
+                self.lanes(ty).is_some()
+                    && match self.ops.property(op, Key::Value)? {
+                        Attr::Int(_, own) | Attr::Bits(_, own) => own == ty,
+                        Attr::Bool(_) => true,
+                        Attr::Dense(dense) => self.ops.pool.dense[dense].is_vector,
+                        _ => false,
+                    }
+            }
+            Opcode::Select if shapes.next()? == Some(None) => true,
+            Opcode::Select => return shapes.next()?.map(|_| &raised::SELECT_LANES),
+            _ => {
+                let first = shapes.next()??;
+                shapes.all(|lanes| lanes == Some(first))
+            }
+        };
+        fits.then_some(row)
+    }
+
+    /// `None` unless `arith` computes with the type.
+    fn lanes(&self, ty: TypeId) -> Option<Lanes> {
+        let is_number = |ty: TypeId| match *self.ops.pool.type_at(self.tables, ty) {
+            Type::Float(kind) => kind != FloatKind::PpcFp128,
+            ref other => matches!(other, Type::Int(_)),
+        };
+        match *self.ops.pool.type_at(self.tables, ty) {
+            Type::Vector { len, scalable, element } => {
+                is_number(element).then_some(Some((len, scalable)))
+            }
+            _ => is_number(ty).then_some(None),
+        }
+    }
+
+    /// Gives the next operation, whose row is `row`, a property of `op`.
+    fn carry(&mut self, op: &Op, row: &Row, key: Key, value: Attr) {
+        let has = |key| row.has(key, self.raiser.release);
+        let inst = self.ops.list(op.results).first().and_then(|&result| self.inst_of(result));
+        match (key, value) {
+            _ if has(key) => self.ops.set(key, value),
+            (Key::Overflow, Attr::Case(_, bits)) => {
+                self.ops.set(Key::ArithOverflow, Attr::Case(&raised::OVERFLOW, bits));
+            }
+            (Key::FastMath, Attr::Case(_, bits)) if has(Key::ArithFastMath) => {
+                let flags = dialect::FAST_MATH.flags(bits).map(|(_, flag)| flag).collect();
+                let (bits, _) = raised::FAST_MATH.bits(flags);
+                self.ops.set(Key::ArithFastMath, Attr::Case(&raised::FAST_MATH, bits));
+            }
+            (Key::FloatPredicate, Attr::Case(_, number)) => {
+                self.ops.set(Key::ArithPredicate, Attr::Case(&raised::FLOAT_PREDICATES, number));
+            }
+            // Folding two extensions into one would leave such an attribute where it is untrue.
+            (Key::NonNeg, _) => {
+                if let Some(inst) = inst {
+                    let (lost, site) = (Lost::Flag(Flags::NNEG), Site::Inst(self.id, inst));
+                    self.findings.ledger.lose_at(self.function.module, lost, site);
+                }
+            }
+            (Key::IsIntMinPoison | Key::IsZeroPoison, _) => {
+                if let Some(inst) =
+                    inst.filter(|_| !matches!(value, Attr::Int(0, _) | Attr::Bool(false)))
+                {
+                    self.findings.ledger.lose(
+                        key.name(),
+                        "call",
+                        self.function.body.insts[inst].offset,
+                    );
+                }
+            }
+            // `switch` has reported it.
+            (Key::BranchWeights, _) if op.row.code == Opcode::Switch => {}
+            _ => self.ops.annotate(key.name(), value),
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! Chooses the functions that become `func.func`.
+//!
+//! Only `func.call` can name such a function, and `--lift-cf-to-scf` must be able to take its body.
+
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use crate::analysis::counted::is_pure;
+use crate::analysis::{Cfg, Loops, address_taken, plain_callee, with_addressed_blocks};
+use crate::diag::{Findings, Unraised};
+use crate::ir::layout::DataLayout;
+use crate::ir::{
+    Arena, BlockId, Body, Global, GlobalId, Inst, Module, Op, TypeId, find_attachment,
+};
+use crate::vocabulary::{MdKind, TailKind};
+
+pub struct Symbols<'m> {
+    is_raised: Arena<GlobalId, bool>,
+    names: FxHashSet<&'m [u8]>,
+    with_addressed_blocks: Vec<GlobalId>,
+}
+
+impl<'m> Symbols<'m> {
+    pub fn new(module: &'m Module<'m>, layout: &DataLayout, findings: &mut Findings) -> Self {
+        let mut uses: Arena<GlobalId, Option<&str>> = Arena::filled(None, module.globals.len());
+        let is_located = |id: GlobalId| {
+            let global = &module.globals[id];
+            global.body().is_some() && find_attachment(&global.attachments, MdKind::Dbg).is_some()
+        };
+        let is_taken = address_taken(module, |caller, body, id| {
+            let inst = &body.insts[id];
+            let callee = inst.op.call().and_then(|_| module.as_global(body.operands(inst)[0]));
+            let Some(callee) = callee else { return 0 };
+            if let Op::Invoke(_) = inst.op {
+                uses[callee] = Some("an `invoke` calls it");
+            } else if plain_callee(module, body, id).is_none() {
+                uses[callee] =
+                    Some("a call of it has another type or convention, a bundle, or `musttail`");
+            } else if inst.location.is_none() && is_located(caller) && is_located(callee) {
+                uses[callee] =
+                    Some("a call of it has no location, and so goes through its address");
+            }
+            1
+        });
+        let with_addressed_blocks = with_addressed_blocks(module);
+        let functions = module.functions().filter(|it| it.1.intrinsic_name().is_none());
+        let judge = |&(id, global, _): &(GlobalId, &Global<'_>, _)| {
+            let is_addressed = with_addressed_blocks.binary_search(&id).is_ok();
+            (header_fault(module, layout, global))
+                .or(is_taken[id].then_some("its address is taken"))
+                .or(uses[id])
+                .or(is_addressed.then_some(ADDRESSED_BLOCKS))
+                .or_else(|| body_fault(module, global.body()?))
+        };
+        let functions = Vec::from_iter(functions);
+        let faults: Vec<_> = functions.par_iter().map(judge).collect();
+
+        let mut is_raised = Arena::filled(false, module.globals.len());
+        let mut names = FxHashSet::default();
+        for ((id, global, _), fault) in functions.into_iter().zip(faults) {
+            match fault {
+                Some(reason) => findings.unraised.push(Unraised {
+                    offset: global.offset,
+                    what: "function",
+                    function: global.name.to_string(),
+                    reason,
+                    source: None,
+                }),
+                None => {
+                    is_raised[id] = true;
+                    names.extend(global.name.text());
+                }
+            }
+        }
+        Self { is_raised, names, with_addressed_blocks }
+    }
+
+    pub fn is_raised(&self, id: GlobalId) -> bool {
+        self.is_raised[id]
+    }
+
+    pub fn is_raised_name(&self, name: &[u8]) -> bool {
+        self.names.contains(name)
+    }
+
+    pub fn has_addressed_blocks(&self, id: GlobalId) -> bool {
+        self.with_addressed_blocks.binary_search(&id).is_ok()
+    }
+}
+
+pub const ADDRESSED_BLOCKS: &str = "the address of a block is taken";
+
+fn header_fault(
+    module: &Module<'_>,
+    layout: &DataLayout,
+    global: &Global<'_>,
+) -> Option<&'static str> {
+    Some(if module.types.signature(global.value_type)?.variadic {
+        "it is variadic"
+    } else if global.name.text().is_none() {
+        "it has no name"
+    } else if global.body().is_some() && global.properties.linkage.is_replaceable() {
+        "the linker may replace it"
+    } else if global.properties.address_space != layout.program_address_space {
+        "it is outside the address space of code"
+    } else {
+        return None;
+    })
+}
+
+fn body_fault(module: &Module<'_>, body: &Body<'_>) -> Option<&'static str> {
+    (body.insts.items.iter().find_map(|inst| instruction_fault(module, body, inst)))
+        .or_else(|| spins(module, body).then_some("it has an endless loop without effects"))
+}
+
+/// What restructuring a function's control flow would break.
+pub fn instruction_fault(
+    module: &Module<'_>,
+    body: &Body<'_>,
+    inst: &Inst,
+) -> Option<&'static str> {
+    Some(match inst.op {
+        Op::Invoke(_) | Op::LandingPad | Op::Resume => "it handles exceptions",
+        Op::CatchSwitch { .. } | Op::CatchRet | Op::CleanupRet => "it handles exceptions",
+        Op::IndirectBr | Op::CallBr(_) => "it has an `indirectbr` or a `callbr`",
+        _ if inst.ty == TypeId::TOKEN => "it has a token, which no block can take as an argument",
+        Op::Call(call) if body.calls[call].tail == Some(TailKind::MustTail) => {
+            "it makes a `musttail` call"
+        }
+        Op::Call(_) => {
+            let [callee, .., slot] = *body.operands(inst) else { return None };
+            let is_late = body.terminator(BlockId::ENTRY) < slot.as_inst()?;
+            (is_late && module.intrinsic_name(callee)?.starts_with(b"llvm.lifetime."))
+                .then_some("it marks the lifetime of a slot that is outside its entry block")?
+        }
+        _ => return None,
+    })
+}
+
+/// Whether it has a loop that stock passes, once they have lifted it, would delete as dead.
+fn spins(module: &Module<'_>, body: &Body<'_>) -> bool {
+    let cfg = Cfg::new(body);
+    let loops = Loops::new(&cfg);
+    let mut has_effect = Arena::filled(false, loops.all.len());
+    for block in body.blocks.ids() {
+        let Some(id) = loops.innermost(block) else { continue };
+        let is_idle = |inst: &Inst| {
+            matches!(inst.op, Op::Phi | Op::Record(_) | Op::Load(_))
+                || inst.op.is_terminator()
+                || is_pure(module, body, inst)
+        };
+        has_effect[id] |= !body.block_insts(block).all(|(_, inst)| is_idle(inst));
+    }
+    loops.all.iter().any(|(id, found)| {
+        let own: bool = has_effect[id];
+        found.parent.into_iter().for_each(|parent| has_effect[parent] |= own);
+        found.exits == 0 && !own
+    })
+}
