@@ -1,6 +1,9 @@
 //! How functions are called, and whose address is used in other ways.
 
-use crate::ir::{Arena, Body, ConstId, ConstKind, GlobalId, GlobalKind, Inst, InstId, Module, Op};
+use crate::ir::{
+    Arena, Body, ConstId, ConstKind, Global, GlobalId, GlobalKind, Inst, InstId, MdValue, Module,
+    Op,
+};
 use crate::vocabulary::{AttrKind, TailKind};
 
 /// `ignored` is shown each instruction with its function, and says how many of its first operands
@@ -73,4 +76,33 @@ pub fn call_has(module: &Module<'_>, body: &Body<'_>, inst: &Inst, kind: AttrKin
     let declared = callee.and_then(|id| Some(module.globals[id].function()?.attributes));
     let mut lists = declared.into_iter().chain([body.calls[call].attributes]);
     lists.any(|list| module.attributes.has(module.attributes[list].function, kind))
+}
+
+/// Knows for which definitions the linker or the loader may put another.
+#[derive(Clone, Copy)]
+pub struct Interposition {
+    is_semantic: bool,
+}
+
+impl Interposition {
+    pub fn of(module: &Module<'_>) -> Self {
+        let asks_for_it = |&flag: &MdValue| {
+            matches!(module.metadata.tuple(flag), Some(&[_, name, value])
+                if module.md_text(name) == Some(b"SemanticInterposition") && module.md_int(value) != Some(0))
+        };
+        Self {
+            is_semantic: module
+                .metadata
+                .named_operands("llvm.module.flags")
+                .iter()
+                .any(asks_for_it),
+        }
+    }
+
+    #[inline]
+    pub fn may_replace(self, global: &Global<'_>) -> bool {
+        let properties = &global.properties;
+        let is_local = properties.dso_local || properties.linkage.is_local();
+        properties.linkage.is_replaceable() || self.is_semantic && !is_local
+    }
 }

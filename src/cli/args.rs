@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::error::ErrorKind;
 use clap::{Args, ColorChoice, CommandFactory, FromArgMatches, Parser, Subcommand, value_parser};
 
 use super::stock::{StockFlags, add_second_dashes};
@@ -56,7 +57,22 @@ impl Cli {
             args[1..=index + 1].rotate_right(1);
             matches = Self::command().get_matches_from(&args);
         }
-        Self::from_arg_matches_mut(&mut matches).unwrap_or_else(|error| error.exit())
+        let parsed = Self::from_arg_matches_mut(&mut matches).and_then(Self::checked);
+        parsed.unwrap_or_else(|error| error.exit())
+    }
+
+    /// Refuses options that cannot go together.
+    pub fn checked(self) -> Result<Self, clap::Error> {
+        let (translation, is_round_trip) = match &self.command {
+            Some(Command::Roundtrip { translation, .. }) => (translation, true),
+            _ => (&self.translation, false),
+        };
+        let options =
+            Options { conventions: self.stock.conventions(), ..translation.clone().into() };
+        match options.conflict(is_round_trip) {
+            Some(why) => Err(Self::command().error(ErrorKind::ArgumentConflict, why)),
+            None => Ok(self),
+        }
     }
 }
 
@@ -149,7 +165,7 @@ pub struct Files {
     pub out_dir: Option<PathBuf>,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct Passes {
     /// Passes to run first, in order, separated by commas
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = one_of([
@@ -174,7 +190,7 @@ impl From<Passes> for Options {
     }
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct Preparation {
     /// Only this function and what it needs, by linkage name or name in the source; can be repeated
     #[arg(long, value_name = "NAME")]
@@ -189,7 +205,7 @@ impl From<Preparation> for Options {
     }
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct Translation {
     /// The release of MLIR that will read the output
     #[arg(long, value_name = "N", default_value = "22", value_parser = one_of([
@@ -205,13 +221,16 @@ pub struct Translation {
         ("declare", Unsupported::Declare),
     ]))]
     unsupported: Unsupported,
+    /// Write func, arith, math, cf and scf where they can say the same; --verbose says what stays
+    #[arg(long)]
+    raise: bool,
     #[command(flatten)]
     preparation: Preparation,
 }
 
 impl From<Translation> for Options {
-    fn from(Translation { mlir_version, unsupported, preparation }: Translation) -> Self {
-        Self { mlir_version, unsupported, ..preparation.into() }
+    fn from(Translation { mlir_version, unsupported, raise, preparation }: Translation) -> Self {
+        Self { mlir_version, unsupported, raise, ..preparation.into() }
     }
 }
 

@@ -18,11 +18,12 @@ pub fn settings(command: &str, flags: Vec<String>) -> Result<Settings, String> {
         _ => &["ll2mlir", command],
     };
     let words = start.iter().copied().chain(flags.iter().map(String::as_str));
-    let Cli { command, translation, common, .. } = Cli::try_parse_from(words).map_err(|error| {
-        let text = error.to_string();
-        // The rest is about the command line's usage.
-        text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ").to_owned()
-    })?;
+    let Cli { command, translation, common, .. } =
+        Cli::try_parse_from(words).and_then(Cli::checked).map_err(|error| {
+            let text = error.to_string();
+            // The rest is about the command line's usage.
+            text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ").to_owned()
+        })?;
     let (options, strict) = match command {
         Some(Command::Roundtrip { translation, strict, .. }) => (translation.into(), strict),
         Some(Command::Diff { ignore, .. }) => (Options { ignore, ..Options::default() }, false),

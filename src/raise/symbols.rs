@@ -6,13 +6,15 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use crate::analysis::counted::is_pure;
-use crate::analysis::{Cfg, Loops, address_taken, plain_callee, with_addressed_blocks};
+use crate::analysis::{
+    Cfg, Interposition, Loops, address_taken, plain_callee, with_addressed_blocks,
+};
 use crate::diag::{Findings, Unraised};
 use crate::ir::layout::DataLayout;
 use crate::ir::{
-    Arena, BlockId, Body, Global, GlobalId, Inst, Module, Op, TypeId, find_attachment,
+    Arena, AttrListId, BlockId, Body, Global, GlobalId, Inst, Module, Op, TypeId, find_attachment,
 };
-use crate::vocabulary::{MdKind, TailKind};
+use crate::vocabulary::{AttrKind, MdKind, TailKind};
 
 pub struct Symbols<'m> {
     is_raised: Arena<GlobalId, bool>,
@@ -27,26 +29,37 @@ impl<'m> Symbols<'m> {
             let global = &module.globals[id];
             global.body().is_some() && find_attachment(&global.attachments, MdKind::Dbg).is_some()
         };
+        // `to_mlir` may send such a call through an address.
+        let is_forced = |list: AttrListId| {
+            module.attributes.has(module.attributes[list].function, AttrKind::AlwaysInline)
+        };
         let is_taken = address_taken(module, |caller, body, id| {
             let inst = &body.insts[id];
-            let callee = inst.op.call().and_then(|_| module.as_global(body.operands(inst)[0]));
-            let Some(callee) = callee else { return 0 };
+            let Some(call) = inst.op.call() else { return 0 };
+            let Some(callee) = module.as_global(body.operands(inst)[0]) else { return 0 };
             if let Op::Invoke(_) = inst.op {
                 uses[callee] = Some("an `invoke` calls it");
             } else if plain_callee(module, body, id).is_none() {
                 uses[callee] =
                     Some("a call of it has another type or convention, a bundle, or `musttail`");
+            } else if module.globals[callee].body().is_some()
+                && is_forced(body.calls[call].attributes)
+            {
+                uses[callee] = Some("a call of it is `alwaysinline`");
             } else if inst.location.is_none() && is_located(caller) && is_located(callee) {
                 uses[callee] =
                     Some("a call of it has no location, and so goes through its address");
             }
             1
         });
+        let interposition = Interposition::of(module);
         let with_addressed_blocks = with_addressed_blocks(module);
         let functions = module.functions().filter(|it| it.1.intrinsic_name().is_none());
         let judge = |&(id, global, _): &(GlobalId, &Global<'_>, _)| {
+            let is_replaceable = global.body().is_some() && interposition.may_replace(global);
             let is_addressed = with_addressed_blocks.binary_search(&id).is_ok();
             (header_fault(module, layout, global))
+                .or(is_replaceable.then_some("the linker may replace it"))
                 .or(is_taken[id].then_some("its address is taken"))
                 .or(uses[id])
                 .or(is_addressed.then_some(ADDRESSED_BLOCKS))
@@ -99,8 +112,6 @@ fn header_fault(
         "it is variadic"
     } else if global.name.text().is_none() {
         "it has no name"
-    } else if global.body().is_some() && global.properties.linkage.is_replaceable() {
-        "the linker may replace it"
     } else if global.properties.address_space != layout.program_address_space {
         "it is outside the address space of code"
     } else {
