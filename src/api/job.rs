@@ -9,7 +9,7 @@ use crate::diag::{Code, Findings, Problem};
 use crate::ir::Module;
 use crate::options::{MlirVersion, Options};
 use crate::to_mlir::placement;
-use crate::{intrinsic, legalize, llvm, mlir, passes, select, to_mlir, verify};
+use crate::{from_mlir, intrinsic, legalize, llvm, passes, select, to_mlir, verify};
 
 #[derive(Clone, Copy)]
 #[cfg_attr(not(feature = "cli"), allow(dead_code))]
@@ -40,7 +40,7 @@ impl<'a> Job<'a> {
     /// Parses, upgrades and verifies. `None` after an error, which is then in `findings`.
     pub fn read<'t>(&self, text: &'t [u8], findings: &mut Findings) -> Option<Module<'t>> {
         let mut module = match self.task {
-            Task::Export => mlir::parse(text, findings)?,
+            Task::Export => from_mlir::read(text, findings)?,
             _ => llvm::read(text, findings)?,
         };
         (self.lap)("parse");
@@ -54,6 +54,9 @@ impl<'a> Job<'a> {
         };
         intrinsic::upgrade(&mut module, release, findings);
         verify::verify(&mut module, findings);
+        if matches!(self.task, Task::Export) {
+            from_mlir::name_functions(&module, &mut findings.problems);
+        }
         (self.lap)("verify");
         llvm::bitcode::locate(&module, findings);
         (!findings.has_errors()).then_some(module)
@@ -103,9 +106,6 @@ impl<'a> Job<'a> {
     ) -> io::Result<()> {
         let options = self.options;
         match self.task {
-            Task::Translate if options.conventions.generic_ops => {
-                write_generic(module, options, out, findings)
-            }
             Task::Translate => to_mlir::write(module, options, out, findings),
             Task::Export | Task::Optimize => write_llvm(module, out, findings),
             Task::Verify => Ok(()),
@@ -130,29 +130,6 @@ fn write_llvm(
         }
         written => written,
     }
-}
-
-fn write_generic(
-    module: &Module<'_>,
-    options: &Options,
-    out: &mut dyn Write,
-    findings: &mut Findings,
-) -> io::Result<()> {
-    let mut custom = Vec::new();
-    to_mlir::write(module, options, &mut custom, findings)?;
-    if findings.has_errors() {
-        return Ok(());
-    }
-    // These findings point into the MLIR, which the user never sees.
-    let mut reread = Findings::default();
-    let Some(generic) = mlir::to_generic(&custom, &mut reread) else {
-        findings.problems.extend(reread.problems.iter().map(|problem| {
-            let message = format!("cannot print the generic syntax: {}", problem.message);
-            Problem::error(Code::Unsupported, 0, message)
-        }));
-        return Ok(());
-    };
-    out.write_all(&generic)
 }
 
 fn write_graph(

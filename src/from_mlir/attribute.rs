@@ -2,65 +2,52 @@
 
 use bstr::join;
 
-use super::{Builder, Built, Unread, as_type};
+use super::target::Meant;
+use super::{Builder, Built, Unread};
 use crate::ir::{Align, AttrListId, AttrSetId, AttrValue, Attribute, Text};
+use crate::mlir::dialect::{Key, UNWIND_TABLES, discardable, nodes};
 use crate::mlir::document::{Attr, Entry};
+use crate::mlir::targets::ON_PARAMETERS;
 use crate::vocabulary::dialect::{FUNCTION_ATTRS, Form, FunctionAttr, PARAM_ATTRS};
 use crate::vocabulary::{AttrKind, AttrShape, CallingConv, MEMORY_LOCATIONS, MOD_REF};
 
-/// NVVM's launch bounds, which LLVM has as string attributes of the same names.
-const LAUNCH_BOUNDS: [&str; 5] =
-    ["nvvm.maxntid", "nvvm.reqntid", "nvvm.cluster_dim", "nvvm.minctasm", "nvvm.maxnreg"];
-
 impl<'a> Builder<'_, 'a> {
     pub(super) fn calling_convention(&self, unread: &mut Unread<'_, '_>) -> Built<CallingConv> {
-        let read = |attr| CallingConv::from_mlir(self.document.word(attr)?);
-        Ok(self.optional(unread, "CConv", read)?.unwrap_or_default())
+        Ok(self.keyword(unread, Key::CConv, CallingConv::from_mlir)?.unwrap_or_default())
     }
 
-    /// All the attributes of an `llvm.func` with `count` parameters.
+    /// All the attributes of an `llvm.func` with `count` parameters, with those that a target has `meant`.
     pub(super) fn function_attribute_list(
         &mut self,
         unread: &mut Unread<'_, 'a>,
         count: usize,
+        meant: &mut Meant<'a>,
     ) -> Built<AttrListId> {
-        let mut attributes = self.passed_through(unread, "passthrough")?;
-        attributes.extend(self.function_attributes(unread, |_| true)?);
-        for key in LAUNCH_BOUNDS {
-            if let Some(bounds) = self.optional(unread, key, |attr| self.launch_bounds(attr))? {
-                attributes.push(Attribute::Custom(key.as_bytes().into(), bounds.into()));
-            }
-        }
+        let mut attributes = std::mem::take(&mut meant.defaults);
+        attributes.extend(self.passed_through(unread, Key::Passthrough)?);
+        attributes.extend(self.function_attributes(unread)?);
+        attributes.append(&mut meant.attributes);
         let function = self.module.attributes.set(attributes);
         let mut params = vec![AttrSetId::EMPTY; count];
-        self.parameter_sets(unread, "arg_attrs", &mut params)?;
+        self.parameter_sets(unread, Key::ArgAttrs, &mut params)?;
         let mut result = AttrSetId::EMPTY;
-        self.parameter_sets(unread, "res_attrs", [&mut result])?;
+        self.parameter_sets(unread, Key::ResAttrs, [&mut result])?;
         Ok(self.module.attributes.list(function, result, &params))
     }
 
-    fn launch_bounds(&self, attr: Attr) -> Option<Vec<u8>> {
-        let single = [attr];
-        let bounds = self.document.array(attr).unwrap_or(&single).iter();
-        let bounds = bounds.map(|&bound| Some(self.document.integer(bound)?.to_string()));
-        Some(join(",", bounds.collect::<Option<Vec<_>>>()?))
-    }
-
-    /// Takes the attributes that have a name of their own, if their row is `wanted`.
+    /// Takes the attributes that have a name of their own.
     pub(super) fn function_attributes(
         &self,
         unread: &mut Unread<'_, 'a>,
-        wanted: impl Fn(&FunctionAttr) -> bool,
     ) -> Built<Vec<Attribute<'a>>> {
         let (mut attributes, mut malformed) = (Vec::new(), None);
-        unread.0.retain(|&mut &Entry { key, value }| {
-            let found = FUNCTION_ATTRS.iter().find(|row| row.mlir.as_bytes() == key && wanted(row));
-            match found.map(|row| self.function_attribute(row, value)) {
-                Some(Some(attribute)) => attributes.extend(attribute),
-                Some(None) => malformed = Some(key),
-                None => {}
+        unread.properties.retain(|&mut (key, value)| {
+            let Key::FunctionAttr(index) = key else { return true };
+            match self.function_attribute(&FUNCTION_ATTRS[usize::from(index)], value) {
+                Some(attribute) => attributes.extend(attribute),
+                None => malformed = Some(key),
             }
-            found.is_none()
+            false
         });
         malformed.map_or(Ok(attributes), |key| Err(self.malformed(key)))
     }
@@ -76,21 +63,21 @@ impl<'a> Builder<'_, 'a> {
             (Form::Bool, _) => (document.integer(attr)? != 0).to_string().into_bytes().into(),
             (Form::FramePointer, _) => document.word(attr)?.into(),
             (Form::Features, _) => {
-                let list = document.params(document.node(attr, "llvm.target_features")?).first()?;
+                let list =
+                    document.params(document.node(attr, nodes::TARGET_FEATURES.name)?).first()?;
                 join(",", document.strings(list.value)?).into()
             }
             (Form::Memory, _) => return number(self.memory_effects(attr)?),
             (Form::UwTable, _) => {
-                return match document.case(attr, &["none", "sync", "async"])? {
+                return match UNWIND_TABLES.number(document.word(attr)?)? {
                     0 => Some(None),
-                    kind => number(kind as u64),
+                    kind => number(kind.into()),
                 };
             }
             (Form::VScaleRange, _) => {
-                let range = document.node(attr, "llvm.vscale_range")?;
-                let bound =
-                    |key| document.number::<u32>(document.param(range, key)?).map(u64::from);
-                return number(bound("minRange")? << 32 | bound("maxRange")?);
+                let [min, max] = document.arguments(attr, &nodes::VSCALE_RANGE)?;
+                let bound = |attr| document.number::<u32>(attr).map(u64::from);
+                return number(bound(min?)? << 32 | bound(max?)?);
             }
         };
         Some(Some(Attribute::Custom(row.key.err()?.as_bytes().into(), text)))
@@ -99,7 +86,7 @@ impl<'a> Builder<'_, 'a> {
     /// A location that an older release cannot name counts as the one that LLVM split it from.
     fn memory_effects(&self, attr: Attr) -> Option<u64> {
         let document = self.document;
-        let effects = document.node(attr, "llvm.memory_effects")?;
+        let effects = document.node(attr, nodes::MEMORY_EFFECTS.name)?;
         MEMORY_LOCATIONS.iter().rev().try_fold(0, |bits, &(_, name)| {
             let former = if name.starts_with("target") { "inaccessibleMem" } else { "other" };
             let access =
@@ -112,7 +99,7 @@ impl<'a> Builder<'_, 'a> {
     pub(super) fn passed_through(
         &self,
         unread: &mut Unread<'_, '_>,
-        key: &str,
+        key: Key,
     ) -> Built<Vec<Attribute<'a>>> {
         let document = self.document;
         let pair = |&item| match document.array(item) {
@@ -122,7 +109,9 @@ impl<'a> Builder<'_, 'a> {
         let pairs: Option<Vec<_>> =
             self.optional(unread, key, |list| document.array(list)?.iter().map(pair).collect())?;
         let attributes = pairs.into_iter().flatten().map(|(key, value)| {
-            let Some(kind) = AttrKind::from_ll(&key) else {
+            // This is a string up to LLVM 22, which cannot read the keyword.
+            let Some(kind) = AttrKind::from_ll(&key).filter(|&kind| kind != AttrKind::NoOutline)
+            else {
                 return Ok(Attribute::Custom(key, value));
             };
             let number = || str::from_utf8(&value).ok()?.parse().ok();
@@ -140,7 +129,7 @@ impl<'a> Builder<'_, 'a> {
     pub(super) fn parameter_sets<'s>(
         &mut self,
         unread: &mut Unread<'_, '_>,
-        key: &str,
+        key: Key,
         sets: impl IntoIterator<Item = &'s mut AttrSetId>,
     ) -> Built {
         let document = self.document;
@@ -150,10 +139,10 @@ impl<'a> Builder<'_, 'a> {
         {
             match (dictionary, sets.next()) {
                 (Attr::Dict(run), _) if run.len == 0 => {}
-                (Attr::Dict(run), Some(slot)) => match self.parameter_sets.get(&run.first) {
+                (Attr::Dict(run), Some(slot)) => match self.known.parameter_sets.get(&run.first) {
                     Some(&set) => *slot = set,
                     None => {
-                        *slot = self.parameter_set(&document.entries[run.range()], run.first)?;
+                        *slot = self.parameter_set(&document.entries[run], run.first)?;
                     }
                 },
                 _ => return Err(self.malformed(key)),
@@ -164,38 +153,46 @@ impl<'a> Builder<'_, 'a> {
 
     /// Remembers the set under `first` unless some of it is lost, which each use must count.
     fn parameter_set(&mut self, entries: &[Entry<'a>], first: u32) -> Built<AttrSetId> {
-        let mut attributes = Vec::with_capacity(entries.len());
-        for &Entry { key, value } in entries {
+        let (mut meant, mut is_whole) = (Meant::default(), true);
+        for entry @ &Entry { key, value } in entries {
             // Inline assembly writes its one attribute without the dialect's name.
-            let name = if key == b"elementtype" { b"llvm.elementtype" } else { key };
-            let Some(&(kind, ..)) = PARAM_ATTRS.iter().find(|row| row.1.as_bytes() == name) else {
-                self.ignore(key, "parameter");
+            let is_row =
+                |row: &&(AttrKind, &str, _)| match key == discardable::ELEMENT_TYPE.as_bytes() {
+                    true => row.0 == AttrKind::ElementType,
+                    false => row.1.as_bytes() == key,
+                };
+            let Some(&(kind, ..)) = PARAM_ATTRS.iter().find(is_row) else {
+                if !self.add_meaning(&mut meant, entry, ON_PARAMETERS)? {
+                    self.ignore(key, "parameter");
+                    is_whole = false;
+                }
                 continue;
             };
             let value = match kind.shape() {
                 AttrShape::Unit => Some(AttrValue::Unit),
                 AttrShape::Captures => Some(AttrValue::Int(0)),
-                AttrShape::Type => as_type(value).map(AttrValue::Type),
+                AttrShape::Type => self.as_type(value).map(AttrValue::Type),
                 AttrShape::Range => self.constant_range(value),
                 // An `i64` attribute has no sign.
                 _ => self.document.integer(value).and_then(|number| encoded(kind, number as u64)),
             };
-            attributes.push(Attribute::Known(kind, value.ok_or_else(|| self.malformed(key))?));
+            meant
+                .attributes
+                .push(Attribute::Known(kind, value.ok_or_else(|| self.malformed(key))?));
         }
-        let is_whole = attributes.len() == entries.len();
-        let set = self.module.attributes.set(attributes);
-        self.parameter_sets.extend(is_whole.then_some((first, set)));
+        let set = self.module.attributes.set(meant.attributes);
+        self.known.parameter_sets.extend(is_whole.then_some((first, set)));
         Ok(set)
     }
 
     /// `#llvm.constant_range<i32, 0, 5>`
     pub fn constant_range(&mut self, attr: Attr) -> Option<AttrValue> {
         let document = self.document;
-        let [ty, lower, upper] = document.params(document.node(attr, "llvm.constant_range")?)
+        let [ty, lower, upper] = document.params(document.node(attr, nodes::CONSTANT_RANGE.name)?)
         else {
             return None;
         };
-        let ty = as_type(ty.value).filter(|&ty| self.module.types.int_bits(ty).is_some())?;
+        let ty = self.as_type(ty.value).filter(|&ty| self.module.types.int_bits(ty).is_some())?;
         Some(AttrValue::Range(self.scalar(lower.value, ty)?, self.scalar(upper.value, ty)?))
     }
 }

@@ -1,54 +1,71 @@
 //! The blocks of a function. Their arguments become phis.
 
-use std::mem;
-
 use rustc_hash::FxHashMap;
 
 use super::fold::Slot;
 use super::{Builder, Built};
 use crate::diag::Code;
-use crate::ir::{Arg, Block, BlockId, Body, Entity, Inst, InstId, NameId, Op, Run, TypeId, Value};
-use crate::mlir::document::{self, Span, Successor, TopLevel, ValueId};
-use crate::mlir::opcode::Opcode;
+use crate::ir::{
+    Arg, Block, BlockId, Body, Entity, GlobalId, Inst, InstId, NameId, Op, Run, TypeId, Value,
+    take_exact,
+};
+use crate::mlir::dialect::Opcode;
+use crate::mlir::document::{self, Operation, Span};
+use crate::mlir::op::{Successor, ValueId};
 use crate::vocabulary::Flags;
 
 /// An edge into a block with arguments.
 struct Edge {
     from: BlockId,
     to: u32,
-    /// A stretch of the document's operands.
+    /// A stretch of the document's lists.
     operands: Run,
 }
 
 impl<'a> Builder<'_, 'a> {
-    pub(super) fn function_body(
-        &mut self,
-        function: &TopLevel,
-        params: &[TypeId],
-    ) -> Built<Body<'a>> {
+    pub(super) fn function_body(&mut self, id: GlobalId, function: &Operation) -> Built<Body<'a>> {
         let document = self.document;
-        let blocks = &document.blocks[function.blocks.range()];
-        let args = document.operands(blocks[0].args);
-        if !document.types_of(args).eq(params.iter().copied()) {
+        self.enter_function(function)?;
+        let blocks = document.blocks(function);
+        let args = document.list(blocks[0].args);
+        let signature = self.module.types.signature(self.module.globals[id].value_type);
+        let params = signature.into_iter().flat_map(|signature| signature.params.iter().copied());
+        if !args.iter().map(|&arg| self.type_of(arg)).eq(params) {
             return Err(
                 self.fault(Code::TypeMismatch, "the arguments do not match the function's type")
             );
         }
         for (index, &arg) in args.iter().enumerate() {
-            let name = self.local_name(document.values[arg].name);
-            self.body.args.push(Arg { ty: document.values[arg].ty, name });
-            self.values[arg] = Slot::Set(Value::Arg(index as u32));
+            let name = self.local_name(document.value(arg).name);
+            self.body.args.push(Arg { ty: self.type_of(arg), name });
+            self.locals.values[arg] = Slot::Set(Value::Arg(index as u32));
         }
-        let size = |block: &document::Block| (block.args.len + block.operations.len) as usize;
-        self.body.insts.items.reserve_exact(blocks.iter().map(size).sum());
         for (index, block) in blocks.iter().enumerate() {
             self.block(block, index > 0)?;
         }
         let edges = self.edges(blocks)?;
         self.fill_phis(blocks, edges)?;
         self.resolve_forward_uses()?;
-        self.open_aggregates.clear();
-        Ok(mem::take(&mut self.body))
+        self.meet_demands();
+        self.locals.open_aggregates.clear();
+        Ok(self.take_body())
+    }
+
+    /// The body in vectors of just its size. The builder keeps its buffers.
+    fn take_body(&mut self) -> Body<'a> {
+        let body = &mut self.body;
+        Body {
+            args: take_exact(&mut body.args),
+            blocks: take_exact(&mut body.blocks.items).into(),
+            insts: take_exact(&mut body.insts.items).into(),
+            operands: take_exact(&mut body.operands),
+            attachments: take_exact(&mut body.attachments),
+            calls: take_exact(&mut body.calls.items).into(),
+            bundles: take_exact(&mut body.bundles),
+            records: take_exact(&mut body.records.items).into(),
+            meta_operands: take_exact(&mut body.meta_operands.items).into(),
+            names: take_exact(&mut body.names.items).into(),
+        }
     }
 
     /// LLVM numbers values afresh, so only a name that is not a number is worth keeping. Where a
@@ -65,9 +82,9 @@ impl<'a> Builder<'_, 'a> {
         let first = self.body.insts.len();
         self.offset = block.label.first;
         if has_phis {
-            for &arg in document.operands(block.args) {
-                self.offset = document.values[arg].name.first;
-                let location = self.location_of(document.values[arg].location)?;
+            for &arg in document.list(block.args) {
+                self.offset = document.value(arg).name.first;
+                let location = self.location_of(document.value(arg).location)?;
                 let phi = Inst { location, ..self.bare_inst(Op::Phi, Run::default()) };
                 self.push_inst(phi, Some(arg));
             }
@@ -79,7 +96,7 @@ impl<'a> Builder<'_, 'a> {
             if is_terminated(&self.body) {
                 return Err(self.fault(Code::InvalidIr, "a terminator must end its block"));
             }
-            if !self.fold(operation)? && operation.opcode != Opcode::BlockTag {
+            if !self.fold(operation)? && operation.code() != Opcode::BlockTag {
                 self.instruction(operation)?;
             }
         }
@@ -110,10 +127,10 @@ impl<'a> Builder<'_, 'a> {
     /// Adds `inst`, with the type and name of the `result` that it stands for.
     #[inline]
     pub(super) fn push_inst(&mut self, mut inst: Inst, result: Option<ValueId>) {
-        if let Some(result) = result.filter(|&id| self.document.values[id].ty != TypeId::VOID) {
-            inst.ty = self.document.values[result].ty;
-            inst.name = self.local_name(self.document.values[result].name);
-            self.values[result] = Slot::Set(Value::Inst(InstId::new(self.body.insts.len())));
+        if let Some(result) = result.filter(|&id| self.type_of(id) != TypeId::VOID) {
+            inst.ty = self.type_of(result);
+            inst.name = self.local_name(self.document.value(result).name);
+            self.locals.values[result] = Slot::Set(Value::Inst(InstId::new(self.body.insts.len())));
         }
         self.body.insts.push(inst);
     }
@@ -122,7 +139,7 @@ impl<'a> Builder<'_, 'a> {
     /// [`Self::resolve_forward_uses`].
     #[inline]
     pub(super) fn value(&mut self, value: ValueId) -> Built<Value> {
-        match self.values[value] {
+        match self.locals.values[value] {
             Slot::Set(known) => Ok(known),
             _ => Ok(match self.constant_value(value)? {
                 Some(constant) => Value::Const(constant),
@@ -137,8 +154,8 @@ impl<'a> Builder<'_, 'a> {
                 && let Some(value) = (number as usize).checked_sub(self.body.args.len())
             {
                 let value = ValueId::new(value);
-                if matches!(self.values[value], Slot::Unset) {
-                    self.offset = self.document.values[value].name.first;
+                if matches!(self.locals.values[value], Slot::Unset) {
+                    self.offset = self.document.value(value).name.first;
                     return Err(self.fault(Code::Undefined, "this has no value in LLVM"));
                 }
                 self.body.operands[index] = self.value(value)?;
@@ -162,9 +179,10 @@ impl<'a> Builder<'_, 'a> {
             let terminator = self.body.insts[self.body.terminator(from)];
             let mut places = terminator.operands.range();
             for &Successor { block: to, operands } in document.successors(operation) {
+                let to = to.index() as u32;
                 let place = places.find(|&place| self.body.operands[place].as_block().is_some());
-                let passed = document.operands(operands);
-                let args = document.operands(blocks[to as usize].args);
+                let passed = document.list(operands);
+                let args = document.list(blocks[to as usize].args);
                 if to == 0 {
                     return Err(
                         self.fault(Code::InvalidIr, "nothing may branch to the entry block")
@@ -203,9 +221,11 @@ impl<'a> Builder<'_, 'a> {
 
     /// Two operations that make the same constant are one value in LLVM.
     fn are_the_same(&self, left: &[ValueId], right: &[ValueId]) -> bool {
-        left.iter().zip(right).all(|(&a, &b)| match (self.values[a], self.values[b]) {
-            (Slot::Set(a), Slot::Set(b)) => a == b,
-            _ => a == b,
+        left.iter().zip(right).all(|(&a, &b)| {
+            match (self.locals.values[a], self.locals.values[b]) {
+                (Slot::Set(a), Slot::Set(b)) => a == b,
+                _ => a == b,
+            }
         })
     }
 
@@ -225,7 +245,7 @@ impl<'a> Builder<'_, 'a> {
             for (index, phi) in phis.take(blocks[block as usize].args.len as usize).enumerate() {
                 let first = self.body.operands.len();
                 for edge in incoming {
-                    let value = self.value(self.document.operands(edge.operands)[index])?;
+                    let value = self.value(self.document.list(edge.operands)[index])?;
                     self.body.operands.extend([value, Value::Block(edge.from)]);
                 }
                 self.body.insts.items[phi].operands = Run::between(first, self.body.operands.len());

@@ -9,7 +9,7 @@ use super::{Builder, Built};
 use crate::ir::{
     Attachment, AttachmentKind, DiNode, ExprId, Field, GlobalId, MdId, MdValue, Node, TypeId,
 };
-use crate::mlir::document::{Attr, Entry, NodeId, TopLevel};
+use crate::mlir::document::{Attr, Entry, NodeId, Operation};
 use crate::vocabulary::dialect_metadata::{
     DiAttribute, EMISSION_KINDS, NamedMd, Parameter, Syntax,
 };
@@ -68,11 +68,22 @@ fn flags(names: &Names, written: &[u8]) -> Option<u32> {
 }
 
 impl<'a> Builder<'_, 'a> {
+    #[inline]
+    pub(super) fn debug_kind(&self, node: NodeId) -> Option<DiKind> {
+        DiKind::from_mnemonic(self.document.nodes[node].name.strip_prefix(b"llvm.")?)
+    }
+
+    /// Whether `node` is of a kind that the code of a function names.
+    pub(super) fn is_local(&self, node: NodeId) -> bool {
+        use DiKind::*;
+        matches!(
+            self.debug_kind(node),
+            Some(Subprogram | LexicalBlock | LexicalBlockFile | LocalVariable)
+        )
+    }
+
     fn debug_attribute(&self, node: NodeId) -> Built<&'static DiAttribute> {
-        let mnemonic = self.document.nodes[node].name.strip_prefix(b"llvm.").unwrap_or_default();
-        DiKind::from_mnemonic(mnemonic)
-            .and_then(DiKind::attribute)
-            .ok_or_else(|| self.unknown_node(node))
+        self.debug_kind(node).and_then(DiKind::attribute).ok_or_else(|| self.unknown_node(node))
     }
 
     /// Whether `mlir-translate` makes this node distinct.
@@ -192,7 +203,10 @@ impl<'a> Builder<'_, 'a> {
         }
         // LLVM takes such a member only with a flag that the dialect has no place for.
         let variable = Field { key: DiField::Tag, value: MdValue::Int(tag::variable) };
-        if kind == DiKind::DerivedType && fields.contains(&variable) {
+        if kind == DiKind::DerivedType
+            && fields.contains(&variable)
+            && !fields.iter().any(|field| field.key == DiField::Flags)
+        {
             fields.push(Field { key: DiField::Flags, value: MdValue::Int(flag::StaticMember) });
         }
         Ok(fields)
@@ -222,6 +236,14 @@ impl<'a> Builder<'_, 'a> {
             (Syntax::Text, _) => return self.md_text(attr),
             (Syntax::Node(_), _) if kind != DiKind::CompileUnit && self.is_no_file(attr) => {
                 return Some(MdValue::Null);
+            }
+            _ if parameter.field == DiField::ExtraData && !matches!(attr, Attr::Node(_)) => {
+                let ty = match attr {
+                    Attr::Int(_, Some(ty)) | Attr::Number(_, Some(ty)) => self.ty(ty),
+                    Attr::Bool(_) => TypeId::I1,
+                    _ => TypeId::I64,
+                };
+                return self.md_number(ty, attr);
             }
             (Syntax::Node(_) | Syntax::Expression, _) => return self.made(attr),
             (Syntax::Bound, _) => {
@@ -282,20 +304,20 @@ impl<'a> Builder<'_, 'a> {
         self.module.globals[global].attachments.push(attachment);
     }
 
-    /// Gives a function the subprogram in its location, and makes that the scope of its code.
-    pub(super) fn describe_function(&mut self, id: GlobalId, function: &TopLevel) -> Built {
-        self.locations.function = None;
-        if let Some(node) =
-            function.operation.location.and_then(|location| self.subprogram_of(location))
-        {
+    /// Gives a function the subprogram in its location.
+    pub(super) fn describe_function(&mut self, id: GlobalId, function: &Operation) -> Built {
+        match self.subprogram_of(function) {
             // A declaration cannot have the subprogram of a definition.
-            if function.blocks.len == 0 && self.is_distinct(node, DiKind::Subprogram) {
+            Some(node)
+                if !self.has_region(function) && self.is_distinct(node, DiKind::Subprogram) =>
+            {
                 self.ledger.lose("DISubprogram", "function", self.offset);
-                return Ok(());
             }
-            let subprogram = self.metadata(Attr::Node(node))?;
-            self.attach(id, subprogram);
-            self.locations.function = subprogram.as_node();
+            Some(node) => {
+                let subprogram = self.metadata(Attr::Node(node))?;
+                self.attach(id, subprogram);
+            }
+            None => {}
         }
         Ok(())
     }

@@ -4,13 +4,15 @@
 
 use std::mem;
 
+use super::demand::is_pure;
+use super::extent::Extent;
 use super::{Builder, Built, Unread};
 use crate::diag::{Code, printable};
 use crate::ir::fold::Open;
 use crate::ir::{ConstExpr, ConstId, ConstKind, MAX_NESTING, Op, Type, TypeId, Value};
-use crate::mlir::document::{Attr, Operation, TopLevel, ValueId};
-use crate::mlir::extent::Extent;
-use crate::mlir::opcode::Opcode;
+use crate::mlir::dialect::{Key, Opcode, nodes};
+use crate::mlir::document::{Attr, Operation};
+use crate::mlir::op::ValueId;
 use crate::vocabulary::{BinaryOp, CastOp, Flags};
 
 /// In a function, a longer expression stays code: it would be spelled out at each use.
@@ -21,7 +23,7 @@ const MAX_EXPRESSION_PARTS: u32 = 1 << 12;
 pub enum Slot {
     Unset,
     Set(Value),
-    /// An index into [`Builder::open_aggregates`].
+    /// An index into the builder's open aggregates.
     Open(u32),
 }
 
@@ -39,43 +41,43 @@ fn is_expression(opcode: Opcode) -> bool {
 
 impl<'a> Builder<'_, 'a> {
     /// The constant that the region of a variable or alias returns.
-    pub(super) fn initializer(&mut self, top_level: &TopLevel) -> Built<ConstId> {
+    pub(super) fn initializer(&mut self, global: &Operation) -> Built<ConstId> {
         let document = self.document;
-        let operations = match &document.blocks[top_level.blocks.range()] {
+        let operations = match document.blocks(global) {
             [block] => document.operations(block),
             _ => &[],
         };
-        let Some((last @ Operation { opcode: Opcode::Return, .. }, steps)) =
-            operations.split_last()
+        let Some((last, steps)) =
+            operations.split_last().filter(|it| it.0.code() == Opcode::Return)
         else {
             return Err(self.fault(Code::InvalidIr, "an initializer is one block that returns"));
         };
         for step in steps {
-            if !self.fold(step)? && !self.evaluate(step)? {
+            if !self.fold(step)? && !self.fold_any(step)? {
                 let name = printable(document.text(step.name));
                 return Err(self
                     .fault(Code::Unsupported, format!("LLVM has no constant for this `{name}`")));
             }
         }
         self.offset = last.offset();
-        let value = match document.operands(last.operands) {
+        let value = match document.list(last.operands) {
             &[value] => self.constant_value(value)?,
             _ => None,
         };
-        self.open_aggregates.clear();
+        self.locals.open_aggregates.clear();
         value.ok_or_else(|| self.fault(Code::InvalidIr, "an initializer returns one constant"))
     }
 
     /// The constant that `value` has become, if it has.
     #[inline]
     pub(super) fn constant_value(&mut self, value: ValueId) -> Built<Option<ConstId>> {
-        match self.values[value] {
+        match self.locals.values[value] {
             Slot::Set(known) => Ok(known.as_const()),
             Slot::Unset => Ok(None),
             Slot::Open(index) => {
                 let aggregate = self.take_open(index);
-                let constant = self.finish(aggregate)?;
-                self.values[value] = Slot::Set(Value::Const(constant));
+                let constant = self.close(aggregate)?;
+                self.locals.values[value] = Slot::Set(Value::Const(constant));
                 Ok(Some(constant))
             }
         }
@@ -83,16 +85,16 @@ impl<'a> Builder<'_, 'a> {
 
     fn take_open(&mut self, index: u32) -> Open {
         mem::replace(
-            &mut self.open_aggregates[index as usize],
+            &mut self.locals.open_aggregates[index as usize],
             Open::Members(TypeId::VOID, Vec::new()),
         )
     }
 
-    fn finish(&mut self, aggregate: Open) -> Built<ConstId> {
+    fn close(&mut self, aggregate: Open) -> Built<ConstId> {
         match aggregate {
             Open::Whole(constant) => Ok(constant),
             Open::Members(ty, members) => {
-                let members = members.into_iter().map(|member| self.finish(member));
+                let members = members.into_iter().map(|member| self.close(member));
                 let members = members.collect::<Built<Vec<_>>>()?;
                 self.aggregate(ty, &members)
             }
@@ -103,11 +105,12 @@ impl<'a> Builder<'_, 'a> {
     #[inline]
     fn constant_result(&self, operation: &Operation) -> Option<ValueId> {
         let is_constant = |&value: &ValueId| {
-            matches!(self.values[value], Slot::Open(_) | Slot::Set(Value::Const(_)))
+            matches!(self.locals.values[value], Slot::Open(_) | Slot::Set(Value::Const(_)))
         };
-        operation
-            .result
-            .filter(|_| self.document.operands(operation.operands).iter().all(is_constant))
+        let &[result] = self.document.list(operation.results) else { return None };
+        let is_plain = operation.successors.len + operation.regions.len == 0;
+        (is_plain && self.document.list(operation.operands).iter().all(is_constant))
+            .then_some(result)
     }
 
     /// Makes the result of `operation` a constant, if LLVM has one for it.
@@ -115,54 +118,39 @@ impl<'a> Builder<'_, 'a> {
     pub(super) fn fold(&mut self, operation: &Operation) -> Built<bool> {
         self.offset = operation.offset();
         let Some(result) = self.constant_result(operation) else { return Ok(false) };
-        let ty = self.document.values[result].ty;
+        let ty = self.type_of(result);
         let unread = &mut self.enter(operation);
         let set = |constant| Slot::Set(Value::Const(constant));
-        let is_scalable = matches!(self.module.types[ty], Type::Vector { scalable: true, .. });
-        let slot = match operation.opcode {
-            _ if operation.successors.len > 0 => None,
-            Opcode::InsertElement | Opcode::ShuffleVector if is_scalable => {
-                self.scalable_vector(operation, unread, ty)?.map(set)
-            }
-            Opcode::InsertValue | Opcode::InsertElement => self.insertion(operation, unread, ty)?,
-            opcode if is_expression(opcode) => {
+        let is_scalable = || matches!(self.module.types[ty], Type::Vector { scalable: true, .. });
+        // A splat of a scalable vector is an insertion into lane zero, and a shuffle that spreads it.
+        let may_spread = matches!(operation.code(), Opcode::InsertElement | Opcode::ShuffleVector)
+            && is_scalable();
+        let slot = match operation.code() {
+            opcode if may_spread || is_expression(opcode) => {
                 let (expression, extent) = self.expression(operation, unread)?;
                 let has_cast_flags =
                     matches!(opcode, Opcode::Cast(_)) && !expression.flags.is_empty();
                 let is_small = extent.is_within_limits() && extent.parts <= MAX_EXPRESSION_PARTS;
-                (is_small && unread.0.is_empty() && !has_cast_flags)
-                    .then(|| set(self.module.constants.intern(ty, ConstKind::Expr(expression))))
+                (is_small && unread.is_empty() && !has_cast_flags)
+                    .then(|| set(self.folder().expression(ty, expression)))
             }
+            Opcode::InsertValue | Opcode::InsertElement => self.insertion(operation, unread, ty)?,
             _ => self.leaf(operation, unread, ty)?.map(set),
         };
         if let Some(slot) = slot {
-            self.values[result] = slot;
+            self.locals.values[result] = slot;
             self.leave(unread, "constant");
         }
         Ok(slot.is_some())
     }
 
     /// In an initializer, any arithmetic will do: the writer computes what LLVM 22 cannot spell.
-    fn evaluate(&mut self, operation: &Operation) -> Built<bool> {
-        use Opcode::*;
-        let is_pure = matches!(
-            operation.opcode,
-            Binary(_)
-                | Cast(_)
-                | ICmp
-                | FCmp
-                | FNeg
-                | Select
-                | Gep
-                | ExtractValue
-                | ExtractElement
-                | InsertElement
-                | ShuffleVector
-        );
-        let Some(result) = self.constant_result(operation).filter(|_| is_pure) else {
-            return Ok(false);
-        };
-        let ty = self.document.values[result].ty;
+    fn fold_any(&mut self, operation: &Operation) -> Built<bool> {
+        let is_call =
+            matches!(operation.code(), Opcode::Call | Opcode::CallIntrinsic | Opcode::Intrinsic);
+        let result = self.constant_result(operation).filter(|_| !is_call);
+        let Some(result) = result else { return Ok(false) };
+        let ty = self.type_of(result);
         let unread = &mut self.enter(operation);
         let (mut expression, extent) = self.expression(operation, unread)?;
         self.leave(unread, "constant");
@@ -171,18 +159,17 @@ impl<'a> Builder<'_, 'a> {
                 .words()
                 .for_each(|word| self.ledger.lose(word, "constant", self.offset));
         }
-        let constant = match (expression.op, &expression.operands[..]) {
-            (Op::ExtractValue, &[whole, ref path @ ..]) => {
-                path.iter().try_fold(whole, |whole, &index| {
-                    self.member(whole, self.module.constants[index].as_int()?)
-                })
+        let constant = match expression.op {
+            op @ (Op::ExtractValue | Op::InsertValue) => {
+                self.folder().fold(op, ty, &expression.operands)
             }
             _ if !extent.is_within_limits() => return Err(self.too_large()),
-            _ => Some(self.module.constants.intern(ty, ConstKind::Expr(expression))),
+            op => is_pure(op)
+                .then(|| self.module.constants.intern(ty, ConstKind::Expr(expression.into()))),
         };
         let constant = constant.filter(|&constant| self.module.constants[constant].ty == ty);
         Ok(constant
-            .map(|constant| self.values[result] = Slot::Set(Value::Const(constant)))
+            .map(|constant| self.locals.values[result] = Slot::Set(Value::Const(constant)))
             .is_some())
     }
 
@@ -194,10 +181,10 @@ impl<'a> Builder<'_, 'a> {
         ty: TypeId,
     ) -> Built<Option<ConstId>> {
         let document = self.document;
-        let (global, kind) = match operation.opcode {
+        let (global, kind) = match operation.code() {
             _ if operation.operands.len > 0 => return Ok(None),
             Opcode::Constant => {
-                let value = self.required(unread, "value", Some)?;
+                let value = self.required(unread, Key::Value, Some)?;
                 return self.constant(value, ty).map(Some);
             }
             Opcode::Zero | Opcode::NoneToken => {
@@ -206,21 +193,20 @@ impl<'a> Builder<'_, 'a> {
             Opcode::Undef => (None, ConstKind::Undef),
             Opcode::Poison => (None, ConstKind::Poison),
             Opcode::AddressOf => {
-                let global = self.global(self.required(unread, "global_name", Some)?)?;
+                let global = self.global(self.required(unread, Key::GlobalName, Some)?)?;
                 (Some(global), ConstKind::Global(global))
             }
             Opcode::DsoLocalEquivalent => {
-                let global = self.global(self.required(unread, "function_name", Some)?)?;
+                let global = self.global(self.required(unread, Key::FunctionName, Some)?)?;
                 (Some(global), ConstKind::DsoLocalEquivalent(global))
             }
             Opcode::BlockAddress => {
-                let (function, tag) = self.required(unread, "block_addr", |attr| {
-                    let address = document.node(attr, "llvm.blockaddress")?;
-                    let tag = self.block_tag(document.param(address, "tag")?)?;
-                    Some((document.param(address, "function")?, tag))
+                let (function, tag) = self.required(unread, Key::BlockAddr, |attr| {
+                    let [function, tag] = document.arguments(attr, &nodes::BLOCK_ADDRESS)?;
+                    Some((function?, self.block_tag(tag?)?))
                 })?;
                 let function = self.global(function)?;
-                let block = self.tagged_blocks.get(&(function, tag)).copied();
+                let block = self.symbols.tagged_blocks.get(&(function, tag)).copied();
                 let block =
                     block.ok_or_else(|| self.fault(Code::Undefined, "no block has this tag"))?;
                 (Some(function), ConstKind::BlockAddress(function, block))
@@ -244,41 +230,13 @@ impl<'a> Builder<'_, 'a> {
         &mut self,
         operation: &Operation,
         unread: &mut Unread<'_, 'a>,
-    ) -> Built<(Box<ConstExpr>, Extent)> {
+    ) -> Built<(ConstExpr, Extent)> {
         let first = self.body.operands.len();
-        let (op, flags): (Op, Flags) = self.operation(operation, unread)?;
+        let (op, flags, _) = self.operation(operation, unread)?;
         let operands: Box<[_]> =
             self.body.operands.drain(first..).filter_map(Value::as_const).collect();
         let extent = Extent::around(operands.iter().map(|&operand| self.extent(operand)));
-        Ok((Box::new(ConstExpr { op, flags, operands, in_range: None }), extent))
-    }
-
-    /// A splat of a scalable vector is an insertion into lane zero, and a shuffle that spreads it.
-    fn scalable_vector(
-        &mut self,
-        operation: &Operation,
-        unread: &mut Unread<'_, 'a>,
-        ty: TypeId,
-    ) -> Built<Option<ConstId>> {
-        let (expression, _) = self.expression(operation, unread)?;
-        let constants = &mut self.module.constants;
-        let &[vector, _, selector] = &expression.operands[..] else { return Ok(None) };
-        Ok(match (expression.op, &constants[vector].kind) {
-            _ if !constants[selector].is_zero() => None,
-            (Op::InsertElement, ConstKind::Poison | ConstKind::Undef) => {
-                Some(constants.intern(ty, ConstKind::Expr(expression)))
-            }
-            (Op::ShuffleVector, ConstKind::Expr(insertion)) => match insertion.operands[..] {
-                [_, element, lane]
-                    if insertion.op == Op::InsertElement && constants[lane].is_zero() =>
-                {
-                    let fits = constants[element].ty == self.module.types.scalar(ty);
-                    fits.then(|| constants.splat(ty, element))
-                }
-                _ => None,
-            },
-            _ => None,
-        })
+        Ok((ConstExpr { op, flags, operands, in_range: None }, extent))
     }
 
     fn insertion(
@@ -289,32 +247,31 @@ impl<'a> Builder<'_, 'a> {
     ) -> Built<Option<Slot>> {
         let document = self.document;
         let lane;
-        let (container, value, path) =
-            match (operation.opcode, document.operands(operation.operands)) {
-                (Opcode::InsertValue, &[container, value]) => (
-                    container,
-                    value,
-                    self.required(unread, "position", |attr| document.array(attr))?,
-                ),
-                (Opcode::InsertElement, &[container, value, position]) => {
-                    let position = self.constant_value(position)?;
-                    let position = position.and_then(|id| self.module.constants[id].as_int());
-                    let Some(position) = position else { return Ok(None) };
-                    lane = [Attr::Int(position as i64, None)];
-                    (container, value, &lane[..])
-                }
-                _ => return Ok(None),
-            };
+        let (container, value, path) = match (operation.code(), document.list(operation.operands)) {
+            (Opcode::InsertValue, &[container, value]) => (
+                container,
+                value,
+                self.required(unread, Key::Position, |attr| document.array(attr))?,
+            ),
+            (Opcode::InsertElement, &[container, value, position]) => {
+                let position = self.constant_value(position)?;
+                let position = position.and_then(|id| self.module.constants[id].as_int());
+                let Some(position) = position else { return Ok(None) };
+                lane = [Attr::Int(position as i64, None)];
+                (container, value, &lane[..])
+            }
+            _ => return Ok(None),
+        };
         let Some(value) = self.constant_value(value)? else { return Ok(None) };
-        if document.values[container].ty != ty || !(1..=MAX_NESTING).contains(&path.len()) {
+        if self.type_of(container) != ty || !(1..=MAX_NESTING).contains(&path.len()) {
             return Ok(None);
         }
-        let index = match self.values[container] {
-            Slot::Open(index) if document.values[container].uses == 1 => index,
+        let index = match self.locals.values[container] {
+            Slot::Open(index) if document.value(container).uses == 1 => index,
             _ => {
                 let Some(constant) = self.constant_value(container)? else { return Ok(None) };
-                self.open_aggregates.push(Open::Whole(constant));
-                self.open_aggregates.len() as u32 - 1
+                self.locals.open_aggregates.push(Open::Whole(constant));
+                self.locals.open_aggregates.len() as u32 - 1
             }
         };
         let mut aggregate = self.take_open(index);
@@ -322,7 +279,7 @@ impl<'a> Builder<'_, 'a> {
             self.open(aggregate)?.get_mut(document.number::<usize>(index)?)
         });
         let inserted = member.map(|member| *member = Open::Whole(value));
-        self.open_aggregates[index as usize] = aggregate;
+        self.locals.open_aggregates[index as usize] = aggregate;
         Ok(inserted.map(|()| Slot::Open(index)))
     }
 
@@ -335,7 +292,7 @@ impl<'a> Builder<'_, 'a> {
                 .module
                 .types
                 .member_count(ty)
-                .filter(|&count| self.afford(count.saturating_mul(8)))?;
+                .filter(|&count| self.allowance.afford(count.saturating_mul(8)))?;
             let members = (0..count).map(|index| self.member(whole, index).map(Open::Whole));
             *aggregate = Open::Members(ty, members.collect::<Option<_>>()?);
         }

@@ -6,28 +6,50 @@ use super::{Builder, Built, Unread};
 use crate::diag::Code;
 use crate::ir::layout::DataLayout;
 use crate::ir::{MdValue, NamedMetadata, Text, Type, TypeId};
-use crate::mlir::document::{Attr, Dense, Entry, Loc, NodeId, unescape};
-use crate::mlir::parse::token::string;
+use crate::mlir::dialect::{Key, Opcode, discardable, nodes};
+use crate::mlir::document::{Attr, Dense, Entry, Loc, NodeId, Operation};
 use crate::vocabulary::dialect_metadata::{FLAG_BEHAVIOURS, NamedMd, PROFILE_COUNTS};
 
-impl<'a> Builder<'_, 'a> {
-    pub(super) fn header(&mut self) -> Built {
+impl<'d, 'a> Builder<'d, 'a> {
+    /// Reads the module's own attributes, and gives what stands in it.
+    pub(super) fn header(&mut self) -> Built<&'d [Operation]> {
         let document = self.document;
-        let Some(module) = &document.module else { return Ok(()) };
+        match &document.code.outermost[..] {
+            [module, rest @ ..] if module.code() == Opcode::Module => {
+                if let Some(next) = rest.first() {
+                    return Err(self.refusal(next, Code::Unsupported, "stands outside the module"));
+                }
+                self.module_attributes(module)?;
+                match document.blocks(module) {
+                    [] => Ok(&[]),
+                    [block] if module.regions.len == 1 => Ok(document.operations(block)),
+                    _ => Err(self.misshapen(module)),
+                }
+            }
+            contents => Ok(contents),
+        }
+    }
+
+    fn module_attributes(&mut self, module: &Operation) -> Built {
+        let document = self.document;
         let unread = &mut self.enter(module);
         let text = |attr| document.string(attr);
         let texts = |attr| document.strings(attr);
 
-        self.module.triple = self.optional(unread, "llvm.target_triple", text)?;
-        self.module.asm = self.optional(unread, "llvm.module_asm", texts)?.unwrap_or_default();
-        let spec = unread.take("dlti.dl_spec");
-        self.module.data_layout = match (self.optional(unread, "llvm.data_layout", text)?, spec) {
-            (None, Some(spec)) => {
-                let layout = self.layout_string(spec).ok_or_else(|| self.malformed("dlti.dl_spec"));
-                Some(layout?.into_bytes().into())
-            }
-            (written, _) => written,
-        };
+        self.module.triple = self.optional(unread, discardable::TARGET_TRIPLE, text)?;
+        self.module.asm =
+            self.optional(unread, discardable::MODULE_ASM, texts)?.unwrap_or_default();
+        let spec = unread.take(discardable::DL_SPEC);
+        self.module.data_layout =
+            match (self.optional(unread, discardable::DATA_LAYOUT, text)?, spec) {
+                (None, Some(spec)) => {
+                    let layout = self
+                        .layout_string(spec)
+                        .ok_or_else(|| self.malformed(discardable::DL_SPEC));
+                    Some(layout?.into_bytes().into())
+                }
+                (written, _) => written,
+            };
         let written = self.module.data_layout.as_deref().unwrap_or_default();
         self.layout = DataLayout::parse(written).map_err(|why| self.fault(Code::InvalidIr, why))?;
 
@@ -40,15 +62,14 @@ impl<'a> Builder<'_, 'a> {
         for library in libraries.unwrap_or_default() {
             self.add_named_strings(NamedMd::DependentLibraries, vec![library]);
         }
-        unread.take("sym_name");
+        unread.take(Key::SymName);
         self.leave(unread, "module");
 
         // An importer puts the name of the source file in the module's location, at line zero.
-        if let Some(location) = module.location.map(|id| document.locations[id])
-            && let Loc::Place { line: 0, scope: None, .. } = location.kind
-            && let Ok((_, file)) = string(document.text(location.text))
+        if let Some(location) = module.location
+            && let Loc::Place { line: 0, scope: None, .. } = document.locations[location].kind
         {
-            self.module.source_filename = Some(unescape(file));
+            self.module.source_filename = document.location_text(location);
         }
         Ok(())
     }
@@ -56,10 +77,10 @@ impl<'a> Builder<'_, 'a> {
     /// LLVM's spelling of a `#dlti.dl_spec`.
     fn layout_string(&mut self, spec: Attr) -> Option<String> {
         let document = self.document;
-        let mut params = document.params(document.node(spec, "dlti.dl_spec")?).iter();
+        let mut params = document.params(document.node(spec, nodes::LAYOUT.name)?).iter();
         let (mut named, mut typed) = (String::new(), String::new());
         while let Some(param) = params.next() {
-            let (key, value) = match document.node(param.value, "dlti.dl_entry") {
+            let (key, value) = match document.node(param.value, nodes::LAYOUT_ENTRY.name) {
                 Some(entry) => match document.params(entry) {
                     [key, value] => (key.value, value.value),
                     _ => return None,
@@ -67,7 +88,7 @@ impl<'a> Builder<'_, 'a> {
                 None => (param.value, params.next()?.value),
             };
             match key {
-                Attr::Type(ty) => self.type_layout(&mut typed, ty, value)?,
+                Attr::Type(ty) => self.type_layout(&mut typed, self.ty(ty), value)?,
                 _ => self.named_layout(&mut named, document.word(key)?, value)?,
             }
         }
@@ -87,7 +108,7 @@ impl<'a> Builder<'_, 'a> {
             b"stack_alignment" => unless_zero("S", value),
             b"default_memory_space" => Some(()),
             b"function_pointer_alignment" => {
-                let node = document.node(value, "dlti.function_pointer_alignment")?;
+                let node = document.node(value, nodes::FUNCTION_POINTER_ALIGNMENT.name)?;
                 let depends = document.param(node, "function_dependent") == Some(Attr::Bool(true));
                 unless_zero(if depends { "Fn" } else { "Fi" }, document.params(node).first()?.value)
             }
@@ -113,7 +134,7 @@ impl<'a> Builder<'_, 'a> {
         // The width of `index`, which LLVM has no word for, is a plain integer.
         let Attr::Dense(dense) = value else { return document.integer(value).map(drop) };
         let Dense { len: len @ ..=4, element, .. } = document.dense[dense] else { return None };
-        let list = self.module.types.intern(Type::Array { len, element });
+        let list = self.module.types.intern(Type::Array { len, element: self.ty(element) });
         let list = self.constant(value, list).ok()?;
         let numbers = (0..len).map(|index| {
             self.member(list, index).and_then(|id| self.module.constants[id].as_int())
@@ -155,20 +176,23 @@ impl<'a> Builder<'_, 'a> {
     }
 
     pub(super) fn linker_options(&mut self, unread: &mut Unread<'_, '_>) -> Built {
-        let options = self.required(unread, "options", |attr| self.document.strings(attr))?;
+        let options =
+            self.required(unread, Key::LinkerOptions, |attr| self.document.strings(attr))?;
         self.add_named_strings(NamedMd::LinkerOptions, options);
         Ok(())
     }
 
     pub(super) fn module_flags(&mut self, unread: &mut Unread<'_, '_>) -> Built {
         let document = self.document;
-        for &flag in self.required(unread, "flags", |attr| document.array(attr))? {
+        for &flag in self.required(unread, Key::ModuleFlags, |attr| document.array(attr))? {
             let params = document.node(flag, "llvm.mlir.module_flag").map(|n| document.params(n));
-            let Some([behaviour, key, value]) = params else { return Err(self.malformed("flags")) };
+            let Some([behaviour, key, value]) = params else {
+                return Err(self.malformed(Key::ModuleFlags));
+            };
             let (Some(behaviour), Some(key)) =
                 (document.case(behaviour.value, &FLAG_BEHAVIOURS), document.string(key.value))
             else {
-                return Err(self.malformed("flags"));
+                return Err(self.malformed(Key::ModuleFlags));
             };
             let value = self.flag_value(value.value).ok_or_else(|| self.malformed(&key))?;
             self.add_flag(behaviour as i64 + 1, key, value);

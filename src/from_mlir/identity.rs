@@ -6,7 +6,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::Arena;
+use crate::ir::Entity;
 use crate::mlir::document::{Attr, Document, NodeId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,31 +30,33 @@ fn is_back_edge(document: &Document<'_>, node: NodeId) -> bool {
         || document.param(node, "tag").and_then(|tag| document.word(tag)) == Some(b"DW_TAG_null")
 }
 
-pub fn identities(document: &Document<'_>) -> Arena<NodeId, Identity> {
-    let mut identities = Arena::filled(Identity::Content, document.nodes.len());
+/// By the position of each node.
+pub fn identities(document: &Document<'_>) -> Vec<Identity> {
+    let mut identities = vec![Identity::Content; document.nodes.count()];
     let mut first_copies: FxHashMap<(&[u8], bool, i64), NodeId> = FxHashMap::default();
     let mut back_edges = Vec::new();
-    for (node, content) in document.nodes.iter() {
+    for (position, (index, content)) in document.nodes.iter().enumerate() {
+        let node = NodeId::new(index);
         if !document.params(node).iter().any(|param| matches!(param.value, Attr::Distinct(_))) {
             continue;
         }
         let id = distinct(document, node, "id").map(|id| (content.name, false, id));
         let recursion = distinct(document, node, "recId").map(|id| (content.name, true, id));
         match (recursion, id.or(recursion)) {
-            (Some(key), _) if is_back_edge(document, node) => back_edges.push((node, key)),
+            (Some(key), _) if is_back_edge(document, node) => back_edges.push((position, key)),
             (_, Some(key)) => {
                 let first = *first_copies.entry(key).or_insert(node);
                 if let Some(key) = recursion {
                     first_copies.entry(key).or_insert(first);
                 }
-                identities[node] =
+                identities[position] =
                     if first == node { Identity::Own } else { Identity::SameAs(first) };
             }
             _ => {}
         }
     }
-    for (node, key) in back_edges {
-        identities[node] =
+    for (position, key) in back_edges {
+        identities[position] =
             first_copies.get(&key).map_or(Identity::Unbound, |&first| Identity::SameAs(first));
     }
     identities

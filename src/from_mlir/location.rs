@@ -1,14 +1,14 @@
 //! Locations as `!DILocation`s. Call sites may chain to any length, so nothing here recurses.
 
-use std::cell::OnceCell;
+use std::sync::{Arc, OnceLock};
 use std::{iter, mem};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Builder, Built};
 use crate::diag::Code;
-use crate::ir::{Arena, Location, MdId, Node, Offset, Run};
-use crate::mlir::document::{Attr, Document, Loc, LocId, NodeId};
+use crate::ir::{Location, MdId, Node, Offset, Run};
+use crate::mlir::document::{Attr, Loc, LocId, NodeId, Operation};
 use crate::vocabulary::{DiField, DiKind};
 
 /// What one location draws from the allowance: it takes the room of so many elements.
@@ -34,69 +34,78 @@ enum Task {
     Remember(LocId, Context),
 }
 
+#[derive(Default)]
 pub struct Locations {
     /// The subprogram of the function at hand.
-    pub function: Option<MdId>,
-    /// The first result of each location, which is mostly its only one.
-    first: Arena<LocId, Option<(Context, MdId)>>,
-    others: FxHashMap<(LocId, Context), Option<MdId>>,
+    function: Option<MdId>,
+    /// What has been made within that function, which is all that its nodes may depend on.
+    made: FxHashMap<(LocId, Context), Option<MdId>>,
+    /// Neighbours often have the same location.
+    last: (Option<LocId>, Option<MdId>),
     tasks: Vec<Task>,
     /// Where each line of the source starts.
-    lines: OnceCell<Vec<Offset>>,
+    lines: Arc<OnceLock<Vec<Offset>>>,
 }
 
 impl Locations {
-    pub fn new(document: &Document<'_>) -> Self {
-        Self {
-            function: None,
-            first: Arena::filled(None, document.locations.len()),
-            others: FxHashMap::default(),
-            tasks: Vec::new(),
-            lines: OnceCell::new(),
-        }
-    }
-
-    #[inline]
-    fn recall(&self, location: LocId, context: Context) -> Option<Option<MdId>> {
-        match self.first[location] {
-            Some((first, node)) if first == context => Some(Some(node)),
-            _ => self.others.get(&(location, context)).copied(),
-        }
-    }
-
-    fn remember(&mut self, location: LocId, context: Context, result: Option<MdId>) {
-        match (&mut self.first[location], result) {
-            (slot @ None, Some(node)) => *slot = Some((context, node)),
-            _ => _ = self.others.insert((location, context), result),
-        }
+    pub fn fork(&self) -> Self {
+        Self { lines: Arc::clone(&self.lines), ..Self::default() }
     }
 }
 
 impl Builder<'_, '_> {
-    /// The first subprogram that `location` is fused with.
-    pub(super) fn subprogram_of(&self, location: LocId) -> Option<NodeId> {
-        let document = self.document;
-        let (mut pending, mut seen) = (vec![location], FxHashSet::default());
+    /// Makes the subprogram of `function` the scope of what follows.
+    pub(super) fn enter_function(&mut self, function: &Operation) -> Built {
+        let made = &mut self.locations.made;
+        // Clearing costs as much as the table can hold, so one large function must not slow the rest.
+        if made.capacity() > 4096 + 8 * made.len() {
+            *made = FxHashMap::default();
+        }
+        made.clear();
+        self.locations.last = (None, None);
+        self.locations.function = match self.subprogram_of(function) {
+            Some(node) => self.metadata(Attr::Node(node))?.as_node(),
+            None => None,
+        };
+        Ok(())
+    }
+
+    /// The first subprogram that the location of `function` is fused with.
+    pub(super) fn subprogram_of(&self, function: &Operation) -> Option<NodeId> {
+        let (mut pending, mut seen) = (vec![function.location?], FxHashSet::default());
         while let Some(location) = pending.pop() {
-            match document.locations[location].kind {
-                Loc::Place { scope: Some(node), .. } | Loc::Fused { scope: Some(node), .. }
-                    if document.nodes[node].name == b"llvm.di_subprogram" =>
-                {
-                    return Some(node);
+            let kind = self.document.locations[location].kind;
+            let scope = self.fused_node(kind);
+            match kind {
+                _ if scope.and_then(|node| self.debug_kind(node)) == Some(DiKind::Subprogram) => {
+                    return scope;
                 }
                 _ if !seen.insert(location) => {}
-                Loc::Same(inner) => pending.push(inner),
+                Loc::Named(Some(inner)) | Loc::Scoped { inner, .. } => pending.push(inner),
                 Loc::CallSite { callee, caller } => pending.extend([caller, callee]),
-                Loc::Fused { parts, .. } => pending.extend(self.known_parts(parts).rev()),
+                Loc::Fused(parts) => pending.extend(self.known_parts(parts).rev()),
                 _ => {}
             }
         }
         None
     }
 
+    #[inline]
+    fn fused_node(&self, kind: Loc) -> Option<NodeId> {
+        match kind {
+            Loc::Place { scope, .. } => scope,
+            Loc::Scoped { scope, .. } => Some(scope),
+            Loc::Fused(run) => match self.document.items[run][0] {
+                Attr::Node(scope) => Some(scope),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
     /// MLIR leaves unknown locations out of a fused one.
     fn known_parts(&self, parts: Run) -> impl DoubleEndedIterator<Item = LocId> {
-        self.document.items[parts.range()].iter().filter_map(|part| match *part {
+        self.document.items[parts][1..].iter().filter_map(|part| match *part {
             Attr::Location(id) if self.document.locations[id].kind != Loc::Unknown => Some(id),
             _ => None,
         })
@@ -106,7 +115,11 @@ impl Builder<'_, '_> {
     #[inline]
     pub(super) fn location_of(&mut self, written: Option<LocId>) -> Built<Option<MdId>> {
         match (written, self.locations.function) {
-            (Some(location), scope) => self.location(location, scope),
+            (Some(_), _) if self.locations.last.0 == written => Ok(self.locations.last.1),
+            (Some(location), scope) => {
+                self.locations.last = (written, self.location(location, scope)?);
+                Ok(self.locations.last.1)
+            }
             (None, None) => Ok(None),
             (None, Some(scope)) => {
                 let lines = self.locations.lines.get_or_init(|| {
@@ -140,7 +153,7 @@ impl Builder<'_, '_> {
                 }
                 (Task::MergeWith(sum), Some(part)) => result = self.merge(sum, part)?,
                 (Task::Remember(location, context), _) => {
-                    self.locations.remember(location, context, result)
+                    _ = self.locations.made.insert((location, context), result)
                 }
                 _ => {}
             }
@@ -158,14 +171,10 @@ impl Builder<'_, '_> {
         tasks: &mut Vec<Task>,
     ) -> Built<Option<MdId>> {
         let kind = self.document.locations[location].kind;
-        match kind {
-            Loc::Unknown | Loc::Pending => return Ok(None),
-            Loc::Place { scope: Some(node), .. } | Loc::Fused { scope: Some(node), .. } => {
-                context.scope = self.local_scope(node)?.or(context.scope);
-            }
-            _ => {}
+        if let Some(node) = self.fused_node(kind) {
+            context.scope = self.local_scope(node)?.or(context.scope);
         }
-        if let Some(result) = self.locations.recall(location, context) {
+        if let Some(&result) = self.locations.made.get(&(location, context)) {
             return Ok(result);
         }
         self.charge(COST)?;
@@ -176,27 +185,29 @@ impl Builder<'_, '_> {
                     .scope
                     .map(|scope| self.add_location(line, column, scope, context.inlined_at)));
             }
-            Loc::Same(inner) => tasks.push(Task::Convert(inner, context)),
+            Loc::Named(Some(inner)) | Loc::Scoped { inner, .. } => {
+                tasks.push(Task::Convert(inner, context))
+            }
             Loc::CallSite { callee, caller } => {
                 tasks.extend([
                     Task::Callee(callee, context.inlined_at),
                     Task::Convert(caller, context),
                 ]);
             }
-            Loc::Fused { parts, .. } => {
+            Loc::Fused(parts) => {
                 self.charge(parts.len.into())?;
                 let mut parts = self.known_parts(parts);
                 let first = parts.next().map(|part| Task::Convert(part, context));
                 tasks.extend(parts.rev().map(|part| Task::NextPart(part, context)).chain(first));
             }
-            Loc::Unknown | Loc::Pending => {}
+            Loc::Unknown | Loc::Pending | Loc::Named(None) => {}
         }
         Ok(None)
     }
 
     /// A callee is made anew for each call site, so a short text can stand for very many.
     fn charge(&mut self, cost: u64) -> Built {
-        match self.afford(cost) {
+        match self.allowance.afford(cost) {
             true => Ok(()),
             false => {
                 Err(self
@@ -207,8 +218,8 @@ impl Builder<'_, '_> {
 
     #[inline]
     fn local_scope(&mut self, node: NodeId) -> Built<Option<MdId>> {
-        match self.document.nodes[node].name {
-            b"llvm.di_subprogram" | b"llvm.di_lexical_block" | b"llvm.di_lexical_block_file" => {
+        match self.debug_kind(node) {
+            Some(DiKind::Subprogram | DiKind::LexicalBlock | DiKind::LexicalBlockFile) => {
                 Ok(self.metadata(Attr::Node(node))?.as_node())
             }
             _ => Ok(None),
@@ -246,10 +257,10 @@ impl Builder<'_, '_> {
         self.charge(COST * (a.len() + b.len()) as u64)?;
         let mut merged = None;
         for (a, b) in a.iter().rev().zip(b.iter().rev()) {
-            let around_a: FxHashSet<MdId> = self.enclosing_scopes(a.scope).collect();
-            self.charge((around_a.len() + self.enclosing_scopes(b.scope).count()) as u64)?;
-            let Some(scope) = self.enclosing_scopes(b.scope).find(|id| around_a.contains(id))
-            else {
+            let (around_a, around_b) =
+                (self.enclosing_scopes(a.scope)?, self.enclosing_scopes(b.scope)?);
+            let around_a = FxHashSet::from_iter(around_a);
+            let Some(scope) = around_b.into_iter().find(|id| around_a.contains(id)) else {
                 break;
             };
             let line = if a.line == b.line { a.line } else { 0 };
@@ -260,11 +271,28 @@ impl Builder<'_, '_> {
     }
 
     /// `scope` and the blocks around it, up to their subprogram.
-    fn enclosing_scopes(&self, scope: MdId) -> impl Iterator<Item = MdId> {
-        iter::successors(Some(scope), |&inner| {
-            let block = self.module.metadata.di(inner)?;
-            let is_block = matches!(block.kind, DiKind::LexicalBlock | DiKind::LexicalBlockFile);
-            block.node(DiField::Scope).filter(|_| is_block)
-        })
+    fn enclosing_scopes(&mut self, scope: MdId) -> Built<Vec<MdId>> {
+        let (mut scopes, mut next) = (Vec::new(), Some(scope));
+        while let Some(inner) = next {
+            self.charge(1)?;
+            scopes.push(inner);
+            next = self.scope_around(inner)?;
+        }
+        Ok(scopes)
+    }
+
+    /// The scope of `inner`, if that is a block. A fork has to ask the text.
+    fn scope_around(&mut self, inner: MdId) -> Built<Option<MdId>> {
+        let is_block = |kind| matches!(kind, DiKind::LexicalBlock | DiKind::LexicalBlockFile);
+        let Some(requests) = &self.nodes.requests else {
+            let block = self.module.metadata.di(inner).filter(|block| is_block(block.kind));
+            return Ok(block.and_then(|block| block.node(DiField::Scope)));
+        };
+        let block =
+            requests.node(inner).filter(|&node| self.debug_kind(node).is_some_and(is_block));
+        match block.and_then(|block| self.document.param(block, "scope")) {
+            Some(Attr::Node(outer)) => self.local_scope(outer),
+            _ => Ok(None),
+        }
     }
 }

@@ -6,10 +6,12 @@
 use rustc_hash::FxHashMap;
 
 use super::identity::{Identity, identities};
+use super::split::{Request, Requests};
 use super::{Builder, Built};
 use crate::diag::{Code, Problem, printable};
-use crate::ir::{Arena, MdId, MdValue, Node, TypeId};
-use crate::mlir::document::{Attr, Document, Entry, NodeId};
+use crate::ir::{Entity, MdId, MdValue, Node, TypeId};
+use crate::mlir::dialect::nodes::MMRA_TAG;
+use crate::mlir::document::{Attr, Entry, NodeId};
 use crate::vocabulary::dialect_metadata::{LOOP_OPTIONS, LoopGroup, LoopOption, LoopSyntax};
 
 #[derive(Clone, Copy)]
@@ -19,9 +21,13 @@ enum Task {
     Fill(NodeId, MdId),
 }
 
+#[derive(Default)]
 pub struct Nodes {
-    identities: Arena<NodeId, Identity>,
-    made: Arena<NodeId, Option<MdValue>>,
+    /// Only a fork has these, and then makes no walk.
+    pub requests: Option<Requests>,
+    /// These two are by the position of each node, and empty until the first walk.
+    identities: Vec<Identity>,
+    made: Vec<Option<MdValue>>,
     /// Debug nodes that have an id and no content yet.
     unfilled: Vec<Task>,
     /// How many more parameters the walk may look at while it still waits for unfilled nodes.
@@ -34,16 +40,8 @@ pub struct Nodes {
 }
 
 impl Nodes {
-    pub fn new(document: &Document<'_>) -> Self {
-        Self {
-            identities: identities(document),
-            made: Arena::filled(None, document.nodes.len()),
-            unfilled: Vec::new(),
-            patience: 8 * document.entries.len(),
-            tuples: FxHashMap::default(),
-            lists: FxHashMap::default(),
-            anonymous_root: None,
-        }
+    pub fn of_fork() -> Self {
+        Self { requests: Some(Requests::default()), ..Self::default() }
     }
 }
 
@@ -56,46 +54,70 @@ impl Builder<'_, '_> {
     #[inline]
     pub fn metadata(&mut self, attr: Attr) -> Built<MdValue> {
         match attr {
-            Attr::Node(node) => self.nodes.made[node].map_or_else(|| self.walk(node), Ok),
+            Attr::Node(node) if self.nodes.requests.is_some() => self.request(node),
+            Attr::Node(node) => self.made_of(node).map_or_else(|| self.walk(node), Ok),
             _ => Err(self.fault(Code::InvalidIr, "expected an attribute of the LLVM dialect")),
         }
     }
 
+    #[inline]
+    fn node_position(&self, node: NodeId) -> usize {
+        self.document.nodes.position(node.index())
+    }
+
+    #[inline]
+    fn made_of(&self, node: NodeId) -> Option<MdValue> {
+        *self.nodes.made.get(self.node_position(node))?
+    }
+
+    /// Whether `node` has neither parts nor an identity.
+    #[inline]
+    pub(super) fn is_plain(&self, node: NodeId) -> bool {
+        let name = self.document.nodes[node].name;
+        name == b"llvm.di_expression" || name == MMRA_TAG.name.as_bytes()
+    }
+
     /// Makes `root`, and before it what it is made of.
     fn walk(&mut self, root: NodeId) -> Built<MdValue> {
+        if self.nodes.made.is_empty() {
+            self.nodes.identities = identities(self.document);
+            self.nodes.made = vec![None; self.document.nodes.count()];
+            self.nodes.patience = 8 * self.document.entries.count();
+        }
         let offset = self.offset;
         let mut pending = vec![Task::Make(root)];
         while let Some(task) = pending.pop().or_else(|| self.nodes.unfilled.pop()) {
             let (Task::Make(node) | Task::Fill(node, _)) = task;
+            let position = self.node_position(node);
             self.look_at(node);
-            match (task, self.nodes.identities[node]) {
-                (Task::Make(_), _) if self.nodes.made[node].is_some() => {}
+            match (task, self.nodes.identities[position]) {
+                (Task::Make(_), _) if self.nodes.made[position].is_some() => {}
                 (_, Identity::Unbound) => {
                     return Err(self.fault(Code::Undefined, "no type has this `recId`"));
                 }
-                (_, Identity::SameAs(first)) => match self.nodes.made[first] {
+                (_, Identity::SameAs(first)) => match self.made_of(first) {
                     None => pending.extend([task, Task::Make(first)]),
-                    made => self.nodes.made[node] = made,
+                    made => self.nodes.made[position] = made,
                 },
                 (Task::Make(_), Identity::Own) if is_debug_node(self.document.nodes[node].name) => {
                     let id = self.reserve_debug_node(node)?;
                     self.nodes.unfilled.push(Task::Fill(node, id));
-                    self.nodes.made[node] = Some(MdValue::Node(id));
+                    self.nodes.made[position] = Some(MdValue::Node(id));
                 }
                 _ if self.put_off(task, node, &mut pending) => {}
                 (Task::Fill(_, id), _) => _ = self.debug_node(node, Some(id))?,
-                (Task::Make(_), _) => self.nodes.made[node] = Some(self.make(node)?),
+                (Task::Make(_), _) => self.nodes.made[position] = Some(self.make(node)?),
             }
         }
         self.offset = offset;
-        Ok(self.nodes.made[root].unwrap_or(MdValue::Null))
+        Ok(self.made_of(root).unwrap_or(MdValue::Null))
     }
 
     /// Makes `node` what errors point at.
     fn look_at(&mut self, node: NodeId) {
-        let body = self.document.nodes[node].body;
-        if body.first > 0 {
-            self.offset = body.first;
+        let offset = self.document.nodes[node].offset;
+        if offset > 0 {
+            self.offset = offset;
         }
     }
 
@@ -109,7 +131,7 @@ impl Builder<'_, '_> {
             for part in members.unwrap_or(std::slice::from_ref(value)) {
                 // Debug nodes hold only their own kind, so a location in a loop never leads back.
                 if let Attr::Node(part) = *part
-                    && self.nodes.made[part].is_none()
+                    && self.made_of(part).is_none()
                     && is_debug_node(name) == is_debug_node(document.nodes[part].name)
                 {
                     pending.push(Task::Make(part));
@@ -136,15 +158,15 @@ impl Builder<'_, '_> {
 
     /// What a part of the node at hand has become.
     pub(super) fn made(&self, part: Attr) -> Option<MdValue> {
-        if let Attr::Node(node) = part { self.nodes.made[node] } else { None }
+        if let Attr::Node(node) = part { self.made_of(node) } else { None }
     }
 
     /// What the parameter `key` of `node` has become, if it is a node called `name`.
     fn part(&self, node: NodeId, key: &str, name: &str) -> Option<MdValue> {
-        self.nodes.made[self.document.node(self.document.param(node, key)?, name)?]
+        self.made_of(self.document.node(self.document.param(node, key)?, name)?)
     }
 
-    fn make(&mut self, node: NodeId) -> Built<MdValue> {
+    pub(super) fn make(&mut self, node: NodeId) -> Built<MdValue> {
         let name = self.document.nodes[node].name;
         let is_group =
             |group: LoopGroup| name.strip_prefix(b"llvm.") == Some(group.mnemonic.as_bytes());
@@ -179,6 +201,9 @@ impl Builder<'_, '_> {
 
     /// Equal tuples are one node.
     pub fn tuple(&mut self, items: &[MdValue]) -> MdValue {
+        if let Some(requests) = &mut self.nodes.requests {
+            return requests.add(Request::Tuple(items.into()));
+        }
         MdValue::Node(self.nodes.tuples.get(items).copied().unwrap_or_else(|| {
             let id = self.module.metadata.add(Node::Tuple(items), false, self.offset);
             self.nodes.tuples.insert(items.into(), id);

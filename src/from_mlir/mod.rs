@@ -1,4 +1,4 @@
-//! Builds IR from the generic form.
+//! Builds IR from MLIR's operations, with the meaning that `mlir-translate` gives them.
 //!
 //! 1. `header` reads the module's own attributes, the data layout among them.
 //! 2. `symbol` gives every symbol its id, so that any may be named before its definition.
@@ -6,7 +6,8 @@
 //! 4. `debug` adds what LLVM lists for the whole module, such as its compile units.
 //!
 //! Metadata is made when it is first needed. Each step takes the attributes that it knows from an
-//! [`Unread`] list, and what is left is counted as lost.
+//! [`Unread`] list, and what is left is counted as lost. In a large file, `split` has step 3 done
+//! on all cores.
 
 mod attachment;
 mod attribute;
@@ -14,202 +15,226 @@ mod body;
 mod call;
 mod constant;
 mod debug;
+mod demand;
+mod elements;
+mod extent;
 mod fold;
 mod header;
 mod identity;
 mod instruction;
+mod intrinsic;
+mod join;
 mod location;
 mod metadata;
+mod split;
 mod symbol;
+mod target;
+mod types;
+mod unread;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
-pub use self::call::{Argument, CallSite};
-use crate::diag::{Code, Ledger, Problem, printable};
+use self::call::Argument;
+use self::extent::{Allowance, Extent};
+use self::unread::Unread;
+use crate::diag::{Code, Findings, Ledger, Problem, printable};
 use crate::ir::fold::Open;
 use crate::ir::layout::DataLayout;
 use crate::ir::{
     Arena, AttrSetId, BlockId, Body, ComdatId, ConstId, GlobalId, Module, Offset, Text, TextId,
-    TypeId, Types,
+    TypeId,
 };
-use crate::mlir::document::{Attr, Document, Entry, Operation, ValueId};
-use crate::mlir::extent::{Extent, MAX_PARTS};
+use crate::mlir::document::{Document, Operation};
+use crate::mlir::op::{self, ValueId};
+use crate::mlir::parse;
 
 /// The first error ends the run.
-pub type Built<T = ()> = Result<T, Box<Problem>>;
+type Built<T = ()> = Result<T, Box<Problem>>;
 
-pub struct Builder<'d, 'a> {
-    pub document: &'d Document<'a>,
-    pub module: Module<'a>,
-    pub ledger: &'d mut Ledger,
+struct Builder<'d, 'a> {
+    document: &'d Document<'a>,
     /// Where the operation at hand stands.
-    pub offset: Offset,
-    symbols: FxHashMap<Text<'a>, GlobalId>,
-    comdats: FxHashMap<Text<'a>, ComdatId>,
-    /// The block that holds each `llvm.blocktag`, by function and tag.
-    tagged_blocks: FxHashMap<(GlobalId, u32), BlockId>,
-    /// The rows of `llvm.global_ctors` and `llvm.global_dtors`.
-    structor_lists: BTreeMap<GlobalId, Vec<ConstId>>,
-    texts: FxHashMap<Text<'a>, TextId>,
-    /// By the first entry of a parameter's dictionary.
-    parameter_sets: FxHashMap<u32, AttrSetId>,
+    offset: Offset,
+    module: Module<'a>,
+    ledger: Ledger,
     layout: DataLayout,
-    values: Arena<ValueId, fold::Slot>,
-    open_aggregates: Vec<Open>,
-    /// By constant id, as far as they have been needed.
-    extents: Vec<Extent>,
-    /// How many more elements and locations may be made that the text does not spell out.
-    allowance: u64,
+    allowance: Allowance,
+    symbols: Symbols<'a>,
+    known: Known<'a>,
     /// The code of the function at hand.
-    pub body: Body<'a>,
-    spare_args: Vec<Argument>,
+    body: Body<'a>,
+    locals: Locals,
     nodes: metadata::Nodes,
     units: debug::Units,
     locations: location::Locations,
 }
 
-/// The attributes of an operation that nothing has taken yet.
-pub struct Unread<'d, 'a>(SmallVec<[&'d Entry<'a>; 8]>);
+#[derive(Clone, Default)]
+struct Symbols<'a> {
+    /// Those that the text defines.
+    defined: Arc<FxHashMap<Text<'a>, GlobalId>>,
+    /// Those that it only implies, such as intrinsics.
+    implied: FxHashMap<Text<'a>, GlobalId>,
+    comdats: Arc<FxHashMap<Text<'a>, ComdatId>>,
+    /// The block that holds each `llvm.blocktag`, by function and tag.
+    tagged_blocks: FxHashMap<(GlobalId, u32), BlockId>,
+    /// The rows of `llvm.global_ctors` and `llvm.global_dtors`.
+    structor_lists: BTreeMap<GlobalId, Vec<ConstId>>,
+}
 
-impl Unread<'_, '_> {
-    #[inline]
-    pub fn take(&mut self, key: &str) -> Option<Attr> {
-        let index = self.0.iter().position(|entry| entry.key == key.as_bytes())?;
-        Some(self.0.remove(index).value)
+/// What has been made before.
+#[derive(Clone, Default)]
+struct Known<'a> {
+    types: Arena<op::TypeId, (TypeId, Extent)>,
+    texts: FxHashMap<Text<'a>, TextId>,
+    /// By the first entry of a parameter's dictionary.
+    parameter_sets: FxHashMap<u32, AttrSetId>,
+    /// By constant id, as far as they have been needed.
+    extents: Vec<Extent>,
+}
+
+/// What is known of the region at hand, and buffers for the next.
+#[derive(Default)]
+struct Locals {
+    values: Arena<ValueId, fold::Slot>,
+    open_aggregates: Vec<Open>,
+    /// The places in the body's operands where LLVM needs a constant or a stack slot.
+    demands: Vec<usize>,
+    spare_args: Vec<Argument>,
+}
+
+/// `None` after an error, which is then in `findings`. The module is not yet verified.
+pub fn read<'a>(source: &'a [u8], findings: &mut Findings) -> Option<Module<'a>> {
+    let built =
+        split::read(source, &findings.ledger).map_or_else(|| read_whole(source, findings), Ok);
+    let (module, ledger) = built.map_err(|problems| findings.problems.extend(problems)).ok()?;
+    findings.ledger.merge(ledger);
+    Some(module)
+}
+
+fn read_whole<'a>(
+    source: &'a [u8],
+    findings: &Findings,
+) -> Result<(Module<'a>, Ledger), Vec<Problem>> {
+    let document = parse::parse(source).map_err(|refusals| {
+        Vec::from_iter(refusals.into_iter().map(|(problem, symbol)| within(problem, symbol)))
+    })?;
+    let mut builder = Builder::new(&document, findings.ledger.fork());
+    let built = builder.begin().and_then(|contents| builder.define(contents));
+    built.and_then(|()| builder.finish()).map_err(|problem| vec![*problem])
+}
+
+/// Names the function in each of `problems` that the checks of `module` found in its code.
+pub fn name_functions(module: &Module<'_>, problems: &mut [Problem]) {
+    if !problems.iter().any(|problem| problem.is_error) {
+        return;
     }
-
-    /// Takes a unit attribute.
-    #[inline]
-    pub fn flag(&mut self, key: &str) -> bool {
-        self.take(key).is_some()
+    let extents = module.functions().filter_map(|(_, global, function)| {
+        let last = function.body.as_ref()?.insts.items.iter().map(|inst| inst.offset).max()?;
+        Some((global.offset, last, global.name.text()))
+    });
+    let extents = Vec::from_iter(extents);
+    for problem in problems.iter_mut().filter(|problem| problem.is_error) {
+        let before = &extents[..extents.partition_point(|extent| extent.0 < problem.offset)];
+        let symbol = before.last().filter(|extent| problem.offset <= extent.1).and_then(|it| it.2);
+        *problem = within(problem.clone(), symbol);
     }
 }
 
-pub fn module<'a>(
-    document: &Document<'a>,
-    types: Types<'a>,
-    ledger: &mut Ledger,
-) -> Built<Module<'a>> {
-    let module = Module { types, ..Module::default() };
-    let mut builder = Builder {
-        document,
-        layout: DataLayout::of(&module),
-        module,
-        ledger,
-        offset: 0,
-        symbols: FxHashMap::default(),
-        comdats: FxHashMap::default(),
-        tagged_blocks: FxHashMap::default(),
-        structor_lists: BTreeMap::new(),
-        texts: FxHashMap::default(),
-        parameter_sets: FxHashMap::default(),
-        values: Arena::filled(fold::Slot::Unset, document.values.len()),
-        open_aggregates: Vec::new(),
-        extents: Vec::new(),
-        allowance: u64::from(MAX_PARTS) + 4 * document.source.len() as u64,
-        body: Body::default(),
-        spare_args: Vec::new(),
-        nodes: metadata::Nodes::new(document),
-        units: debug::Units::default(),
-        locations: location::Locations::new(document),
-    };
-    builder.header()?;
-    builder.name_symbols()?;
-    for top_level in &document.top_level {
-        builder.top_level(top_level)?;
+/// Names the function or global in which `problem` is.
+fn within(mut problem: Problem, symbol: Option<&[u8]>) -> Problem {
+    if let Some(symbol) = symbol {
+        problem.message = format!("{}, in `@{}`", problem.message, printable(symbol));
     }
-    builder.finish_structors()?;
-    builder.finish_units();
-    Ok(builder.module)
+    problem
 }
 
 impl<'d, 'a> Builder<'d, 'a> {
-    /// Makes `operation` the one at hand.
-    #[inline]
-    fn enter(&mut self, operation: &Operation) -> Unread<'d, 'a> {
-        self.offset = operation.offset();
-        let mut unread = Unread(SmallVec::new());
-        self.document.attributes(operation).for_each(|entry| unread.0.push(entry));
-        unread
-    }
-
-    /// Counts what nothing has taken, as standing `on` such a thing.
-    #[inline]
-    fn leave(&mut self, unread: &Unread<'_, '_>, on: &'static str) {
-        for entry in &unread.0 {
-            self.ignore(entry.key, on);
+    fn new(document: &'d Document<'a>, ledger: Ledger) -> Self {
+        let module = Module::default();
+        Self {
+            document,
+            offset: 0,
+            layout: DataLayout::of(&module),
+            module,
+            ledger,
+            allowance: Allowance::new(document.source.len()),
+            symbols: Symbols::default(),
+            known: Known::default(),
+            body: Body::default(),
+            locals: Locals::default(),
+            nodes: metadata::Nodes::default(),
+            units: debug::Units::default(),
+            locations: location::Locations::default(),
         }
     }
 
-    fn ignore(&mut self, key: &[u8], on: &'static str) {
-        // These say how operands are grouped and symbols are seen within MLIR, and nothing of LLVM.
-        let is_structural = matches!(
-            key,
-            b"operandSegmentSizes"
-                | b"case_operand_segments"
-                | b"indbr_operand_segments"
-                | b"sym_visibility"
-        );
-        if !is_structural {
-            self.ledger.warn(Code::UnknownConstruct, key, on, self.offset);
-        }
+    /// Does steps 1 and 2, and gives what stands in the module.
+    fn begin(&mut self) -> Built<&'d [Operation]> {
+        self.prepare()?;
+        let contents = self.header()?;
+        self.name_symbols(contents)?;
+        Ok(contents)
+    }
+
+    /// Makes ready for the document's code.
+    fn prepare(&mut self) -> Built {
+        self.locals.values.items.clear();
+        self.locals.values.items.resize(self.document.code.values.len(), fold::Slot::Unset);
+        self.convert_types()
+    }
+
+    fn define(&mut self, contents: &[Operation]) -> Built {
+        contents.iter().try_for_each(|operation| self.top_level(operation))
+    }
+
+    fn finish(mut self) -> Built<(Module<'a>, Ledger)> {
+        self.finish_structors()?;
+        self.finish_units();
+        Ok((self.module, self.ledger))
     }
 
     /// An error at the operation at hand.
     #[cold]
-    pub fn fault(&self, code: Code, message: impl Into<String>) -> Box<Problem> {
+    fn fault(&self, code: Code, message: impl Into<String>) -> Box<Problem> {
         Box::new(Problem::error(code, self.offset, message))
     }
 
     /// The error for an attribute whose value is not what `key` takes.
     #[cold]
-    pub fn malformed(&self, key: impl AsRef<[u8]>) -> Box<Problem> {
+    fn malformed(&self, key: impl AsRef<[u8]>) -> Box<Problem> {
         let key = printable(key.as_ref());
         self.fault(Code::InvalidIr, format!("`{key}` does not take this value"))
     }
 
-    /// Takes the attribute `key`, if there is one, through `read`.
-    #[inline]
-    pub fn optional<T>(
-        &self,
-        unread: &mut Unread<'_, '_>,
-        key: &str,
-        read: impl FnOnce(Attr) -> Option<T>,
-    ) -> Built<Option<T>> {
-        unread.take(key).map(|attr| read(attr).ok_or_else(|| self.malformed(key))).transpose()
+    /// The error that `operation` has this `complaint`.
+    #[cold]
+    fn refusal(&self, operation: &Operation, code: Code, complaint: &str) -> Box<Problem> {
+        let name = printable(self.document.text(operation.name));
+        Box::new(Problem::error(code, operation.offset(), format!("`{name}` {complaint}")))
     }
 
-    /// Takes the attribute `key` through `read`.
-    #[inline]
-    pub fn required<T>(
-        &self,
-        unread: &mut Unread<'_, '_>,
-        key: &str,
-        read: impl FnOnce(Attr) -> Option<T>,
-    ) -> Built<T> {
-        self.optional(unread, key, read)?
-            .ok_or_else(|| self.fault(Code::InvalidIr, format!("this operation needs `{key}`")))
+    #[cold]
+    fn misshapen(&self, operation: &Operation) -> Box<Problem> {
+        let complaint = "does not have these operands, successors, results or regions";
+        self.refusal(operation, Code::InvalidIr, complaint)
     }
 
-    /// Takes the attribute `key`, which is the number of one of `cases`.
-    fn numbered<T: Copy>(&self, unread: &mut Unread<'_, '_>, key: &str, cases: &[T]) -> Built<T> {
-        self.required(unread, key, |attr| cases.get(self.document.number::<usize>(attr)?).copied())
-    }
-
-    /// Draws on the allowance; `false` if too little is left.
-    fn afford(&mut self, count: u64) -> bool {
-        self.allowance.checked_sub(count).map(|left| self.allowance = left).is_some()
+    #[cold]
+    fn misplaced(&self, operation: &Operation) -> Box<Problem> {
+        let complaint = match operation.code() {
+            crate::mlir::dialect::Opcode::Other => "is not an operation of the LLVM dialect",
+            _ => "cannot stand here",
+        };
+        self.refusal(operation, Code::Unsupported, complaint)
     }
 
     /// Equal strings share an id here, so that equal nodes can be told by their fields.
-    pub fn text(&mut self, text: Text<'a>) -> TextId {
-        *self.texts.entry(text).or_insert_with_key(|text| self.module.texts.push(text.clone()))
+    fn text(&mut self, text: Text<'a>) -> TextId {
+        let texts = &mut self.module.texts;
+        *self.known.texts.entry(text).or_insert_with_key(|text| texts.push(text.clone()))
     }
-}
-
-fn as_type(attr: Attr) -> Option<TypeId> {
-    if let Attr::Type(ty) = attr { Some(ty) } else { None }
 }

@@ -1,35 +1,12 @@
-//! Reads the LLVM dialect of MLIR 19 to 22, with the meaning that `mlir-translate` gives it.
+//! MLIR's formats. Nothing here knows LLVM's IR.
 //!
-//! `syntax` parses custom and generic operations alike into one generic form, the `document`.
-//! From that, `build` makes IR and `generic` prints MLIR. The whole file is parsed first, because
-//! what a function needs may come behind it: locations, symbols and the module's data layout.
+//! The `dialect` table says what each operation holds and how it is written. `print` follows it to
+//! write the record of `op`, and `parse` follows it to read a `document`.
 
 pub mod dialect;
 pub mod document;
-pub mod extent;
-mod generic;
-pub mod intrinsic;
 pub mod metadata;
 pub mod op;
-pub mod opcode;
 pub mod parse;
 pub mod print;
-
-use crate::diag::Findings;
-use crate::ir::Module;
-
-/// `None` after an error, which is then in `findings`. The module is not yet verified.
-pub fn parse<'a>(source: &'a [u8], findings: &mut Findings) -> Option<Module<'a>> {
-    let (document, types) =
-        parse::parse(source, false).map_err(|found| findings.problems.extend(found)).ok()?;
-    crate::from_mlir::module(&document, types, &mut findings.ledger)
-        .map_err(|e| findings.push(*e))
-        .ok()
-}
-
-/// Writes the same module in the generic syntax of operations.
-pub fn to_generic(source: &[u8], findings: &mut Findings) -> Option<Vec<u8>> {
-    let (document, types) =
-        parse::parse(source, true).map_err(|found| findings.problems.extend(found)).ok()?;
-    Some(generic::print(&document, &types))
-}
+pub mod targets;

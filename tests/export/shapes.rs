@@ -1,7 +1,9 @@
 //! Chains of any length are read, and what aliases blow up is refused.
 
+use ll2mlir::Input;
+
 use crate::support::*;
-use crate::{export, try_export};
+use crate::{export, read, try_export};
 
 /// Long enough that recursion would overflow a stack, and quadratic work would never end.
 const LONG: usize = 100_000;
@@ -15,12 +17,13 @@ const SCOPE: &str = r#"
 
 pub fn trials() -> Vec<Trial> {
     type Test = fn() -> Outcome;
-    let tests: [(&str, Test); 7] = [
+    let tests: [(&str, Test); 8] = [
         ("insertions", insertions),
         ("call-sites", call_sites),
         ("debug-types", debug_types),
         ("arithmetic", arithmetic),
         ("nesting", nesting),
+        ("split", split),
         ("doubled-types-and-constants", doubled_types_and_constants),
         ("doubled-call-sites", doubled_call_sites),
     ];
@@ -139,4 +142,40 @@ fn doubled_types_and_constants() -> Outcome {
         "{} llvm.mlir.global @g() : !t64 {{ %0 = llvm.mlir.constant(1) : i8 {links} llvm.return %64 : !t64 }}",
         pairs("\"sN\", ")
     ))
+}
+
+/// A large file is read on all cores, unless its layout hides where its parts end.
+fn split() -> Outcome {
+    for path in fixture::files_under("fixtures/export", &["mlir"]) {
+        let mlir = read(&path)?;
+        if let Ok(small) = try_export(&mlir) {
+            let large = export(&format!("{mlir}\n//{}", "-".repeat(1 << 20)))?;
+            assert!(
+                ll2mlir::diff(Input::new(&path, &small), Input::new("padded", &large))?.is_empty()
+            );
+        }
+    }
+    let functions = chain(4000, |n, last| {
+        format!(
+            r#"  llvm.func @f{n}(%p: !llvm.ptr) -> f32 {{
+    %0 = llvm.getelementptr %p[0, 1] : (!llvm.ptr) -> !llvm.ptr, !llvm.struct<"s{}", (i{}, f32)>
+    %1 = llvm.load %0 atomic syncscope("s{}") acquire {{alignment = 4, nontemporal}} : !llvm.ptr -> f32 loc(#l0)
+    %2 = llvm.call @f{}(%p) : (!llvm.ptr {{llvm.dereferenceable = {n}}}) -> f32 loc(#l0)
+    %3 = llvm.intr.{}(%1, %2) : (f32, f32) -> f32 loc(#l0)
+    llvm.return %3 : f32
+  }}"#,
+            n % 700,
+            n % 700 + 1,
+            n / 1000,
+            last.max(1),
+            ["pow", "minnum", "maxnum", "copysign", "minimum"][n / 1000],
+        )
+    });
+    let mlir = format!("#l0 = loc(unknown)\nmodule {{\n{functions}}}\n");
+    let on_one_line = export(&mlir.replace('\n', " "))?;
+    for jobs in ["1", "2", "8"] {
+        let exported = LL2MLIR.run(&["export", "--jobs", jobs, "-"], &mlir)?;
+        same_text("the module", &on_one_line, &exported)?;
+    }
+    Ok(())
 }

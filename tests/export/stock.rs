@@ -9,7 +9,8 @@ use crate::support::*;
 use crate::{export, read};
 
 /// The fixtures of which `mlir-translate` makes the same module as we do.
-const AGREED: [&str; 5] = ["operations", "constants", "metadata", "debug-info", "mlir-22"];
+const AGREED: [&str; 6] =
+    ["operations", "constants", "elements", "metadata", "debug-info", "mlir-22"];
 
 const PIPELINES: [&str; 6] = [
     "--canonicalize",
@@ -28,7 +29,15 @@ pub fn trials() -> Vec<Trial> {
             same_module(&MLIR_TRANSLATE.run(&["--mlir-to-llvmir"], &mlir)?, &export(&mlir)?)
         }));
     }
-    for name in AGREED.into_iter().chain(["blocks", "symbols", "recursive-copies", "units"]) {
+    trials.push(trial("meaning/gpu", &[MLIR_TRANSLATE, OPT], same_calls));
+    for name in AGREED.into_iter().chain([
+        "gpu",
+        "demands",
+        "blocks",
+        "symbols",
+        "recursive-copies",
+        "units",
+    ]) {
         trials.push(trial(format!("reprinted/{name}"), &[MLIR_OPT], move || reprinted(name)));
     }
     for release in [19, 20, 21, 22] {
@@ -57,6 +66,13 @@ fn same_module(expected: &str, actual: &str) -> Outcome {
     });
     let diff = ll2mlir::diff(Input::new("expected", &expected), Input::new("actual", &actual))?;
     if diff.is_empty() { Ok(()) } else { Err(diff.to_string().into()) }
+}
+
+/// `mlir-translate` gives declarations their attributes, which LLVM adds to ours when it reads them.
+fn same_calls() -> Outcome {
+    let mlir = fixture("gpu")?;
+    let [expected, actual] = [MLIR_TRANSLATE.run(&["--mlir-to-llvmir"], &mlir)?, export(&mlir)?];
+    same_module(&OPT.run(&["-S"], expected)?, &OPT.run(&["-S"], actual)?)
 }
 
 /// However `mlir-opt` prints a module, it means the same.

@@ -16,6 +16,8 @@ const STARTS: &[(&str, [&str; 2], usize, usize)] = &[
     ("operation", IN_FUNCTION, 4, 1200),
     ("arithmetic_op", IN_FUNCTION, 2, 200),
     ("memory_op", IN_FUNCTION, 2, 250),
+    ("file_metadata", ["", ""], 4, 60),
+    ("alias_definition", ["", ""], 4, 300),
     ("func_type", ["!t = !llvm.func", ""], 2, 30),
     ("place", ["#a = loc(\"file\"", ")"], 2, 30),
     ("struct_type", ["!t = !llvm.struct", ""], 3, 40),

@@ -25,7 +25,7 @@ use crate::compare::diff::symbols::Side;
 use crate::diag::{Code, Findings, Problem, RecordEvent};
 use crate::ir::{Global, Module, Offset};
 use crate::options::{MlirVersion, Options};
-use crate::{intrinsic, legalize, llvm, mlir, to_mlir};
+use crate::{from_mlir, intrinsic, legalize, llvm, to_mlir};
 use account::{Account, Reported};
 
 /// Turns MLIR text into LLVM IR text.
@@ -104,8 +104,11 @@ fn judge(input: &Module<'_>, text: &[u8], trip: Trip<'_>, strict: bool) -> Vec<P
 fn read_back(text: &[u8], is_llvm: bool, release: MlirVersion) -> Result<Module<'_>, String> {
     // These findings point into text that the user never sees.
     let mut findings = Findings::default();
-    let mut module =
-        if is_llvm { llvm::parse(text, &mut findings) } else { mlir::parse(text, &mut findings) };
+    let mut module = if is_llvm {
+        llvm::parse(text, &mut findings)
+    } else {
+        from_mlir::read(text, &mut findings)
+    };
     if let Some(module) = &mut module {
         intrinsic::upgrade(module, release, &mut findings);
     }

@@ -31,6 +31,8 @@ const fn bare(name: &'static str) -> Parameter {
 }
 
 pub static ZERO: NodeRow = node("llvm.zero", &[]);
+pub static UNDEF: NodeRow = node("llvm.undef", &[]);
+pub static POISON: NodeRow = node("llvm.poison", &[]);
 pub static BLOCK_TAG: NodeRow = node("llvm.blocktag", &[bare("id")]);
 pub static BLOCK_ADDRESS: NodeRow = node("llvm.blockaddress", &[whole("function"), bare("tag")]);
 pub static CONSTANT_RANGE: NodeRow = node("llvm.constant_range", &[whole(""), bare("")]);

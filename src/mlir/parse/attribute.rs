@@ -1,17 +1,34 @@
-//! Attributes. Those of a dialect share one grammar here; `build` knows what each may hold.
+//! Attributes. Those of a dialect share one grammar here; `from_mlir` knows what each may hold.
 
 use nom::Parser as _;
 use nom::sequence::{delimited, preceded};
+use smallvec::SmallVec;
 
 use super::Parser;
+use super::float::NarrowFloat;
 use super::token::{
     ANGLES, BRACES, BRACKETS, Input, PARENS, Parsed, after, at_word, bare_id, blank, commas,
-    decimal, expected, id_or_string, list, number, opaque_body, prefixed, refuse, string,
-    suffix_id, symbol, token,
+    decimal, expected, id_or_string, list, number, opaque_body, prefixed, string, suffix_id,
+    symbol, token,
 };
 use crate::diag::Code;
-use crate::ir::{Run, TypeId};
-use crate::mlir::document::{Attr, Dense, DenseData, Entry, Loc, Node, Span};
+use crate::ir::{Entity, Run};
+use crate::mlir::document::{Attr, Entry, Node, NodeId};
+use crate::mlir::op::{Type, TypeId};
+
+/// Longer texts seldom repeat.
+const LONGEST_REMEMBERED: usize = 400;
+
+/// `input` up to and with the next `close`, if that is near.
+#[inline]
+pub(super) fn short_text(input: Input<'_>, close: u8) -> Option<&[u8]> {
+    memchr::memchr(close, &input[..input.len().min(LONGEST_REMEMBERED)]).map(|last| &input[..=last])
+}
+
+/// Whether a parser that started at `text` and left `rest` has read just that, and no comment.
+pub(super) fn is_all_of(text: &[u8], input: Input<'_>, rest: Input<'_>) -> bool {
+    rest.len() == blank(&input[text.len()..]).len() && !text.contains(&b'/')
+}
 
 /// The node that a bare `<...>` stands for, by the parameter that it is the value of.
 fn implied_node(key: &[u8]) -> &'static str {
@@ -45,30 +62,40 @@ fn implied_node(key: &[u8]) -> &'static str {
 
 impl<'a> Parser<'a> {
     /// Rule `attribute`.
-    pub fn attribute(&mut self, input: Input<'a>) -> Parsed<'a, Attr> {
+    pub(super) fn attribute(&mut self, input: Input<'a>) -> Parsed<'a, Attr> {
         match input.first() {
             Some(b'#') => self.alias_or_node(input),
             Some(b'"') => string(input).map(|(rest, text)| (rest, Attr::String(self.span(text)))),
             Some(b'-' | b'0'..=b'9') => self.typed_number(input),
-            Some(b'[') => self.array(input, BRACKETS, Self::attribute),
+            Some(b'[') => self.array(input, BRACKETS, Self::typed_attribute),
             Some(b'{') => self.dictionary(input).map(|(rest, run)| (rest, Attr::Dict(run))),
             Some(b'@') => self.symbol_reference(input),
-            Some(b'!') => self.ty(input).map(|(rest, ty)| (rest, Attr::Type(ty))),
+            Some(b'!' | b'(') => self.type_attribute(input),
             _ => {
                 let (rest, word) = bare_id(input).map_err(|_| expected(input, "an attribute"))?;
-                self.worded(input, word, rest).unwrap_or_else(|| match rest.first() {
-                    Some(b'<') => Err(refuse(input, Code::Unsupported, "{} is not supported")),
-                    _ => Err(expected(input, "an attribute")),
-                })
+                self.worded(input, word, rest).unwrap_or_else(|| self.type_attribute(input))
             }
         }
+    }
+
+    /// Rule `typed_attribute`. The type of a string or of a dialect's attribute says nothing.
+    pub(super) fn typed_attribute(&mut self, input: Input<'a>) -> Parsed<'a, Attr> {
+        let (rest, attr) = self.attribute(input)?;
+        match (attr, after(rest, ":")) {
+            (Attr::String(_) | Attr::Node(_), Some(rest)) => Ok((self.any_type(rest)?.0, attr)),
+            _ => Ok((rest, attr)),
+        }
+    }
+
+    fn type_attribute(&mut self, input: Input<'a>) -> Parsed<'a, Attr> {
+        self.any_type(input).map(|(rest, ty)| (rest, ty.map_or(Attr::Foreign, Attr::Type)))
     }
 
     /// The attribute that starts with `word`, if one does.
     fn worded(
         &mut self,
         input: Input<'a>,
-        word: &[u8],
+        word: &'a [u8],
         rest: Input<'a>,
     ) -> Option<Parsed<'a, Attr>> {
         Some(match word {
@@ -77,10 +104,12 @@ impl<'a> Parser<'a> {
             b"loc" => delimited(token("("), |i| self.location(i), token(")"))
                 .map(Attr::Location)
                 .parse(rest),
-            b"dense" => self.dense(input, rest),
+            b"dense" => self.dense(rest),
+            b"sparse" => self.sparse(rest),
+            b"dense_resource" => self.dense_resource(rest),
             b"array" => delimited(token("<"), |i| self.dense_array(i), token(">")).parse(rest),
             b"distinct" => self.nested(rest, Self::distinct),
-            b"vector" => self.ty(input).map(|(rest, ty)| (rest, Attr::Type(ty))),
+            _ if rest.starts_with(b"<") => self.type_attribute(input),
             _ => Ok((rest, Attr::Type(self.scalar_type(word)?))),
         })
     }
@@ -94,7 +123,7 @@ impl<'a> Parser<'a> {
 
     /// Rule `literal`.
     #[inline]
-    pub fn literal(&mut self, input: Input<'a>) -> Parsed<'a, Attr> {
+    pub(super) fn literal(&mut self, input: Input<'a>) -> Parsed<'a, Attr> {
         if at_word(input) {
             return match bare_id(input)? {
                 (rest, word @ (b"true" | b"false")) => Ok((rest, Attr::Bool(word == b"true"))),
@@ -112,16 +141,48 @@ impl<'a> Parser<'a> {
     fn typed_number(&mut self, input: Input<'a>) -> Parsed<'a, Attr> {
         let (rest, literal) = self.literal(input)?;
         let Some(rest) = after(rest, ":") else { return Ok((rest, literal)) };
-        let is_unsigned = rest.starts_with(b"ui");
-        let (rest, ty) = self.ty(rest)?;
-        let has_top_bit = |value: i64| self.types.int_bits(ty) == Some(64 - value.leading_zeros());
+        let (rest, (ty, narrow)) = self.number_type(rest)?;
+        let literal = narrow.map_or(literal, |format| self.narrowed(input, format, literal));
         Ok(match literal {
-            // Types have no sign here, and this number must not be extended as a negative one.
-            Attr::Int(value, _) if is_unsigned && has_top_bit(value) => (rest, literal),
             Attr::Int(value, _) => (rest, Attr::Int(value, Some(ty))),
             Attr::Number(text, _) => (rest, Attr::Number(text, Some(ty))),
             _ => (rest, literal),
         })
+    }
+
+    /// Rule `number_type`. A float that LLVM lacks stands for its bits.
+    pub(super) fn number_type(
+        &mut self,
+        input: Input<'a>,
+    ) -> Parsed<'a, (TypeId, Option<&'static NarrowFloat>)> {
+        if let [b'f' | b't', ..] = input
+            && let (rest, word) = bare_id(input)?
+            && let Some(format) = NarrowFloat::named(word)
+        {
+            return Ok((rest, (self.intern(input, Type::Unsigned(format.bits)), Some(format))));
+        }
+        self.ty(input).map(|(rest, ty)| (rest, (ty, None)))
+    }
+
+    /// The bits of `literal`, which is in or behind `input`, in `format`.
+    pub(super) fn narrowed(
+        &mut self,
+        input: Input<'a>,
+        format: &NarrowFloat,
+        literal: Attr,
+    ) -> Attr {
+        let text = match literal {
+            Attr::Number(text, _) => str::from_utf8(self.document.text(text)).unwrap_or_default(),
+            _ => "",
+        };
+        match text.parse() {
+            Ok(value) if text.contains('.') => Attr::Int(format.encode(value).into(), None),
+            _ if text.starts_with("0x") => literal,
+            _ => {
+                self.note(input, Code::TypeMismatch, "this is not a floating-point number");
+                literal
+            }
+        }
     }
 
     /// Rule `symbol_reference`.
@@ -142,7 +203,7 @@ impl<'a> Parser<'a> {
     }
 
     /// A list of `item` between `brackets`, as a stretch of the document's items.
-    pub fn items(
+    pub(super) fn items(
         &mut self,
         input: Input<'a>,
         brackets: (&'static str, &'static str),
@@ -174,64 +235,25 @@ impl<'a> Parser<'a> {
     }
 
     /// The dense array of `i32` that custom syntax implies.
-    pub fn sizes(&mut self, sizes: impl IntoIterator<Item = usize>) -> Attr {
+    pub(super) fn sizes(&mut self, sizes: impl IntoIterator<Item = usize>) -> Attr {
         let sizes = sizes.into_iter().map(|size| Attr::Int(size as i64, None));
-        Attr::DenseArray(Run::append(&mut self.document.items, sizes), TypeId::I32)
+        Attr::DenseArray(self.document.items.append(sizes), TypeId::I32)
     }
 
     /// Rule `dense_array`, between its angle brackets.
     fn dense_array(&mut self, input: Input<'a>) -> Parsed<'a, Attr> {
         let (mut input, element) = self.ty(input)?;
-        let first = self.document.items.len();
+        let first = self.document.items.end();
         if let Some(rest) = after(input, ":") {
-            (input, ()) = commas(rest, |input| {
-                self.literal(input).map(|(rest, attr)| (rest, self.document.items.push(attr)))
-            })?;
+            (input, ()) = commas(rest, |input| self.literal_item(input))?;
         }
-        Ok((input, Attr::DenseArray(Run::between(first, self.document.items.len()), element)))
+        Ok((input, Attr::DenseArray(Run::between(first, self.document.items.end()), element)))
     }
 
-    /// Rule `dense`, from behind its keyword.
-    fn dense(&mut self, start: Input<'a>, input: Input<'a>) -> Parsed<'a, Attr> {
-        let (input, ()) = token("<")(input)?;
-        let first = self.document.items.len();
-        let (rest, data) = if input.starts_with(b"\"") {
-            let (rest, text) = string(input)?;
-            let digits = text.strip_prefix(b"0x").ok_or_else(|| expected(input, "`\"0x`"))?;
-            (rest, DenseData::Hex(self.span(digits)))
-        } else {
-            let rest = if input.starts_with(b">") { input } else { self.dense_elements(input)?.0 };
-            (rest, DenseData::Listed(Run::between(first, self.document.items.len())))
-        };
-        let (shaped, _) = (token(">"), token(":")).parse(rest)?;
-        let rest = after(shaped, "tensor").or_else(|| after(shaped, "vector"));
-        let (rest, shape) = self.shape(rest.ok_or_else(|| expected(shaped, "a shaped type"))?)?;
-        let len = shape.dimensions.iter().fold(1u64, |len, &next| len.saturating_mul(next));
-        if let DenseData::Listed(run) = data
-            && u64::from(run.len) != len
-            && (run.len != 1 || input.starts_with(b"["))
-        {
-            self.note(shaped, Code::TypeMismatch, "the elements do not have this shape");
-        }
-        let text = self.span_between(start, rest);
-        let is_unsigned =
-            memchr::memmem::find(&shaped[..shaped.len() - rest.len()], b"xui").is_some();
-        let id = self.document.dense.push(Dense {
-            data,
-            element: shape.element,
-            is_unsigned,
-            len,
-            text,
-        });
-        Ok((rest, Attr::Dense(id)))
-    }
-
-    /// Rule `dense_elements`, which are kept flat.
-    fn dense_elements(&mut self, input: Input<'a>) -> Parsed<'a> {
-        if input.starts_with(b"[") {
-            return self.nested(input, |p, input| list(input, BRACKETS, |i| p.dense_elements(i)));
-        }
-        self.literal(input).map(|(rest, attr)| (rest, self.document.items.push(attr)))
+    /// A `literal`, as the document's next item.
+    #[inline]
+    pub(super) fn literal_item(&mut self, input: Input<'a>) -> Parsed<'a> {
+        self.literal(input).map(|(rest, attr)| (rest, self.document.items.own.push(attr)))
     }
 
     /// Runs `parser`, unless the text up to the next `close` has been read before.
@@ -242,27 +264,23 @@ impl<'a> Parser<'a> {
         close: u8,
         parser: impl FnOnce(&mut Self, Input<'a>) -> Parsed<'a, Attr>,
     ) -> Parsed<'a, Attr> {
-        const LONGEST: usize = 400;
-        let Some(last) = memchr::memchr(close, &input[..input.len().min(LONGEST)]) else {
-            return parser(self, input);
-        };
-        let (text, behind) = input.split_at(last + 1);
+        let Some(text) = short_text(input, close) else { return parser(self, input) };
         if let Some(&attr) = self.seen.get(text) {
-            return Ok((blank(behind), attr));
+            return Ok((blank(&input[text.len()..]), attr));
         }
         let (rest, attr) = parser(self, input)?;
-        if rest.len() == blank(behind).len() && !text.contains(&b'/') {
+        if is_all_of(text, input, rest) {
             self.seen.insert(text, attr);
         }
         Ok((rest, attr))
     }
 
     /// Rule `dictionary`.
-    pub fn dictionary(&mut self, input: Input<'a>) -> Parsed<'a, Run> {
+    pub(super) fn dictionary(&mut self, input: Input<'a>) -> Parsed<'a, Run> {
         let (rest, attr) = self.remembered(input, b'}', |parser, input| {
             let mark = parser.open_entries.len();
             let (rest, ()) = parser.nested(input, |p, i| list(i, BRACES, |i| p.entry(i)))?;
-            let mut keys: Vec<_> =
+            let mut keys: SmallVec<[_; 16]> =
                 parser.open_entries[mark..].iter().map(|entry| entry.key).collect();
             keys.sort_unstable();
             if let Some(pair) = keys.windows(2).find(|pair| pair[0] == pair[1]) {
@@ -279,13 +297,14 @@ impl<'a> Parser<'a> {
         let (rest, key) =
             id_or_string(input).map_err(|_| expected(input, "an attribute's name"))?;
         let (rest, value) = match after(rest, "=") {
-            Some(rest) => self.attribute(rest)?,
+            Some(rest) => self.typed_attribute(rest)?,
             None => (rest, Attr::Unit),
         };
         Ok((rest, self.open_entries.push(Entry { key, value })))
     }
 
     /// Rules `attribute_alias` or `node`.
+    #[inline]
     fn alias_or_node(&mut self, input: Input<'a>) -> Parsed<'a, Attr> {
         let (rest, name) = prefixed(input, b'#', "an attribute")?;
         if rest.starts_with(b"<") {
@@ -294,28 +313,32 @@ impl<'a> Parser<'a> {
                 _ if name.starts_with(b"llvm.") || name.starts_with(b"dlti.") => {
                     self.node(name, rest)
                 }
-                _ => {
-                    let (behind, ()) = opaque_body(rest)?;
-                    let body = self.span_between(rest, behind);
-                    Ok((behind, self.add_node(name, Run::default(), body)))
-                }
+                _ => self.foreign_node(name, rest),
             };
         }
-        match *self.attribute_aliases.slot(name) {
-            Some(Attr::Location(id)) if self.document.locations[id].kind == Loc::Pending => {}
-            Some(attr) => return Ok((rest, attr)),
-            None if name.contains(&b'.') => {
-                let body = self.span(&rest[..0]);
-                return Ok((rest, self.add_node(name, Run::default(), body)));
+        match self.alias(name) {
+            Some((attr, defined)) if defined <= self.offset(input) => Ok((rest, attr)),
+            None if name.contains(&b'.') => self.node(name, rest),
+            _ => {
+                self.note(input, Code::Undefined, "{} is not defined before this use");
+                Ok((rest, Attr::Unit))
             }
-            None => {}
         }
-        self.note(input, Code::Undefined, "{} is not defined before this use");
-        Ok((rest, Attr::Unit))
+    }
+
+    /// An attribute of another dialect. An enumeration has its case last: `#nvvm<shfl_kind up>`.
+    fn foreign_node(&mut self, name: &'a [u8], input: Input<'a>) -> Parsed<'a, Attr> {
+        let (rest, ()) = opaque_body(input)?;
+        let case = bare_id(blank(&input[1..])).ok().and_then(|first| {
+            let (rest, word) = bare_id(first.0).unwrap_or(first);
+            rest.starts_with(b">").then(|| Entry { key: b"", value: Attr::Word(self.span(word)) })
+        });
+        let params = self.document.entries.append(case);
+        Ok((rest, self.add_node(Node { name, params, offset: self.offset(input) })))
     }
 
     /// A node whose name custom syntax leaves out, though it may still be given in full.
-    pub fn stripped(&mut self, input: Input<'a>, name: &'static str) -> Parsed<'a, Attr> {
+    pub(super) fn stripped(&mut self, input: Input<'a>, name: &'static str) -> Parsed<'a, Attr> {
         if input.starts_with(b"<") {
             self.node(name.as_bytes(), input)
         } else {
@@ -326,22 +349,28 @@ impl<'a> Parser<'a> {
     /// The node that custom syntax writes as these `params`.
     pub(super) fn implied(&mut self, name: &'static str, params: &[(&'static str, Attr)]) -> Attr {
         let entries = params.iter().map(|&(key, value)| Entry { key: key.as_bytes(), value });
-        let params = Run::append(&mut self.document.entries, entries);
-        self.add_node(name.as_bytes(), params, Span::default())
+        let params = self.document.entries.append(entries);
+        self.add_node(Node { name: name.as_bytes(), params, offset: 0 })
     }
 
-    fn add_node(&mut self, name: &'a [u8], params: Run, body: Span) -> Attr {
-        Attr::Node(self.document.nodes.push(Node { name, params, body }))
+    fn add_node(&mut self, node: Node<'a>) -> Attr {
+        Attr::Node(NodeId::new(self.document.nodes.push(node)))
     }
 
-    /// Rule `parameters`.
     fn node(&mut self, name: &'a [u8], input: Input<'a>) -> Parsed<'a, Attr> {
-        let mark = self.open_entries.len();
-        let mut list_key: &[u8] = b"";
-        let (rest, ()) =
-            self.nested(input, |p, input| list(input, ANGLES, |i| p.parameter(i, &mut list_key)))?;
-        let (params, body) = (self.close_entries(mark), self.span_between(input, rest));
-        Ok((rest, self.add_node(name, params, body)))
+        self.bare_node(name, input).map(|(rest, node)| (rest, self.add_node(node)))
+    }
+
+    /// Optional `parameters`.
+    pub(super) fn bare_node(&mut self, name: &'a [u8], input: Input<'a>) -> Parsed<'a, Node<'a>> {
+        let (mark, mut list_key) = (self.open_entries.len(), &b""[..]);
+        let (rest, ()) = match input.first() {
+            Some(b'<') => {
+                self.nested(input, |p, i| list(i, ANGLES, |i| p.parameter(i, &mut list_key)))?
+            }
+            _ => (input, ()),
+        };
+        Ok((rest, Node { name, params: self.close_entries(mark), offset: self.offset(input) }))
     }
 
     /// Rule `parameter`. Values joined by `in`, `=`, `:` or `|` become positional parameters.
@@ -384,8 +413,8 @@ impl<'a> Parser<'a> {
                 let mark = self.open_entries.len();
                 let (rest, ()) =
                     self.nested(rest, |p, i| list(i, PARENS, |i| p.parameter(i, &mut &b""[..])))?;
-                let (params, body) = (self.close_entries(mark), self.span(&input[..0]));
-                Ok((rest, self.add_node(word, params, body)))
+                let (params, offset) = (self.close_entries(mark), self.offset(input));
+                Ok((rest, self.add_node(Node { name: word, params, offset })))
             }
             _ => self.attribute(input),
         }

@@ -6,10 +6,10 @@ use nom::sequence::{delimited, preceded, terminated};
 
 use super::Parser;
 use super::token::{
-    BRACKETS, Input, Parsed, after, bare_id, decimal, expected, prefixed, string, token,
+    BRACKETS, Input, Parsed, after, bare_id, decimal, expected, list, prefixed, string, token,
 };
 use crate::diag::Code;
-use crate::ir::Entity;
+use crate::ir::{Entity, Offset};
 use crate::mlir::document::{Attr, Loc, LocId, Location};
 
 /// Rule `place`, from behind the file's name. A range counts as its start.
@@ -32,56 +32,60 @@ impl<'a> Parser<'a> {
         let (input, ()) = token("(")(rest)?;
         let (rest, id) = if input.starts_with(b"#") {
             let (rest, name) = prefixed(input, b'#', "a location")?;
-            let pending = Location { kind: Loc::Pending, text: self.span(&input[..=name.len()]) };
-            let reserve = || Attr::Location(self.document.locations.push(pending));
-            match *self.attribute_aliases.slot(name).get_or_insert_with(reserve) {
-                Attr::Location(id) => (rest, id),
-                _ => (rest, self.no_location(input)),
-            }
+            let known = self.alias(name).map(|(attr, _)| attr).unwrap_or_else(|| {
+                let pending = Location { kind: Loc::Pending, offset: self.offset(input) };
+                let reserved = Attr::Location(self.add_location(pending));
+                self.aliases.slot(name).insert((reserved, Offset::MAX)).0
+            });
+            (rest, self.as_location(input, known))
         } else {
             self.location(input)?
         };
         Ok((token(")")(rest)?.0, Some(id)))
     }
 
-    /// Stands in for an attribute that should have been a location.
-    fn no_location(&mut self, input: Input<'a>) -> LocId {
-        self.note(input, Code::TypeMismatch, "{} is not a location");
-        self.document.locations.push(Location { kind: Loc::Unknown, text: self.span(&input[..0]) })
+    fn add_location(&mut self, location: Location) -> LocId {
+        LocId::new(self.document.locations.push(location))
     }
 
-    /// The optional `trailing_location` of the argument that was read last.
-    pub(super) fn argument_location(&mut self, input: Input<'a>) -> Parsed<'a> {
-        let (rest, location) = self.trailing_location(input)?;
-        if let Some(&argument) = self.document.operands.last() {
-            self.document.values[argument].location = location;
+    #[inline]
+    fn as_location(&mut self, input: Input<'a>, attr: Attr) -> LocId {
+        if let Attr::Location(id) = attr {
+            return id;
         }
-        Ok((rest, ()))
+        self.note(input, Code::TypeMismatch, "{} is not a location");
+        self.add_location(Location { kind: Loc::Unknown, offset: 0 })
     }
 
-    /// Gives an alias that was used ahead of its definition its value; `None` if it has one.
-    pub(super) fn settle_location(&mut self, alias: Attr, value: Attr) -> Option<Attr> {
+    /// Gives an alias that was used ahead of its definition its value; `false` if it has one.
+    pub(super) fn settle_location(&mut self, alias: Attr, value: Attr) -> bool {
         let (Attr::Location(reserved), Attr::Location(defined)) = (alias, value) else {
-            return None;
+            return false;
         };
         let locations = &mut self.document.locations;
-        let is_pending = locations[reserved].kind == Loc::Pending;
-        is_pending.then(|| locations[reserved] = locations[defined]).map(|()| alias)
+        let same = Location { kind: Loc::Named(Some(defined)), offset: 0 };
+        let defined = locations.own_mut(defined.index()).map_or(same, |own| *own);
+        let pending = locations.own_mut(reserved.index()).filter(|it| it.kind == Loc::Pending);
+        pending.map(|pending| *pending = defined).is_some()
     }
 
     /// Rule `location`.
+    #[inline]
     pub(super) fn location(&mut self, input: Input<'a>) -> Parsed<'a, LocId> {
+        if input.starts_with(b"#") {
+            return self.attribute(input).map(|(rest, attr)| (rest, self.as_location(input, attr)));
+        }
+        self.bare_location(input).map(|(rest, location)| (rest, self.add_location(location)))
+    }
+
+    /// A `location` that has no id yet.
+    pub(super) fn bare_location(&mut self, input: Input<'a>) -> Parsed<'a, Location> {
         let (rest, kind) = match input.first() {
-            Some(b'#') => {
-                return match self.attribute(input)? {
-                    (rest, Attr::Location(id)) => Ok((rest, id)),
-                    (rest, _) => Ok((rest, self.no_location(input))),
-                };
-            }
+            Some(b'#') => self.location(input).map(|(rest, id)| (rest, Loc::Named(Some(id))))?,
             Some(b'"') => self.named_location(string(input)?.0)?,
             _ => match bare_id(input) {
                 Ok((rest, b"unknown")) => (rest, Loc::Unknown),
-                Ok((rest, b"fused")) => self.nested(rest, Self::fused_location)?,
+                Ok((rest, b"fused")) => return self.nested(rest, Self::fused_location),
                 Ok((rest, b"callsite")) => self.nested(rest, |parser, input| {
                     let (rest, callee) =
                         delimited(token("("), |i| parser.location(i), token("at")).parse(input)?;
@@ -92,8 +96,7 @@ impl<'a> Parser<'a> {
                 _ => return Err(expected(input, "a location")),
             },
         };
-        let text = self.span_between(input, rest);
-        Ok((rest, self.document.locations.push(Location { kind, text })))
+        Ok((rest, Location { kind, offset: self.offset(input) }))
     }
 
     /// Rule `named_location`, from behind its string.
@@ -105,34 +108,39 @@ impl<'a> Parser<'a> {
             }
             Some(b'(') => self.nested(input, |parser, input| {
                 delimited(token("("), |i| parser.location(i), token(")"))
-                    .map(Loc::Same)
+                    .map(|inner| Loc::Named(Some(inner)))
                     .parse(input)
             }),
-            _ => Ok((input, Loc::Unknown)),
+            _ => Ok((input, Loc::Named(None))),
         }
     }
 
     /// Rule `fused_location`, from behind its keyword.
-    fn fused_location(&mut self, input: Input<'a>) -> Parsed<'a, Loc> {
-        let (input, metadata) = match after(input, "<") {
+    fn fused_location(&mut self, start: Input<'a>) -> Parsed<'a, Location> {
+        let (input, metadata) = match after(start, "<") {
             Some(rest) => terminated(|i| self.attribute(i), token(">")).parse(rest)?,
-            None => (input, Attr::Unit),
+            None => (start, Attr::Unit),
         };
-        let scope = if let Attr::Node(node) = metadata { Some(node) } else { None };
-        let known = self.document.locations.len();
-        let (rest, parts) = self.items(input, BRACKETS, |parser, input| {
-            parser.location(input).map(|(rest, id)| (rest, Attr::Location(id)))
+        let (mark, known) = (self.open_items.len(), self.document.locations.end());
+        self.open_items.push(metadata);
+        let (rest, ()) = list(input, BRACKETS, |input| {
+            self.location(input).map(|(rest, id)| (rest, self.open_items.push(Attr::Location(id))))
         })?;
+        let offset = self.offset(start);
         // One place in a scope is by far the commonest location, and needs no list.
-        if let [Attr::Location(only)] = self.document.items[parts.range()]
-            && let Loc::Place { line, column, scope: None } = self.document.locations[only].kind
+        let [Attr::Node(scope), Attr::Location(inner)] = self.open_items[mark..] else {
+            return Ok((rest, Location { kind: Loc::Fused(self.close_items(mark)), offset }));
+        };
+        self.open_items.truncate(mark);
+        let locations = &mut self.document.locations;
+        if inner.index() == known
+            && let Location { kind: Loc::Place { line, column, scope: None }, offset } =
+                locations[inner]
         {
-            self.document.items.pop();
-            if only.index() == known {
-                self.document.locations.items.pop();
-            }
-            return Ok((rest, Loc::Place { line, column, scope }));
+            locations.own.pop();
+            let kind = Loc::Place { line, column, scope: Some(scope) };
+            return Ok((rest, Location { kind, offset }));
         }
-        Ok((rest, Loc::Fused { scope, parts }))
+        Ok((rest, Location { kind: Loc::Scoped { scope, inner }, offset }))
     }
 }

@@ -1,94 +1,140 @@
 //! Parses MLIR text into a [`Document`]. Each parser names its rule in `grammar/mlir.ebnf`.
 //!
-//! The first byte or word of a construct decides what it is, so nothing is parsed twice. An
-//! error of syntax ends the run. Of other faults the first is noted, since more would follow from it.
+//! The first byte or word of a construct decides what it is. An error of syntax ends the run. Of
+//! other faults the first is noted, since more would follow from it. [`parse`] reads a file on
+//! one thread; [`Outline`] reads it on many.
 
 mod attribute;
-mod call;
-pub mod format;
-mod instruction;
+mod custom;
+mod elements;
+mod float;
 mod location;
 mod names;
+mod odd;
 mod operation;
-mod symbol;
+mod outline;
+mod region;
+mod target;
 pub mod token;
 mod types;
+
+use std::sync::Arc;
 
 use nom::Parser as _;
 use nom::sequence::terminated;
 use rustc_hash::FxHashMap;
 
 use self::names::Names;
-use self::operation::{PartialOperation, Scope};
+use self::operation::{Draft, Sorted};
+pub use self::outline::Outline;
+use self::outline::Skipper;
+use self::region::Scope;
 use self::token::{Error, Input, Parsed, blank, prefixed, refuse, token};
-use self::types::TypeTables;
-use super::document::{Alias, Aliased, Attr, Document, Entry, Loc, Span};
+use self::types::TypeNames;
+use super::document::{Attr, Document, Entry, Loc, Span};
 use crate::diag::{Code, Problem};
-use crate::ir::{MAX_NESTING, Offset, Run, Types};
+use crate::ir::{MAX_NESTING, Offset, Run};
+
+/// What each attribute alias stands for, and where its definition starts.
+type Aliases<'a> = Names<'a, (Attr, Offset)>;
 
 pub struct Parser<'a> {
     pub document: Document<'a>,
-    pub types: Types<'a>,
-    type_tables: TypeTables<'a>,
-    attribute_aliases: Names<'a, Attr>,
+    type_names: TypeNames<'a>,
+    aliases: Aliases<'a>,
+    /// The aliases that other parsers define.
+    shared_aliases: Arc<Aliases<'a>>,
     /// Short dictionaries and expressions by their text: the same few stand on most operations.
     seen: FxHashMap<&'a [u8], Attr>,
+    sorted: Sorted<'a>,
     /// The members of lists that are still open, innermost last.
     open_items: Vec<Attr>,
     open_entries: Vec<Entry<'a>>,
-    draft: PartialOperation,
+    draft: Draft,
     scope: Scope<'a>,
+    /// Only an outline has one.
+    skipper: Option<Skipper>,
     depth: usize,
     fault: Option<Error>,
 }
 
-/// Reads a whole file. Only a printer has use for the definitions of its aliases.
-pub fn parse(source: &[u8], keep_aliases: bool) -> Result<(Document<'_>, Types<'_>), Vec<Problem>> {
+/// An error, with the name of the function or global in which it is.
+pub type Refusal<'a> = (Problem, Option<&'a [u8]>);
+
+/// Reads a whole file.
+pub fn parse(source: &[u8]) -> Result<Document<'_>, Vec<Refusal<'_>>> {
     if Offset::try_from(source.len()).is_err() {
-        return Err(vec![Problem::error(Code::Limit, 0, "the input is larger than 4 GiB")]);
+        let problem = Problem::error(Code::Limit, 0, "the input is larger than 4 GiB");
+        return Err(vec![(problem, None)]);
+    } else if source.starts_with(b"ML\xefR") {
+        let problem = Problem::error(Code::WrongFormat, 0, "this is MLIR bytecode, not text")
+            .with_help("`mlir-opt --mlir-print-debuginfo` prints it as text");
+        return Err(vec![(problem, None)]);
     }
-    let mut parser = Parser {
-        document: Document { source, aliases: keep_aliases.then(Vec::new), ..Document::default() },
-        types: Types::default(),
-        type_tables: TypeTables::default(),
-        attribute_aliases: Names::new(source.len() / 8),
-        seen: FxHashMap::default(),
-        open_items: Vec::new(),
-        open_entries: Vec::new(),
-        draft: PartialOperation::default(),
-        scope: Scope::new(source.len()),
-        depth: 0,
-        fault: None,
+    let mut parser = Parser::new(Document { source, ..Document::default() });
+    let stop = nom::Finish::finish(parser.file()).err();
+    let refusal = |error: Error| {
+        let problem = error.problem(source);
+        let symbol = parser.scope.symbol_at(problem.offset);
+        (problem, symbol.map(|name| &source[name.range()]))
     };
-    let stop = nom::Finish::finish(parser.file(source)).err();
-    let problems =
-        Vec::from_iter(parser.fault.into_iter().chain(stop).map(|error| error.problem(source)));
-    if problems.is_empty() { Ok((parser.document, parser.types)) } else { Err(problems) }
+    let refusals = Vec::from_iter(parser.fault.into_iter().chain(stop).map(refusal));
+    if refusals.is_empty() { Ok(parser.document) } else { Err(refusals) }
 }
 
 impl<'a> Parser<'a> {
+    fn new(document: Document<'a>) -> Self {
+        let len = document.source.len();
+        Self {
+            document,
+            type_names: TypeNames::default(),
+            aliases: Names::new(len / 16),
+            shared_aliases: Arc::new(Names::new(0)),
+            seen: FxHashMap::default(),
+            sorted: Sorted::default(),
+            open_items: Vec::new(),
+            open_entries: Vec::new(),
+            draft: Draft::default(),
+            scope: Scope::new(len),
+            skipper: None,
+            depth: 0,
+            fault: None,
+        }
+    }
+
     /// Rule `file`.
-    fn file(&mut self, source: Input<'a>) -> Parsed<'a> {
+    fn file(&mut self) -> Parsed<'a> {
+        let source = self.document.source;
         let mut input = blank(source.strip_prefix(b"\xef\xbb\xbf").unwrap_or(source));
         while let Some(first) = input.first() {
             (input, ()) = match first {
-                b'#' | b'!' => self.alias_definition(input)?,
-                b'{' if input.starts_with(b"{-#") => {
-                    return Err(refuse(input, Code::Unsupported, "resources are not supported"));
+                b'#' | b'!' => match self.skip_definitions(input) {
+                    Some(rest) => (rest, ()),
+                    None => self.alias_definition(input)?,
+                },
+                b'{' => self.file_metadata(input)?,
+                _ => {
+                    let (rest, operation) = self.operation(input)?;
+                    (rest, self.document.code.outermost.push(operation))
                 }
-                _ => self.top_level(input, true)?,
             };
         }
-        let locations = &self.document.locations.items;
-        if let Some(pending) = locations.iter().find(|location| location.kind == Loc::Pending) {
-            self.note(self.at(pending.text.first), Code::Undefined, "{} is never defined");
-        }
+        self.close_scope();
+        self.check_locations(0);
         Ok((input, ()))
+    }
+
+    /// Notes a location alias that is never defined, among its own from the `first` on.
+    fn check_locations(&mut self, first: usize) {
+        let locations = &self.document.locations.own[first..];
+        if let Some(pending) = locations.iter().find(|location| location.kind == Loc::Pending) {
+            self.note(self.at(pending.offset), Code::Undefined, "{} is never defined");
+        }
     }
 
     /// Notes a fault in text that follows the grammar; `{}` stands for the token at `input`.
     #[cold]
-    pub fn note(&mut self, input: Input<'a>, code: Code, message: &'static str) {
+    fn note(&mut self, input: Input<'a>, code: Code, message: &'static str) {
         self.fault.get_or_insert(Error::new(input, code, message));
     }
 
@@ -96,25 +142,26 @@ impl<'a> Parser<'a> {
     fn alias_definition(&mut self, input: Input<'a>) -> Parsed<'a> {
         let (rest, name) =
             terminated(|i| prefixed(i, input[0], "an alias"), token("=")).parse(input)?;
-        let (rest, value, is_new) = if input[0] == b'!' {
-            let (rest, ty) = self.ty(rest)?;
-            (rest, Aliased::Type(ty), self.type_tables.aliases.insert(name, ty).is_none())
+        let (rest, is_new) = if input[0] == b'!' {
+            let (rest, ty) = self.any_type(rest)?;
+            (rest, self.type_names.aliases.insert(name, ty).is_none())
         } else {
-            let (rest, attr) = self.attribute(rest)?;
-            let defined = match self.attribute_aliases.slot(name) {
-                &mut Some(earlier) => self.settle_location(earlier, attr),
-                slot => Some(*slot.insert(attr)),
+            let ((rest, attr), offset) = (self.typed_attribute(rest)?, self.offset(input));
+            let is_new = match self.aliases.slot(name).replace((attr, offset)) {
+                Some((earlier, _)) => self.settle_location(earlier, attr),
+                None => self.shared_aliases.get(name).is_none(),
             };
-            (rest, Aliased::Attr(defined.unwrap_or(attr)), defined.is_some())
+            (rest, is_new)
         };
         if !is_new {
             self.note(input, Code::Redefined, "{} is defined twice");
         }
-        let (name, end) = (self.span(&input[..=name.len()]), self.offset(rest));
-        if let Some(aliases) = &mut self.document.aliases {
-            aliases.push(Alias { name, value, end });
-        }
         Ok((rest, ()))
+    }
+
+    #[inline]
+    fn alias(&self, name: &[u8]) -> Option<(Attr, Offset)> {
+        self.shared_aliases.get(name).or_else(|| self.aliases.get(name))
     }
 
     /// Where `part`, a slice of the source, starts.
@@ -125,19 +172,8 @@ impl<'a> Parser<'a> {
 
     /// Where `part`, a slice of the source, lies.
     #[inline]
-    pub fn span(&self, part: &[u8]) -> Span {
+    fn span(&self, part: &[u8]) -> Span {
         Run { first: self.offset(part), len: part.len() as u32 }
-    }
-
-    /// What was read between two positions, without the space at its end.
-    #[inline]
-    fn span_between(&self, input: Input<'a>, rest: Input<'a>) -> Span {
-        let read = &input[..input.len() - rest.len()];
-        let trimmed = read.trim_ascii_end();
-        // A comment must keep the end of its line, in case the text is copied.
-        let may_hold_comment = trimmed.len() + 1 < read.len() || read.ends_with(b"\n");
-        let keeps_end = may_hold_comment && self.document.aliases.is_some() && read.contains(&b'/');
-        self.span(if keeps_end { read } else { trimmed })
     }
 
     fn at(&self, offset: Offset) -> Input<'a> {
@@ -162,10 +198,10 @@ impl<'a> Parser<'a> {
 
     /// Moves the items gathered since there were `mark` of them into the document.
     fn close_items(&mut self, mark: usize) -> Run {
-        Run::append(&mut self.document.items, self.open_items.drain(mark..))
+        self.document.items.append(self.open_items.drain(mark..))
     }
 
     fn close_entries(&mut self, mark: usize) -> Run {
-        Run::append(&mut self.document.entries, self.open_entries.drain(mark..))
+        self.document.entries.append(self.open_entries.drain(mark..))
     }
 }

@@ -5,8 +5,9 @@
 
 use rustc_hash::FxHashMap;
 
-const MAX_STEMS: usize = 16;
+const MAX_STEMS: usize = 24;
 
+#[derive(Clone)]
 pub struct Names<'a, T> {
     /// Each stem, packed into a word, with what its numbers stand for.
     numbered: Vec<(u32, Vec<Option<T>>)>,
@@ -33,6 +34,14 @@ impl<'a, T: Copy> Names<'a, T> {
     /// Over its whole life, the table makes at most `room` places for numbers.
     pub fn new(room: usize) -> Self {
         Self { numbered: Vec::new(), others: FxHashMap::default(), room }
+    }
+
+    #[inline]
+    pub fn get(&self, name: &[u8]) -> Option<T> {
+        let numbered = split(name).and_then(|(stem, number)| {
+            self.numbered.iter().find(|family| family.0 == stem)?.1.get(number)
+        });
+        *numbered.or_else(|| self.others.get(name))?
     }
 
     /// What `name` stands for, to be read or set.
@@ -100,6 +109,7 @@ mod tests {
                 assert_eq!(names.slot(name.as_bytes()).replace(index), None, "{name}");
             }
             for (index, name) in spellings.iter().enumerate() {
+                assert_eq!(names.get(name.as_bytes()), Some(index), "{name}");
                 assert_eq!(*names.slot(name.as_bytes()), Some(index), "{name}");
             }
             names.clear();

@@ -106,6 +106,12 @@ pub fn at_word(input: Input<'_>) -> bool {
     input.first().is_some_and(|&byte| is_in(byte, LETTER))
 }
 
+/// Whether a dictionary or a region may start here, and not the metadata that ends a file.
+#[inline]
+pub fn at_brace(input: Input<'_>) -> bool {
+    matches!(input, [b'{', rest @ ..] if !rest.starts_with(b"-"))
+}
+
 /// Skips space and comments.
 #[inline]
 pub fn blank(mut input: Input<'_>) -> Input<'_> {
@@ -276,7 +282,8 @@ pub fn opaque_body(input: Input<'_>) -> Parsed<'_> {
         rest = match rest {
             [b'"', ..] => string(rest)?.0,
             [b'/', b'/', ..] => blank(rest),
-            [b'-', b'>', rest @ ..] | [_, rest @ ..] => rest,
+            // An arrow, or a comparison in an affine set.
+            [b'-', b'>', rest @ ..] | [b' ', b'<' | b'>', b'=', rest @ ..] | [_, rest @ ..] => rest,
             [] => return Err(refuse(input, Code::Syntax, "this `<` is never closed")),
         };
     }

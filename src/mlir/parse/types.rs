@@ -1,4 +1,4 @@
-//! Types, which go straight into the IR's table.
+//! Types. Whether LLVM can hold one is for `from_mlir` to say.
 
 use nom::Parser as _;
 use nom::sequence::{delimited, terminated};
@@ -8,37 +8,45 @@ use smallvec::SmallVec;
 use super::Parser;
 use super::token::{
     Error, Input, PARENS, Parsed, after, at_word, bare_id, blank, decimal, expected, list,
-    prefixed, refuse, string, token,
+    opaque_body, prefixed, refuse, string, token,
 };
 use crate::diag::Code;
-use crate::ir::{
-    Entity, Fields, MAX_INT_BITS, NamedStruct, Signature, Symbol, TargetType, Text, Type, TypeId,
-};
+use crate::ir::Text;
 use crate::mlir::document::unescape;
-use crate::mlir::extent::Extent;
+use crate::mlir::op::{Type, TypeId};
 use crate::vocabulary::FloatKind;
 
 pub type TypeList = SmallVec<[TypeId; 8]>;
 
-#[derive(Default)]
-pub struct TypeTables<'a> {
-    pub aliases: FxHashMap<&'a [u8], TypeId>,
+/// The types of a struct, and whether they are packed.
+type Fields = (Box<[TypeId]>, bool);
+
+#[derive(Clone, Default)]
+pub struct TypeNames<'a> {
+    /// `None` for a type of another dialect.
+    pub aliases: FxHashMap<&'a [u8], Option<TypeId>>,
     /// Each named struct, with the text of its body.
     structs: FxHashMap<Text<'a>, (TypeId, &'a [u8])>,
-    /// By type id. Aliases can make a type far larger than its text.
-    extents: Vec<Extent>,
-}
-
-/// The dimensions and element of a `vector` or `tensor`.
-pub struct Shaped {
-    pub dimensions: SmallVec<[u64; 2]>,
-    pub scalable: bool,
-    pub element: TypeId,
 }
 
 /// The `x` between dimensions, which needs no space after it.
 fn times(input: Input<'_>) -> Parsed<'_> {
     input.strip_prefix(b"x").map(|rest| (blank(rest), ())).ok_or_else(|| expected(input, "`x`"))
+}
+
+/// Rule `dimensions`, and whether any is scalable.
+pub fn dimensions(mut input: Input<'_>) -> Parsed<'_, (SmallVec<[u64; 2]>, bool)> {
+    let (mut dimensions, mut scalable) = (SmallVec::new(), false);
+    while let Some(first @ (b'[' | b'0'..=b'9')) = input.first() {
+        let (rest, len) = match first {
+            b'[' => delimited(token("["), decimal, token("]")).parse(input)?,
+            _ => decimal(input)?,
+        };
+        scalable |= *first == b'[';
+        dimensions.push(len);
+        (input, ()) = times(rest)?;
+    }
+    Ok((input, (dimensions, scalable)))
 }
 
 fn foreign(input: Input<'_>) -> nom::Err<Error> {
@@ -54,25 +62,71 @@ impl<'a> Parser<'a> {
         message: &'static str,
     ) -> TypeId {
         self.note(input, code, message);
-        TypeId::I8
+        TypeId::BYTE
+    }
+
+    pub(super) fn intern(&mut self, start: Input<'a>, ty: Type<'a>) -> TypeId {
+        let offset = self.offset(start);
+        self.document.types.intern(ty, offset)
+    }
+
+    /// Rules `type` or `foreign_type`, which gives `None`.
+    pub(super) fn any_type(&mut self, input: Input<'a>) -> Parsed<'a, Option<TypeId>> {
+        let (rest, is_ours) = match input.first() {
+            Some(b'(') => return Ok((self.nested(input, Self::foreign_signature)?.0, None)),
+            Some(b'!') => {
+                let (rest, name) = prefixed(input, b'!', "a type")?;
+                let is_foreign = name.contains(&b'.')
+                    || rest.starts_with(b"<")
+                    || self.type_names.aliases.get(name) == Some(&None);
+                (rest, name.starts_with(b"llvm.") || !is_foreign)
+            }
+            _ => match bare_id(input).map_err(|_| expected(input, "an attribute or a type"))? {
+                (rest, b"vector") => {
+                    let (element, (shape, _)) = dimensions(token("<")(rest)?.0)?;
+                    let is_ours =
+                        bare_id(element).map_or(true, |it| self.scalar_type(it.1).is_some());
+                    (rest, shape.len() == 1 && is_ours)
+                }
+                (rest, word) if self.scalar_type(word).is_some() => (rest, true),
+                (rest @ [b'<', ..], _) | (rest, b"none") => (rest, false),
+                _ => return Ok((self.number_type(input)?.0, None)),
+            },
+        };
+        match rest.first() {
+            _ if is_ours => self.ty(input).map(|(rest, ty)| (rest, Some(ty))),
+            Some(b'<') => Ok((opaque_body(rest)?.0, None)),
+            _ => Ok((rest, None)),
+        }
+    }
+
+    fn foreign_signature(&mut self, input: Input<'a>) -> Parsed<'a> {
+        let mut part = |input| Ok((self.any_type(input)?.0, ()));
+        let (rest, ()) = token("->")(list(input, PARENS, &mut part)?.0)?;
+        if rest.starts_with(b"(") { list(rest, PARENS, part) } else { part(rest) }
     }
 
     /// Rule `type`.
     #[inline]
-    pub fn ty(&mut self, input: Input<'a>) -> Parsed<'a, TypeId> {
+    pub(super) fn ty(&mut self, input: Input<'a>) -> Parsed<'a, TypeId> {
         if input.starts_with(b"!") {
             let (rest, name) = prefixed(input, b'!', "a type")?;
             return match name.strip_prefix(b"llvm.") {
                 Some(b"ptr") if !rest.starts_with(b"<") => Ok((rest, TypeId::PTR)),
                 Some(keyword) => self.nested(rest, |p, rest| p.llvm_type(input, keyword, rest)),
-                None if name.contains(&b'.') => Err(foreign(input)),
-                None => Ok((
-                    rest,
-                    self.type_tables.aliases.get(name).copied().unwrap_or_else(|| {
-                        self.no_type(input, Code::Undefined, "{} is not defined before this use")
-                    }),
-                )),
+                None => match self.type_names.aliases.get(name) {
+                    Some(&Some(ty)) => Ok((rest, ty)),
+                    None if !name.contains(&b'.') && !rest.starts_with(b"<") => {
+                        let message = "{} is not defined before this use";
+                        Ok((rest, self.no_type(input, Code::Undefined, message)))
+                    }
+                    _ => Err(foreign(input)),
+                },
             };
+        }
+        if input.starts_with(b"<") {
+            // Where an operation takes only pointers, MLIR's printer may leave out their name.
+            return self.llvm_type(input, b"ptr", input);
         }
         let (rest, word) = bare_id(input).map_err(|_| expected(input, "a type"))?;
         match self.scalar_type(word) {
@@ -84,20 +138,21 @@ impl<'a> Parser<'a> {
 
     /// Rule `scalar_type`.
     #[inline]
-    pub(super) fn scalar_type(&mut self, word: &[u8]) -> Option<TypeId> {
+    pub(super) fn scalar_type(&mut self, word: &'a [u8]) -> Option<TypeId> {
         let ty = match word {
             b"i1" => return Some(TypeId::I1),
-            b"i8" => return Some(TypeId::I8),
+            b"i8" => return Some(TypeId::BYTE),
             b"i16" => return Some(TypeId::I16),
             b"i32" => return Some(TypeId::I32),
             b"i64" | b"index" => return Some(TypeId::I64),
             [b'i', digits @ ..] | [b's' | b'u', b'i', digits @ ..] => match decimal(digits) {
-                Ok(([], bits @ 1..=MAX_INT_BITS)) => Type::Int(bits),
+                Ok(([], bits)) if word[0] == b'u' => Type::Unsigned(bits),
+                Ok(([], bits)) => Type::Int(bits),
                 _ => return None,
             },
             _ => Type::Float(FloatKind::from_mlir(word)?),
         };
-        Some(self.types.intern(ty))
+        Some(self.intern(word, ty))
     }
 
     /// Rule `inner_type`: within a type of the dialect, `!llvm.` may be left out.
@@ -125,8 +180,8 @@ impl<'a> Parser<'a> {
             b"ptr" => return Ok((input, TypeId::PTR)),
             b"void" => return Ok((input, TypeId::VOID)),
             b"token" => return Ok((input, TypeId::TOKEN)),
-            b"label" => return Ok((input, TypeId::LABEL)),
-            b"metadata" => return Ok((input, TypeId::METADATA)),
+            b"label" => (input, Type::Label),
+            b"metadata" => (input, Type::Metadata),
             b"ppc_fp128" => (input, Type::Float(FloatKind::PpcFp128)),
             b"x86_amx" => (input, Type::X86Amx),
             b"x86_mmx" => (input, Type::Vector { len: 1, scalable: false, element: TypeId::I64 }),
@@ -146,57 +201,9 @@ impl<'a> Parser<'a> {
             }
             b"func" => delimited(token("<"), |i| self.func_type(i), token(">")).parse(input)?,
             b"target" => delimited(token("<"), |i| self.target_type(i), token(">")).parse(input)?,
-            _ => {
-                return Err(foreign(start));
-            }
+            _ => return Err(foreign(start)),
         };
-        Ok((rest, self.checked(start, ty)))
-    }
-
-    /// Interns `ty`, unless LLVM could not hold it or it is past a limit.
-    pub(super) fn checked(&mut self, start: Input<'a>, ty: Type<'a>) -> TypeId {
-        let is_element = |&part: &TypeId| {
-            !matches!(
-                self.types[part],
-                Type::Void | Type::Label | Type::Metadata | Type::Function(_)
-            )
-        };
-        let is_valid = match &ty {
-            Type::Vector { len, element, .. } => {
-                use Type::{Float, Int, Ptr, Target};
-                *len > 0 && matches!(self.types[*element], Int(_) | Float(_) | Ptr(_) | Target(_))
-            }
-            Type::Array { element, .. } => is_element(element),
-            Type::Struct(fields) => fields.types.iter().all(is_element),
-            Type::Function(Signature { result, params, .. }) => {
-                (*result == TypeId::VOID || is_element(result))
-                    && params.iter().all(|param| *param == TypeId::METADATA || is_element(param))
-            }
-            Type::Ptr(address_space) => *address_space < 1 << 24,
-            _ => true,
-        };
-        if !is_valid {
-            return self.no_type(start, Code::TypeMismatch, "LLVM has no such type");
-        }
-        let id = self.types.intern(ty);
-        let extents = &mut self.type_tables.extents;
-        while extents.len() <= id.index() {
-            let (first, others): (Option<&TypeId>, &[TypeId]) = match &self.types
-                [TypeId::new(extents.len())]
-            {
-                Type::Array { element, .. } | Type::Vector { element, .. } => (Some(element), &[]),
-                Type::Struct(fields) => (None, &fields.types),
-                Type::Function(signature) => (Some(&signature.result), &signature.params),
-                Type::Target(target) => (None, &target.types),
-                _ => (None, &[]),
-            };
-            extents
-                .push(Extent::around(first.into_iter().chain(others).map(|t| extents[t.index()])));
-        }
-        match extents[id.index()].is_within_limits() {
-            true => id,
-            false => self.no_type(start, Code::Limit, "this type is too deep or too large"),
-        }
+        Ok((rest, self.intern(start, ty)))
     }
 
     /// Rule `func_type`.
@@ -208,7 +215,7 @@ impl<'a> Parser<'a> {
             Some(rest) => Ok((rest, variadic = true)),
             None => self.inner_type(input).map(|(rest, ty)| (rest, params.push(ty))),
         })?;
-        Ok((rest, Type::Function(Signature { result, params: params[..].into(), variadic })))
+        Ok((rest, Type::Function { result, params: params[..].into(), variadic }))
     }
 
     /// Rule `target_type`.
@@ -222,20 +229,21 @@ impl<'a> Parser<'a> {
                 decimal(rest).map(|(rest, integer)| (rest, integers.push(integer)))?
             };
         }
-        let target = TargetType { name, types: types.into(), integers: integers.into() };
-        Ok((input, Type::Target(Box::new(target))))
+        Ok((input, Type::Target { name, types: types.into(), integers: integers.into() }))
     }
 
     /// Rule `struct_type`.
     fn struct_type(&mut self, start: Input<'a>) -> Parsed<'a, TypeId> {
         let (input, ()) = token("<")(start)?;
         if !input.starts_with(b"\"") {
-            let (rest, fields) = terminated(|i| self.fields(i), token(">")).parse(input)?;
-            return Ok((rest, self.checked(start, Type::Struct(fields))));
+            let (rest, (types, packed)) =
+                terminated(|i| self.fields(i), token(">")).parse(input)?;
+            let literal = Type::Struct { name: None, fields: Some(types), packed };
+            return Ok((rest, self.intern(start, literal)));
         }
         let (body, name) = terminated(string.map(unescape), token(",")).parse(input)?;
         // MLIR's printer spells a struct out at every use, and always in the same way.
-        if let Some(&(ty, text)) = self.type_tables.structs.get(&name)
+        if let Some(&(ty, text)) = self.type_names.structs.get(&name)
             && let Some(rest) = body.strip_prefix(text)
         {
             return Ok((blank(rest), ty));
@@ -245,20 +253,13 @@ impl<'a> Parser<'a> {
             None => self.fields(body).map(|(rest, fields)| (rest, Some(fields)))?,
         };
         let (rest, ()) = token(">")(close)?;
-        if let Some(&(ty, _)) = self.type_tables.structs.get(&name) {
-            if self.types.fields(ty) != fields.as_ref() {
-                self.note(input, Code::Redefined, "this struct has another body elsewhere");
-            }
-            return Ok((rest, ty));
+        let (fields, packed) =
+            fields.map_or((None, false), |(types, packed)| (Some(types), packed));
+        let ty = self.intern(start, Type::Struct { name: Some(name.clone()), fields, packed });
+        let text = &body[..=body.len() - close.len()];
+        if self.type_names.structs.entry(name).or_insert((ty, text)).0 != ty {
+            self.note(input, Code::Redefined, "this struct has another body elsewhere");
         }
-        if let Some(fields) = &fields {
-            self.checked(start, Type::Struct(fields.clone()));
-        }
-        let symbol =
-            if name.is_empty() { Symbol::Numbered(0) } else { Symbol::Named(name.clone()) };
-        let id = self.types.structs.push(NamedStruct { name: symbol, fields });
-        let ty = self.types.intern(Type::Named(id));
-        self.type_tables.structs.insert(name, (ty, &body[..=body.len() - close.len()]));
         Ok((rest, ty))
     }
 
@@ -269,30 +270,14 @@ impl<'a> Parser<'a> {
         let (rest, ()) = list(packed.unwrap_or(input), PARENS, |input| {
             self.inner_type(input).map(|(rest, ty)| (rest, types.push(ty)))
         })?;
-        Ok((rest, Fields { types: types[..].into(), packed: packed.is_some() }))
+        Ok((rest, (types[..].into(), packed.is_some())))
     }
 
-    /// Rule `vector_type`, from behind its keyword.
+    /// Rule `vector_type`, from behind its keyword. One of several dimensions has no elements here.
     fn vector_type(&mut self, input: Input<'a>) -> Parsed<'a, TypeId> {
-        let (rest, Shaped { dimensions, scalable, element }) = self.shape(input)?;
-        let len = if let [len] = dimensions[..] { u32::try_from(len).unwrap_or(0) } else { 0 };
-        Ok((rest, self.checked(input, Type::Vector { len, scalable, element })))
-    }
-
-    /// Rule `shape`.
-    pub(super) fn shape(&mut self, input: Input<'a>) -> Parsed<'a, Shaped> {
-        let (mut input, ()) = token("<")(input)?;
-        let (mut dimensions, mut scalable) = (SmallVec::new(), false);
-        while let Some(first @ (b'[' | b'0'..=b'9')) = input.first() {
-            let (rest, len) = match first {
-                b'[' => delimited(token("["), decimal, token("]")).parse(input)?,
-                _ => decimal(input)?,
-            };
-            scalable |= *first == b'[';
-            dimensions.push(len);
-            (input, ()) = times(rest)?;
-        }
-        let (rest, element) = terminated(|i| self.ty(i), token(">")).parse(input)?;
-        Ok((rest, Shaped { dimensions, scalable, element }))
+        let (rest, (shape, scalable)) = dimensions(token("<")(input)?.0)?;
+        let (rest, element) = terminated(|i| self.ty(i), token(">")).parse(rest)?;
+        let len = if let [len] = shape[..] { u32::try_from(len).unwrap_or(0) } else { 0 };
+        Ok((rest, self.intern(input, Type::Vector { len, scalable, element })))
     }
 }

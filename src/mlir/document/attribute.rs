@@ -1,28 +1,29 @@
-//! The generic form: every operation as a name, operands, successors, attributes and a region,
-//! whichever syntax it was written in. Aliases are resolved, and names have become ids.
+//! Attributes and locations as the text has them, whatever dialect they are of.
 
 use std::borrow::Cow;
+use std::ops::Index;
 
-use super::opcode::Opcode;
-use crate::ir::{Arena, Offset, Run, Text, TypeId, entity};
+use super::pool::Pool;
+use super::{Document, Span};
+use crate::ir::{Entity, Offset, Run, Text, entity};
+use crate::mlir::dialect::NodeRow;
+use crate::mlir::op::TypeId;
 
-entity!(ValueId);
 entity!(NodeId);
 entity!(DenseId);
 entity!(LocId);
-
-/// A stretch of the source.
-pub type Span = Run;
 
 /// An attribute's value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Attr {
     Unit,
     Bool(bool),
-    /// A decimal integer that fits.
+    /// A decimal integer that fits, or the bits of a float of a type that LLVM lacks.
     Int(i64, Option<TypeId>),
     /// Any other number, as written.
     Number(Span, Option<TypeId>),
+    /// The value of an enumerated property: the number of a case, or the bits of its flags.
+    Case(u32),
     /// What stands between the quotes; [`Document::string`] resolves the escapes.
     String(Span),
     /// A bare keyword among the parameters of a node.
@@ -42,6 +43,8 @@ pub enum Attr {
     Node(NodeId),
     Distinct(i64),
     Location(LocId),
+    /// An attribute or type that means nothing in LLVM, such as an affine map.
+    Foreign,
 }
 
 /// A member of a dictionary, or a parameter of a node; a positional parameter has no key.
@@ -51,40 +54,46 @@ pub struct Entry<'a> {
     pub value: Attr,
 }
 
-/// An attribute of a dialect, such as `#llvm.di_file<...>`. It refers only to earlier nodes.
-#[derive(Clone, Copy, Debug)]
+/// An attribute of a dialect, such as `#llvm.di_file<...>`. It refers only to nodes before it.
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Node<'a> {
     /// With its dialect: `llvm.di_file`. An operation of a debug expression is `DW_OP_...`.
     pub name: &'a [u8],
-    /// A stretch of [`Document::entries`]; empty for dialects other than `llvm` and `dlti`.
+    /// A stretch of [`Document::entries`]. Of a dialect other than `llvm` and `dlti`, only a
+    /// keyword that ends the parameters is kept.
     pub params: Run,
-    /// From `<` to `>`, both included; empty where there is no such text.
-    pub body: Span,
+    pub offset: Offset,
 }
 
-/// `dense<...> : tensor<...>`.
+/// `dense`, `sparse` or `dense_resource` elements.
 #[derive(Clone, Copy, Debug)]
 pub struct Dense {
+    /// Every element that is not left out, or one that stands for all.
     pub data: DenseData,
+    /// If sparse, the place of each of those: a stretch of [`Document::items`].
+    pub positions: Option<Run>,
+    /// The type of each number.
     pub element: TypeId,
-    pub is_unsigned: bool,
+    /// Whether an element is two numbers.
+    pub is_complex: bool,
     /// The product of the dimensions.
     pub len: u64,
-    /// Empty where custom syntax implies the attribute.
-    pub text: Span,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub enum DenseData {
-    /// A stretch of [`Document::items`]: every element, or one that stands for all.
+    /// A stretch of [`Document::items`].
     Listed(Run),
     /// The digits after `0x`.
     Hex(Span),
+    /// A key of [`Document::resources`].
+    Resource(Span),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Loc {
     /// An alias that is used and not yet defined; none is left in a finished document.
+    #[default]
     Pending,
     Unknown,
     /// A place in a file, perhaps fused with a node: nearly every location is one of these.
@@ -93,161 +102,47 @@ pub enum Loc {
         column: u32,
         scope: Option<NodeId>,
     },
-    /// A name or a second alias for another location.
-    Same(LocId),
+    /// A name, perhaps for another location.
+    Named(Option<LocId>),
     CallSite {
         callee: LocId,
         caller: LocId,
     },
-    /// The parts are a stretch of [`Document::items`].
-    Fused {
-        scope: Option<NodeId>,
-        parts: Run,
+    /// One location, fused with a node.
+    Scoped {
+        scope: NodeId,
+        inner: LocId,
     },
+    /// A stretch of [`Document::items`]: the metadata or else a unit, then the parts.
+    Fused(Run),
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Location {
     pub kind: Loc,
-    pub text: Span,
+    /// Of a place or a name, where its string is; see [`Document::location_text`].
+    pub offset: Offset,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct ValueInfo {
-    /// Without its `%`; empty for a result that is not bound.
-    pub name: Span,
-    /// `void` until something says what it is.
-    pub ty: TypeId,
-    pub uses: u32,
-    /// Only the argument of a block has one of its own.
-    pub location: Option<LocId>,
-    pub is_defined: bool,
-}
+/// Lets ids index their pools.
+macro_rules! indexed {
+    ($($id:ty => $item:ty),*) => {$(
+        impl<'a> Index<$id> for Pool<$item> {
+            type Output = $item;
 
-#[derive(Clone, Copy, Debug)]
-pub struct Successor {
-    /// An index among the blocks of the region.
-    pub block: u32,
-    /// A stretch of [`Document::operands`].
-    pub operands: Run,
+            #[inline]
+            fn index(&self, id: $id) -> &$item {
+                &self[id.index()]
+            }
+        }
+    )*};
 }
-
-#[derive(Clone, Copy, Debug)]
-pub struct Block {
-    /// Without its `^`; empty for an entry block with no label.
-    pub label: Span,
-
-    /// A stretch of [`Document::operands`].
-    pub args: Run,
-    /// A stretch of [`Document::operations`].
-    pub operations: Run,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Operation {
-    pub opcode: Opcode,
-    pub name: Span,
-    pub result: Option<ValueId>,
-    /// Without those that go to successors; operand bundles come last.
-    pub operands: Run,
-    pub successors: Run,
-    /// Entries from `<{...}>`, or from keywords of the custom syntax.
-    pub properties: Run,
-    /// Entries from `{...}`. Custom syntax puts properties here too.
-    pub attributes: Run,
-    pub location: Option<LocId>,
-}
-
-impl Operation {
-    pub fn offset(&self) -> Offset {
-        self.name.first
-    }
-}
-
-/// An operation that stands directly in the module; no other has a region.
-#[derive(Clone, Copy, Debug)]
-pub struct TopLevel {
-    pub operation: Operation,
-    /// A stretch of [`Document::blocks`].
-    pub blocks: Run,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum Aliased {
-    Attr(Attr),
-    Type(TypeId),
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Alias {
-    /// With its `#` or `!`.
-    pub name: Span,
-    pub value: Aliased,
-    /// Where the definition ends.
-    pub end: Offset,
-}
-
-/// A whole file, in flat tables that borrow from it.
-#[derive(Debug, Default)]
-pub struct Document<'a> {
-    pub source: &'a [u8],
-    /// `None` where the operations are not wrapped in one.
-    pub module: Option<Operation>,
-    pub top_level: Vec<TopLevel>,
-    pub blocks: Vec<Block>,
-    pub operations: Vec<Operation>,
-    pub successors: Vec<Successor>,
-    pub operands: Vec<ValueId>,
-    pub values: Arena<ValueId, ValueInfo>,
-    pub entries: Vec<Entry<'a>>,
-    pub items: Vec<Attr>,
-    pub nodes: Arena<NodeId, Node<'a>>,
-    pub dense: Arena<DenseId, Dense>,
-    pub locations: Arena<LocId, Location>,
-    /// Only kept on request.
-    pub aliases: Option<Vec<Alias>>,
-}
+indexed!(NodeId => Node<'a>, DenseId => Dense, LocId => Location);
 
 impl<'a> Document<'a> {
     #[inline]
-    pub fn text(&self, span: Span) -> &'a [u8] {
-        &self.source[span.range()]
-    }
-
-    #[inline]
-    pub fn operands(&self, run: Run) -> &[ValueId] {
-        &self.operands[run.range()]
-    }
-
-    pub fn types_of(&self, values: &[ValueId]) -> impl Iterator<Item = TypeId> {
-        values.iter().map(|&value| self.values[value].ty)
-    }
-
-    #[inline]
-    pub fn successors(&self, operation: &Operation) -> &[Successor] {
-        &self.successors[operation.successors.range()]
-    }
-
-    #[inline]
-    pub fn operations(&self, block: &Block) -> &[Operation] {
-        &self.operations[block.operations.range()]
-    }
-
-    /// Properties and attributes alike.
-    #[inline]
-    pub fn attributes(&self, operation: &Operation) -> impl Iterator<Item = &Entry<'a>> {
-        self.entries[operation.properties.range()]
-            .iter()
-            .chain(&self.entries[operation.attributes.range()])
-    }
-
-    #[inline]
-    pub fn attribute(&self, operation: &Operation, key: &str) -> Option<Attr> {
-        self.attributes(operation).find(|entry| entry.key == key.as_bytes()).map(|e| e.value)
-    }
-
     pub fn params(&self, node: NodeId) -> &[Entry<'a>] {
-        &self.entries[self.nodes[node].params.range()]
+        &self.entries[self.nodes[node].params]
     }
 
     pub fn param(&self, node: NodeId, key: &str) -> Option<Attr> {
@@ -267,10 +162,21 @@ impl<'a> Document<'a> {
         }
     }
 
+    /// What `attr` has for the first parameters of `row`, if it is such a node.
+    pub fn arguments<const N: usize>(
+        &self,
+        attr: Attr,
+        row: &NodeRow,
+    ) -> Option<[Option<Attr>; N]> {
+        let node = self.node(attr, row.name)?;
+        Some(std::array::from_fn(|index| self.param(node, row.parameters.get(index)?.name)))
+    }
+
     /// The elements of `[...]` or `array<...>`.
+    #[inline]
     pub fn array(&self, attr: Attr) -> Option<&[Attr]> {
         match attr {
-            Attr::Array(run) | Attr::DenseArray(run, _) => Some(&self.items[run.range()]),
+            Attr::Array(run) | Attr::DenseArray(run, _) => Some(&self.items[run]),
             _ => None,
         }
     }
@@ -284,6 +190,12 @@ impl<'a> Document<'a> {
         self.array(attr)?.iter().map(|&item| self.string(item)).collect()
     }
 
+    /// The file of a place, or the name of a named location.
+    pub fn location_text(&self, location: LocId) -> Option<Text<'a>> {
+        let at = &self.source[self.locations[location].offset as usize..];
+        crate::mlir::parse::token::string(at).ok().map(|(_, text)| unescape(text))
+    }
+
     /// Which of `words` the keyword `attr` is.
     pub fn case(&self, attr: Attr, words: &[&str]) -> Option<usize> {
         let written = self.word(attr)?;
@@ -294,7 +206,7 @@ impl<'a> Document<'a> {
     pub fn symbol(&self, attr: Attr) -> Option<Text<'a>> {
         match attr {
             Attr::Symbol(span) => Some(unescape(self.text(span))),
-            Attr::NestedSymbol(run) => self.symbol(*self.items[run.range()].last()?),
+            Attr::NestedSymbol(run) => self.symbol(*self.items[run].last()?),
             _ => None,
         }
     }
@@ -314,12 +226,13 @@ impl<'a> Document<'a> {
         }
     }
 
-    /// A boolean, or an integer of at most 64 bits, signed or not.
+    /// A boolean, a case, or an integer of at most 64 bits, signed or not.
     #[inline]
     pub fn integer(&self, attr: Attr) -> Option<i128> {
         match attr {
             Attr::Int(value, _) => Some(value.into()),
             Attr::Bool(value) => Some(value.into()),
+            Attr::Case(number) => Some(number.into()),
             Attr::Number(span, _) => {
                 let text = str::from_utf8(self.text(span)).ok()?;
                 let (sign, text) = text.strip_prefix('-').map_or((1, text), |rest| (-1, rest));
@@ -337,8 +250,14 @@ impl<'a> Document<'a> {
     }
 }
 
-pub fn hex_digit(byte: u8) -> Option<u8> {
+fn hex_digit(byte: u8) -> Option<u8> {
     char::from(byte).to_digit(16).map(|digit| digit as u8)
+}
+
+/// The bytes that pairs of hexadecimal digits stand for.
+pub fn hex_bytes(digits: &[u8]) -> Option<Vec<u8>> {
+    let (pairs, []) = digits.as_chunks() else { return None };
+    pairs.iter().map(|&[high, low]| Some(hex_digit(high)? << 4 | hex_digit(low)?)).collect()
 }
 
 /// The bytes that a string stands for. The parser has checked its escapes.

@@ -1,0 +1,213 @@
+//! Builds a large module on all cores.
+//!
+//! An [`Outline`] has skipped the regions of functions and globals. Each fork of the builder
+//! parses and builds a stretch of those, one at a time, in tables of its own. It makes no metadata
+//! but locations and expressions, and only notes its [`Requests`] for the rest. Meanwhile the first
+//! builder defines the symbols and makes the debug nodes. `join` then takes in the forks in order,
+//! so that the module is the same however the regions were shared out.
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::join::Part;
+use super::{Builder, Built, metadata};
+use crate::diag::{Code, Ledger};
+use crate::ir::{
+    Body, ConstId, Entity, GlobalId, Interner, MdId, MdValue, Metadata, Module, entity,
+};
+use crate::mlir::dialect::{Key, Opcode};
+use crate::mlir::document::{Attr, Document, NodeId, Operation};
+use crate::mlir::parse::Outline;
+
+/// Less text than this is not worth another thread.
+const LEAST_TEXT: usize = 256 << 10;
+
+/// Stretches differ in cost, so each thread gets several.
+const STRETCHES_PER_THREAD: usize = 4;
+
+/// Each fork gets a copy of the types and globals, which costs what this much text does for each.
+const BYTES_PER_COPY: usize = 128;
+
+/// In a fork, ids from here on stand for its requests.
+pub const FIRST_REQUEST: usize = 1 << 31;
+
+entity!(RequestId);
+
+#[derive(PartialEq, Eq, Hash)]
+pub enum Request {
+    Node(NodeId),
+    Tuple(Box<[MdValue]>),
+}
+
+/// The metadata that a fork leaves to the first builder.
+#[derive(Default)]
+pub struct Requests {
+    pub all: Interner<RequestId, Request>,
+    /// What it has made by itself.
+    made: FxHashMap<NodeId, MdValue>,
+}
+
+/// What a region has become.
+pub enum Content<'a> {
+    Body(Body<'a>),
+    Initializer(ConstId),
+}
+
+impl Requests {
+    #[inline]
+    pub fn add(&mut self, request: Request) -> MdValue {
+        MdValue::Node(MdId::new(FIRST_REQUEST + self.all.intern(request).index()))
+    }
+
+    /// The node that `id` stands for.
+    pub fn node(&self, id: MdId) -> Option<NodeId> {
+        match self.all[RequestId::new(id.index().checked_sub(FIRST_REQUEST)?)] {
+            Request::Node(node) => Some(node),
+            Request::Tuple(_) => None,
+        }
+    }
+}
+
+/// `None` for a small file, and after any fault: one builder then reads the file, and says why.
+pub fn read<'a>(source: &'a [u8], ledger: &Ledger) -> Option<(Module<'a>, Ledger)> {
+    if source.len() < 2 * LEAST_TEXT {
+        return None;
+    }
+    let outline = Outline::read(source)?;
+    let mut builder = Builder::new(&outline.document, ledger.fork());
+    let contents = builder.begin().ok()?;
+    let (stretches, pattern) = (builder.stretches(contents), builder.fork());
+    let build = |stretch: &Vec<&Operation>| pattern.fork().build(&outline, stretch);
+    let (defined, parts) = rayon::join(
+        || builder.define(contents).and_then(|()| builder.make_local_nodes()),
+        || stretches.par_iter().with_max_len(1).map(build).collect::<Option<Vec<_>>>(),
+    );
+    defined.ok()?;
+    builder.join(&pattern.module, parts?)?;
+    builder.finish().ok()
+}
+
+impl<'d, 'a> Builder<'d, 'a> {
+    /// Shares out the operations whose regions have been skipped.
+    fn stretches(&self, contents: &'d [Operation]) -> Vec<Vec<&'d Operation>> {
+        let size = |operation: &Operation| {
+            let region = self.document.region(operation).filter(|region| region.is_skipped);
+            region.map_or(0, |region| region.text.len as usize)
+        };
+        let copied = self.module.globals.len() + self.module.types.table.len();
+        let most = match rayon::current_num_threads() {
+            1 => 1,
+            threads => threads * STRETCHES_PER_THREAD,
+        };
+        let total: usize = contents.iter().map(size).sum();
+        let share = (total / most).max(LEAST_TEXT).max(copied * BYTES_PER_COPY);
+        let (mut stretches, mut room) = (Vec::<Vec<_>>::new(), 0usize);
+        for operation in contents.iter().filter(|operation| size(operation) > 0) {
+            match stretches.last_mut() {
+                Some(stretch) if room > 0 => stretch.push(operation),
+                _ => (_, room) = (stretches.push(vec![operation]), share),
+            }
+            room = room.saturating_sub(size(operation));
+        }
+        stretches
+    }
+
+    fn fork(&self) -> Self {
+        let Module { globals, types, constants, attributes, texts, .. } = &self.module;
+        let module = Module {
+            globals: globals.clone(),
+            types: types.clone(),
+            constants: constants.clone(),
+            attributes: attributes.clone(),
+            texts: texts.clone(),
+            metadata: Metadata::default(),
+            ..Module::default()
+        };
+        Self {
+            module,
+            layout: self.layout.clone(),
+            allowance: self.allowance.fork(),
+            symbols: self.symbols.clone(),
+            known: self.known.clone(),
+            nodes: metadata::Nodes::of_fork(),
+            locations: self.locations.fork(),
+            ..Self::new(self.document, self.ledger.fork())
+        }
+    }
+
+    /// The same builder, for a document that has all the types and attributes of its last.
+    fn reading<'n>(self, document: &'n Document<'a>) -> Builder<'n, 'a> {
+        let Self { offset, module, ledger, layout, allowance, symbols, known, .. } = self;
+        let Self { body, locals, nodes, units, locations, .. } = self;
+        Builder {
+            document,
+            offset,
+            module,
+            ledger,
+            layout,
+            allowance,
+            symbols,
+            known,
+            body,
+            locals,
+            nodes,
+            units,
+            locations,
+        }
+    }
+
+    fn build(mut self, outline: &Outline<'a>, stretch: &[&Operation]) -> Option<Part<'a>> {
+        let (mut parser, mut contents, resting) = (outline.fork(), Vec::new(), self.document);
+        for skipped in stretch {
+            let operation = parser.reread(outline, skipped)?;
+            let mut builder = self.reading(&parser.document);
+            contents.push(builder.content(&operation).ok()?);
+            self = builder.reading(resting);
+        }
+        let requests = self.nodes.requests?.all.into_items().collect();
+        Some(Part { module: self.module, ledger: self.ledger, requests, contents })
+    }
+
+    fn content(&mut self, operation: &Operation) -> Built<(GlobalId, Content<'a>)> {
+        self.prepare()?;
+        let unread = &mut self.enter(operation);
+        let id = self.required(unread, Key::SymName, |attr| self.defined_as(attr))?;
+        let content = match operation.code() {
+            Opcode::Func => Content::Body(self.function_body(id, operation)?),
+            _ => Content::Initializer(self.initializer(operation)?),
+        };
+        Ok((id, content))
+    }
+
+    /// What `node` stands for in a fork.
+    #[inline]
+    pub(super) fn request(&mut self, node: NodeId) -> Built<MdValue> {
+        let is_plain = self.is_plain(node);
+        let known = match &mut self.nodes.requests {
+            Some(requests) if is_plain => requests.made.get(&node).copied(),
+            Some(requests) if !self.document.nodes.is_own(node.index()) => {
+                Some(requests.add(Request::Node(node)))
+            }
+            _ => return Err(self.fault(Code::Unsupported, "only this fork can see the node")),
+        };
+        known.map(Ok).unwrap_or_else(|| {
+            let made = self.make(node)?;
+            self.nodes
+                .requests
+                .iter_mut()
+                .for_each(|requests| _ = requests.made.insert(node, made));
+            Ok(made)
+        })
+    }
+
+    /// Makes the debug nodes that forks are going to ask for.
+    fn make_local_nodes(&mut self) -> Built {
+        let document = self.document;
+        for (index, _) in document.nodes.iter() {
+            if self.is_local(NodeId::new(index)) {
+                self.metadata(Attr::Node(NodeId::new(index)))?;
+            }
+        }
+        Ok(())
+    }
+}

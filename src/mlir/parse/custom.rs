@@ -1,0 +1,193 @@
+//! Custom syntax, by the steps of an operation's row. The text may be of any release.
+
+use super::Parser;
+use super::token::{
+    Input, Parsed, after, at_brace, at_word, bare_id, commas, id_or_string, refuse, symbol, token,
+};
+use crate::diag::Code;
+use crate::mlir::dialect::{Cases, Enum, Key, Kind, Opcode, Place, RESULT, Rule, Step};
+use crate::mlir::document::Attr;
+use crate::mlir::op::{Type, TypeId};
+
+/// The keyword of a case, or those of a set of flags.
+fn case<'a>(cases: &Enum, mut input: Input<'a>) -> Parsed<'a, Attr> {
+    let mut number = 0;
+    loop {
+        let (rest, word) = id_or_string(input)?;
+        number |=
+            cases.number(word).ok_or_else(|| refuse(input, Code::Syntax, "unknown keyword {}"))?;
+        input = match cases.cases {
+            Cases::Flags { separator, .. } => after(rest, separator.trim_ascii()).unwrap_or(rest),
+            _ => rest,
+        };
+        if input.len() == rest.len() {
+            return Ok((rest, Attr::Case(number)));
+        }
+    }
+}
+
+/// Whether `steps` are there, as far as the first of them tells.
+#[inline]
+fn starts(steps: &[Step], input: Input<'_>) -> bool {
+    let first = input.first().copied().unwrap_or_default();
+    let Some(&step) = steps.first() else { return false };
+    match step {
+        Step::Text(token) => after(input, token.text.trim_ascii_start()).is_some(),
+        Step::Flag(_, word) => after(input, word).is_some(),
+        Step::If(_, steps) => starts(steps, input),
+        Step::Name => first == b'@',
+        Step::Attributes(_) => first == b'{',
+        Step::Bare(key) | Step::Value(key) => match key.kind() {
+            Kind::Enum(cases) => {
+                at_word(input) && bare_id(input).is_ok_and(|it| cases.number(it.1).is_some())
+            }
+            Kind::Integer(_) => first == b'-' || first.is_ascii_digit(),
+            _ => first == b'#' || first == b'<',
+        },
+        _ => true,
+    }
+}
+
+impl<'a> Parser<'a> {
+    /// Rule `custom_operation`, from behind its name.
+    #[inline]
+    pub(super) fn custom_operation(&mut self, input: Input<'a>) -> Parsed<'a> {
+        let row = self.draft.row;
+        let (rest, ()) = self.follow(row.syntax, input)?;
+        for &(place, rule) in row.implied {
+            let ty = self
+                .implied_type(input, rule)
+                .unwrap_or_else(|message| self.no_type(input, Code::TypeMismatch, message));
+            self.give_type(input, place, ty);
+        }
+        if row.code == Opcode::Module { self.region(rest) } else { Ok((rest, ())) }
+    }
+
+    fn follow(&mut self, steps: &'static [Step], mut input: Input<'a>) -> Parsed<'a> {
+        for (index, step) in steps.iter().enumerate() {
+            (input, ()) = match *step {
+                Step::Text(word) => token(word.text.trim_ascii_start())(input)?,
+                Step::Flag(key, word) => match after(input, word) {
+                    Some(rest) => (rest, self.set(key, Attr::Unit)),
+                    None => continue,
+                },
+                Step::If(_, steps) if starts(steps, input) => self.follow(steps, input)?,
+                Step::Since(_, new, _) if starts(new, input) => self.follow(new, input)?,
+                Step::Since(_, _, old) if old.is_empty() || starts(old, input) => {
+                    self.follow(old, input)?
+                }
+                Step::Since(_, new, _) => self.follow(new, input)?,
+                Step::Operand(index) => self.operand_at(input, index)?,
+                Step::Operands if input.starts_with(b"%") => commas(input, |i| self.operand(i))?,
+                Step::Successor(_) => self.successor(input)?,
+                Step::Value(key) if !input.starts_with(b"<") => {
+                    self.attribute(input).map(|(rest, value)| (rest, self.set(key, value)))?
+                }
+                Step::Value(key) | Step::Bare(key) | Step::Glued(key) | Step::Quoted(key) => {
+                    self.bare(key, input).map(|(rest, value)| (rest, self.set(key, value)))?
+                }
+                Step::Name => self.symbol_name(&steps[..index], input)?,
+                Step::Attributes(_) => self.attribute_dictionary(input)?,
+                Step::Properties => self.properties(input)?,
+                Step::KeyedAttributes => match after(input, "attributes") {
+                    Some(rest) => self.attribute_dictionary(rest)?,
+                    None => continue,
+                },
+                Step::Type(places) => {
+                    let (rest, ty) = self.ty(input)?;
+                    (rest, places.iter().for_each(|&place| self.give_type(input, place, ty)))
+                }
+                Step::FunctionType => self.function_type(input)?,
+                Step::Region(_) if at_brace(input) => self.region(input)?,
+                Step::Odd(odd) => self.odd(odd, input)?,
+                Step::If(..) | Step::Operands | Step::Region(_) => continue,
+            };
+        }
+        Ok((input, ()))
+    }
+
+    /// A `use`, as operand `index`. Those before it may come later in the text.
+    #[inline]
+    pub(super) fn operand_at(&mut self, input: Input<'a>, index: usize) -> Parsed<'a> {
+        let (rest, value) = self.used_value(input)?;
+        let operands = &mut self.draft.operands;
+        match operands.get_mut(index) {
+            Some(placeholder) => *placeholder = value,
+            None => operands.resize(index + 1, value),
+        }
+        Ok((rest, ()))
+    }
+
+    /// A `symbol`. Releases differ in the order of the `keywords` before it, so any will do.
+    fn symbol_name(&mut self, keywords: &'static [Step], mut input: Input<'a>) -> Parsed<'a> {
+        for _ in keywords {
+            if at_word(input) {
+                (input, ()) = self.follow(keywords, input)?;
+            }
+        }
+        let (rest, name) = symbol(input)?;
+        Ok((rest, self.set(Key::SymName, Attr::String(self.span(name)))))
+    }
+
+    /// The value of a property, without what its kind implies.
+    pub(super) fn bare(&mut self, key: Key, input: Input<'a>) -> Parsed<'a, Attr> {
+        match key.kind() {
+            Kind::Enum(cases) => case(cases, input),
+            Kind::Integers(element) => self.integers(input, element),
+            Kind::Node(row) => self.stripped(input, row.name),
+            Kind::Metadata(name) => self.stripped(input, name),
+            _ => self.literal(input),
+        }
+    }
+
+    #[inline]
+    pub(super) fn give_type(&mut self, input: Input<'a>, place: Place, ty: TypeId) {
+        match place {
+            RESULT => self.draft.results.push(ty),
+            _ => self.expect_type(input, place, ty),
+        }
+    }
+
+    pub(super) fn type_at(&self, place: Place) -> TypeId {
+        let operand = self.draft.operands.get(place).map(|&value| self.document.value(value).ty);
+        operand.or(self.draft.results.first().copied()).unwrap_or(TypeId::VOID)
+    }
+
+    fn implied_type(&mut self, input: Input<'a>, rule: Rule) -> Result<TypeId, &'static str> {
+        let document = &self.document;
+        let vector = |place| match *document.ty(self.type_at(place)) {
+            Type::Vector { len, scalable, element } => Ok((len, scalable, element)),
+            _ => Err("this operation takes a vector"),
+        };
+        let list =
+            |key| self.draft.property(key).and_then(|it| document.array(it)).unwrap_or_default();
+        let ty = match rule {
+            Rule::Is(ty) => return Ok(ty),
+            Rule::ElementOf(place) => return Ok(vector(place)?.2),
+            Rule::MemberOf(place) => {
+                let member = |ty, &index| match document.ty(ty) {
+                    Type::Array { element, .. } | Type::Vector { element, .. } => Some(*element),
+                    Type::Struct { fields, .. } => {
+                        fields.as_ref()?.get(document.number::<usize>(index)?).copied()
+                    }
+                    _ => None,
+                };
+                let member = list(Key::Position).iter().try_fold(self.type_at(place), member);
+                return member.ok_or("the type has no member at this position");
+            }
+            Rule::BoolLike(place) => match vector(place) {
+                Ok((len, scalable, _)) => Type::Vector { len, scalable, element: TypeId::I1 },
+                Err(_) => return Ok(TypeId::I1),
+            },
+            Rule::Shuffled(place) => {
+                let (_, scalable, element) = vector(place)?;
+                Type::Vector { len: list(Key::Mask).len() as u32, scalable, element }
+            }
+            Rule::WithBool(place) => {
+                let fields = Some([self.type_at(place), TypeId::I1].into());
+                Type::Struct { name: None, fields, packed: false }
+            }
+        };
+        Ok(self.intern(input, ty))
+    }
+}
