@@ -1,6 +1,6 @@
 //! Types whose values a debugger would misread: enumerations, ranges, sets and odd arrays.
 
-use super::rewriter::{Rewriter, bits};
+use super::rewriter::{Rewriter, basic_type, bits};
 use super::{Fix, Setting};
 use crate::diag::Lost;
 use crate::ir::{DiNode, MdId, MdValue, Module, NodeKind};
@@ -108,9 +108,12 @@ impl Rewriter<'_, '_> {
         // A typedef of C's tag would hide a variable of that name. Only C's have no identifier.
         let is_tag = self.setting.has_c && node.get(DiField::Identifier) == MdValue::Null;
         let is_negative = |it| self.module.md_int(self.node(it).get(DiField::Value)) < Some(0);
-        let base = match node.node(DiField::BaseType) {
-            Some(base) => base,
-            None => self.integer(id, self.bytes_of(id), enumerators().any(is_negative)),
+        let (base, bytes) = (node.node(DiField::BaseType), self.bytes_of(id));
+        let basic =
+            basic_type(self.module, base).and_then(|it| bits(self.module, it, DiField::Size));
+        let base = match base {
+            Some(base) if bytes == 0 || basic.is_none_or(|bits| bits.div_ceil(8) == bytes) => base,
+            _ => self.integer(id, bytes, enumerators().any(is_negative)),
         };
         self.make_typedef(id, if is_tag { "enum " } else { "" }, base);
     }

@@ -6,7 +6,6 @@ use std::ops::Range;
 use super::debug::Tally;
 use super::hints::Role;
 use super::location::Locator;
-use super::usage::Uses;
 use super::{Plan, alias};
 use crate::diag::{Findings, Ledger};
 use crate::emit::ordered::write_in_order;
@@ -81,7 +80,7 @@ impl Plan<'_> {
 
         let variables =
             self.attached.iter().filter(|(id, _)| self.module.globals[*id].function().is_none());
-        let subjects = variables.map(|&(_, node)| node).chain(self.usage.nodes(Uses::SUBJECT));
+        let subjects = variables.map(|&(_, node)| node).chain(self.usage.subjects());
         let hints = self.hints.order.iter().map(|&(role, id)| role.alias(id));
         let early = subjects.filter_map(|node| self.subject(node)).chain(hints).chain(unknown);
         self.names = all.into_names(early);

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::debug::{DebugInfo, Scope};
 use super::separator::Separators;
-use super::usage::{Usage, Uses};
+use super::usage::Usage;
 use super::{Plan, alias};
 use crate::diag::{Ledger, LossRecord, Lost, Site};
 use crate::ir::{Entity, Location, MdId, Metadata, Module, NodeKind, Offset};
@@ -41,7 +41,7 @@ impl Locations {
     pub fn new(metadata: &Metadata<'_>, usage: &Usage) -> Self {
         let mut all = Self { states: vec![State::Unseen; metadata.len()], ..Self::default() };
         let mut chain = Vec::new();
-        for used in usage.nodes(Uses::LOCATION) {
+        for used in usage.locations() {
             let mut next = Some(used);
             while let Some(id) = next.filter(|id| all.states[id.index()] == State::Unseen) {
                 let Some(location) = metadata.location(id) else { break };

@@ -12,6 +12,8 @@ mod named;
 mod separator;
 mod usage;
 
+use rustc_hash::FxHashSet;
+
 use crate::diag::{Ledger, Lost, Site};
 use crate::ir::{Arena, AttachmentKind, Entity, ExprId, GlobalId, MdId, MdValue, Module};
 use crate::mlir::metadata::{Alias, Family, Names};
@@ -68,8 +70,7 @@ impl<'m> Plan<'m> {
         let locate = || {
             let locations = Locations::new(&module.metadata, &usage);
             let attached = attached.iter().map(|&(_, node)| node);
-            let roots =
-                attached.chain(locations.scopes.iter().copied()).chain(usage.nodes(Uses::SUBJECT));
+            let roots = attached.chain(locations.scopes.iter().copied()).chain(usage.subjects());
             (Vec::from_iter(roots), locations)
         };
         let ((roots, locations), survey) = rayon::join(locate, || Survey::new(module, options));
@@ -77,7 +78,8 @@ impl<'m> Plan<'m> {
         if !options.conventions.locations {
             let mut lose =
                 |what, node| early_losses.lose(what, "module", module.metadata.offset(node));
-            usage.nodes(Uses::LOCATION).for_each(|node| lose("DILocation", node));
+            let named = FxHashSet::from_iter(usage.locations());
+            named.into_iter().for_each(|node| lose("DILocation", node));
             let functions = attached.iter().filter(|it| module.globals[it.0].function().is_some());
             functions.for_each(|&(_, node)| lose("DISubprogram", node));
         }

@@ -1,4 +1,7 @@
 //! Finds the metadata that the written functions and the globals name.
+//!
+//! Debug nodes are listed in the order of the code. Their ids would not do: bitcode numbers the
+//! same nodes otherwise than text, and both must give the same output.
 
 use std::sync::atomic::{AtomicU8, Ordering};
 
@@ -14,13 +17,10 @@ bitflags::bitflags! {
     /// The ways in which a node is named.
     #[derive(Clone, Copy, PartialEq, Eq)]
     pub struct Uses: u8 {
-        const LOCATION = 1 << 0;
-        /// As the variable or label of a record.
-        const SUBJECT = 1 << 1;
-        const TBAA = 1 << 2;
-        const SCOPES = 1 << 3;
-        const GROUPS = 1 << 4;
-        const LOOP = 1 << 5;
+        const TBAA = 1 << 0;
+        const SCOPES = 1 << 1;
+        const GROUPS = 1 << 2;
+        const LOOP = 1 << 3;
     }
 }
 
@@ -36,63 +36,89 @@ impl Uses {
     }
 }
 
+/// The debug nodes that one body names, in order. A node may come more than once.
+#[derive(Default)]
+struct Mentions {
+    locations: Vec<MdId>,
+    /// The variables and labels of records.
+    subjects: Vec<MdId>,
+}
+
+/// Spares most repeated mentions their place in a list, which one thread will have to read.
+struct Recent([Option<MdId>; 256]);
+
+impl Recent {
+    #[inline]
+    fn note(&mut self, list: &mut Vec<MdId>, id: MdId) {
+        if self.0[id.index() % self.0.len()].replace(id) != Some(id) {
+            list.push(id);
+        }
+    }
+}
+
 pub struct Usage {
     nodes: Vec<AtomicU8>,
     expressions: Vec<AtomicU8>,
+    mentions: Vec<Mentions>,
 }
 
 impl Usage {
     pub fn new(module: &Module<'_>, written: &[GlobalId]) -> Self {
         let unused = |count| (0..count).map(|_| AtomicU8::new(0)).collect();
         let metadata = &module.metadata;
-        let usage =
-            Self { nodes: unused(metadata.len()), expressions: unused(metadata.expressions.len()) };
-        let bodies = written.par_iter().with_min_len(8).filter_map(|&id| module.globals[id].body());
-        bodies.for_each(|body| usage.scan(body));
-        usage.scan_loops(metadata);
-        usage
-    }
-
-    /// Marks the locations of loops, and of the loops that follow them.
-    fn scan_loops(&self, metadata: &Metadata<'_>) {
-        let mut loops = Vec::from_iter(self.nodes(Uses::LOOP));
-        let mut followers = FxHashSet::default();
-        while let Some(id) = loops.pop() {
-            for &item in metadata.tuple(MdValue::Node(id)).unwrap_or_default() {
-                match item.as_node().map(|id| (id, metadata.node(id))) {
-                    Some((id, Node::Location(_))) => self.add(id, Uses::LOCATION),
-                    Some((_, Node::Tuple(&[MdValue::Text(_), next @ MdValue::Node(id)])))
-                        if metadata.tuple(next).and_then(<[_]>::first) == Some(&next)
-                            && followers.insert(id) =>
-                    {
-                        loops.push(id)
-                    }
-                    _ => {}
-                }
+        let (nodes, expressions) = (unused(metadata.len()), unused(metadata.expressions.len()));
+        let usage = Self { nodes, expressions, mentions: Vec::new() };
+        let scan_all = |functions: &[GlobalId]| {
+            let (mut mentions, mut loops) = (Mentions::default(), Vec::new());
+            let mut recent = Recent([None; _]);
+            for body in functions.iter().filter_map(|&id| module.globals[id].body()) {
+                usage.scan(body, &mut mentions, &mut recent, &mut loops);
             }
-        }
+            (mentions, loops)
+        };
+        let (mut mentions, loops): (Vec<_>, Vec<_>) = written.par_chunks(8).map(scan_all).unzip();
+        let locations = locations_of_loops(metadata, loops.concat());
+        mentions.push(Mentions { locations, subjects: Vec::new() });
+        Self { mentions, ..usage }
     }
 
-    fn scan(&self, body: &Body<'_>) {
+    fn scan(
+        &self,
+        body: &Body<'_>,
+        mentions: &mut Mentions,
+        recent: &mut Recent,
+        loops: &mut Vec<MdId>,
+    ) {
         for inst in &body.insts.items {
             if let Some(location) = inst.location {
-                self.add(location, Uses::LOCATION);
+                recent.note(&mut mentions.locations, location);
             }
             for attachment in body.attachments(inst) {
                 if let (AttachmentKind::Known(kind), MdValue::Node(id)) =
                     (attachment.kind, attachment.value)
                 {
                     self.add(id, Uses::of_attachment(kind));
+                    loops.extend((kind == MdKind::Loop).then_some(id));
                 }
             }
         }
         for record in &body.records.items {
-            self.add(record.variable, Uses::SUBJECT);
+            recent.note(&mut mentions.subjects, record.variable);
             let address = record.assignment.map(|assignment| assignment.address_expression);
             for expression in [record.expression].into_iter().chain(address) {
                 mark(&self.expressions[expression.index()], 1);
             }
         }
+    }
+
+    /// Those of instructions and loops, some more than once.
+    pub fn locations(&self) -> impl Iterator<Item = MdId> {
+        self.mentions.iter().flat_map(|it| &it.locations).copied()
+    }
+
+    /// The variables and labels of records, some more than once.
+    pub fn subjects(&self) -> impl Iterator<Item = MdId> {
+        self.mentions.iter().flat_map(|it| &it.subjects).copied()
     }
 
     #[inline]
@@ -114,6 +140,27 @@ impl Usage {
     pub fn expressions(&self) -> impl Iterator<Item = ExprId> {
         marked(&self.expressions, 1).filter(|&id| id != ExprId::EMPTY)
     }
+}
+
+/// The locations of `loops`, and of the loops that follow them.
+fn locations_of_loops(metadata: &Metadata<'_>, mut loops: Vec<MdId>) -> Vec<MdId> {
+    let (mut locations, mut seen) = (Vec::new(), FxHashSet::default());
+    loops.reverse();
+    while let Some(id) = loops.pop() {
+        let items = seen.insert(id).then(|| metadata.tuple(MdValue::Node(id))).flatten();
+        for &item in items.unwrap_or_default() {
+            match item.as_node().map(|id| (id, metadata.node(id))) {
+                Some((id, Node::Location(_))) => locations.push(id),
+                Some((_, Node::Tuple(&[MdValue::Text(_), next @ MdValue::Node(id)])))
+                    if metadata.tuple(next).and_then(<[_]>::first) == Some(&next) =>
+                {
+                    loops.push(id)
+                }
+                _ => {}
+            }
+        }
+    }
+    locations
 }
 
 /// Reads first: most marks are set already, and a locked write costs far more.

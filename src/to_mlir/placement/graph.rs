@@ -30,7 +30,7 @@ pub fn write(
         .flat_map(|block| body.block_insts(block))
         .filter_map(|(id, inst)| matches!(inst.op, Op::Record(_)).then_some(id));
     let (_, changes) =
-        decide(module, body, &cfg, &Vec::from_iter(noted), mode, &mut Ledger::default());
+        decide(module, function, body, &cfg, &Vec::from_iter(noted), mode, &mut Ledger::default());
 
     writeln!(out, "digraph {{")?;
     writeln!(out, "  label=\"@{}\"; labelloc=t", escaped(&global.name.to_string()))?;

@@ -11,12 +11,12 @@ mod slots;
 mod tests;
 
 use crate::analysis::{Cfg, record_event};
-use crate::diag::{Code, Fate, Findings, Ledger};
+use crate::diag::{Fate, Findings, Ledger, LossRecord, Lost, Site};
 use crate::ir::{Body, ExprId, GlobalId, Inst, InstId, MdId, Module, Op, Type, TypeId, Value};
 use crate::ir::{ConstId, ConstKind, Record, RecordId};
 use crate::options::DebugPlacement;
-use crate::vocabulary::RecordKind;
 use crate::vocabulary::dwarf::{self, op};
+use crate::vocabulary::{RecordKind, Weight};
 use arglist::Reduced;
 use position::{Finder, Position};
 use slots::Slots;
@@ -74,7 +74,7 @@ pub fn place(
     findings: &mut Findings,
 ) -> Vec<Placed> {
     let Some(body) = module.globals[function].body() else { return Vec::new() };
-    let (placed, changes) = decide(module, body, cfg, noted, mode, &mut findings.ledger);
+    let (placed, changes) = decide(module, function, body, cfg, noted, mode, &mut findings.ledger);
     findings.records.extend(changes.iter().map(|change| {
         let fate = if change.target.is_some() { Fate::Moved } else { Fate::Dropped };
         record_event(module, function, body, &body.insts[change.record], fate, change.reason)
@@ -119,6 +119,7 @@ fn has_no_form(module: &Module<'_>, constant: ConstId) -> bool {
 
 fn decide(
     module: &Module<'_>,
+    function: GlobalId,
     body: &Body<'_>,
     cfg: &Cfg,
     noted: &[InstId],
@@ -127,6 +128,7 @@ fn decide(
 ) -> (Vec<Placed>, Vec<Change>) {
     let mut placer = Placer {
         module,
+        function,
         body,
         mode,
         ledger,
@@ -157,6 +159,7 @@ fn decide(
 
 struct Placer<'p> {
     module: &'p Module<'p>,
+    function: GlobalId,
     body: &'p Body<'p>,
     mode: DebugPlacement,
     ledger: &'p mut Ledger,
@@ -168,6 +171,11 @@ struct Placer<'p> {
 }
 
 impl Placer<'_> {
+    fn lose(&mut self, lost: Lost, record: InstId, weight: Weight) {
+        let site = Site::Inst(self.function, record);
+        self.ledger.record(self.module, LossRecord::new(lost, site, weight));
+    }
+
     fn place(&mut self, source: InstId) {
         let inst = &self.body.insts[source];
         let Some((id, record)) = record_of(self.body, inst) else { return };
@@ -183,9 +191,9 @@ impl Placer<'_> {
             }
             RecordKind::Declare => placed.kind = PlacedKind::Declare,
             RecordKind::DeclareValue => {
-                self.ledger.warn(Code::LostDebugInfo, "#dbg_declare_value", ON, inst.offset);
+                self.lose(Lost::Record(record.kind), source, Weight::Degrades)
             }
-            RecordKind::Assign => self.ledger.lose("#dbg_assign", ON, inst.offset),
+            RecordKind::Assign => self.lose(Lost::Record(record.kind), source, Weight::Hint),
             RecordKind::Value => {}
         }
         let slot = self.slots.declared_by(source);
@@ -204,8 +212,8 @@ impl Placer<'_> {
                 };
                 let says_more = values.iter().any(is_known)
                     && !self.slots.covers_all(self.module, inst, record);
-                let code = says_more.then_some(Code::LostDebugInfo);
-                self.ledger.add(b"#dbg_value", "variable with a stack slot", code, 1, inst.offset);
+                let lost = Lost::DebugInfo(&("#dbg_value", "variable with a stack slot"));
+                self.lose(lost, source, if says_more { Weight::Degrades } else { Weight::Hint });
             }
             return;
         }
@@ -243,7 +251,7 @@ impl Placer<'_> {
         let is_declare = placed.kind == PlacedKind::Declare;
         if is_declare && !matches!(ty, Type::Ptr(_)) {
             // The dialect declares only pointers; the same memory can be described as a value.
-            self.ledger.lose("#dbg_declare", ON, self.body.insts[placed.source].offset);
+            self.lose(Lost::Record(RecordKind::Declare), placed.source, Weight::Hint);
             let (address, fragment) = split_fragment(placed.expression.operations(self.module));
             let operations = [address, &[op::OP_deref.into()], fragment].concat();
             (placed.kind, placed.expression) =
@@ -291,6 +299,3 @@ impl Placer<'_> {
         self.staying.push(placed);
     }
 }
-
-/// What the ledger says that the kind of a record stood on.
-const ON: &str = "debug record";

@@ -137,9 +137,12 @@ impl Graph {
 
     /// Makes [`Self::find`] give a node's first vertex that the roots reach, or none.
     pub fn forget_unreached(&mut self, components: &Components) {
-        self.vertices.items.iter().for_each(|vertex| self.by_node[vertex.node.index()] = None);
-        for (id, vertex) in self.vertices.iter().filter(|&(id, _)| components.contain(id)) {
-            self.by_node[vertex.node.index()].get_or_insert(id);
+        for (id, vertex) in self.vertices.iter() {
+            let found = &mut self.by_node[vertex.node.index()];
+            match components.contain(id) {
+                true => _ = found.get_or_insert(id),
+                false => _ = found.take_if(|&mut first| first == id),
+            }
         }
     }
 
@@ -161,8 +164,12 @@ impl Graph {
         }
     }
 
-    pub fn reached(&self) -> impl Iterator<Item = &Vertex> {
-        self.vertices.iter().filter(|&(id, it)| self.find(it.node) == Some(id)).map(|(_, it)| it)
+    /// The nodes that the roots reach, in runs that threads can share out.
+    pub fn reached(&self) -> impl ParallelIterator<Item = impl Iterator<Item = MdId>> {
+        self.vertices.items.par_chunks(CHUNK).enumerate().map(|(chunk, vertices)| {
+            let numbered = (chunk * CHUNK..).map(VertexId::new).zip(vertices);
+            numbered.filter(|&(id, it)| self.find(it.node) == Some(id)).map(|(_, it)| it.node)
+        })
     }
 
     #[inline]

@@ -1,5 +1,7 @@
 //! Accounts for the debug nodes and fields that do not reach the output.
 
+use rayon::prelude::*;
+
 use super::DebugInfo;
 use super::form::is_opaque;
 use crate::diag::{Ledger, Lost};
@@ -8,6 +10,9 @@ use crate::legalize::debug::fields::significant;
 use crate::legalize::debug::loss::{field_weight, node_weight};
 use crate::vocabulary::dwarf::{self, flag, tag};
 use crate::vocabulary::{DiField, DiKind, Weight, debug_flag};
+
+/// A longer list is read once, however many nodes share it.
+const SHORT_LIST: usize = 32;
 
 /// A ledger with a dense table in front: most nodes lose a hint, so that must not cost a hash.
 pub struct Tally {
@@ -105,26 +110,41 @@ impl DebugInfo<'_> {
     fn count_lost_nodes(&self, tally: &mut Tally) {
         let module = self.forms.module;
         let metadata = &module.metadata;
-        let mut seen: Arena<MdId, bool> = Arena::filled(false, metadata.len());
-        let mut work = Vec::new();
-        let mut meet = |work: &mut Vec<MdId>, value: MdValue| {
-            let unwritten = value.as_node().filter(|&id| self.graph.find(id).is_none());
-            work.extend(unwritten.filter(|&id| !std::mem::replace(&mut seen[id], true)));
-        };
+        let is_lost =
+            |id: MdId| self.graph.find(id).is_none_or(|it| is_opaque(self.graph.vertices[it].kind));
+        let lost = |value: &MdValue| value.as_node().filter(|&id| is_lost(id));
+        // Nearly all that is to be read are written nodes and their lists, so all cores do that.
+        let beside_written = self.graph.reached().map(|nodes| {
+            let mut found = Vec::new();
+            for (id, node) in nodes.filter_map(|id| Some((id, metadata.di(id)?))) {
+                found.extend(is_opaque(node.kind).then_some(id));
+                for target in node.fields.iter().filter_map(|field| lost(&field.value)) {
+                    match metadata.tuple(MdValue::Node(target)) {
+                        Some(items) if items.len() <= SHORT_LIST => {
+                            found.extend(items.iter().filter_map(lost))
+                        }
+                        _ => found.push(target),
+                    }
+                }
+            }
+            found
+        });
+        let mut work = beside_written.collect::<Vec<_>>().concat();
         let attached = module.globals.items.iter().flat_map(|global| &global.attachments);
-        let named = metadata.named.iter().flat_map(|named| named.operands.iter().copied());
-        named.chain(attached.map(|it| it.value)).for_each(|value| meet(&mut work, value));
+        work.extend(attached.filter_map(|it| lost(&it.value)));
+        work.extend(metadata.named.iter().flat_map(|named| &named.operands).filter_map(lost));
 
-        let mut written = self.graph.reached().map(|vertex| vertex.node);
-        while let Some(id) = work.pop().or_else(|| written.next()) {
+        let mut seen: Arena<MdId, bool> = Arena::filled(false, metadata.len());
+        while let Some(id) = work.pop() {
+            if std::mem::replace(&mut seen[id], true) {
+                continue;
+            }
             match metadata.node(id) {
                 Node::Location(_) => {}
-                Node::Tuple(items) => items.iter().for_each(|&item| meet(&mut work, item)),
+                Node::Tuple(items) => work.extend(items.iter().filter_map(lost)),
                 Node::Di(node) => {
-                    node.fields.iter().for_each(|field| meet(&mut work, field.value));
-                    if self.graph.find(id).is_none() || is_opaque(node.kind) {
-                        tally.node(self, id, node);
-                    }
+                    work.extend(node.fields.iter().filter_map(|field| lost(&field.value)));
+                    tally.node(self, id, node);
                 }
             }
         }

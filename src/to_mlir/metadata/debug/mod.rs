@@ -166,13 +166,14 @@ fn unroll(
     graph.forget_unreached(&components);
     let (attributes, separators) = rayon::join(
         || Attributes::new(&graph, &components, options),
-        || separate_blocks(module, &graph),
+        || separate_blocks(module, &graph, &components),
     );
     (graph, attributes, separators)
 }
 
-fn separate_blocks(module: &Module<'_>, graph: &Graph) -> Separators {
-    let blocks = graph.reached().filter(|vertex| vertex.kind == DiKind::LexicalBlock);
+fn separate_blocks(module: &Module<'_>, graph: &Graph, components: &Components) -> Separators {
+    let reached = components.iter().flatten().map(|&id| &graph.vertices[id]);
+    let blocks = reached.filter(|vertex| vertex.kind == DiKind::LexicalBlock);
     Separators::new(blocks.filter_map(|&Vertex { node, .. }| {
         let block = module.metadata.di(node).filter(|_| module.metadata.is_distinct(node))?;
         let place = [DiField::Line, DiField::Column].map(|key| block.small(key));
