@@ -1,5 +1,7 @@
 //! Stock LLVM and MLIR judge what we write: the output of every fixture, and whole programs.
 
+#[path = "conformance/bitcode.rs"]
+mod bitcode;
 mod support;
 
 use std::fs;
@@ -19,7 +21,7 @@ fn main() -> ExitCode {
     let fixtures = Fixture::all().into_iter().filter(|fixture| !fixture.must_fail);
     let trials =
         |fixture: Fixture| lowering_trial(&fixture).into_iter().chain(fixture_trials(fixture));
-    run_trials(fixtures.flat_map(trials).chain(program_trials()))
+    run_trials(fixtures.flat_map(trials).chain(program_trials()).chain(bitcode::trials()))
 }
 
 fn mlir_tools(release: u32) -> [Tool; 2] {

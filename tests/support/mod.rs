@@ -53,9 +53,9 @@ impl Tool {
             env::split_paths(&folders).map(|folder| folder.join(file)).find(|path| path.is_file())
         };
         let Some(release) = self.release else { return on_path(name) };
-        [format!("/usr/lib/llvm-{release}/bin"), format!("/opt/mlir-{release}/bin")]
+        ["/usr/lib/llvm", "/opt/mlir", "/opt/clang"]
             .into_iter()
-            .map(|folder| Path::new(&folder).join(name))
+            .map(|stem| PathBuf::from(format!("{stem}-{release}/bin/{name}")))
             .find(|path| path.is_file())
             .or_else(|| on_path(&format!("{name}-{release}")))
     }

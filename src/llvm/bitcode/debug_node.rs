@@ -79,7 +79,7 @@ fn layout(code: u64) -> Option<(DiKind, &'static [Cell])> {
             AlwaysInt(EmissionKind), Ref(Enums), Ref(RetainedTypes), Unused, Ref(Globals),
             Ref(Imports), Int(DwoId), Ref(Macros), Unless(SplitDebugInlining, 1),
             Int(DebugInfoForProfiling), Int(NameTableKind), Int(RangesBaseAddress), Ref(Sysroot),
-            Ref(Sdk), Int(SourceLanguageVersion)]),
+            Ref(Sdk), Int(SourceLanguageVersion), Int(Dialect)]),
         md::SUBPROGRAM => (DiKind::Subprogram, &[AlwaysRef(Scope), Ref(Name), Ref(LinkageName),
             Ref(File), Int(Line), Ref(Type), Int(ScopeLine), Ref(ContainingType),
             AlwaysInt(SpFlags), Int(VirtualIndex), Int(Flags), Ref(Unit), Ref(TemplateParams),

@@ -193,7 +193,11 @@ impl BodyReader<'_, '_> {
                 plain(Op::Resume, TypeId::VOID)
             }
             code::LANDING_PAD => self.landing_pad(fields)?,
-            code::CLEANUP_RET..=code::CATCH_SWITCH => self.funclet(code, fields)?,
+            code::CLEANUP_RET
+            | code::CATCH_RET
+            | code::CATCH_PAD
+            | code::CLEANUP_PAD
+            | code::CATCH_SWITCH => self.funclet(code, fields)?,
             _ => return fail!(Unknown: "instruction ({code})"),
         })
     }
