@@ -11,3 +11,30 @@ pub fn tune() {
         unsafe { libc::mallopt(setting, mebibytes << 20) };
     }
 }
+
+/// Asks for huge pages for the memory that each thread is about to allocate, for an input of
+/// `bytes`. Fewer page faults save about a tenth of the run. If anything fails, only that is lost.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+pub fn expect_growth(pool: &rayon::ThreadPool, bytes: usize) {
+    const PAGE: usize = 4 << 10;
+    const HUGE_PAGE: usize = 2 << 20;
+    /// Under the size from which a block is mapped by itself, and would not be used again.
+    const LARGEST: usize = 30 << 20;
+    let share = bytes / pool.current_num_threads();
+    // The advice outlasts the block, and the allocator hands out its place next.
+    let advised_block = |()| {
+        let mut block = Vec::<u8>::new();
+        let _ = block.try_reserve_exact(LARGEST.min(2 * share));
+        let skipped = block.as_ptr().align_offset(PAGE).min(block.capacity());
+        let start = block.as_mut_ptr().wrapping_add(skipped).cast();
+        // SAFETY: the range lies in the block, and this advice changes no content or access.
+        unsafe { libc::madvise(start, block.capacity() - skipped, libc::MADV_HUGEPAGE) };
+        block
+    };
+    if share >= HUGE_PAGE {
+        pool.broadcast(|_| drop([(); 2].map(advised_block)));
+    }
+}
+
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+pub fn expect_growth(_: &rayon::ThreadPool, _: usize) {}

@@ -55,7 +55,7 @@ fn next_wave(units: &[Unit]) -> &[Unit] {
 }
 
 fn process(session: &Session, job: &Job<'_>, unit: &Unit) -> Result<Outcome, Fault> {
-    let contents = unit.open()?.contents(&unit.input)?;
+    let contents = unit.open()?;
     if let Some(folder) = unit.output.as_ref().and_then(|output| output.parent()) {
         fs::create_dir_all(folder).map_err(|error| write_fault(folder, error))?;
     }

@@ -9,6 +9,7 @@ mod digest;
 mod expected;
 mod exporter;
 mod input;
+mod mapped;
 mod output;
 mod session;
 #[cfg(feature = "python")]

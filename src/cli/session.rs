@@ -5,10 +5,11 @@ use std::{io, mem};
 
 use rayon::ThreadPool;
 
+use super::allocator;
 use super::args::Common;
 use super::clash::{self, Extras};
 use super::digest::Digest;
-use super::input::input_name;
+use super::input::{Contents, input_name};
 use super::output::{Output, write_fault};
 use super::stock::StockFlags;
 use super::stopwatch::Stopwatch;
@@ -127,14 +128,13 @@ impl Session {
         self.check_paths(job.task, std::slice::from_ref(unit))?;
         let stopwatch = Stopwatch::start();
         let job = Job { is_last: true, lap: &|phase| stopwatch.lap(phase), ..*job };
-        let attempt = unit.open().and_then(|opened| {
-            self.pool(opened.len())?.install(|| {
-                let contents = opened.contents(&unit.input)?;
-                let done = self.process(&job, unit, &contents);
-                // The process is about to end.
-                mem::forget(contents);
-                done
-            })
+        let attempt = unit.open().and_then(|contents| {
+            let pool = self.pool(contents.len())?;
+            allocator::expect_growth(&pool, contents.len());
+            let done = pool.install(|| self.process(&job, unit, &contents));
+            // The process is about to end.
+            mem::forget(contents);
+            done
         });
         let (outcome, output) =
             attempt.unwrap_or_else(|fault| (self.unread(&unit.input, &fault), None));
@@ -167,9 +167,9 @@ impl Session {
         &self,
         job: &Job<'_>,
         unit: &Unit,
-        bytes: &[u8],
+        contents: &Contents,
     ) -> Result<(Outcome, Option<Output>), Fault> {
-        let source = Source::new(unit.name().as_bytes(), bytes);
+        let source = Source::new(unit.name().as_bytes(), contents);
         let mut output = unit.output.as_deref().map(Output::create).transpose()?;
         let findings = match &mut output {
             Some(output) => self.stock.run(job, source.text(), output.writer()),
@@ -177,6 +177,7 @@ impl Session {
         };
         let path = unit.output.as_deref().unwrap_or(&unit.input);
         let outcome = self.judge(&source, findings.map_err(|error| write_fault(path, error))?);
+        contents.confirm(&unit.input)?;
         let output = output.filter(|_| outcome.verdict == Verdict::Passed);
         Ok((outcome, output))
     }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 use walkdir::WalkDir;
 
-use super::input::{Opened, input_name};
+use super::input::{Contents, input_name};
 use super::{Fault, is_folder, is_standard_stream, name_of};
 use crate::llvm::bitcode::{self, Member};
 
@@ -37,11 +37,11 @@ impl Unit {
         }
     }
 
-    pub fn open(&self) -> Result<Opened, Fault> {
+    pub fn open(&self) -> Result<Contents, Fault> {
         self.check()?;
         match &self.member {
-            Some((_, member)) => Opened::member(&self.input, member),
-            None => Opened::at(&self.input),
+            Some((_, member)) => Contents::member(&self.input, member),
+            None => Contents::view(&self.input),
         }
     }
 
