@@ -124,11 +124,26 @@ impl<'a> Attributes<'a> {
         self.lists.intern(AttrList { function, result, params: params[..used].into() })
     }
 
-    pub fn get(&self, set: AttrSetId, wanted: AttrKind) -> Option<&AttrValue> {
-        self[set].iter().find_map(|attribute| match attribute {
-            Attribute::Known(kind, value) if *kind == wanted => Some(value),
-            _ => None,
-        })
+    /// Where in `set` the attribute of this kind or string is. One long set may serve many calls.
+    pub fn position(&self, set: AttrSetId, key: Result<AttrKind, &[u8]>) -> Option<usize> {
+        self[set].binary_search_by(|attribute| attribute.key().cmp(&key)).ok()
+    }
+
+    fn find(&self, set: AttrSetId, key: Result<AttrKind, &[u8]>) -> Option<&Attribute<'a>> {
+        Some(&self[set][self.position(set, key)?])
+    }
+
+    pub fn get(&self, set: AttrSetId, kind: AttrKind) -> Option<&AttrValue> {
+        if let Attribute::Known(_, value) = self.find(set, Ok(kind))? { Some(value) } else { None }
+    }
+
+    /// The value of the string attribute `key`.
+    pub fn custom(&self, set: AttrSetId, key: &str) -> Option<&Text<'a>> {
+        if let Attribute::Custom(_, value) = self.find(set, Err(key.as_bytes()))? {
+            Some(value)
+        } else {
+            None
+        }
     }
 
     pub fn has(&self, set: AttrSetId, kind: AttrKind) -> bool {

@@ -40,6 +40,20 @@ pub enum Type<'a> {
     Target(Box<TargetType<'a>>),
 }
 
+impl Type<'_> {
+    /// The types that it is spelled with. A named struct has none.
+    pub fn parts_mut(&mut self) -> impl Iterator<Item = &mut TypeId> {
+        let (single, many): (_, &mut [TypeId]) = match self {
+            Self::Array { element, .. } | Self::Vector { element, .. } => (Some(element), &mut []),
+            Self::Struct(fields) => (None, &mut fields.types),
+            Self::Function(signature) => (Some(&mut signature.result), &mut signature.params),
+            Self::Target(target) => (None, &mut target.types),
+            _ => (None, &mut []),
+        };
+        single.into_iter().chain(many)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Fields {
     pub types: Box<[TypeId]>,

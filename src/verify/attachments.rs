@@ -1,8 +1,10 @@
 //! The attachments that LLVM defines, other than debug info: what they stand on, and their shape.
 
+use std::sync::RwLock;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 use num_bigint::BigInt;
+use rustc_hash::FxHashSet;
 
 use super::{Check, Verifier, ensure, fault};
 use crate::ir::{
@@ -23,19 +25,29 @@ pub enum Role {
 
 /// The roles in which each node has passed. Failures are not kept, so threads cannot change what
 /// is reported.
-pub struct Passed(Arena<MdId, AtomicU8>);
+pub struct Passed {
+    roles: Arena<MdId, AtomicU8>,
+    /// The long tuples that have passed as any other attachment, with the type that they describe.
+    long: RwLock<FxHashSet<(MdId, MdKind, TypeId)>>,
+}
+
+/// A shorter tuple is checked faster than it is looked up.
+const LONG: usize = 16;
 
 impl Passed {
     pub fn new(module: &Module<'_>) -> Self {
-        Self(module.metadata.ids().map(|_| AtomicU8::new(0)).collect())
+        Self {
+            roles: module.metadata.ids().map(|_| AtomicU8::new(0)).collect(),
+            long: RwLock::default(),
+        }
     }
 
     pub fn has(&self, node: MdId, role: Role) -> bool {
-        self.0[node].load(Relaxed) & role as u8 != 0
+        self.roles[node].load(Relaxed) & role as u8 != 0
     }
 
     pub fn mark(&self, node: MdId, role: Role) {
-        self.0[node].fetch_or(role as u8, Relaxed);
+        self.roles[node].fetch_or(role as u8, Relaxed);
     }
 
     #[inline]
@@ -94,24 +106,44 @@ impl Verifier<'_, '_> {
     }
 
     fn attachment(&self, body: &Body<'_>, inst: &Inst, kind: MdKind, node: MdId) -> Check {
+        let items = || self.module.metadata.tuple(MdValue::Node(node));
+        let once = |role, check: &dyn Fn(&[MdValue]) -> Check| {
+            self.passed.once(node, role, || items().map_or(Ok(()), check))
+        };
+        match kind {
+            MdKind::Tbaa => once(Role::TbaaTag, &|items| self.tbaa_tag(items)),
+            MdKind::AliasScope | MdKind::Noalias => {
+                once(Role::ScopeList, &|items| self.alias_scopes(items))
+            }
+            MdKind::AccessGroup => {
+                once(Role::AccessGroups, &|items| self.access_groups(node, items))
+            }
+            MdKind::Prof => items().map_or(Ok(()), |items| self.profile(body, inst, items)),
+            MdKind::AssignId | MdKind::Loop | MdKind::Noundef => Ok(()),
+            _ => {
+                let Some(items) = items() else { return Ok(()) };
+                let (ty, long) = (self.module.types.scalar(inst.ty), &self.passed.long);
+                let key = (node, kind, if kind == MdKind::Range { ty } else { TypeId::VOID });
+                if items.len() < LONG {
+                    return self.shape_of_attachment(kind, items, ty);
+                } else if !long.read().is_ok_and(|long| long.contains(&key)) {
+                    self.shape_of_attachment(kind, items, ty)?;
+                    let _ = long.write().map(|mut long| long.insert(key));
+                }
+                Ok(())
+            }
+        }
+    }
+
+    /// `ty` is the scalar type of the instruction.
+    fn shape_of_attachment(&self, kind: MdKind, items: &[MdValue], ty: TypeId) -> Check {
         let metadata = &self.module.metadata;
-        let Some(items) = metadata.tuple(MdValue::Node(node)) else { return Ok(()) };
         let is_text = |item: &MdValue| matches!(item, MdValue::Text(_));
         let is_stack =
             |items: &[MdValue]| !items.is_empty() && items.iter().all(|&item| self.is_md_int(item));
         let (is_valid, shape) = match kind {
-            MdKind::Tbaa => return self.passed.once(node, Role::TbaaTag, || self.tbaa_tag(items)),
-            MdKind::AliasScope | MdKind::Noalias => {
-                return self.passed.once(node, Role::ScopeList, || self.alias_scopes(items));
-            }
-            MdKind::AccessGroup => {
-                return self
-                    .passed
-                    .once(node, Role::AccessGroups, || self.access_groups(node, items));
-            }
-            MdKind::Range => return self.ranges(kind, items, self.module.types.scalar(inst.ty)),
+            MdKind::Range => return self.ranges(kind, items, ty),
             MdKind::NoaliasAddrspace => return self.ranges(kind, items, TypeId::I32),
-            MdKind::Prof => return self.profile(body, inst, items),
             MdKind::Nonnull | MdKind::Nofree => (items.is_empty(), "nothing"),
             MdKind::Dereferenceable | MdKind::DereferenceableOrNull => {
                 (self.lone_int(items, TypeId::I64).is_some(), "one `i64`")
@@ -137,6 +169,10 @@ impl Verifier<'_, '_> {
                         || metadata.tuple(*item).is_some_and(|parts| parts.iter().all(is_text))
                 };
                 (!items.is_empty() && items.iter().all(is_note), "strings, or tuples of strings")
+            }
+            MdKind::NoFpClass => {
+                let mask = self.lone_int(items, TypeId::I32);
+                (mask.is_some_and(|mask| (1..=0x3ff).contains(&mask)), "one `i32` mask of classes")
             }
             MdKind::Callsite => (is_stack(items), "integers"),
             MdKind::Memprof => {

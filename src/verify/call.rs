@@ -73,7 +73,8 @@ impl Verifier<'_, '_> {
             callee: body.operands(inst)[0],
             args: body.call_args(inst, call_id),
         };
-        let intrinsic = module.intrinsic_name(site.callee);
+        let is_special = site.callee.as_const().is_some_and(|it| self.constants.holds_callee(it));
+        let intrinsic = is_special.then(|| module.intrinsic_name(site.callee)).flatten();
         self.arguments(body, &site, intrinsic.is_some())?;
         let asm =
             match site.callee.as_const().map(|callee| (callee, &module.constants[callee].kind)) {

@@ -21,6 +21,12 @@ pub struct ConstantFacts {
 }
 
 impl ConstantFacts {
+    /// Tells most callees from intrinsics, without a look at their names.
+    #[inline]
+    pub fn holds_callee(&self, constant: ConstId) -> bool {
+        self.facts[constant].holds_callee
+    }
+
     /// Checks a use as an ordinary value.
     #[inline]
     pub fn check_value(&self, constant: ConstId) -> Check {

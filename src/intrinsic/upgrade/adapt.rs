@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 use super::{NewCall, Site, Upgrader};
 use crate::intrinsic::{Intrinsic, Pattern, mangle};
 use crate::ir::fold::Folder;
-use crate::ir::{Attribute, ConstKind, Module, Op, Type, TypeId, Value};
+use crate::ir::{ConstKind, Module, Op, Type, TypeId, Value};
 use crate::vocabulary::{BinaryOp, CastOp};
 
 impl<'a> Upgrader<'_, 'a> {
@@ -109,10 +109,8 @@ impl<'a> Upgrader<'_, 'a> {
     }
 
     pub(super) fn bmi2(&mut self, site: &Site<'_, 'a>, stem: &str) -> Option<NewCall> {
-        let has_bmi2 = self.module.attributes[self.caller].iter().any(|attribute| {
-            matches!(attribute, Attribute::Custom(key, features)
-                if **key == *b"target-features" && features.split_str(",").any(|it| it == b"+bmi2"))
-        });
+        let features = self.module.attributes.custom(self.caller, "target-features")?;
+        let has_bmi2 = features.split_str(",").any(|feature| feature == b"+bmi2");
         let bits =
             self.module.types.int_bits(site.inst.ty).filter(|bits| matches!(bits, 32 | 64))?;
         has_bmi2.then(|| site.call_of(format!("x86.bmi.{stem}.{bits}"), None))

@@ -66,6 +66,7 @@ impl<'a> Reader<'a> {
     pub fn fork(&self) -> Self {
         let mut fork = Self::new(self.source);
         fork.unit.module.types = self.types().clone();
+        fork.unit.shared_types = self.types().table.len();
         fork.layout = self.layout.clone();
         fork.type_names = self.type_names.clone();
         fork

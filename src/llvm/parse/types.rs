@@ -1,5 +1,7 @@
 //! Types and their definitions.
 
+use std::sync::Arc;
+
 use nom::combinator::cut;
 use nom::sequence::{preceded, terminated};
 use nom::{Err, Parser};
@@ -35,7 +37,8 @@ struct TypeName {
 
 #[derive(Clone, Default)]
 pub struct TypeNames<'a> {
-    names: OrderedMap<Symbol<'a>, TypeName>,
+    /// Shared by all stretches, unless one defines a type.
+    names: Arc<OrderedMap<Symbol<'a>, TypeName>>,
     /// The depth and the number of parts of the types that have been measured.
     extents: FxHashMap<TypeId, (usize, usize)>,
     /// Counts every first use and definition.
@@ -344,7 +347,7 @@ impl<'a> Reader<'a> {
         let structs = &mut self.unit.module.types.structs;
         let id = structs.push(NamedStruct { name: name.clone(), fields: None });
         let known = TypeName { ty: self.intern(Type::Named(id)), offset, defined: false, depth: 0 };
-        self.type_names.names.insert(name, known);
+        Arc::make_mut(&mut self.type_names.names).insert(name, known);
         self.type_names.changes += 1;
         known
     }
@@ -370,7 +373,8 @@ impl<'a> Reader<'a> {
         match self.types()[known.ty] {
             Type::Named(id) if !known.defined => {
                 self.unit.module.types.structs[id].fields = fields;
-                self.type_names.names[&name] = TypeName { offset, defined: true, ..known };
+                Arc::make_mut(&mut self.type_names.names)[&name] =
+                    TypeName { offset, defined: true, ..known };
             }
             _ => self.redefined_type(&name, offset, known.offset),
         }
@@ -386,7 +390,7 @@ impl<'a> Reader<'a> {
             ty = TypeId::I8;
         }
         let alias = TypeName { ty, offset, defined: true, depth };
-        match self.type_names.names.insert(name.clone(), alias) {
+        match Arc::make_mut(&mut self.type_names.names).insert(name.clone(), alias) {
             None => {}
             Some(known) if known.defined => self.redefined_type(&name, offset, known.offset),
             Some(known) => {
@@ -428,7 +432,7 @@ impl<'a> Reader<'a> {
         let names = std::mem::take(&mut self.type_names.names);
         // For each type, `None` until it is reached, then whether it is on the path from the root.
         let mut on_path = vec![None; self.types().table.len()];
-        for (name, known) in &names {
+        for (name, known) in names.iter() {
             if !known.defined {
                 let message = format!("the type `%{name}` is never defined");
                 self.report(Problem::error(Code::Undefined, known.offset, message));

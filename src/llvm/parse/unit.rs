@@ -88,6 +88,8 @@ const OPEN_EXPRESSIONS: usize = 1 << 31;
 pub struct Unit<'a> {
     pub module: Module<'a>,
     pub findings: Findings,
+    /// How many of its first types are those of the first unit too.
+    pub shared_types: usize,
     /// By provisional [`GlobalId`].
     pub global_uses: OrderedMap<GlobalUse<'a>, FirstUse>,
     /// By provisional `ComdatId`.

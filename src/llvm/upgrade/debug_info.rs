@@ -1,7 +1,7 @@
 //! Debug info that LLVM would not keep.
 
 use crate::diag::{Code, Findings, Problem};
-use crate::ir::{MdValue, Module, Offset};
+use crate::ir::{MdValue, Module, NodeKind, Offset};
 
 /// A reason to drop all debug info, and where it lies.
 pub type DebugFault = Option<(Offset, &'static str)>;
@@ -23,6 +23,12 @@ pub fn drop_if_unusable(module: &mut Module<'_>, fault: DebugFault, findings: &m
     let fault_offset = fault.map(|(offset, _)| offset);
     let (fault, help) = match (fault, version) {
         (None, Some(VERSION)) => return,
+        // Whatever else stands where a debug node should is for the verifier to find.
+        (None, _)
+            if module.metadata.ids().all(|id| module.metadata.kind(id) == NodeKind::Tuple) =>
+        {
+            return;
+        }
         (Some((_, fault)), _) => (fault, None),
         (None, _) => (
             "the module does not say that its version is 3",

@@ -7,6 +7,7 @@ use crate::ir::{
     AttrListId, Attribute, Attributes, ConstId, ConstKind, Fields, GlobalKind, Module, Text, Type,
     TypeId,
 };
+use crate::vocabulary::AttrKind;
 
 pub fn upgrade(module: &mut Module<'_>) {
     let mut sections = FxHashMap::default();
@@ -70,9 +71,9 @@ fn take<'a>(
     list: AttrListId,
     name: &[u8],
 ) -> Option<(AttrListId, Attribute<'a>)> {
-    let set = &attributes[attributes[list].function];
-    let place = set.iter().position(|found| found.name() == name)?;
-    let mut rest = set.to_vec();
+    let set = attributes[list].function;
+    let place = attributes.position(set, AttrKind::from_ll(name).ok_or(name))?;
+    let mut rest = attributes[set].to_vec();
     let taken = rest.remove(place);
     let (function, old) = (attributes.set(rest), attributes[list].clone());
     Some((attributes.list(function, old.result, &old.params), taken))

@@ -1,24 +1,38 @@
 //! Scalar TBAA tags, which are type nodes, become access tags.
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::ir::{AttachmentKind, MdId, MdValue, Module, Node, TypeId};
+use crate::ir::{
+    Attachment, AttachmentKind, Global, MdId, MdValue, Metadata, Module, Node, TypeId,
+};
 use crate::vocabulary::MdKind;
 
+/// The operands of `attachment`, if it is an old tag.
+fn old_tag<'m>(metadata: &'m Metadata<'_>, attachment: &Attachment) -> Option<&'m [MdValue]> {
+    let is_tag = attachment.kind == AttachmentKind::Known(MdKind::Tbaa);
+    let items = is_tag.then(|| metadata.tuple(attachment.value))??;
+    (!matches!(items, [] | [MdValue::Node(_), _, _, ..])).then_some(items)
+}
+
 pub fn upgrade(module: &mut Module<'_>) {
+    let has_old_tag = |global: &Global<'_>| {
+        let attachments = global.body().map_or(&[][..], |body| &body.attachments);
+        attachments.iter().any(|attachment| old_tag(&module.metadata, attachment).is_some())
+    };
+    if !module.globals.items.par_iter().any(has_old_tag) {
+        return;
+    }
     let Module { globals, metadata, constants, types, .. } = module;
     let mut tags = FxHashMap::<MdId, MdId>::default();
     let bodies = globals.items.iter_mut().filter_map(|global| global.function_mut()?.body.as_mut());
     for attachment in bodies.flat_map(|body| &mut body.attachments) {
-        let (AttachmentKind::Known(MdKind::Tbaa), MdValue::Node(id)) =
-            (attachment.kind, attachment.value)
-        else {
-            continue;
-        };
-        let with_constness = match metadata.tuple(attachment.value) {
-            None | Some([] | [MdValue::Node(_), _, _, ..]) => continue,
-            Some(&[name, parent, is_constant]) => Some(([name, parent], is_constant)),
-            Some(_) => None,
+        let (with_constness, id) = match (old_tag(metadata, attachment), attachment.value) {
+            (Some(&[name, parent, is_constant]), MdValue::Node(id)) => {
+                (Some(([name, parent], is_constant)), id)
+            }
+            (Some(_), MdValue::Node(id)) => (None, id),
+            _ => continue,
         };
         let tag = tags.entry(id).or_insert_with(|| {
             let offset = metadata.offset(id);

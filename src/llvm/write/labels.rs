@@ -1,13 +1,14 @@
 //! The names and numbers that a module's text gives to things.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use super::metadata::sorted_attachments;
 use super::{Style, push_name, push_number};
 use crate::ir::{
-    Arena, Attachment, AttrSetId, BlockId, Body, ConstKind, Entity, GlobalId, GlobalKind, InstId,
-    Interner, MdId, MdValue, MetaOperand, Module, NameId, Node, Op, StructId, Symbol, TypeId,
-    Value, entity,
+    Arena, Attachment, AttrSetId, BlockId, Body, ConstKind, Entity, Field, GlobalId, GlobalKind,
+    InstId, Interner, MdId, MdValue, MetaOperand, Module, NameId, Node, Op, StructId, Symbol,
+    TypeId, Value, entity,
 };
 use crate::vocabulary::DiField;
 
@@ -208,6 +209,13 @@ impl Numbering {
     }
 
     fn reach_attached(&mut self, module: &Module<'_>, attachments: &[Attachment]) {
+        if attachments
+            .iter()
+            .filter_map(|it| it.value.as_node())
+            .all(|id| self.node_numbers[id] != UNSEEN)
+        {
+            return;
+        }
         for attachment in sorted_attachments(module, attachments) {
             self.reach(module, attachment.value);
         }
@@ -229,12 +237,20 @@ impl Numbering {
                     self.pending.push(MdValue::Node(location.scope));
                 }
                 Node::Di(node) => {
-                    for &key in node.kind.fields().iter().rev() {
-                        match module.metadata.tuple(node.get(key)) {
-                            Some(inline) if key == DiField::Operands => {
-                                self.pending.extend(inline.iter().rev());
-                            }
-                            _ => self.pending.push(node.get(key)),
+                    let is_new = |field: &Field| {
+                        field.value.as_node().is_some_and(|it| self.node_numbers[it] == UNSEEN)
+                    };
+                    let fields =
+                        node.fields.iter().filter(|it| it.key == DiField::Operands || is_new(it));
+                    let fields = SmallVec::<[&Field; 8]>::from_iter(fields);
+                    for &key in node.kind.fields().iter().rev().filter(|_| !fields.is_empty()) {
+                        let Some(field) = fields.iter().find(|field| field.key == key) else {
+                            continue;
+                        };
+                        match (key == DiField::Operands).then(|| module.metadata.tuple(field.value))
+                        {
+                            Some(Some(inline)) => self.pending.extend(inline.iter().rev()),
+                            _ => self.pending.push(field.value),
                         }
                     }
                 }

@@ -10,6 +10,8 @@ mod patch;
 mod symbols;
 mod tables;
 
+use std::mem::take;
+
 use rayon::prelude::*;
 
 use super::unit::{OrderedMap, Unit};
@@ -32,9 +34,10 @@ pub fn link<'a>(
     module.source_filename = header.source_filename.take();
     module.data_layout = header.data_layout.take();
     module.triple = header.triple.take();
-    module.types.structs = std::mem::take(&mut header.types.structs);
+    module.types = take(&mut header.types);
+    units[0].shared_types = module.types.table.len();
     for unit in &mut units {
-        findings.merge(std::mem::take(&mut unit.findings));
+        findings.merge(take(&mut unit.findings));
         for mut target in unit.module.asm_targets.drain(..) {
             target.lines.first += module.asm.len() as u32;
             module.asm_targets.push(target);
@@ -58,10 +61,16 @@ pub fn link<'a>(
     for (index, map) in maps.iter_mut().enumerate() {
         symbols.resolve(&module, &units, index, &found[index], map, findings);
     }
-    for (unit, map) in units.iter_mut().zip(&mut maps) {
-        map.intern_constants(&mut module, unit);
-        map.intern_attribute_sets(&mut module, unit);
-    }
+    let texts = Vec::from_iter(units.iter_mut().map(|unit| take(&mut unit.module.texts.items)));
+    let intern = || {
+        let mut addresses = Vec::new();
+        for (unit, map) in units.iter_mut().zip(&mut maps) {
+            map.intern_constants(&mut module, unit, &mut addresses);
+            map.intern_attribute_sets(&mut module, unit);
+        }
+    };
+    let ((), texts) = rayon::join(intern, || concatenate(texts));
+    module.texts = texts.into();
     let mut groups = Groups::new(&units, &maps);
     for (unit, map) in units.iter_mut().zip(&mut maps) {
         map.intern_attribute_lists(&mut module, unit, &mut groups);
@@ -90,8 +99,8 @@ fn gather<'a>(
     let mut named = OrderedMap::<_, NamedMetadata<'a>>::default();
     let mut faults = Vec::new();
     units.iter_mut().for_each(|unit| module.metadata.append_nodes(&mut unit.module.metadata));
-    reserve(&mut module.texts.items, units.iter().map(|unit| unit.module.texts.len()));
-    reserve(&mut module.globals.items, units.iter().map(|unit| unit.module.globals.len()));
+    let globals = units.iter_mut().map(|unit| take(&mut unit.module.globals.items));
+    module.globals = concatenate(globals.collect()).into();
     // A faulty reference to a node is left pointing at the first, so there must be one.
     if module.metadata.len() == 0 && units.iter().any(|unit| unit.debug_fault.is_some()) {
         module.metadata.add(Node::Tuple(&[]), false, 0);
@@ -102,8 +111,6 @@ fn gather<'a>(
         if let Some(&(_, offset)) = unit.empty_locations.iter().find(not_empty) {
             faults.push((offset, "the location of a debug record is not a value"));
         }
-        append(&mut module.texts.items, &mut unit.module.texts.items);
-        append(&mut module.globals.items, &mut unit.module.globals.items);
         for mut list in unit.module.metadata.named.drain(..) {
             match named.get_mut(&list.name) {
                 Some(first) => first.operands.append(&mut list.operands),
@@ -118,15 +125,12 @@ fn gather<'a>(
     faults.into_iter().min()
 }
 
-/// Makes room for several parts. A single one needs none, since [`append`] adopts it.
-fn reserve<T>(items: &mut Vec<T>, parts: impl ExactSizeIterator<Item = usize>) {
-    if parts.len() > 1 {
-        items.reserve_exact(parts.sum());
+/// Frees each part as it goes. A single one is not copied.
+fn concatenate<T>(mut parts: Vec<Vec<T>>) -> Vec<T> {
+    if let [only] = &mut parts[..] {
+        return take(only);
     }
-}
-
-/// Like [`Vec::append`], but frees `more`, or adopts it if `items` has no room at all.
-fn append<T>(items: &mut Vec<T>, more: &mut Vec<T>) {
-    let mut more = std::mem::take(more);
-    if items.capacity() == 0 { *items = more } else { items.append(&mut more) }
+    let mut all = Vec::with_capacity(parts.iter().map(Vec::len).sum());
+    parts.into_iter().for_each(|mut part| all.append(&mut part));
+    all
 }

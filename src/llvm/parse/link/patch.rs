@@ -49,6 +49,8 @@ pub fn close_expressions(
 }
 
 pub fn patch(unit: &mut Unit<'_>, map: &Renumbering, numbers: &NodeNumbers) {
+    // These have served, and are freed here on all threads.
+    (unit.global_uses, unit.comdat_uses, unit.module.types) = Default::default();
     let Unit { module, references, undefined_nodes: undefined, debug_fault, .. } = unit;
     let mut patcher = Patcher { map, numbers, references, undefined, debug_fault, offset: 0 };
     for global in &mut module.globals.items {

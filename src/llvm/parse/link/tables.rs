@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::ir::{
     Align, Arena, AttrListId, AttrSetId, AttrValue, Attribute, BlockId, ComdatId, ConstId,
-    ConstKind, ExprId, GlobalId, GlobalKind, Module, Op, Type, TypeId,
+    ConstKind, Entity, ExprId, GlobalId, GlobalKind, Module, Op, TypeId,
 };
 use crate::llvm::parse::unit::{GroupNumbers, OpenAttrList, Unit};
 use crate::llvm::upgrade::upgrade_function_attributes;
@@ -48,18 +48,10 @@ impl Renumbering {
         first_node: usize,
         first_text: usize,
     ) -> Self {
-        let mut types = Map::default();
-        for mut ty in take(&mut unit.module.types.table).into_items() {
-            let (single, many): (_, &mut [TypeId]) = match &mut ty {
-                Type::Array { element, .. } | Type::Vector { element, .. } => {
-                    (Some(element), &mut [])
-                }
-                Type::Struct(fields) => (None, &mut fields.types),
-                Type::Function(signature) => (Some(&mut signature.result), &mut signature.params),
-                Type::Target(target) => (None, &mut target.types),
-                _ => (None, &mut []),
-            };
-            single.into_iter().chain(many).for_each(|part| *part = types[*part]);
+        let mut types = Map::from_iter((0..unit.shared_types).map(TypeId::new));
+        for id in (unit.shared_types..unit.module.types.table.len()).map(TypeId::new) {
+            let mut ty = unit.module.types[id].clone();
+            ty.parts_mut().for_each(|part| *part = types[*part]);
             types.push(module.types.intern(ty));
         }
         let expressions = take(&mut unit.module.metadata.expressions).into_items();
@@ -68,17 +60,32 @@ impl Renumbering {
         Self { first_node, first_text, types, expressions, ..Self::default() }
     }
 
-    /// Needs the globals and blocks.
-    pub fn intern_constants<'a>(&mut self, module: &mut Module<'a>, unit: &mut Unit<'a>) {
+    /// Needs the globals and blocks. `addresses` holds the constant for each global that has one.
+    pub fn intern_constants<'a>(
+        &mut self,
+        module: &mut Module<'a>,
+        unit: &mut Unit<'a>,
+        addresses: &mut Vec<Option<ConstId>>,
+    ) {
+        self.constants.items.reserve_exact(unit.module.constants.table.len());
         for constant in take(&mut unit.module.constants.table).into_items() {
             let mut kind = constant.kind;
             let renumber = |parts: &mut [ConstId]| {
                 parts.iter_mut().for_each(|part| *part = self.constants[*part]);
             };
             match &mut kind {
-                ConstKind::Global(global)
-                | ConstKind::DsoLocalEquivalent(global)
-                | ConstKind::NoCfi(global) => *global = self.globals[*global],
+                ConstKind::Global(global) => {
+                    *global = self.globals[*global];
+                    let (index, ty) = (global.index(), self.types[constant.ty]);
+                    addresses.resize(addresses.len().max(index + 1), None);
+                    self.constants.push(
+                        *addresses[index].get_or_insert_with(|| module.constants.intern(ty, kind)),
+                    );
+                    continue;
+                }
+                ConstKind::DsoLocalEquivalent(global) | ConstKind::NoCfi(global) => {
+                    *global = self.globals[*global]
+                }
                 ConstKind::BlockAddress(function, block) => {
                     (*function, *block) = (self.globals[*function], self.blocks[*block]);
                 }
