@@ -4,8 +4,8 @@
 use std::mem;
 
 use crate::ir::{
-    Arena, Body, ConstId, ConstKind, Constant, Entity, GlobalId, GlobalKind, Inst, InstId, Module,
-    Op, Run, TypeId, Value,
+    Arena, Body, ConstId, Entity, GlobalId, GlobalKind, Inst, InstId, Module, Op, Run, TypeId,
+    Value,
 };
 use crate::vocabulary::Flags;
 
@@ -68,11 +68,7 @@ pub fn derived(body: &mut Body<'_>, origin: &Inst, op: Op, ty: TypeId, operands:
 pub fn remove_unused(module: &mut Module<'_>, mut marked: Arena<GlobalId, bool>) {
     marked.items.resize(module.globals.len(), false);
     let mut keep = |constant: ConstId| {
-        if let ConstKind::Global(global)
-        | ConstKind::BlockAddress(global, _)
-        | ConstKind::DsoLocalEquivalent(global)
-        | ConstKind::NoCfi(global) = module.constants[constant].kind
-        {
+        if let Some(global) = module.constants[constant].kind.global() {
             marked[global] = false;
         }
     };
@@ -92,37 +88,5 @@ pub fn remove_unused(module: &mut Module<'_>, mut marked: Arena<GlobalId, bool>)
             }
         }
     }
-    let old = mem::take(&mut module.globals).items.into_iter().zip(marked.items);
-    let renumbered = old.map(|(global, gone)| (!gone).then(|| module.globals.push(global)));
-    let renumbered = renumbered.collect();
-    renumber_globals(module, &renumbered);
-}
-
-/// Every constant keeps its id, so the address of a removed global gives way to an unused number.
-fn renumber_globals(module: &mut Module<'_>, renumbered: &Arena<GlobalId, Option<GlobalId>>) {
-    let old = mem::take(&mut module.constants.table);
-    let numbers = (0..).map(|number| Constant { ty: TypeId::I64, kind: ConstKind::Int(number) });
-    let mut unused = numbers.filter(|number| old.find(number).is_none());
-    for (_, constant) in old.iter() {
-        let mut constant = Some(constant.clone());
-        if let Some(global) = constant.as_mut().and_then(|constant| global_in(&mut constant.kind)) {
-            match renumbered[*global] {
-                Some(new) => *global = new,
-                None => constant = unused.next(),
-            }
-        }
-        if let Some(constant) = constant {
-            module.constants.table.intern(constant);
-        }
-    }
-}
-
-fn global_in<'k>(kind: &'k mut ConstKind<'_>) -> Option<&'k mut GlobalId> {
-    match kind {
-        ConstKind::Global(global)
-        | ConstKind::BlockAddress(global, _)
-        | ConstKind::DsoLocalEquivalent(global)
-        | ConstKind::NoCfi(global) => Some(global),
-        _ => None,
-    }
+    module.remove_globals(&marked);
 }

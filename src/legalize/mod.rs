@@ -21,6 +21,7 @@ mod faults;
 mod flow;
 mod holds;
 mod marks;
+mod newer;
 mod passing;
 mod pointers;
 mod survey;
@@ -35,8 +36,8 @@ use faults::Tables;
 /// If that has no error afterwards, every instruction, type and constant has a form.
 pub fn apply(module: &mut Module<'_>, options: &Options, findings: &mut Findings) {
     module.settle_layout();
-    crate::intrinsic::retarget(module, options.mlir_version, findings);
     let mut cx = Context::new(module, options, findings);
+    newer::lower(&mut cx);
     lower_symbols(&mut cx);
 
     let mut tables = Tables::new(&cx);

@@ -108,7 +108,9 @@ fn passthrough<'m>(
     release: MlirVersion,
 ) -> Option<Attr> {
     let value = match attribute {
-        Attribute::Custom(key, _) if AttrKind::from_ll(key).is_some() => return None,
+        Attribute::Custom(key, _) if AttrKind::from_ll(key).is_some_and(|it| release.knows(it)) => {
+            return None;
+        }
         Attribute::Custom(_, value)
             if **value == *b"non-leaf-no-reserve"
                 && !release.has(Feature::UnreservedFramePointer) =>

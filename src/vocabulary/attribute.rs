@@ -170,7 +170,7 @@ attributes! {
     NoFree = "nofree", Unit, FUNCTION | PARAM, Hint;
     NoImplicitFloat = "noimplicitfloat", Unit, FUNCTION, Meaning / Hint;
     NoInline = "noinline", Unit, FUNCTION, Degrades / Hint;
-    NoIpa = "noipa", Unit, FUNCTION, Meaning / Hint;
+    NoIpa = "noipa", Unit, FUNCTION, Degrades / Hint;
     NoMerge = "nomerge", Unit, FUNCTION, Degrades;
     NonLazyBind = "nonlazybind", Unit, FUNCTION, Degrades / Hint;
     NonNull = "nonnull", Unit, PARAM | RESULT, Hint;

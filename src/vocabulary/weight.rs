@@ -200,10 +200,14 @@ weighed! {
         Alignment = "alignment", Meaning;
         /// The assembly is in a function of its own, which costs a call.
         AsmInlining = "asm inlining", Degrades;
+        /// The assembler takes the target's own, as it did before LLVM 23.
+        AsmTarget = "module asm properties", Hint;
         /// Of inline assembly.
         AsmUnwinds = "unwind", Meaning;
         /// It is a number that only `indirectbr` reads.
         BlockAddress = "blockaddress", Hint;
+        /// It is the integer of its width.
+        ByteType = "byte type", Hint;
         CodeModel = "code_model", Meaning;
         DllExport = "dllexport", Meaning;
         DllImport = "dllimport", Meaning;
@@ -221,6 +225,8 @@ weighed! {
         ModuleAsm = "module asm", Degrades;
         Partition = "partition", Meaning;
         Personality = "personality", Meaning;
+        /// It is the function's alignment.
+        PreferredAlignment = "prefalign", Hint;
         Prefix = "prefix", Meaning;
         Prologue = "prologue", Meaning;
         /// Of an alias scope.
@@ -230,6 +236,9 @@ weighed! {
         SourceFilename = "source_filename", Hint;
         /// Of an ifunc.
         ThreadLocal = "thread_local", Meaning;
+        /// It has its older spelling.
+        Triple = "triple", Hint;
         UnreachableBlock = "unreachable block", Hint;
+        VectorAlignment = "ve", Meaning;
     }
 }

@@ -52,13 +52,17 @@ impl Goal {
         symbol: &[u8],
         signature: &Signature,
     ) -> Option<(Intrinsic, Vec<u8>)> {
-        let later = (TABLE_RELEASE.0..=*targets::RELEASES.end()).map(LlvmVersion);
-        let others =
-            [self.release].into_iter().chain(later).filter_map(|it| Intrinsic::find_in(symbol, it));
-        Intrinsic::find(symbol)
-            .into_iter()
-            .chain(others)
-            .find_map(|it| Some((it, it.symbol(types, signature)?)))
+        let fitting = |it: Option<Intrinsic>| Some((it?, it?.symbol(types, signature)?));
+        let in_release = |symbol: &[u8], release| fitting(Intrinsic::find_in(symbol, release));
+        fitting(Intrinsic::find(symbol)).or_else(|| in_release(symbol, self.release)).or_else(
+            || {
+                let mut later = (TABLE_RELEASE.0..=*targets::RELEASES.end()).map(LlvmVersion);
+                let found = later.find_map(|release| in_release(symbol, release))?;
+                // A later release may have added the first suffix.
+                in_release(&[b"llvm.", found.0.name.as_bytes()].concat(), self.release)
+                    .or(Some(found))
+            },
+        )
     }
 
     fn change_for(self, types: &Types<'_>, symbol: &[u8], signature: &Signature) -> Option<Change> {

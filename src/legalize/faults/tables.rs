@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::code;
-use crate::intrinsic::Intrinsic;
+use crate::intrinsic::{Intrinsic, Standing};
 use crate::ir::{
     Arena, AttrListId, AttrValue, Attribute, BlockId, ConstId, ConstKind, Constant, GlobalId,
     GlobalKind, Module, Op, Type, TypeId, Value,
@@ -49,8 +49,13 @@ impl Tables {
         tables.check_constants(cx);
         for (id, global) in cx.module.globals.iter() {
             let name = global.intrinsic_name();
+            let (types, llvm) = (&cx.module.types, cx.release.llvm());
             let is_doubtful = |name| {
+                let standing = types
+                    .signature(global.value_type)
+                    .map(|it| Standing::of(types, name, it, llvm));
                 cx.release < MlirVersion::V22
+                    || matches!(standing, Some(Standing::TooNew | Standing::OtherType))
                     || Intrinsic::find(name).is_some_and(|it| it.family.since > cx.release)
             };
             tables.doubtful.push(name.is_some_and(is_doubtful));
