@@ -9,7 +9,8 @@ use super::{Builder, Built};
 use crate::ir::{
     Attachment, AttachmentKind, DiNode, ExprId, Field, GlobalId, MdId, MdValue, Node, TypeId,
 };
-use crate::mlir::document::{Attr, Entry, NodeId, Operation};
+use crate::mlir::document::{Attr, EXPRESSION, Entry, NodeId, Operation};
+use crate::vocabulary::dialect_metadata::rows::{di_annotation, di_null_type};
 use crate::vocabulary::dialect_metadata::{
     DiAttribute, EMISSION_KINDS, NamedMd, Parameter, Syntax,
 };
@@ -70,7 +71,7 @@ fn flags(names: &Names, written: &[u8]) -> Option<u32> {
 impl<'a> Builder<'_, 'a> {
     #[inline]
     pub(super) fn debug_kind(&self, node: NodeId) -> Option<DiKind> {
-        DiKind::from_mnemonic(self.document.nodes[node].name.strip_prefix(b"llvm.")?)
+        DiKind::from_mnemonic(self.document.mnemonic(node))
     }
 
     /// Whether `node` is of a kind that the code of a function names.
@@ -86,17 +87,23 @@ impl<'a> Builder<'_, 'a> {
         self.debug_kind(node).and_then(DiKind::attribute).ok_or_else(|| self.unknown_node(node))
     }
 
+    /// What the debug node `node` has for `field`.
+    pub(super) fn written_field(&self, node: NodeId, field: DiField) -> Option<Attr> {
+        let parameters = self.debug_kind(node)?.attribute()?.parameters;
+        self.document.param(node, parameters.iter().find(|it| it.field == field)?.name)
+    }
+
     /// Whether `mlir-translate` makes this node distinct.
     fn is_distinct(&self, node: NodeId, kind: DiKind) -> bool {
-        let word = |key| self.document.word(self.document.param(node, key)?);
+        let word = |field| self.document.word(self.written_field(node, field)?);
         match kind {
             DiKind::CompileUnit | DiKind::GlobalVariable => true,
             DiKind::LexicalBlock | DiKind::LexicalBlockFile => true,
-            DiKind::Subprogram => (word("subprogramFlags")
+            DiKind::Subprogram => (word(DiField::SpFlags)
                 .and_then(|word| flags(&dwarf::SUBPROGRAM_FLAGS, word)))
             .is_some_and(|flags| flags & subprogram_flag::Definition != 0),
             DiKind::CompositeType => matches!(
-                word("tag").and_then(|word| dwarf::TAGS.value(word)),
+                word(DiField::Tag).and_then(|word| dwarf::TAGS.value(word)),
                 Some(
                     tag::class_type | tag::enumeration_type | tag::structure_type | tag::union_type
                 )
@@ -128,20 +135,19 @@ impl<'a> Builder<'_, 'a> {
     /// Makes `node`, whose parts are made, or gives its `reserved` id its fields.
     pub(super) fn debug_node(&mut self, node: NodeId, reserved: Option<MdId>) -> Built<MdValue> {
         let name = self.document.nodes[node].name;
-        match name {
-            b"llvm.di_null_type" => return Ok(MdValue::Null),
-            b"llvm.di_expression" => {
-                return self.debug_expression(node).ok_or_else(|| self.malformed(name));
-            }
-            b"llvm.di_annotation" => return self.strings(node).ok_or_else(|| self.malformed(name)),
-            _ => {}
+        if self.document.is(node, di_null_type::ROW) {
+            return Ok(MdValue::Null);
+        } else if name == EXPRESSION.as_bytes() {
+            return self.debug_expression(node).ok_or_else(|| self.malformed(name));
+        } else if self.document.is(node, di_annotation::ROW) {
+            return self.strings(node).ok_or_else(|| self.malformed(name));
         }
         let attribute = self.debug_attribute(node)?;
         let (kind, fields) = (attribute.kind, self.fields(node, attribute)?);
         let content = (kind, fields.iter().map(|field| (field.key, field.value)).collect());
         if let Some(id) = reserved {
             self.module.metadata.replace(id, Node::Di(DiNode { kind, fields: &fields }));
-            if self.document.param(node, "id").is_none() {
+            if self.document.fields(node, &attribute.row, [DiAttribute::ID]) == [None] {
                 self.units.by_content.entry(content).or_insert(id);
             }
             return Ok(MdValue::Node(id));
@@ -158,10 +164,13 @@ impl<'a> Builder<'_, 'a> {
     fn fields(&mut self, node: NodeId, attribute: &DiAttribute) -> Built<Fields> {
         let document = self.document;
         let DiAttribute { kind, parameters, .. } = *attribute;
+        let identities = &attribute.row.parameters[..DiAttribute::FIRST_PARAMETER.into()];
         let mut written: SmallVec<[&[Entry<'a>]; 16]> =
             SmallVec::from_elem(&[][..], parameters.len());
         if kind == DiKind::File {
-            let [_, _] = document.params(node) else { return Err(self.malformed("#llvm.di_file")) };
+            let [_, _] = document.params(node) else {
+                return Err(self.malformed(attribute.mnemonic));
+            };
             written = document.params(node).chunks(1).collect();
         } else {
             for list in document.param_lists(node) {
@@ -170,7 +179,7 @@ impl<'a> Builder<'_, 'a> {
                     .position(|parameter| parameter.name.as_bytes() == list[0].key)
                 {
                     Some(index) => written[index] = list,
-                    None if matches!(list[0].key, b"id" | b"recId" | b"isRecSelf") => {}
+                    None if identities.iter().any(|name| name.as_bytes() == list[0].key) => {}
                     None if list[0].key.is_empty() => {
                         return Err(self.malformed(attribute.mnemonic));
                     }
@@ -273,8 +282,8 @@ impl<'a> Builder<'_, 'a> {
     fn is_no_file(&self, attr: Attr) -> bool {
         let is_empty =
             |param: &Entry<'_>| matches!(param.value, Attr::String(text) if text.len == 0);
-        let file = self.document.node(attr, "llvm.di_file");
-        file.is_some_and(|file| self.document.params(file).iter().all(is_empty))
+        matches!(attr, Attr::Node(file)
+            if self.debug_kind(file) == Some(DiKind::File) && self.document.params(file).iter().all(is_empty))
     }
 
     fn debug_expression(&mut self, node: NodeId) -> Option<MdValue> {

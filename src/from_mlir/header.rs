@@ -8,6 +8,9 @@ use crate::ir::layout::DataLayout;
 use crate::ir::{MdValue, NamedMetadata, Text, Type, TypeId};
 use crate::mlir::dialect::{Key, Opcode, discardable, nodes};
 use crate::mlir::document::{Attr, Dense, Entry, Loc, NodeId, Operation};
+use crate::vocabulary::dialect_metadata::rows::{
+    cgprofile_entry, module_flag, profile_summary, profile_summary_detailed,
+};
 use crate::vocabulary::dialect_metadata::{FLAG_BEHAVIOURS, NamedMd, PROFILE_COUNTS};
 
 impl<'d, 'a> Builder<'d, 'a> {
@@ -185,7 +188,7 @@ impl<'d, 'a> Builder<'d, 'a> {
     pub(super) fn module_flags(&mut self, unread: &mut Unread<'_, '_>) -> Built {
         let document = self.document;
         for &flag in self.required(unread, Key::ModuleFlags, |attr| document.array(attr))? {
-            let params = document.node(flag, "llvm.mlir.module_flag").map(|n| document.params(n));
+            let params = document.metadata(flag, module_flag::ROW).map(|n| document.params(n));
             let Some([behaviour, key, value]) = params else {
                 return Err(self.malformed(Key::ModuleFlags));
             };
@@ -210,7 +213,7 @@ impl<'d, 'a> Builder<'d, 'a> {
         let document = self.document;
         match value {
             Attr::String(_) => self.md_text(value),
-            Attr::Node(_) => self.profile_summary(document.node(value, "llvm.profile_summary")?),
+            Attr::Node(_) => self.profile_summary(document.metadata(value, profile_summary::ROW)?),
             Attr::Array(_) => {
                 let edges = document.array(value)?.iter().map(|&edge| self.call_graph_edge(edge));
                 let edges = edges.collect::<Option<Vec<_>>>()?;
@@ -221,21 +224,22 @@ impl<'d, 'a> Builder<'d, 'a> {
     }
 
     fn call_graph_edge(&mut self, edge: Attr) -> Option<MdValue> {
-        let document = self.document;
-        let edge = document.node(edge, "llvm.cgprofile_entry")?;
-        let mut end = |key| match document.param(edge, key) {
+        use cgprofile_entry::*;
+        let edge = self.document.metadata(edge, ROW)?;
+        let [caller, callee, calls] = self.document.fields(edge, ROW, [from, to, count]);
+        let mut end = |symbol| match symbol {
             Some(symbol) => self.address_of(symbol).ok().map(MdValue::Const),
             None => Some(MdValue::Null),
         };
-        let (from, to) = (end("from")?, end("to")?);
-        let count = self.md_number(TypeId::I64, document.param(edge, "count")?)?;
-        Some(self.tuple(&[from, to, count]))
+        let items = [end(caller)?, end(callee)?, self.md_number(TypeId::I64, calls?)?];
+        Some(self.tuple(&items))
     }
 
     fn profile_summary(&mut self, summary: NodeId) -> Option<MdValue> {
         let document = self.document;
-        let format =
-            MdValue::Text(self.text(document.word(document.param(summary, "format")?)?.into()));
+        let keys = [profile_summary::format, profile_summary::partial_profile_ratio];
+        let [format, ratio] = document.fields(summary, profile_summary::ROW, keys);
+        let format = MdValue::Text(self.text(document.word(format?)?.into()));
         let mut rows = vec![self.keyed_tuple("ProfileFormat", &[format])];
         for (name, key, _) in PROFILE_COUNTS {
             if let Some(count) = document.param(summary, key) {
@@ -243,18 +247,21 @@ impl<'d, 'a> Builder<'d, 'a> {
                 rows.push(self.keyed_tuple(name, &[count]));
             }
         }
-        if let Some(ratio) = document.param(summary, "partial_profile_ratio") {
+        if let Some(ratio) = ratio {
             let ratio = self.md_number(TypeId::DOUBLE, ratio)?;
             rows.push(self.keyed_tuple("PartialProfileRatio", &[ratio]));
         }
-        let details = document.param_lists(summary).find(|list| list[0].key == b"detailed_summary");
+        let key = profile_summary::ROW.parameters[usize::from(profile_summary::detailed_summary)];
+        let details = document.param_lists(summary).find(|list| list[0].key == key.as_bytes());
         let details = details.unwrap_or_default().iter().map(|&Entry { value, .. }| {
-            let detail = document.node(value, "llvm.profile_summary_detailed")?;
-            let mut count = |ty, key| self.md_number(ty, document.param(detail, key)?);
+            use profile_summary_detailed::*;
+            let Attr::Node(detail) = value else { return None };
+            let [share, least, many] =
+                document.fields(detail, ROW, [cut_off, min_count, num_counts]);
             let counts = [
-                count(TypeId::I32, "cut_off")?,
-                count(TypeId::I64, "min_count")?,
-                count(TypeId::I32, "num_counts")?,
+                self.md_number(TypeId::I32, share?)?,
+                self.md_number(TypeId::I64, least?)?,
+                self.md_number(TypeId::I32, many?)?,
             ];
             Some(self.tuple(&counts))
         });

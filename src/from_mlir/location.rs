@@ -290,7 +290,7 @@ impl Builder<'_, '_> {
         };
         let block =
             requests.node(inner).filter(|&node| self.debug_kind(node).is_some_and(is_block));
-        match block.and_then(|block| self.document.param(block, "scope")) {
+        match block.and_then(|block| self.written_field(block, DiField::Scope)) {
             Some(Attr::Node(outer)) => self.local_scope(outer),
             _ => Ok(None),
         }

@@ -11,7 +11,12 @@ use super::{Builder, Built};
 use crate::diag::{Code, Problem, printable};
 use crate::ir::{Entity, MdId, MdValue, Node, TypeId};
 use crate::mlir::dialect::nodes::MMRA_TAG;
-use crate::mlir::document::{Attr, Entry, NodeId};
+use crate::mlir::document::{Attr, EXPRESSION, Entry, NodeId};
+use crate::vocabulary::DiKind;
+use crate::vocabulary::dialect_metadata::rows::{
+    Row, access_group, alias_scope, alias_scope_domain, loop_annotation, tbaa_root, tbaa_tag,
+    tbaa_type_desc,
+};
 use crate::vocabulary::dialect_metadata::{LOOP_OPTIONS, LoopGroup, LoopOption, LoopSyntax};
 
 #[derive(Clone, Copy)]
@@ -74,7 +79,7 @@ impl Builder<'_, '_> {
     #[inline]
     pub(super) fn is_plain(&self, node: NodeId) -> bool {
         let name = self.document.nodes[node].name;
-        name == b"llvm.di_expression" || name == MMRA_TAG.name.as_bytes()
+        name == EXPRESSION.as_bytes() || name == MMRA_TAG.name.as_bytes()
     }
 
     /// Makes `root`, and before it what it is made of.
@@ -126,8 +131,8 @@ impl Builder<'_, '_> {
         let document = self.document;
         let (name, before) = (document.nodes[node].name, pending.len());
         pending.push(task);
-        for Entry { key, value } in document.params(node) {
-            let members = document.array(*value).filter(|_| *key == b"members");
+        for Entry { value, .. } in document.params(node) {
+            let members = document.array(*value).filter(|_| document.is(node, tbaa_type_desc::ROW));
             for part in members.unwrap_or(std::slice::from_ref(value)) {
                 // Debug nodes hold only their own kind, so a location in a loop never leads back.
                 if let Attr::Node(part) = *part
@@ -141,7 +146,8 @@ impl Builder<'_, '_> {
         self.nodes.patience = self.nodes.patience.saturating_sub(document.params(node).len());
         // A copy of a recursive type may have no `recId`. Its content gives it away, once the
         // original has its own.
-        let may_be_copy = matches!(name, b"llvm.di_composite_type" | b"llvm.di_subprogram");
+        let may_be_copy =
+            matches!(self.debug_kind(node), Some(DiKind::CompositeType | DiKind::Subprogram));
         if pending.len() == before + 1
             && may_be_copy
             && matches!(task, Task::Make(_))
@@ -161,36 +167,39 @@ impl Builder<'_, '_> {
         if let Attr::Node(node) = part { self.made_of(node) } else { None }
     }
 
-    /// What the parameter `key` of `node` has become, if it is a node called `name`.
-    fn part(&self, node: NodeId, key: &str, name: &str) -> Option<MdValue> {
-        self.made_of(self.document.node(self.document.param(node, key)?, name)?)
+    /// What `part` has become, if it is metadata of this `row`.
+    fn part(&self, part: Option<Attr>, row: &Row) -> Option<MdValue> {
+        self.made_of(self.document.metadata(part?, row)?)
     }
 
     pub(super) fn make(&mut self, node: NodeId) -> Built<MdValue> {
-        let name = self.document.nodes[node].name;
-        let is_group =
-            |group: LoopGroup| name.strip_prefix(b"llvm.") == Some(group.mnemonic.as_bytes());
+        let (document, name) = (self.document, self.document.nodes[node].name);
+        let is = |row: &Row| document.is(node, row);
         let made = match name {
             _ if is_debug_node(name) => return self.debug_node(node, None),
-            b"llvm.loop_annotation" => return self.loop_annotation(node),
-            b"llvm.access_group" => {
+            // These are parts of other nodes, which read them where they stand.
+            [] => Some(MdValue::Null),
+            _ if is(loop_annotation::ROW) => return self.loop_annotation(node),
+            _ if is(access_group::ROW) => {
                 Some(MdValue::Node(self.module.metadata.add(Node::Tuple(&[]), true, self.offset)))
             }
-            b"llvm.alias_scope_domain" => self.alias_scope(node, None),
-            b"llvm.alias_scope" => (self.part(node, "domain", "llvm.alias_scope_domain"))
-                .and_then(|domain| self.alias_scope(node, Some(domain))),
-            b"llvm.tbaa_root" => self.tbaa_root(node),
-            b"llvm.tbaa_type_desc" => self.tbaa_type(node),
-            b"llvm.tbaa_tag" => self.tbaa_tag(node),
-            b"llvm.mmra_tag" => self.strings(node),
-            // These are parts of other nodes, which read them where they stand.
-            b"llvm.tbaa_member" => Some(MdValue::Null),
-            _ if LOOP_OPTIONS.iter().filter_map(|option| option.group).any(is_group) => {
-                Some(MdValue::Null)
-            }
+            _ if is(alias_scope_domain::ROW) => self.alias_domain(node),
+            _ if is(alias_scope::ROW) => self.alias_scope(node),
+            _ if is(tbaa_root::ROW) => self.tbaa_root(node),
+            _ if is(tbaa_type_desc::ROW) => self.tbaa_type(node),
+            _ if is(tbaa_tag::ROW) => self.tbaa_tag(node),
+            _ if name == MMRA_TAG.name.as_bytes() => self.strings(node),
+            _ if self.is_part(node) => Some(MdValue::Null),
             _ => return Err(self.unknown_node(node)),
         };
         made.ok_or_else(|| self.malformed([b"#", name].concat()))
+    }
+
+    /// Whether `node` is a part of another that is written with its name.
+    fn is_part(&self, node: NodeId) -> bool {
+        let mut groups = LOOP_OPTIONS.iter().filter_map(|option| option.group);
+        self.document.mnemonic(node) == b"tbaa_member"
+            || groups.any(|it| self.document.is(node, it.row))
     }
 
     #[cold]
@@ -243,14 +252,28 @@ impl Builder<'_, '_> {
         Some(self.tuple(&strings))
     }
 
+    fn alias_domain(&mut self, node: NodeId) -> Option<MdValue> {
+        use alias_scope_domain::*;
+        self.identified(self.document.fields(node, ROW, [id, description]), None)
+    }
+
+    fn alias_scope(&mut self, node: NodeId) -> Option<MdValue> {
+        use alias_scope::*;
+        let [own, text, outer] = self.document.fields(node, ROW, [id, description, domain]);
+        self.identified([own, text], Some(self.part(outer, alias_scope_domain::ROW)?))
+    }
+
     /// A scope in `domain`, or else a domain.
-    fn alias_scope(&mut self, node: NodeId, domain: Option<MdValue>) -> Option<MdValue> {
-        let document = self.document;
+    fn identified(
+        &mut self,
+        [id, text]: [Option<Attr>; 2],
+        domain: Option<MdValue>,
+    ) -> Option<MdValue> {
         let mut items = Vec::from_iter(domain);
-        if let Some(description) = document.param(node, "description") {
-            items.push(self.md_text(description)?);
+        if let Some(text) = text {
+            items.push(self.md_text(text)?);
         }
-        Some(match self.md_text(document.param(node, "id")?) {
+        Some(match self.md_text(id?) {
             Some(name) => self.tuple(&[&[name], &items[..]].concat()),
             None => self.self_referential(&items),
         })
@@ -267,9 +290,12 @@ impl Builder<'_, '_> {
 
     fn tbaa_type(&mut self, node: NodeId) -> Option<MdValue> {
         let document = self.document;
-        let mut items = vec![self.md_text(document.param(node, "id")?)?];
-        for &member in document.array(document.param(node, "members")?)? {
-            let [ty, offset] = document.params(document.node(member, "llvm.tbaa_member")?) else {
+        let keys = [tbaa_type_desc::id, tbaa_type_desc::members];
+        let [id, members] = document.fields(node, tbaa_type_desc::ROW, keys);
+        let mut items = vec![self.md_text(id?)?];
+        for &member in document.array(members?)? {
+            let Attr::Node(member) = member else { return None };
+            let [ty, offset] = document.params(member) else {
                 return None;
             };
             items.extend([self.made(ty.value)?, self.md_number(TypeId::I64, offset.value)?]);
@@ -278,13 +304,15 @@ impl Builder<'_, '_> {
     }
 
     fn tbaa_tag(&mut self, node: NodeId) -> Option<MdValue> {
-        let document = self.document;
+        use tbaa_tag::*;
+        let [base, access, at, is_constant] =
+            self.document.fields(node, ROW, [base_type, access_type, offset, constant]);
         let mut items = vec![
-            self.part(node, "base_type", "llvm.tbaa_type_desc")?,
-            self.part(node, "access_type", "llvm.tbaa_type_desc")?,
-            self.md_number(TypeId::I64, document.param(node, "offset")?)?,
+            self.part(base, tbaa_type_desc::ROW)?,
+            self.part(access, tbaa_type_desc::ROW)?,
+            self.md_number(TypeId::I64, at?)?,
         ];
-        if document.param(node, "constant") == Some(Attr::Bool(true)) {
+        if is_constant == Some(Attr::Bool(true)) {
             items.push(self.md_int(TypeId::I64, 1));
         }
         Some(self.tuple(&items))
@@ -297,16 +325,26 @@ impl Builder<'_, '_> {
         for list in document.param_lists(node) {
             let Entry { key, value } = list[0];
             let mut groups = LOOP_OPTIONS.iter().filter_map(|option| option.group);
-            match (groups.find(|group| group.parameter.as_bytes() == key), key, value) {
+            let own =
+                loop_annotation::ROW.parameters.iter().position(|name| name.as_bytes() == key);
+            let own = own.map(|own| own as u8);
+            match (groups.find(|group| Some(group.key) == own), own, value) {
                 (Some(group), _, Attr::Node(inner)) => {
                     for list in document.param_lists(inner) {
                         options.extend(self.loop_option(Some(group), list)?);
                     }
                 }
-                (_, b"startLoc" | b"endLoc", Attr::Location(location)) => {
-                    places[usize::from(key == b"endLoc")] = self.location(location, None)?;
+                (
+                    _,
+                    Some(own @ (loop_annotation::startLoc | loop_annotation::endLoc)),
+                    Attr::Location(location),
+                ) => {
+                    places[usize::from(own == loop_annotation::endLoc)] =
+                        self.location(location, None)?;
                 }
-                (_, b"parallelAccesses", _) => options.extend(self.loop_option(None, list)?),
+                (_, Some(loop_annotation::parallelAccesses), _) => {
+                    options.extend(self.loop_option(None, list)?)
+                }
                 _ => general.extend(self.loop_option(None, list)?),
             }
         }

@@ -14,10 +14,12 @@ use super::{Builder, Built, metadata};
 use crate::diag::{Code, Ledger};
 use crate::ir::{
     Body, ConstId, Entity, GlobalId, Interner, MdId, MdValue, Metadata, Module, entity,
+    find_attachment,
 };
 use crate::mlir::dialect::{Key, Opcode};
 use crate::mlir::document::{Attr, Document, NodeId, Operation};
 use crate::mlir::parse::Outline;
+use crate::vocabulary::MdKind;
 
 /// Less text than this is not worth another thread.
 const LEAST_TEXT: usize = 256 << 10;
@@ -203,6 +205,14 @@ impl<'d, 'a> Builder<'d, 'a> {
     /// Makes the debug nodes that forks are going to ask for.
     fn make_local_nodes(&mut self) -> Built {
         let document = self.document;
+        // Text that was printed without locations still has the nodes, and nothing needs them.
+        if self
+            .module
+            .functions()
+            .all(|it| find_attachment(&it.1.attachments, MdKind::Dbg).is_none())
+        {
+            return Ok(());
+        }
         for (index, _) in document.nodes.iter() {
             if self.is_local(NodeId::new(index)) {
                 self.metadata(Attr::Node(NodeId::new(index)))?;

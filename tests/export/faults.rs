@@ -63,7 +63,7 @@ const BODIES: &[Case] = &[
     ("llvm.br ^b", "undefined", "`^b` is never defined, in `@f`"),
     ("llvm.return %a : i32", "type-mismatch", "in `@f`"),
     ("llvm.add ~", "syntax", "in `@f`"),
-    ("%0:2 = \"scf.if\"(%a) ({ %x = llvm.freeze %a : i32 }, { %x = llvm.freeze %0#1 : i8 }) : (i32) -> (i1, i8) llvm.return",
+    ("%0:2 = \"scf.if\"(%a) ({ %x = llvm.freeze %a : i32 }, { %x = llvm.freeze %a : i32 }) : (i32) -> (i1, i8) llvm.return %0#1 : i8",
         "unsupported", "`scf.if` is not an operation of the LLVM dialect, in `@f`"),
     ("%0 = nvvm.shfl.sync left %a, %a, %a, %a : i32 -> i32 llvm.return", "unsupported", "with these types and attributes"),
     ("%0 = rocdl.workitem.id.x : i64 llvm.return", "unsupported", "with these types and attributes"),

@@ -83,6 +83,10 @@ fn reprinted(name: &str) -> Outcome {
         "--mlir-print-local-scope",
         "--mlir-print-elementsattrs-with-hex-if-larger=0",
     ] {
+        // In local scope, resources are not printed.
+        if form.ends_with("local-scope") && mlir.contains("dense_resource") {
+            continue;
+        }
         let printed = MLIR_OPT.run(&["--mlir-print-debuginfo", form], &mlir)?;
         same_module(&export(&mlir)?, &export(&printed)?)?;
     }

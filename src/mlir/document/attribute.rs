@@ -8,6 +8,10 @@ use super::{Document, Span};
 use crate::ir::{Entity, Offset, Run, Text, entity};
 use crate::mlir::dialect::NodeRow;
 use crate::mlir::op::TypeId;
+use crate::vocabulary::dialect_metadata::rows;
+
+/// The name of a debug expression, whose operations are a list and no parameters.
+pub const EXPRESSION: &str = "llvm.di_expression";
 
 entity!(NodeId);
 entity!(DenseId);
@@ -160,6 +164,35 @@ impl<'a> Document<'a> {
             Attr::Node(node) if self.nodes[node].name == name.as_bytes() => Some(node),
             _ => None,
         }
+    }
+
+    /// The name of a node of the LLVM dialect, without the dialect's. It is empty for any other.
+    #[inline]
+    pub fn mnemonic(&self, node: NodeId) -> &'a [u8] {
+        self.nodes[node].name.strip_prefix(b"llvm.").unwrap_or_default()
+    }
+
+    /// `attr`, if it is metadata of this `row`.
+    pub fn metadata(&self, attr: Attr, row: &rows::Row) -> Option<NodeId> {
+        match attr {
+            Attr::Node(node) if self.is(node, row) => Some(node),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub fn is(&self, node: NodeId, row: &rows::Row) -> bool {
+        self.mnemonic(node) == row.mnemonic.as_bytes()
+    }
+
+    /// What `node`, which is metadata of this `row`, has for each of `keys`.
+    pub fn fields<const N: usize>(
+        &self,
+        node: NodeId,
+        row: &rows::Row,
+        keys: [rows::Key; N],
+    ) -> [Option<Attr>; N] {
+        keys.map(|key| self.param(node, row.parameters[usize::from(key)]))
     }
 
     /// What `attr` has for the first parameters of `row`, if it is such a node.

@@ -13,7 +13,7 @@ use super::token::{
 };
 use crate::diag::Code;
 use crate::ir::{Entity, Run};
-use crate::mlir::document::{Attr, Entry, Node, NodeId};
+use crate::mlir::document::{Attr, EXPRESSION, Entry, Node, NodeId};
 use crate::mlir::op::{Type, TypeId};
 
 /// Longer texts seldom repeat.
@@ -30,31 +30,21 @@ pub(super) fn is_all_of(text: &[u8], input: Input<'_>, rest: Input<'_>) -> bool 
     rest.len() == blank(&input[text.len()..]).len() && !text.contains(&b'/')
 }
 
-/// The node that a bare `<...>` stands for, by the parameter that it is the value of.
+/// The node that a bare `<...>` stands for, by the parameter that it is the value of. One that only
+/// that parameter takes has no name.
 fn implied_node(key: &[u8]) -> &'static str {
     match key {
         b"expr" | b"dataLocation" | b"rank" | b"allocated" | b"associated" | b"stringLengthExp"
-        | b"stringLocationExp" => "llvm.di_expression",
+        | b"stringLocationExp" => EXPRESSION,
         b"file" => "llvm.di_file",
         b"compileUnit" => "llvm.di_compile_unit",
         b"type" => "llvm.di_subroutine_type",
         b"var" | b"decl" => "llvm.di_global_variable",
         b"domain" => "llvm.alias_scope_domain",
         b"base_type" | b"access_type" => "llvm.tbaa_type_desc",
-        b"members" => "llvm.tbaa_member",
         b"parallelAccesses" => "llvm.access_group",
-        b"detailed_summary" => "llvm.profile_summary_detailed",
         b"tag" => "llvm.blocktag",
         b"features" => "llvm.target_features",
-        b"vectorize" => "llvm.loop_vectorize",
-        b"interleave" => "llvm.loop_interleave",
-        b"unroll" => "llvm.loop_unroll",
-        b"unrollAndJam" => "llvm.loop_unroll_and_jam",
-        b"licm" => "llvm.loop_licm",
-        b"distribute" => "llvm.loop_distribute",
-        b"pipeline" => "llvm.loop_pipeline",
-        b"peeled" => "llvm.loop_peeled",
-        b"unswitch" => "llvm.loop_unswitch",
         _ if key.starts_with(b"followup") => "llvm.loop_annotation",
         _ => "",
     }
@@ -309,7 +299,9 @@ impl<'a> Parser<'a> {
         let (rest, name) = prefixed(input, b'#', "an attribute")?;
         if rest.starts_with(b"<") {
             return match name {
-                b"llvm.di_expression" => self.remembered(input, b'>', |p, _| p.node(name, rest)),
+                _ if name == EXPRESSION.as_bytes() => {
+                    self.remembered(input, b'>', |p, _| p.node(name, rest))
+                }
                 _ if name.starts_with(b"llvm.") || name.starts_with(b"dlti.") => {
                     self.node(name, rest)
                 }

@@ -5,8 +5,9 @@ use nom::sequence::{delimited, preceded, separated_pair, terminated};
 use smallvec::SmallVec;
 
 use super::Parser;
+use super::operation::bindings;
 use super::token::{
-    BRACKETS, Input, PARENS, Parsed, after, decimal, expected, list, prefixed, string, token,
+    BRACKETS, Input, PARENS, Parsed, after, decimal, expected, list, string, token,
 };
 use super::types::TypeList;
 use crate::ir::Run;
@@ -31,11 +32,9 @@ impl<'a> Parser<'a> {
             Odd::GlobalType => self.global_type(input),
             Odd::Indices => self.indices(input),
             Odd::Clauses => self.clauses(input),
-            // A value with `=` behind it is the result of the next operation.
-            Odd::TypedOperands => match prefixed(input, b'%', "a value") {
-                Ok((rest, _)) if !rest.starts_with(b"=") => self.typed_values(input),
-                _ => Ok((input, ())),
-            },
+            // What reads as results is the start of the next operation.
+            Odd::TypedOperands if bindings(input).is_ok() => Ok((input, ())),
+            Odd::TypedOperands => self.typed_values(input),
             Odd::Cases => self.cases(input),
             Odd::Targets => list(input, BRACKETS, |i| self.successor(i)),
             Odd::Raised(_) => Err(expected(input, "an operation of the LLVM dialect")),

@@ -62,7 +62,7 @@ type Bindings<'a> = SmallVec<[(&'a [u8], u32); 1]>;
 
 /// Optional `results`.
 #[inline]
-fn bindings(input: Input<'_>) -> Parsed<'_, Bindings<'_>> {
+pub fn bindings(input: Input<'_>) -> Parsed<'_, Bindings<'_>> {
     let mut bindings = Bindings::new();
     if !input.starts_with(b"%") {
         return Ok((input, bindings));

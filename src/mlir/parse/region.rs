@@ -2,9 +2,10 @@
 
 use std::mem;
 
+use indexmap::IndexMap;
 use nom::Parser as _;
 use nom::sequence::terminated;
-use rustc_hash::FxHashMap;
+use rustc_hash::FxBuildHasher;
 
 use super::Parser;
 use super::names::Names;
@@ -28,7 +29,7 @@ struct Labels<'a> {
 pub struct Scope<'a> {
     values: Names<'a, ValueId>,
     /// `%name#1` and so on.
-    later_results: FxHashMap<(&'a [u8], u32), ValueId>,
+    later_results: IndexMap<(&'a [u8], u32), ValueId, FxBuildHasher>,
     /// The first value that has not been checked to have a definition.
     first_value: usize,
     labels: Labels<'a>,
@@ -51,7 +52,7 @@ impl Scope<'_> {
     pub fn new(source_len: usize) -> Self {
         Self {
             values: Names::new(source_len / 2),
-            later_results: FxHashMap::default(),
+            later_results: IndexMap::default(),
             first_value: 0,
             labels: Labels::new(source_len / 2),
             depth: 0,
@@ -172,7 +173,7 @@ impl<'a> Parser<'a> {
         }
         self.scope.values.clear();
         if !self.scope.later_results.is_empty() {
-            self.scope.later_results = FxHashMap::default();
+            self.scope.later_results = IndexMap::default();
         }
     }
 
@@ -188,7 +189,9 @@ impl<'a> Parser<'a> {
         for value in self.document.code.values.items[first..].iter().filter(|it| it.is_defined) {
             *self.scope.values.slot(&self.document.source[value.name.range()]) = None;
         }
-        self.scope.later_results.retain(|_, value| value.index() < first);
+        let later = &mut self.scope.later_results;
+        let own = Vec::from_iter(later.drain(later.partition_point(|_, id| id.index() < first)..));
+        later.extend(own.into_iter().filter(|&(_, id)| !self.document.value(id).is_defined));
     }
 
     /// Rule `block_header`.

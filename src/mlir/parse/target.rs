@@ -37,7 +37,7 @@ impl<'a> Parser<'a> {
             },
             Piece::Value(key) => {
                 let (rest, value) = match (input.first(), bare_id(input)) {
-                    (Some(b'#'), _) => self.attribute(input)?,
+                    (Some(b'#' | b'<'), _) => self.stripped(input, "")?,
                     (_, Ok((rest, word))) if word != b"true" && word != b"false" => {
                         (rest, Attr::Word(self.span(word)))
                     }

@@ -125,8 +125,10 @@ impl<'a> Parser<'a> {
             };
         }
         if input.starts_with(b"<") {
-            // Where an operation takes only pointers, MLIR's printer may leave out their name.
-            return self.llvm_type(input, b"ptr", input);
+            // Where an operation takes only pointers or structs, MLIR's printer may leave out the word.
+            let is_pointer = blank(&input[1..]).first().is_some_and(u8::is_ascii_digit);
+            let keyword = if is_pointer { "ptr" } else { "struct" };
+            return self.nested(input, |p, i| p.llvm_type(i, keyword.as_bytes(), i));
         }
         let (rest, word) = bare_id(input).map_err(|_| expected(input, "a type"))?;
         match self.scalar_type(word) {
