@@ -110,16 +110,9 @@ impl Ledger {
         self.add(what.as_ref(), on, Some(code), 1, offset);
     }
 
-    /// As [`Self::lose`], for what may change the program. `symbol` may be empty.
-    pub fn lose_meaning(
-        &mut self,
-        code: Code,
-        what: &[u8],
-        on: &'static str,
-        symbol: &[u8],
-        offset: Offset,
-    ) {
-        self.count(what, (on, Weight::Meaning, Some(code)), 1, offset).touch(symbol, offset);
+    /// As [`Self::lose`], for what may change the program.
+    pub fn lose_meaning(&mut self, code: Code, what: &[u8], on: &'static str, offset: Offset) {
+        self.count(what, (on, Weight::Meaning, Some(code)), 1, offset);
     }
 
     /// Counts hints, or with a code warnings, and keeps no record of them.

@@ -35,11 +35,15 @@ pub fn lower(cx: &mut Context<'_, '_>) {
 
 /// Whether the linker may put another definition behind `address`. An alias would keep ours.
 pub fn is_overridable(module: &Module<'_>, address: ConstId) -> bool {
-    let constant = &module.constants[address];
-    match constant.kind {
-        ConstKind::Global(global) => module.globals[global].properties.linkage.is_replaceable(),
-        _ => constant.parts().iter().any(|&part| is_overridable(module, part)),
+    let (mut pending, mut seen) = (vec![address], FxHashSet::default());
+    while let Some(constant) = pending.pop().map(|id| &module.constants[id]) {
+        if matches!(constant.kind, ConstKind::Global(id) if module.globals[id].properties.linkage.is_replaceable())
+        {
+            return true;
+        }
+        pending.extend(constant.parts().iter().filter(|&&part| seen.insert(part)));
     }
+    false
 }
 
 /// The symbols that assembly or the linker needs as they are.

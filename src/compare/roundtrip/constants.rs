@@ -4,33 +4,28 @@
 //! instruction whose operands are all constants and the expression that says the same are equal.
 //! A stock exporter goes further, and computes what it can.
 
-use std::mem;
-
 use indexmap::IndexMap;
+use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::Trip;
+use super::account::Reported;
+use super::exporter;
 use crate::analysis::Cfg;
 use crate::ir::draft::Draft;
 use crate::ir::fold::{Addresses, Folder, Open};
 use crate::ir::layout::DataLayout;
 use crate::ir::{
-    Arena, BlockId, Body, ConstExpr, ConstId, ConstKind, Entity, GlobalId, Inst, InstId,
-    MAX_NESTING, Module, Op, Type, TypeId, Value,
+    Arena, BlockId, Body, ConstExpr, ConstId, ConstKind, Entity, GlobalId, GlobalKind, InlineAsm,
+    Inst, InstId, MAX_NESTING, Module, Op, Type, TypeId, Value,
 };
-use crate::vocabulary::{CastOp, Flags};
+use crate::vocabulary::CastOp;
 
 /// Instructions can share operands, but an expression's text cannot, so folding stops at this
 /// many operations, which is also how deep the input's own expressions may be.
 const MAX_OPERATIONS: u32 = MAX_NESTING as u32;
 
-/// What changed when a module's blocks and aliases did.
-#[derive(Default)]
-pub struct Replacements {
-    pub constants: FxHashMap<ConstId, ConstId>,
-    pub aliases: FxHashMap<GlobalId, ConstId>,
-    pub blocks: FxHashMap<GlobalId, Arena<BlockId, Option<BlockId>>>,
-}
+/// The new id of each block, for the functions that have lost some.
+pub type Renumbering = FxHashMap<GlobalId, Arena<BlockId, Option<BlockId>>>;
 
 /// What the instructions of one body have been folded to.
 struct Folded {
@@ -42,10 +37,9 @@ struct Folded {
 
 struct Normalizer<'n, 'a> {
     module: &'n mut Module<'a>,
-    replacements: &'n Replacements,
-    /// The flags that the translation says it cannot keep. Only here are they not counted.
-    lost_flags: Flags,
-    keeps_ranges: bool,
+    blocks: &'n Renumbering,
+    /// Present for the input, whose constants lose what is recorded of each.
+    reported: Option<&'n Reported>,
     big_endian: bool,
     /// Present if values are computed.
     layout: Option<DataLayout>,
@@ -54,33 +48,37 @@ struct Normalizer<'n, 'a> {
     sizes: FxHashMap<ConstId, u32>,
 }
 
-/// Puts every constant of `module` into its normal form.
-pub fn normalize(module: &mut Module<'_>, replacements: &Replacements, trip: &Trip<'_>) {
-    let lost = |word: &str| trip.reported.has(word);
-    let lost_flags = Flags::WORDS.iter().filter(|row| lost(row.1)).map(|row| row.0).collect();
+/// Puts every constant of `module` into its normal form. With `computes`, that is its value.
+pub fn normalize(
+    module: &mut Module<'_>,
+    blocks: &Renumbering,
+    reported: Option<&Reported>,
+    computes: bool,
+) {
     let layout = DataLayout::of(module);
     let mut normalizer = Normalizer {
-        replacements,
-        lost_flags,
-        keeps_ranges: !lost("inrange"),
+        blocks,
+        reported,
         big_endian: layout.big_endian,
-        layout: trip.is_foreign.then_some(layout),
+        layout: computes.then_some(layout),
         normal: Arena::filled(None, module.constants.table.len()),
         sizes: FxHashMap::default(),
         module,
     };
-    for id in normalizer.module.globals.ids() {
+    let globals = normalizer.module.globals.items.par_iter();
+    let has_work: Vec<bool> =
+        globals.map(|it| it.body().is_some_and(|body| normalizer.has_work(body))).collect();
+    for (id, has_work) in normalizer.module.globals.ids().zip(has_work) {
         let own: Vec<_> = normalizer.module.globals[id].constants_mut().map(|it| *it).collect();
         let own: Vec<_> = own.into_iter().map(|it| normalizer.constant(it)).collect();
-        let own = normalizer.unnamed_structors(id, own);
+        let own = normalizer.plain_structors(id, own);
         let global = &mut normalizer.module.globals[id];
         global.constants_mut().zip(own).for_each(|(slot, normal)| *slot = normal);
-        if let Some(mut body) = global.function_mut().and_then(|it| it.body.as_mut()).map(mem::take)
-        {
+        if let Some(mut body) = global.function_mut().and_then(|it| it.body.take_if(|_| has_work)) {
             normalizer.body(&mut body);
-            normalizer.module.globals[id].function_mut().into_iter().for_each(|function| {
-                function.body = Some(mem::take(&mut body));
-            });
+            if let Some(function) = normalizer.module.globals[id].function_mut() {
+                function.body = Some(body);
+            }
         }
     }
 }
@@ -93,30 +91,34 @@ fn is_pure(op: Op) -> bool {
 
 impl<'a> Normalizer<'_, 'a> {
     fn constant(&mut self, id: ConstId) -> ConstId {
-        // Those made here are normal already, and a cycle of aliases must end.
-        let Some(slot) = self.normal.items.get_mut(id.index()) else { return id };
-        if let Some(normal) = *slot {
+        // Those made here are normal already.
+        let Some(&known) = self.normal.items.get(id.index()) else { return id };
+        if let Some(normal) = known {
             return normal;
         }
-        *slot = Some(id);
         let ty = self.module.constants[id].ty;
         let mut parts = self.module.constants[id].parts().to_vec();
         parts.iter_mut().for_each(|part| *part = self.constant(*part));
-        let replacements = self.replacements;
         let normal = match self.module.constants[id].kind {
-            _ if replacements.constants.contains_key(&id) => {
-                self.constant(replacements.constants[&id])
-            }
-            ConstKind::Global(global) if replacements.aliases.contains_key(&global) => {
-                self.constant(replacements.aliases[&global])
-            }
             ConstKind::BlockAddress(function, block) => {
-                let new = replacements.blocks.get(&function).and_then(|blocks| blocks[block]);
+                let new = self.blocks.get(&function).and_then(|blocks| blocks[block]);
                 let address = ConstKind::BlockAddress(function, new.unwrap_or(block));
                 self.module.constants.intern(ty, address)
             }
+            // Another exporter keeps the guard on assembly that touches memory.
+            ConstKind::Asm(ref asm) if self.layout.is_some() && exporter::may_be_guarded(asm) => {
+                let guarded = InlineAsm { side_effects: true, ..(**asm).clone() };
+                self.module.constants.intern(ty, ConstKind::Asm(guarded.into()))
+            }
             ConstKind::Expr(ref expr) => {
-                self.expression(ty, ConstExpr { operands: parts.into(), ..**expr })
+                let lost = self.reported.and_then(|it| it.in_constants.get(&id));
+                let (flags, loses_range) = lost.copied().unwrap_or_default();
+                let (flags, in_range) =
+                    (expr.flags - flags, expr.in_range.filter(|_| !loses_range));
+                self.expression(
+                    ty,
+                    ConstExpr { op: expr.op, flags, operands: parts.into(), in_range },
+                )
             }
             _ => self.module.with_parts(id, &parts),
         };
@@ -124,12 +126,18 @@ impl<'a> Normalizer<'_, 'a> {
         normal
     }
 
-    /// The dialect's lists of constructors and destructors have no names for their entries' type.
-    fn unnamed_structors(&mut self, global: GlobalId, mut held: Vec<ConstId>) -> Vec<ConstId> {
+    /// The dialect's lists of constructors and destructors are not `constant`, which LLVM ignores
+    /// there, and have no names for their entries' type.
+    fn plain_structors(&mut self, global: GlobalId, mut held: Vec<ConstId>) -> Vec<ConstId> {
         let Module { types, constants, globals, .. } = &mut *self.module;
         let global = &mut globals[global];
-        if let Some(b"llvm.global_ctors" | b"llvm.global_dtors") = global.name.text()
-            && let Type::Array { len, element } = types[global.value_type]
+        let (Some(b"llvm.global_ctors" | b"llvm.global_dtors"), GlobalKind::Variable(variable)) =
+            (global.name.text(), &mut global.kind)
+        else {
+            return held;
+        };
+        variable.constant = false;
+        if let Type::Array { len, element } = types[global.value_type]
             && let Some(fields) = types.fields(element).cloned()
             && let [list] = &mut held[..]
             && matches!(constants[*list].kind, ConstKind::Aggregate(_))
@@ -147,15 +155,13 @@ impl<'a> Normalizer<'_, 'a> {
 
     /// The operands are normal.
     fn expression(&mut self, ty: TypeId, mut expr: ConstExpr) -> ConstId {
-        expr.flags -= self.lost_flags;
-        expr.in_range = expr.in_range.filter(|_| self.keeps_ranges);
-        if expr.op == Op::Cast(CastOp::PtrToAddr) {
-            expr.op = Op::Cast(CastOp::PtrToInt);
-        }
-        if let (Op::Gep { .. }, &[base, index]) = (expr.op, &*expr.operands)
-            && self.module.constants[index].as_int() == Some(0)
-        {
-            expr.operands = [base].into();
+        if matches!(expr.op, Op::Gep { .. }) {
+            let mut operands = expr.operands.into_vec();
+            operands[1..].iter_mut().for_each(|index| *index = self.scalar_index(*index));
+            if matches!(operands[..], [_, index] if self.is_zero(index)) {
+                operands.pop();
+            }
+            expr.operands = operands.into();
         }
         let size = self.size(&expr.operands);
         let value = self.value(ty, &expr);
@@ -186,9 +192,6 @@ impl<'a> Normalizer<'_, 'a> {
     fn value(&mut self, ty: TypeId, expr: &ConstExpr) -> Option<ConstId> {
         let constants = &self.module.constants;
         let same_type = expr.operands.first().is_some_and(|&first| constants[first].ty == ty);
-        if same_type && expr.op == Op::Cast(CastOp::AddrSpaceCast) {
-            return Some(expr.operands[0]);
-        }
         let builds = matches!(expr.op, Op::InsertValue | Op::InsertElement | Op::ShuffleVector)
             || (expr.op == Op::Cast(CastOp::BitCast)
                 && (same_type || constants[expr.operands[0]].parts().is_empty()));
@@ -200,31 +203,53 @@ impl<'a> Normalizer<'_, 'a> {
         Addresses { module: self.module, layout: self.layout.as_mut()? }.fold(ty, expr)
     }
 
+    /// Whether anything in `body` may not be in its normal form.
+    fn has_work(&self, body: &Body<'_>) -> bool {
+        let constants = &self.module.constants;
+        let is_compound = |value: &Value| {
+            value.as_const().map(|id| &constants[id]).is_some_and(|constant| {
+                !constant.parts().is_empty()
+                    || matches!(constant.kind, ConstKind::BlockAddress(..) | ConstKind::Asm(_))
+            })
+        };
+        let has_odd_index = |inst: &Inst| match *body.operands(inst) {
+            [_, Value::Const(index)] if self.is_zero(index) => true,
+            _ => self.module.types.vector_shape(inst.ty).is_some(),
+        };
+        body.operands.iter().any(is_compound)
+            || body.insts.items.iter().any(|inst| {
+                self.folds(body, inst) || matches!(inst.op, Op::Gep { .. }) && has_odd_index(inst)
+            })
+    }
+
+    fn folds(&self, body: &Body<'_>, inst: &Inst) -> bool {
+        is_pure(inst.op) && body.operands(inst).iter().all(|value| value.as_const().is_some())
+            || self.copied(body, inst).is_some()
+    }
+
     fn body(&mut self, body: &mut Body<'_>) {
         for value in body.values_mut() {
             if let Value::Const(id) = value {
                 *id = self.constant(*id);
             }
         }
+        if body.insts.items.iter().any(|inst| self.folds(body, inst)) {
+            self.fold_instructions(body);
+        }
         for inst in body.insts.items.iter_mut().filter(|inst| matches!(inst.op, Op::Gep { .. })) {
-            // A lone index of zero is the same as none.
-            if let [_, Value::Const(index)] = body.operands[inst.operands.range()]
-                && self.module.constants[index].as_int() == Some(0)
-            {
-                inst.operands.len = 1;
-            }
             for index in &mut body.operands[inst.operands.range()][1..] {
                 *index = index.as_const().map_or(*index, |id| Value::Const(self.scalar_index(id)));
             }
+            if matches!(body.operands[inst.operands.range()], [_, Value::Const(index)] if self.is_zero(index))
+            {
+                inst.operands.len = 1;
+            }
         }
-        let is_constant = |value: &Value| value.as_const().is_some();
-        let any = body.insts.items.iter().any(|inst| {
-            is_pure(inst.op) && body.operands(inst).iter().all(is_constant)
-                || self.copied(body, inst).is_some()
-        });
-        if any {
-            self.fold_instructions(body);
-        }
+    }
+
+    /// A lone index of zero is the same as none.
+    fn is_zero(&self, index: ConstId) -> bool {
+        self.module.constants[index].as_int() == Some(0)
     }
 
     /// An index that is the same in every lane says what a scalar one does.

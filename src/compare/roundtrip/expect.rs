@@ -1,99 +1,69 @@
-//! Makes of the input the module that should come back, where the translation changes its shape.
-
-use std::mem;
+//! Makes of the legalized input the module that should come back: without the code that is left
+//! out, and with its debug records where they are placed.
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::account::{Account, Evidence};
-use super::constants::Replacements;
-use super::{Trip, flow, records};
+use super::account::{Account, Anchor, Evidence};
+use super::constants::Renumbering;
+use super::records::{self, Expected};
+use super::{Trip, flow};
 use crate::ir::draft::Draft;
-use crate::ir::{
-    Arena, BlockId, Body, ConstExpr, ConstId, ConstKind, Entity, Global, GlobalId, GlobalKind,
-    MetaOperand, Module, Offset, Op, Signature, Type, TypeId, Value,
-};
-use crate::to_mlir::metadata;
+use crate::ir::{Arena, BlockId, Body, ConstKind, Entity, Global, GlobalId, Module, Offset};
 use crate::to_mlir::placement::Placed;
-use crate::vocabulary::release::Feature;
-use crate::vocabulary::{CastOp, Flags};
-
-const FUNCTION_TYPE: &[u8] = b"function type";
-const SCOPE_DECLARATION: &str = "llvm.experimental.noalias.scope.decl";
+use crate::vocabulary::Property;
 
 /// What is known of a function before it is changed.
 struct Plan {
-    function: GlobalId,
     live: Arena<BlockId, bool>,
     records: Vec<Placed>,
     account: Account,
 }
 
-pub fn evidence(global: &Global<'_>, offset: Offset) -> Evidence {
-    Evidence { offset, place: format!("`@{}`", global.name), lines: Vec::new() }
-}
-
-/// Returns the expected module, and the constants that are still to be replaced in it.
+/// Returns the expected module, and what became of the blocks whose address it may hold.
 pub fn expected<'a>(
     input: &Module<'a>,
     trip: &Trip<'_>,
     account: &mut Account,
-) -> (Module<'a>, Replacements) {
+) -> (Module<'a>, Renumbering) {
     let (mut module, plans) = rayon::join(|| input.clone(), || plan(input, trip));
-    let is_dropped = dropped_calls(input, &plans, trip);
-    let mut replacements = Replacements::default();
-    let mut globals = mem::take(&mut module.globals);
-    for plan in plans {
-        let function = plan.function;
-        if let Some(body) = globals[function].function_mut().and_then(|it| it.body.as_mut()) {
-            let blocks = reshape(input, &mut module, body, plan, &is_dropped, trip, account);
-            replacements.blocks.insert(function, blocks);
-        }
-    }
-    module.globals = globals;
-    if !trip.options.mlir_version.has(Feature::BlockAddresses) {
-        number_block_addresses(&mut module, &mut replacements, account);
-    }
-    replace_aliases(&mut module, trip, &mut replacements, account);
-    (module, replacements)
+    let resolve = |plan: Option<Plan>| {
+        let Plan { live, records, account: own } = plan?;
+        account.merge(own);
+        Some((live, records::resolve(&mut module, records)))
+    };
+    let plans: Vec<_> = plans.into_iter().map(resolve).collect();
+    let globals = module.globals.items.par_iter_mut().zip(plans).enumerate();
+    let blocks = globals.filter_map(|(index, (global, plan))| {
+        let (function, (live, records)) = (GlobalId::new(index), plan?);
+        let body = global.function_mut()?.body.as_mut()?;
+        let blocks = reshape(body, function, &live, records, trip);
+        live.items.contains(&false).then_some((function, blocks))
+    });
+    let blocks = blocks.collect();
+    (module, blocks)
 }
 
-fn plan(input: &Module<'_>, trip: &Trip<'_>) -> Vec<Plan> {
+fn plan(input: &Module<'_>, trip: &Trip<'_>) -> Vec<Option<Plan>> {
     let addressed = addressed_blocks(input);
     let events: FxHashSet<Offset> = trip.events.iter().map(|event| event.offset).collect();
     let plan = |(index, global): (usize, &Global<'_>)| {
         let (function, body) = (GlobalId::new(index), global.body()?);
+        let evidence =
+            |offset| Evidence { offset, place: format!("`@{}`", global.name), lines: Vec::new() };
         let live = flow::live_blocks(body, addressed.get(&function).map_or(&[], Vec::as_slice));
         let mut account = Account::default();
-        if trip.is_left_out(global) {
-            return None;
+        for (_, block) in body.blocks.iter().filter(|&(id, _)| !live[id]) {
+            let loss =
+                (Anchor::Code(function, block.offset), Property::UnreachableBlock.ll().as_bytes());
+            account.lose(&trip.reported, loss, || evidence(block.offset));
         }
         let placed =
             records::placements(input, (function, body), &live, trip.options.debug_placement);
-        records::audit(body, &placed, &events, |offset| evidence(global, offset), &mut account);
-        Some(Plan { function, live, records: placed, account })
+        records::audit((function, body), &placed, &events, &trip.reported, evidence, &mut account);
+        Some(Plan { live, records: placed, account })
     };
-    input.globals.items.par_iter().enumerate().filter_map(plan).collect()
-}
-
-/// Tells whether a call of an intrinsic is left out. All of a reported name are, but of the
-/// declarations of scopes only those that say nothing.
-fn dropped_calls<'m>(
-    input: &'m Module<'m>,
-    plans: &[Plan],
-    trip: &'m Trip<'_>,
-) -> impl Fn(&[u8], &Body<'_>, &[Value]) -> bool + use<'m> {
-    let is_written = trip.reported.has(SCOPE_DECLARATION).then(|| {
-        let functions = Vec::from_iter(plans.iter().map(|plan| plan.function));
-        metadata::written_scopes(input, trip.options, &functions)
-    });
-    let reported = &trip.reported;
-    move |name, body, args| match (args.first(), &is_written) {
-        (Some(&Value::Meta(operand)), Some(is_written)) if name == SCOPE_DECLARATION.as_bytes() => {
-            !matches!(body.meta_operands[operand], MetaOperand::Node(list) if is_written(list))
-        }
-        _ => reported.has(name),
-    }
+    input.globals.items.par_iter().enumerate().map(plan).collect()
 }
 
 fn addressed_blocks(module: &Module<'_>) -> FxHashMap<GlobalId, Vec<BlockId>> {
@@ -108,146 +78,25 @@ fn addressed_blocks(module: &Module<'_>) -> FxHashMap<GlobalId, Vec<BlockId>> {
 
 /// Returns the new id of each block.
 fn reshape(
-    input: &Module<'_>,
-    module: &mut Module<'_>,
     body: &mut Body<'_>,
-    plan: Plan,
-    is_dropped: &impl Fn(&[u8], &Body<'_>, &[Value]) -> bool,
+    function: GlobalId,
+    live: &Arena<BlockId, bool>,
+    records: Vec<Expected>,
     trip: &Trip<'_>,
-    account: &mut Account,
 ) -> Arena<BlockId, Option<BlockId>> {
-    account.merge(plan.account);
-    let mut lose = |what: &[u8], offset| {
-        account.lose(what, "", || evidence(&input.globals[plan.function], offset));
-    };
+    let mut left_out = FxHashSet::default();
+    for &(id, flag) in trip.reported.in_code.get(&function).into_iter().flatten() {
+        match flag {
+            Some(flag) => body.insts[id].flags -= flag,
+            None => drop(left_out.insert(id)),
+        }
+    }
     let mut draft = Draft::new(body);
-    records::replace(module, &mut draft, plan.records);
-    draft.order.retain(|&block| plan.live[block]);
-    for (_, block) in draft.body.blocks.iter().filter(|&(id, _)| !plan.live[id]) {
-        lose(b"unreachable block", block.offset);
+    records::replace(&mut draft, records);
+    draft.order.retain(|&block| live[block]);
+    if !left_out.is_empty() {
+        draft.insts.items.iter_mut().for_each(|insts| insts.retain(|id| !left_out.contains(id)));
     }
-
-    for block in draft.order.clone() {
-        let body = &mut *draft.body;
-        draft.insts[block].retain(|&id| {
-            let inst = &mut body.insts[id];
-            if inst.op == Op::Cast(CastOp::PtrToAddr) {
-                inst.op = Op::Cast(CastOp::PtrToInt);
-                lose(b"ptrtoaddr", inst.offset);
-            }
-            let is_call = matches!(inst.op, Op::Call(_)) && inst.ty == TypeId::VOID;
-            let (operands, offset) = (&body.operands[inst.operands.range()], inst.offset);
-            let name = is_call.then(|| input.intrinsic_name(operands[0])).flatten();
-            let left_out = name.filter(|name| is_dropped(name, body, &operands[1..]));
-            left_out.inspect(|name| lose(name, offset)).is_none()
-        });
-        if let Some(&last) = draft.insts[block].last()
-            && draft.body.insts[last].op == Op::IndirectBr
-            && !trip.options.mlir_version.has(Feature::BlockAddresses)
-        {
-            lose(b"indirectbr", draft.body.insts[last].offset);
-            flow::lower_indirect_branch(
-                &mut draft,
-                block,
-                last,
-                (&module.types, &mut module.constants),
-            );
-        }
-    }
-
-    if trip.reported.has(FUNCTION_TYPE) {
-        for offset in make_invokes_variadic(input, module, &mut draft) {
-            lose(FUNCTION_TYPE, offset);
-        }
-    }
-
-    let moved = flow::split_wide_switches(&mut draft, &module.constants);
-    for block in draft.order.clone() {
-        if let Some(&last) = draft.insts[block].last()
-            && flow::lower_empty_switch(&mut draft, last)
-        {
-            lose(b"switch", draft.body.insts[last].offset);
-        }
-    }
-    flow::reroute_phis(&mut draft, |from, to| {
-        let others = moved.get(&(from, to));
-        let same = (others.is_none() && plan.live[from]).then_some(from);
-        others.into_iter().flatten().copied().chain(same)
-    });
+    flow::reroute_phis(&mut draft, |from| live[from].then_some(from));
     draft.finish()
-}
-
-/// MLIR 19 needs a variadic type on an indirect `invoke` that passes values to a block.
-/// Returns where those stand that now have one.
-fn make_invokes_variadic(
-    input: &Module<'_>,
-    module: &mut Module<'_>,
-    draft: &mut Draft<'_, '_>,
-) -> Vec<Offset> {
-    let mut offsets = Vec::new();
-    for &last in draft.order.iter().filter_map(|&block| draft.insts[block].last()) {
-        let (inst, operands) = (draft.body.insts[last], draft.operands(last));
-        let has_phi = |to: BlockId| draft.body.insts[draft.insts[to][0]].op == Op::Phi;
-        if let Op::Invoke(call) = inst.op
-            && let Some(signature) = input.types.signature(draft.body.calls[call].signature)
-            && !signature.variadic
-            && input.as_global(operands[0]).is_none_or(|id| input.globals[id].function().is_none())
-            && operands.iter().filter_map(|to| to.as_block()).any(has_phi)
-        {
-            let variadic = Signature { variadic: true, ..signature.clone() };
-            draft.body.calls[call].signature = module.types.intern(Type::Function(variadic));
-            offsets.push(inst.offset);
-        }
-    }
-    offsets
-}
-
-/// Where the dialect has no block addresses, each is its block's number.
-fn number_block_addresses(module: &mut Module<'_>, into: &mut Replacements, account: &mut Account) {
-    for id in (0..module.constants.table.len()).map(ConstId::new) {
-        let ConstKind::BlockAddress(function, block) = module.constants[id].kind else { continue };
-        let number = module.constants.int(&module.types, TypeId::I64, block.index() as i64);
-        let op = Op::Cast(CastOp::IntToPtr);
-        let cast =
-            ConstExpr { op, flags: Flags::empty(), operands: [number].into(), in_range: None };
-        let address =
-            module.constants.intern(module.constants[id].ty, ConstKind::Expr(cast.into()));
-        into.constants.insert(id, address);
-        let global = &module.globals[function];
-        account.excuse("turns a block's address into a number", || evidence(global, global.offset));
-    }
-}
-
-/// An alias of an ifunc is a second ifunc. Without aliases, a local one is its aliasee.
-fn replace_aliases(
-    module: &mut Module<'_>,
-    trip: &Trip<'_>,
-    into: &mut Replacements,
-    account: &mut Account,
-) {
-    for id in module.globals.ids() {
-        let global = &module.globals[id];
-        let GlobalKind::Alias(aliasee) = global.kind else { continue };
-        if trip.is_left_out(global) {
-            continue;
-        }
-        if !trip.options.mlir_version.has(Feature::Aliases) && global.properties.linkage.is_local()
-        {
-            into.aliases.insert(id, aliasee);
-        } else if let Some(resolver) = resolver(module, id) {
-            if trip.options.mlir_version.has(Feature::IFuncs) {
-                account.lose(b"alias", "", || evidence(global, global.offset));
-            }
-            module.globals[id].kind = GlobalKind::IFunc(resolver);
-        }
-    }
-}
-
-fn resolver(module: &Module<'_>, alias: GlobalId) -> Option<ConstId> {
-    let next = |&id: &GlobalId| match module.globals[id].kind {
-        GlobalKind::Alias(aliasee) => module.as_global(Value::Const(aliasee)),
-        _ => None,
-    };
-    let last = std::iter::successors(Some(alias), next).take(crate::ir::MAX_NESTING).last()?;
-    if let GlobalKind::IFunc(resolver) = module.globals[last].kind { Some(resolver) } else { None }
 }

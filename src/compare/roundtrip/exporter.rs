@@ -2,18 +2,60 @@
 
 use bstr::ByteSlice;
 
-use crate::compare::diff::listing::Line;
-use crate::ir::{Global, GlobalKind};
+use crate::compare::diff::listing::{Line, Subject};
+use crate::ir::draft::Draft;
+use crate::ir::{Arena, Global, GlobalKind, InlineAsm, Inst, InstId, Module, Op, Value};
 use crate::options::MlirVersion;
 use crate::vocabulary::Flags;
 use crate::vocabulary::release::Feature;
 
 /// Whether a property of the module, or a module flag, is the way back's own doing.
-pub fn sets_line(is_foreign: bool, name: &[u8], old: Option<Line<'_, '_>>) -> bool {
+pub fn sets_line(
+    input: &Module<'_>,
+    is_foreign: bool,
+    name: &[u8],
+    old: Option<Line<'_, '_>>,
+) -> bool {
     match name {
         b"Debug Info Version" => old.is_none(),
+        b"CodeView" => old.is_none() && input.target().is_coff(),
         b"source_filename" => is_foreign || old.is_none(),
         _ => false,
+    }
+}
+
+/// Whether the MLIR may say `has_side_effects` of assembly that does not.
+pub fn may_be_guarded(asm: &InlineAsm<'_>) -> bool {
+    asm.constraints.contains(&b'*') || asm.constraints.contains_str("~{memory}")
+}
+
+/// Takes out the uses that guard constrained operations, which only our own way back knows.
+pub fn remove_guarding_uses(module: &mut Module<'_>) {
+    let Some(fake_use) = module
+        .globals
+        .ids()
+        .find(|&id| module.globals[id].intrinsic_name() == Some(b"llvm.fake.use"))
+    else {
+        return;
+    };
+    for id in module.globals.ids() {
+        let Some(body) = module.globals[id].body() else { continue };
+        let is_constrained = |inst: &Inst| {
+            let name = inst.op.call().and_then(|_| module.intrinsic_name(body.operands(inst)[0]));
+            name.is_some_and(|name| name.starts_with(b"llvm.experimental.constrained."))
+        };
+        let is_guard = |inst: &Inst| match (inst.op, body.operands(inst)) {
+            (Op::Call(_), &[callee, Value::Inst(used)]) => {
+                module.as_global(callee) == Some(fake_use) && is_constrained(&body.insts[used])
+            }
+            _ => false,
+        };
+        let is_guard: Arena<InstId, bool> = body.insts.items.iter().map(is_guard).collect();
+        if let Some(body) = module.globals[id].function_mut().and_then(|it| it.body.as_mut()) {
+            let mut draft = Draft::new(body);
+            draft.insts.items.iter_mut().for_each(|insts| insts.retain(|&id| !is_guard[id]));
+            draft.finish();
+        }
     }
 }
 
@@ -36,10 +78,11 @@ pub fn is_older_form(version: MlirVersion, line: Line<'_, '_>, name: &[u8]) -> b
     }
 }
 
-/// Whether this facet of an intrinsic's call only spells out what was implied.
+/// Whether this facet of a call only spells out what was implied, or is a guard.
 pub fn adds_to_call(is_foreign: bool, line: Line<'_, '_>, facet: &[u8]) -> bool {
     let calls = |name: &str| line.text.contains_str(name);
     (facet == b"align 1" && calls(" @llvm.masked."))
         || (facet == b"strictfp" && calls(" @llvm.experimental.constrained."))
         || (is_foreign && facet.starts_with(b"align ") && calls(" @llvm.matrix.column.major."))
+        || (is_foreign && facet == b"noinline" && matches!(line.subject, Subject::Inst(_)))
 }

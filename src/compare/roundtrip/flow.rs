@@ -1,13 +1,10 @@
-//! Forms of control flow that are equal to the input's.
+//! The blocks that a trip leaves out, and those that it adds on edges.
 
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::ir::draft::Draft;
-use crate::ir::{
-    Arena, BlockId, Body, ConstKind, Constants, Entity, InstId, Op, Run, TypeId, Types, Value,
-};
-use crate::vocabulary::{CastOp, IntPredicate};
+use crate::ir::{Arena, BlockId, Body, Op, Run, Value};
 
 /// The blocks that the entry reaches, or one whose address is taken does.
 pub fn live_blocks(body: &Body<'_>, addressed: &[BlockId]) -> Arena<BlockId, bool> {
@@ -21,11 +18,8 @@ pub fn live_blocks(body: &Body<'_>, addressed: &[BlockId]) -> Arena<BlockId, boo
     live
 }
 
-/// Lets each input of each phi come from the blocks that `sources` gives for its edge, once each.
-pub fn reroute_phis<I: IntoIterator<Item = BlockId>>(
-    draft: &mut Draft<'_, '_>,
-    sources: impl Fn(BlockId, BlockId) -> I,
-) {
+/// Lets each input of each phi come, once, from the block that `source` gives, if it gives one.
+pub fn reroute_phis(draft: &mut Draft<'_, '_>, source: impl Fn(BlockId) -> Option<BlockId>) {
     let mut inputs = IndexSet::<[Value; 2], FxBuildHasher>::default();
     for &block in &draft.order {
         for &phi in &draft.insts[block] {
@@ -34,7 +28,7 @@ pub fn reroute_phis<I: IntoIterator<Item = BlockId>>(
                 break;
             }
             for (value, from) in draft.body.incoming(&inst) {
-                inputs.extend(sources(from, block).into_iter().map(|it| [value, Value::Block(it)]));
+                inputs.extend(source(from).map(|it| [value, Value::Block(it)]));
             }
             if !inputs.iter().flatten().eq(draft.body.operands(&inst)) {
                 let operands = inputs.iter().flatten().copied();
@@ -43,85 +37,6 @@ pub fn reroute_phis<I: IntoIterator<Item = BlockId>>(
             inputs.clear();
         }
     }
-}
-
-/// Turns the cases that MLIR's `switch` cannot hold into comparisons before it.
-/// Returns, for the edges that this changes, the blocks that they now leave.
-pub fn split_wide_switches(
-    draft: &mut Draft<'_, '_>,
-    constants: &Constants<'_>,
-) -> FxHashMap<(BlockId, BlockId), Vec<BlockId>> {
-    let is_wide = |case: &&[Value]| match case[0].as_const().map(|id| &constants[id].kind) {
-        Some(ConstKind::WideInt(bits)) => bits.bits() > 63,
-        _ => false,
-    };
-    let mut moved = FxHashMap::<_, Vec<_>>::default();
-    for origin in std::mem::take(&mut draft.order) {
-        draft.order.push(origin);
-        let Some(&switch) = draft.insts[origin].last() else { continue };
-        if draft.body.insts[switch].op != Op::Switch
-            || !draft.operands(switch)[2..].chunks(2).any(|case| is_wide(&case))
-        {
-            continue;
-        }
-        let operands = draft.operands(switch).to_vec();
-        let (wide, narrow): (Vec<_>, Vec<_>) = operands[2..].chunks(2).partition(is_wide);
-        let mut leaves = |from, to: Value| {
-            to.as_block()
-                .into_iter()
-                .for_each(|to| moved.entry((origin, to)).or_default().push(from));
-        };
-        let mut block = origin;
-        draft.insts[block].pop();
-        for case in wide {
-            let rest = draft.block(origin);
-            let test =
-                draft.inst(switch, Op::ICmp(IntPredicate::Eq), TypeId::I1, &[operands[0], case[0]]);
-            let targets = [Value::Inst(test), case[1], Value::Block(rest)];
-            let branch = draft.inst(switch, Op::CondBr, TypeId::VOID, &targets);
-            draft.insts[block].extend([test, branch]);
-            draft.order.push(rest);
-            leaves(block, case[1]);
-            block = rest;
-        }
-        let kept = [&operands[..2], &narrow.concat()].concat();
-        kept.iter().for_each(|&to| leaves(block, to));
-        draft.set_operands(switch, kept);
-        draft.insts[block].push(switch);
-    }
-    moved
-}
-
-/// Turns an `indirectbr` into a `switch` on its address, which is then a block's number.
-pub fn lower_indirect_branch(
-    draft: &mut Draft<'_, '_>,
-    block: BlockId,
-    branch: InstId,
-    (types, constants): (&Types<'_>, &mut Constants<'_>),
-) {
-    let address = draft.operands(branch)[0];
-    let mut targets: Vec<_> =
-        draft.operands(branch).iter().filter_map(|to| to.as_block()).collect();
-    targets.sort_unstable();
-    targets.dedup();
-    draft.insts[block].pop();
-    let (op, operands) = match targets[..] {
-        [] => (Op::Unreachable, Vec::new()),
-        [only] => (Op::Br, vec![Value::Block(only)]),
-        [ref cases @ .., default] => {
-            let number = draft.inst(branch, Op::Cast(CastOp::PtrToInt), TypeId::I64, &[address]);
-            draft.insts[block].push(number);
-            let mut operands = vec![Value::Inst(number), Value::Block(default)];
-            for &to in cases {
-                let case = constants.int(types, TypeId::I64, to.index() as i64);
-                operands.extend([Value::Const(case), Value::Block(to)]);
-            }
-            (Op::Switch, operands)
-        }
-    };
-    draft.body.insts[branch].op = op;
-    draft.set_operands(branch, operands);
-    draft.insts[block].push(branch);
 }
 
 /// Where a block leads, if it does nothing else but pass values on.
@@ -191,7 +106,7 @@ pub fn remove_added_blocks(old: &Body<'_>, new: &mut Draft<'_, '_>) {
     }
     new.order.retain(|block| !added.contains_key(block));
     substitute(new.body, &inputs);
-    reroute_phis(new, |from, _| Some(added.get(&from).copied().unwrap_or(from)));
+    reroute_phis(new, |from| Some(added.get(&from).copied().unwrap_or(from)));
     substitute(new.body, &targets);
 }
 
@@ -199,16 +114,4 @@ fn substitute(body: &mut Body<'_>, stand_ins: &FxHashMap<Value, Value>) {
     if !stand_ins.is_empty() {
         body.values_mut().for_each(|value| *value = *stand_ins.get(value).unwrap_or(value));
     }
-}
-
-/// Turns a `switch` without cases into a `br` if it passes values. Returns whether it did.
-pub fn lower_empty_switch(draft: &mut Draft<'_, '_>, inst: InstId) -> bool {
-    let &[_, Value::Block(to)] = draft.operands(inst) else { return false };
-    let op = |inst: InstId| draft.body.insts[inst].op;
-    let applies = op(inst) == Op::Switch && op(draft.insts[to][0]) == Op::Phi;
-    if applies {
-        draft.body.insts[inst].op = Op::Br;
-        draft.set_operands(inst, vec![Value::Block(to)]);
-    }
-    applies
 }

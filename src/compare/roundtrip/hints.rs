@@ -2,10 +2,11 @@
 
 use std::mem;
 
+use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use crate::ir::{
-    Attachment, AttachmentKind, Body, ConstKind, MdId, MdValue, Module, Node, Run, TypeId,
+    Attachment, AttachmentKind, Body, ConstKind, MdId, MdValue, Metadata, Module, Node, Run, TypeId,
 };
 use crate::vocabulary::dialect_metadata::{LOOP_OPTIONS, LoopSyntax};
 use crate::vocabulary::{DiField, DiKind, MdKind};
@@ -14,20 +15,19 @@ use crate::vocabulary::{DiField, DiKind, MdKind};
 pub const LOOP: &[u8] = b"loop";
 
 pub fn normalize(module: &mut Module<'_>) {
-    let mut globals = mem::take(&mut module.globals);
-    let mut loops = Vec::new();
-    let mut attached = FxHashSet::default();
-    for global in &mut globals.items {
-        attached.extend(global.attachments.iter().map(|attachment| attachment.value));
-        if let Some(body) = global.function_mut().and_then(|function| function.body.as_mut()) {
-            simplify_lists(module, body);
-            let is_loop = |it: &&Attachment| it.kind == AttachmentKind::Known(MdKind::Loop);
-            loops.extend(
-                body.attachments.iter().filter(is_loop).filter_map(|it| it.value.as_node()),
-            );
-        }
-    }
-    module.globals = globals;
+    let Module { globals, metadata, .. } = module;
+    let loops = globals.items.par_iter_mut().flat_map_iter(|global| {
+        let body = global.function_mut().and_then(|function| function.body.as_mut());
+        let attachments = body.into_iter().flat_map(|body| {
+            simplify_lists(metadata, body);
+            &body.attachments
+        });
+        let is_loop = |it: &&Attachment| it.kind == AttachmentKind::Known(MdKind::Loop);
+        attachments.filter(is_loop).filter_map(|it| it.value.as_node())
+    });
+    let mut loops: Vec<_> = loops.collect();
+    let attached = globals.items.iter().flat_map(|global| &global.attachments);
+    let attached: FxHashSet<_> = attached.map(|attachment| attachment.value).collect();
     let marker = MdValue::Text(module.texts.push(LOOP.into()));
     while let Some(id) = loops.pop() {
         sort_loop(module, id, marker, &mut loops);
@@ -51,10 +51,10 @@ pub fn normalize(module: &mut Module<'_>) {
 
 /// An empty list of scopes says nothing, a list of one access group is that group, and some
 /// attachments only say that they are there.
-fn simplify_lists(module: &Module<'_>, body: &mut Body<'_>) {
+fn simplify_lists(metadata: &Metadata<'_>, body: &mut Body<'_>) {
     let simplified = |attachment: &Attachment| {
         let AttachmentKind::Known(kind) = attachment.kind else { return Some(*attachment) };
-        match (kind, module.metadata.tuple(attachment.value)) {
+        match (kind, metadata.tuple(attachment.value)) {
             (MdKind::AliasScope | MdKind::Noalias, Some([])) => None,
             (MdKind::AccessGroup, Some(&[value])) => Some(Attachment { value, ..*attachment }),
             (MdKind::InvariantLoad | MdKind::InvariantGroup | MdKind::Nontemporal, _) => {

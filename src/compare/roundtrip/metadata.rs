@@ -1,41 +1,32 @@
-//! Finds the ledger's name for each difference between two nodes.
+//! Finds the record that explains each difference between two nodes.
 
 use rustc_hash::FxHashSet;
 
-use super::Trip;
-use super::account::{Account, Evidence};
+use super::account::{Account, Anchor, Evidence, Reported};
 use super::hints::LOOP;
 use crate::compare::diff::fields::Key;
 use crate::compare::diff::nodes::{Difference, NodePair, shape, title};
 use crate::compare::diff::report::{node_heading, node_lines};
 use crate::compare::diff::symbols::{Pair, Side};
 use crate::ir::{MdId, MdValue, Module};
-use crate::llvm::write::split_flags;
 use crate::vocabulary::dwarf::tag;
-use crate::vocabulary::{DiField, DiKind, FieldSyntax};
-
-/// A kind of loss and what it stood on, if that tells it from others.
-type Name<'m> = (&'m [u8], &'static str);
-
-/// What the ledger says that a whole node, and a scope's name, stood on.
-const NODE: &str = "debug info";
-const SCOPE: &str = "alias scope";
+use crate::vocabulary::{DiField, DiKind, FieldSyntax, Property};
 
 enum Verdict<'m> {
-    /// It says the same.
-    Equal,
-    /// All these are lost, and are counted once for this node.
-    Lost(MdId, Vec<Name<'m>>),
+    /// It says the same, or a record says that it would not.
+    Explained,
+    /// This is lost from a node of this kind, and there is no record of it.
+    Lost(&'m [u8], &'static str),
     Fault,
 }
 
 pub fn account_for(
     differences: Vec<(NodePair, Difference)>,
     (sides, pairs): (&[Side<'_>; 2], &[Pair]),
-    trip: &Trip<'_>,
+    reported: &Reported,
     account: &mut Account,
 ) {
-    // A recursive type may come back in several copies, but each loss is reported once.
+    // A recursive type may come back in several copies.
     let mut seen = FxHashSet::default();
     for (pair, difference) in differences {
         let evidence = || Evidence {
@@ -50,39 +41,32 @@ pub fn account_for(
                 .map(|(tag, text)| format!("{tag}{text}"))
                 .collect(),
         };
-        match judge(sides, trip, pair, difference) {
-            Verdict::Equal => {}
-            Verdict::Lost(node, names) => {
-                for (what, on) in names.into_iter().filter(|&name| seen.insert((node, Some(name))))
-                {
-                    account.lose(what, on, evidence);
-                }
+        match judge(sides, reported, pair, difference) {
+            Verdict::Lost(what, of) if seen.insert((pair.old, Some(what))) => {
+                account.lose_unreported(what, of, evidence);
             }
             Verdict::Fault if seen.insert((pair.old, None)) => {
                 account.fault("makes a change", evidence())
             }
-            Verdict::Fault => {}
+            _ => {}
         }
     }
 }
 
 fn judge<'m>(
     sides: &[Side<'m>; 2],
-    trip: &Trip<'_>,
+    reported: &Reported,
     pair: NodePair,
     difference: Difference,
 ) -> Verdict<'m> {
     let module = sides[0].module;
-    let is_reported = |name: Name<'_>| trip.reported.count(name.0, name.1) > 0;
-    let lost = |what: &'m [u8], on| Verdict::Lost(pair.old, vec![(what, on)]);
-    let whole = |value: MdValue| {
-        let named = value.as_node().map(|id| (id, (shape(module, id).as_bytes(), NODE)));
-        named.filter(|&(_, kind)| is_reported(kind))
+    let is_reported = |node: MdId, what: &[u8]| reported.has(Anchor::Node(node), what);
+    let lost = |node: MdId, what: &'m [u8]| match is_reported(node, what) {
+        true => Verdict::Explained,
+        false => Verdict::Lost(what, shape(module, node)),
     };
-    // A reference is lost either as a field, or along with the whole node that it names.
-    let lost_reference = |field: Name<'m>, value| match whole(value) {
-        Some((id, kind)) if !is_reported(field) => Verdict::Lost(id, vec![kind]),
-        _ => lost(field.0, field.1),
+    let is_gone = |value: MdValue| {
+        value.as_node().is_some_and(|id| is_reported(id, shape(module, id).as_bytes()))
     };
     let is_stand_in = |value: MdValue| {
         let node = value.as_node().and_then(|id| sides[1].module.metadata.di(id));
@@ -92,50 +76,65 @@ fn judge<'m>(
     };
     match difference {
         // The dialect needs a language, even if the unit names it in the newer way.
-        Difference::Field(Key::Di(_, DiField::Language), MdValue::Null, _) => Verdict::Equal,
+        Difference::Field(Key::Di(_, DiField::Language), MdValue::Null, _) => Verdict::Explained,
         // Where it needs a file, another exporter keeps the nameless one that stands in.
         Difference::Field(_, MdValue::Null, MdValue::Node(new))
             if shape(sides[1].module, new) == DiKind::File.ll()
                 && title(sides[1].module, new).0.is_empty() =>
         {
-            Verdict::Equal
+            Verdict::Explained
         }
-        Difference::Field(key, old, new) => {
-            let field = (key.ll().as_bytes(), shape(module, pair.old));
-            match lost_flags(key, old, new).filter(|_| !is_reported(field)) {
-                Some(flags) => Verdict::Lost(pair.old, flags),
-                None if new == MdValue::Null => lost_reference(field, old),
-                None if is_reported(field) || whole(old).is_some() => lost_reference(field, old),
-                None => Verdict::Fault,
-            }
+        Difference::Field(key, ..) if is_reported(pair.old, key.ll().as_bytes()) => {
+            Verdict::Explained
         }
+        // A reference goes with the node that it names, or names what stands in for that.
+        Difference::Field(_, old, new)
+            if is_gone(old) && (new == MdValue::Null || is_stand_in(new)) =>
+        {
+            Verdict::Explained
+        }
+        Difference::Field(key, old, new) => match lost_flags(key, old, new) {
+            Some(flags) => (flags.into_iter().find(|flag| !is_reported(pair.old, flag)))
+                .map_or(Verdict::Explained, |flag| lost(pair.old, flag)),
+            None if new == MdValue::Null => lost(pair.old, key.ll().as_bytes()),
+            None => Verdict::Fault,
+        },
+        Difference::Removed(_, item) if is_gone(item) => Verdict::Explained,
         Difference::Removed(index, item) => {
             let option =
                 item.as_node().map_or(module.md_text(item), |id| Some(title(module, id).0));
+            let property = |property: Property| lost(pair.old, property.ll().as_bytes());
             match (pair.holder, title(module, pair.old).0, option) {
-                (Some((id, key)), ..) => {
-                    lost_reference((key.ll().as_bytes(), shape(module, id)), item)
+                (Some((holder, key)), ..) => lost(holder, key.ll().as_bytes()),
+                (_, b"branch_weights", Some(b"expected")) => property(Property::ExpectedWeights),
+                (_, b"function_entry_count", _) if index > 1 => {
+                    property(Property::ImportedFunctions)
                 }
-                (_, b"branch_weights", Some(b"expected")) => lost(b"!prof expected", ""),
-                (_, b"function_entry_count", _) => lost(b"!prof imports", ""),
-                (_, LOOP, Some(option @ [_, ..])) => lost(option, "!llvm.loop"),
-                (_, LOOP, _) => lost(b"operand", "!llvm.loop"),
-                _ if index == 0 && is_reported((b"name", SCOPE)) => lost(b"name", SCOPE),
+                (_, LOOP, Some(option @ [_, ..])) => lost(pair.old, option),
+                (_, LOOP, _) => lost(pair.old, b"operand"),
+                _ if index == 0 && is_reported(pair.old, Property::ScopeName.ll().as_bytes()) => {
+                    Verdict::Explained
+                }
+                _ if matches!(item, MdValue::Const(_))
+                    && is_reported(pair.old, b"disjoint scopes") =>
+                {
+                    Verdict::Explained
+                }
                 _ => Verdict::Fault,
             }
         }
-        // What it stands in for is counted as removed.
-        Difference::Added(item) if is_stand_in(item) => Verdict::Equal,
+        // What it stands in for is judged as removed.
+        Difference::Added(item) if is_stand_in(item) => Verdict::Explained,
         Difference::Split | Difference::Merged | Difference::Distinctness
             if !is_known_by_identity(module, pair.old) =>
         {
-            Verdict::Equal
+            Verdict::Explained
         }
         // A scope that has lost its name, or a TBAA root that never had one, names itself.
         Difference::Added(item)
             if item == MdValue::Node(pair.new) && !is_known_by_identity(module, pair.old) =>
         {
-            Verdict::Equal
+            Verdict::Explained
         }
         _ => Verdict::Fault,
     }
@@ -152,11 +151,10 @@ fn is_known_by_identity(module: &Module<'_>, id: MdId) -> bool {
 }
 
 /// The flags that a field has lost, if it has gained none.
-fn lost_flags(key: Key, old: MdValue, new: MdValue) -> Option<Vec<Name<'static>>> {
+fn lost_flags(key: Key, old: MdValue, new: MdValue) -> Option<Vec<&'static [u8]>> {
     let (Key::Di(kind, field), MdValue::Int(old)) = (key, old) else { return None };
     let FieldSyntax::Flags(names) = field.syntax(kind) else { return None };
     let kept = if let MdValue::Int(kept) = new { kept } else { 0 };
-    let lost = split_flags(names, old & !kept).0;
-    (kept & !old == 0 && !lost.is_empty())
-        .then(|| lost.iter().map(|name| (name.as_bytes(), "")).collect())
+    let lost = Vec::from_iter(names.flags(old & !kept).map(|(_, name)| name.as_bytes()));
+    (kept & !old == 0 && !lost.is_empty()).then_some(lost)
 }

@@ -1,10 +1,10 @@
 //! Checks that a module survives the trip through MLIR text.
 //!
-//! 1. The module is translated, and the text alone is read back.
-//! 2. `expect` applies to the input the changes of shape that the translation documents,
-//!    `restore` undoes others in what came back, and `constants` and `hints` give both one form.
+//! 1. The module is legalized and converted, and the text alone is read back.
+//! 2. `expect` takes out of the legalized module the code that is reported as left out, `restore`
+//!    takes added blocks out of what came back, and `constants` and `hints` give both one form.
 //! 3. `symbols` and `metadata` compare the two in the normal form of `diff`.
-//! 4. `account` holds what is missing against the ledger, by kind and count.
+//! 4. `account` holds each thing that is missing against the loss record at its site.
 
 mod account;
 mod constants;
@@ -22,11 +22,12 @@ use std::io;
 use crate::compare::diff;
 use crate::compare::diff::nodes::Walk;
 use crate::compare::diff::symbols::Side;
-use crate::diag::{Code, Findings, Problem, RecordEvent};
-use crate::ir::{Global, Module, Offset};
+use crate::diag::{Code, Findings, Ledger, Problem, RecordEvent};
+use crate::ir::Module;
 use crate::options::{MlirVersion, Options};
 use crate::{from_mlir, intrinsic, legalize, llvm, to_mlir};
 use account::{Account, Reported};
+use constants::Renumbering;
 
 /// Turns MLIR text into LLVM IR text.
 pub type Exporter<'e> = &'e (dyn Fn(&[u8]) -> io::Result<Vec<u8>> + Sync);
@@ -38,19 +39,23 @@ struct Trip<'t> {
     events: &'t [RecordEvent],
     /// Whether another tool took the way back.
     is_foreign: bool,
-    /// The offsets of the definitions that came back as declarations, if any were reported.
-    left_out: Vec<Offset>,
 }
 
 impl<'t> Trip<'t> {
-    fn new(options: &'t Options, translation: &'t Findings, is_foreign: bool) -> Self {
-        let (reported, events) = (Reported::new(translation), &translation.records);
-        Self { options, reported, events, is_foreign, left_out: Vec::new() }
+    fn new(
+        module: &Module<'_>,
+        options: &'t Options,
+        converted: &'t Findings,
+        is_foreign: bool,
+    ) -> Self {
+        let reported = Reported::new(module, converted.ledger.records());
+        Self { options, reported, events: &converted.records, is_foreign }
     }
+}
 
-    fn is_left_out(&self, global: &Global<'_>) -> bool {
-        self.left_out.binary_search(&global.offset).is_ok()
-    }
+/// Findings that keep a record of every loss.
+fn recording() -> Findings {
+    Findings { ledger: Ledger::with_hints(), ..Findings::default() }
 }
 
 /// Translates a verified module, reads the text back, and compares.
@@ -64,27 +69,32 @@ pub fn check(
     exporter: Option<Exporter<'_>>,
     findings: &mut Findings,
 ) {
-    let (mut text, mut reported) = (Vec::new(), Findings::default());
+    let (mut text, mut reported, mut converted) = (Vec::new(), Findings::default(), recording());
     legalize::apply(module, options, &mut reported);
     if reported.has_errors() {
         return findings.merge(reported);
     }
-    let written = to_mlir::write(module, options, &mut text, &mut reported);
-    if !reported.has_errors() {
-        let trip = Trip::new(options, &reported, exporter.is_some());
-        let back = written.and_then(|()| exporter.map(|export| export(&text)).transpose());
-        let mut errors = match back {
-            Ok(back) => judge(module, &back.unwrap_or(text), trip, strict),
-            Err(error) => vec![failure(format!("the exporter failed: {error}"))],
-        };
-        // What is lost inside a constant is gone from both sides before they are compared.
-        if strict && errors.is_empty() {
-            errors.extend(reported.ledger.losses().into_iter().map(|loss| {
-                let message = format!("the round trip loses `{}`", loss.what);
-                Problem::error(Code::RoundTrip, loss.first, message)
-            }));
+    let written = to_mlir::write(module, options, &mut text, &mut converted);
+    if converted.has_errors() {
+        return findings.merge(converted);
+    }
+    let back = written.and_then(|()| exporter.map(|export| export(&text)).transpose());
+    let errors = match back {
+        Ok(back) => {
+            let trip = Trip::new(module, options, &converted, exporter.is_some());
+            judge(module, &back.unwrap_or(text), &trip, strict)
         }
-        reported.problems.extend(errors);
+        Err(error) => vec![failure(format!("the exporter failed: {error}"))],
+    };
+    reported.merge(converted);
+    reported.problems.extend(errors);
+    if strict {
+        reported.problems.extend(reported.ledger.losses().into_iter().map(|loss| {
+            let times =
+                if loss.count > 1 { format!(" {} times", loss.count) } else { String::new() };
+            let message = format!("the round trip loses `{}` on {}{times}", loss.what, loss.on);
+            Problem::error(Code::RoundTrip, loss.first, message)
+        }));
     }
     findings.merge(reported);
 }
@@ -94,9 +104,34 @@ fn failure(message: String) -> Problem {
 }
 
 /// `text` is what came back: LLVM IR from an exporter, and otherwise the MLIR.
-fn judge(input: &Module<'_>, text: &[u8], trip: Trip<'_>, strict: bool) -> Vec<Problem> {
-    match read_back(text, trip.is_foreign, trip.options.mlir_version) {
-        Ok(returned) => compare(input, returned, trip, strict),
+fn judge(input: &Module<'_>, text: &[u8], trip: &Trip<'_>, strict: bool) -> Vec<Problem> {
+    let mut account = Account::default();
+    let normalize = |module: &mut Module<'_>, blocks: &Renumbering, reported| {
+        if trip.is_foreign {
+            exporter::remove_guarding_uses(module);
+        }
+        constants::normalize(module, blocks, reported, trip.is_foreign);
+        hints::normalize(module);
+    };
+    let (expected, returned) = rayon::join(
+        || {
+            let (mut expected, blocks) = expect::expected(input, trip, &mut account);
+            normalize(&mut expected, &blocks, Some(&trip.reported));
+            expected
+        },
+        || {
+            let mut returned = read_back(text, trip.is_foreign, trip.options.mlir_version)?;
+            let counterparts = restore::names(input, &mut returned);
+            normalize(&mut returned, &Renumbering::default(), None);
+            Ok((returned, counterparts))
+        },
+    );
+    match returned {
+        Ok((mut returned, counterparts)) => {
+            restore::edges(&expected, &mut returned, &counterparts, trip);
+            compare(&expected, &returned, trip, &mut account);
+            account.into_errors(strict)
+        }
         Err(message) => vec![failure(message)],
     }
 }
@@ -121,41 +156,17 @@ fn read_back(text: &[u8], is_llvm: bool, release: MlirVersion) -> Result<Module<
     })
 }
 
-fn compare(
-    input: &Module<'_>,
-    mut returned: Module<'_>,
-    mut trip: Trip<'_>,
-    strict: bool,
-) -> Vec<Problem> {
-    let mut account = Account::default();
-    let counterparts = restore::names(input, &mut returned);
-    trip.left_out = restore::left_out(input, &returned, &counterparts, &trip);
-    let moved = restore::address_spaces(input, &mut returned, &counterparts, &mut account);
-    let (expected, ()) = rayon::join(
-        || {
-            let (mut expected, replacements) = expect::expected(input, &trip, &mut account);
-            constants::normalize(&mut expected, &replacements, &trip);
-            hints::normalize(&mut expected);
-            expected
-        },
-        || {
-            constants::normalize(&mut returned, &moved, &trip);
-            hints::normalize(&mut returned);
-        },
-    );
-    restore::edges(&expected, &mut returned, &counterparts, &trip);
-
-    let sides = Side::both(&expected, &returned);
+fn compare(expected: &Module<'_>, returned: &Module<'_>, trip: &Trip<'_>, account: &mut Account) {
+    let sides = Side::both(expected, returned);
     let pairs = diff::symbols::pairs(&sides);
     let outcomes =
-        diff::map_pairs(&sides, &pairs, |listings, pair| symbols::compare(listings, pair, &trip));
+        diff::map_pairs(&sides, &pairs, |listings, pair| symbols::compare(listings, pair, trip));
     let mut walk = Walk::new(&sides);
     for (index, outcome) in outcomes.into_iter().enumerate() {
         walk.compare(index, &outcome.nodes);
         account.merge(outcome.account);
     }
-    metadata::account_for(walk.finish(), (&sides, &pairs), &trip, &mut account);
-    account.into_errors(&trip.reported, strict)
+    metadata::account_for(walk.finish(), (&sides, &pairs), &trip.reported, account);
 }
 
 #[cfg(test)]

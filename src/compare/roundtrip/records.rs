@@ -5,13 +5,13 @@
 
 use rustc_hash::FxHashSet;
 
-use super::account::{Account, Evidence};
+use super::account::{Account, Anchor, Evidence, Reported};
 use crate::analysis::Cfg;
 use crate::diag::Findings;
 use crate::ir::draft::Draft;
 use crate::ir::{
-    Arena, BlockId, Body, ConstKind, Entity, GlobalId, InstId, Module, Offset, Op, Record, TypeId,
-    Value,
+    Arena, BlockId, Body, ConstKind, Entity, ExprId, GlobalId, InstId, Module, Offset, Op, Record,
+    TypeId, Value,
 };
 use crate::options::DebugPlacement;
 use crate::to_mlir::placement::{Expression, Operand, Placed, PlacedKind, place};
@@ -44,9 +44,10 @@ pub fn placements(
 /// Accounts for each record that is not `placed` as and where it was. `events` are the offsets
 /// of those that were reported one by one.
 pub fn audit(
-    body: &Body<'_>,
+    (function, body): (GlobalId, &Body<'_>),
     placed: &[Placed],
     events: &FxHashSet<Offset>,
+    reported: &Reported,
     evidence: impl Fn(Offset) -> Evidence,
     account: &mut Account,
 ) {
@@ -71,7 +72,11 @@ pub fn audit(
             let kept = here.next_if(|it| it.source == source);
             if !kept.is_some_and(|kept| says_the_same(kept, record, body.operands(inst))) {
                 let what = format!("#dbg_{}", record.kind.ll());
-                account.lose(what.as_bytes(), "", || evidence(inst.offset));
+                account.lose(
+                    reported,
+                    (Anchor::Code(function, inst.offset), what.as_bytes()),
+                    || evidence(inst.offset),
+                );
             }
         }
         for stray in here {
@@ -96,16 +101,46 @@ fn says_the_same(placed: &Placed, record: &Record, values: &[Value]) -> bool {
         }
 }
 
-/// Replaces a draft's records by those that are `placed`.
-pub fn replace(module: &mut Module<'_>, draft: &mut Draft<'_, '_>, placed: Vec<Placed>) {
+/// A record as it is placed, in the terms of the IR.
+pub struct Expected {
+    before: InstId,
+    source: InstId,
+    kind: RecordKind,
+    operand: Option<Value>,
+    expression: ExprId,
+}
+
+/// Adds to `module` the constants and expressions that the records need.
+pub fn resolve(module: &mut Module<'_>, placed: Vec<Placed>) -> Vec<Expected> {
+    let resolve = |placed: Placed| Expected {
+        before: placed.before,
+        source: placed.source,
+        kind: kind(&placed),
+        operand: match placed.operand {
+            Operand::Value(value) => Some(value),
+            Operand::Poison(ty) => {
+                Some(Value::Const(module.constants.intern(ty, ConstKind::Poison)))
+            }
+            Operand::None => None,
+        },
+        expression: match placed.expression {
+            Expression::Original(expression) => expression,
+            Expression::Rewritten(operations) => module.metadata.expressions.intern(operations),
+        },
+    };
+    placed.into_iter().map(resolve).collect()
+}
+
+/// Replaces a draft's records by those that are `expected`.
+pub fn replace(draft: &mut Draft<'_, '_>, expected: Vec<Expected>) {
     if draft.body.records.is_empty() {
         return;
     }
-    let mut placed = placed.into_iter().peekable();
+    let mut expected = expected.into_iter().peekable();
     for block in (0..draft.insts.len()).map(BlockId::new) {
         for inst in std::mem::take(&mut draft.insts[block]) {
-            while let Some(placed) = placed.next_if(|it| it.before == inst) {
-                let record = make(module, draft, placed);
+            while let Some(expected) = expected.next_if(|it| it.before == inst) {
+                let record = make(draft, expected);
                 draft.insts[block].extend(record);
             }
             if !matches!(draft.body.insts[inst].op, Op::Record(_)) {
@@ -115,22 +150,11 @@ pub fn replace(module: &mut Module<'_>, draft: &mut Draft<'_, '_>, placed: Vec<P
     }
 }
 
-fn make(module: &mut Module<'_>, draft: &mut Draft<'_, '_>, placed: Placed) -> Option<InstId> {
-    let Op::Record(source) = draft.body.insts[placed.source].op else { return None };
-    let operand = match placed.operand {
-        Operand::Value(value) => Some(value),
-        Operand::Poison(ty) => Some(Value::Const(module.constants.intern(ty, ConstKind::Poison))),
-        Operand::None => None,
-    };
-    let record = draft.body.records.push(Record {
-        kind: kind(&placed),
-        variable: draft.body.records[source].variable,
-        expression: match placed.expression {
-            Expression::Original(expression) => expression,
-            Expression::Rewritten(operations) => module.metadata.expressions.intern(operations),
-        },
-        is_list: false,
-        assignment: None,
-    });
-    Some(draft.inst(placed.source, Op::Record(record), TypeId::VOID, operand.as_slice()))
+fn make(draft: &mut Draft<'_, '_>, expected: Expected) -> Option<InstId> {
+    let Expected { source, kind, operand, expression, .. } = expected;
+    let Op::Record(original) = draft.body.insts[source].op else { return None };
+    let variable = draft.body.records[original].variable;
+    let record = Record { kind, variable, expression, is_list: false, assignment: None };
+    let record = draft.body.records.push(record);
+    Some(draft.inst(source, Op::Record(record), TypeId::VOID, operand.as_slice()))
 }

@@ -1,18 +1,18 @@
 //! Compares each symbol with what came back of it, line by line.
 //!
-//! The core of each line must be the same. Only facets may be missing, and each one is counted.
+//! The core of each line must be the same. Only facets may be missing, and each needs its record.
 
 use bstr::ByteSlice;
 use rustc_hash::FxHashSet;
 
-use super::account::{Account, Evidence};
+use super::account::{Account, Anchor, Evidence};
 use super::{Trip, exporter};
 use crate::compare::diff::align::Matching;
 use crate::compare::diff::code::{self, Detail};
 use crate::compare::diff::listing::{Line, Listing, MODULE_FLAGS, Part, Subject, flag_key};
 use crate::compare::diff::records;
 use crate::compare::diff::symbols::{Item, Pair};
-use crate::ir::{Global, MdId, Module, NodeKind};
+use crate::ir::{Global, MdId, MdValue, Module, NodeKind};
 use crate::llvm::write::{Facet, attachment_name};
 use crate::vocabulary::{DiKind, Flags};
 
@@ -86,9 +86,24 @@ impl<'c, 'm> Check<'c, 'm> {
         }
     }
 
-    fn lose(&mut self, what: &[u8], old: Option<Line<'_, '_>>, new: Option<Line<'_, '_>>) {
+    /// The site of a line of the input.
+    fn anchor(&self, line: Line<'_, '_>) -> Anchor {
+        match (self.pair.items[0], line.subject) {
+            (Some(Item::Global(id)), Subject::Header(_)) => Anchor::Header(id),
+            (Some(Item::Global(id)), subject) => Anchor::Code(id, self.listings[0].offset(subject)),
+            (_, Subject::Operand(MdValue::Node(id)))
+                if self.is_flags() || self.pair.name == UNITS =>
+            {
+                Anchor::Node(id)
+            }
+            _ => Anchor::Module,
+        }
+    }
+
+    fn lose(&mut self, what: &[u8], old: Line<'_, '_>, new: Option<Line<'_, '_>>) {
         let mut account = std::mem::take(&mut self.found.account);
-        account.lose(what, "", || self.evidence(old, new));
+        account
+            .lose(&self.trip.reported, (self.anchor(old), what), || self.evidence(Some(old), new));
         self.found.account = account;
     }
 
@@ -105,7 +120,6 @@ impl<'c, 'm> Check<'c, 'm> {
             self.found.nodes.extend(old.nodes().zip(new.nodes()));
             return true;
         }
-        let headers = (old.lines().next(), new.lines().next());
         match (self.pair.items, globals) {
             ([Some(Item::Module | Item::Named(_)), _] | [_, Some(Item::Named(_))], _) => {
                 self.list()
@@ -163,18 +177,22 @@ impl<'c, 'm> Check<'c, 'm> {
             let (old, new) = (from.map(|at| lines[0][at]), to.map(|at| lines[1][at]));
             let name = from.map_or_else(|| names[1][to.unwrap_or(0)], |at| names[0][at]);
             match (old, new) {
-                _ if exporter::sets_line(self.trip.is_foreign, name, old) => {}
+                _ if exporter::sets_line(
+                    self.listings[0].module(),
+                    self.trip.is_foreign,
+                    name,
+                    old,
+                ) => {}
                 // The way back makes up some flags, which may differ from those that were lost.
-                (Some(_), Some(_)) if self.is_flags() && self.trip.reported.has(name) => {
-                    self.lose(name, old, new)
-                }
+                (Some(old), Some(_))
+                    if self.is_flags() && self.trip.reported.has(self.anchor(old), name) => {}
                 (Some(old), Some(new)) if old.nodes().next().is_some() => {
                     self.found.nodes.extend(old.nodes().zip(new.nodes()));
                 }
-                (Some(_), _) if self.pair.name == UNITS => self.lose(b"DICompileUnit", old, new),
-                // Other named metadata is counted as a whole.
-                (Some(_), _) if !counted.insert(name) => {}
-                (Some(_), _) => self.lose(name, old, new),
+                (Some(old), _) if self.pair.name == UNITS => self.lose(b"DICompileUnit", old, new),
+                // Other named metadata is lost as a whole.
+                (Some(_), _) if !self.is_flags() && !counted.insert(name) => {}
+                (Some(old), _) => self.lose(name, old, new),
                 (None, _) if self.pair.name == UNITS && self.has_unlisted_unit() => {}
                 (None, _) => self.fault("adds a line", None, new),
             }
@@ -235,11 +253,9 @@ impl<'c, 'm> Check<'c, 'm> {
                     self.found.account.excuse("loses what the exporter drops", || evidence);
                 }
                 _ if part.text == b"fast" => {
-                    Flags::FAST
-                        .words()
-                        .for_each(|word| self.lose(word.as_bytes(), Some(old), Some(new)));
+                    Flags::FAST.words().for_each(|word| self.lose(word.as_bytes(), old, Some(new)));
                 }
-                _ => self.lose(&name(0, from), Some(old), Some(new)),
+                _ => self.lose(&name(0, from), old, Some(new)),
             }
         }
         for to in matching.single_new() {

@@ -1,16 +1,20 @@
 //! The check must be able to fail: each test damages the MLIR before it is read back.
 
+use super::account::Anchor;
 use super::*;
+use crate::diag::{LossRecord, Lost, Site};
 use crate::verify::verify;
+use crate::vocabulary::{Property, Weight};
 
 const SAMPLE: &str = include_str!("../../../fixtures/roundtrip/sample.ll");
 
 /// The errors of a trip on which `damage` is done. A foreign one goes on through LLVM IR text.
-fn errors(damage: impl Fn(&str) -> String, is_foreign: bool, strict: bool) -> Vec<String> {
+fn errors(damage: impl Fn(&str) -> String, is_foreign: bool) -> Vec<String> {
     let (options, mut findings) = (Options::default(), Findings::default());
     let mut module = llvm::parse(SAMPLE.as_bytes(), &mut findings).unwrap();
     verify(&mut module, &mut findings);
-    let mut mlir = Vec::new();
+    legalize::apply(&mut module, &options, &mut findings);
+    let (mut mlir, mut findings) = (Vec::new(), recording());
     to_mlir::write(&module, &options, &mut mlir, &mut findings).unwrap();
     let mut text = damage(str::from_utf8(&mlir).unwrap()).into_bytes();
     if is_foreign {
@@ -18,14 +22,14 @@ fn errors(damage: impl Fn(&str) -> String, is_foreign: bool, strict: bool) -> Ve
         llvm::write(&read_back(&text, false, MlirVersion::V22).unwrap(), &mut exported).unwrap();
         text = exported;
     }
-    let trip = Trip::new(&options, &findings, is_foreign);
-    judge(&module, &text, trip, strict).into_iter().map(|error| error.message).collect()
+    let trip = Trip::new(&module, &options, &findings, is_foreign);
+    judge(&module, &text, &trip, false).into_iter().map(|error| error.message).collect()
 }
 
 #[track_caller]
 fn assert_caught(damage: impl Fn(&str) -> String, expected: &str) {
     for is_foreign in [false, true] {
-        let errors = errors(&damage, is_foreign, false);
+        let errors = errors(&damage, is_foreign);
         assert!(errors.iter().any(|error| error.contains(expected)), "{expected}: {errors:#?}");
     }
 }
@@ -60,16 +64,27 @@ fn alias_after(line: &str, before: &str) -> String {
 #[test]
 fn an_undamaged_trip_passes() {
     for is_foreign in [false, true] {
-        assert_eq!(errors(str::to_owned, is_foreign, false), [""; 0]);
+        assert_eq!(errors(str::to_owned, is_foreign), [""; 0]);
     }
 }
 
+/// A record of the same kind, made at another site, must not cover for a loss.
 #[test]
-fn a_strict_check_fails_on_each_reported_loss() {
-    let errors = errors(str::to_owned, false, true);
-    for lost in ["`samesign`", "`nonnull`", "`!tbaa`", "`!noundef`", "`checksum` of `DIFile`"] {
-        assert!(errors.iter().any(|error| error.contains(lost)), "{lost}: {errors:#?}");
-    }
+fn a_surplus_of_records_elsewhere_explains_nothing() {
+    let module = llvm::parse(SAMPLE.as_bytes(), &mut Findings::default()).unwrap();
+    let (function, global, _) = module.functions().find(|it| it.2.body.is_some()).unwrap();
+    let lost = Lost::Property(Property::Prefix);
+    let record = LossRecord::new(lost, Site::Global(function), Weight::Meaning);
+    let reported = Reported::new(&module, &[record]);
+    let unreported = |anchors: &[Anchor]| {
+        let mut account = Account::default();
+        anchors.iter().for_each(|&at| account.lose(&reported, (at, b"prefix"), Default::default));
+        !account.into_errors(false).is_empty()
+    };
+    let own = Anchor::Header(function);
+    assert!(!unreported(&[own]));
+    assert!(unreported(&[own, own]));
+    assert!(unreported(&[Anchor::Code(function, global.offset)]));
 }
 
 #[test]
@@ -124,12 +139,16 @@ fn lost_flags_and_attributes_are_caught() {
 
 #[test]
 fn a_loss_of_a_kind_that_is_reported_elsewhere_is_caught() {
-    assert_each_caught(&[(": (!llvm.ptr {llvm.nonnull})", ": (!llvm.ptr)", "`nonnull` 2 times")]);
+    assert_each_caught(&[(
+        ": (!llvm.ptr {llvm.nonnull})",
+        ": (!llvm.ptr)",
+        "loses `nonnull` in `@f`",
+    )]);
     let without_tag = with_line("llvm.load", |lines, at| {
         let tag = alias_after(&lines[at], "tbaa = [");
         lines[at] = lines[at].replace(&format!(", tbaa = [{tag}]"), "");
     });
-    assert_caught(without_tag, "`!tbaa` 2 times");
+    assert_caught(without_tag, "loses `!tbaa` in `@f`");
 }
 
 #[test]
@@ -172,6 +191,6 @@ fn damaged_debug_info_is_caught() {
 
 #[test]
 fn text_that_cannot_be_read_back_is_an_error() {
-    let errors = errors(|mlir| mlir.replace("llvm.mul", "arith.muli"), false, false);
+    let errors = errors(|mlir| mlir.replace("llvm.mul", "arith.muli"), false);
     assert!(matches!(&errors[..], [error] if error.contains("of the MLIR cannot be read")));
 }

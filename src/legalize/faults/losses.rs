@@ -4,6 +4,7 @@
 use super::code::{first_written, has_plain_personality};
 use super::{Fault, Tables};
 use crate::diag::{LossRecord, Lost, Site, printable};
+use crate::intrinsic::lowers_alignment;
 use crate::ir::{
     Attachment, AttachmentKind, Attribute, Body, Global, GlobalId, GlobalKind, Inst, InstId, Op,
 };
@@ -169,6 +170,9 @@ impl<'a> Forecast<'_, '_, 'a> {
         }
         if asm.is_some() || !cx.has(Feature::OperandBundles) {
             body.call_bundles(inst, call).for_each(|(tag, _)| self.lose(Lost::Bundle(tag), site));
+        }
+        if !cx.has(Feature::CallSiteAttributes) && lowers_alignment(module, body, inst) {
+            self.lose(Lost::Property(Property::Alignment), site);
         }
         if asm.is_some_and(|asm| asm.unwinds) {
             self.lose(Lost::Property(Property::AsmUnwinds), site);

@@ -92,7 +92,7 @@ impl<'a> Reader<'a> {
             _ => "parameter",
         };
         let what = format!("attribute {code}");
-        self.findings.ledger.warn(Code::UnknownConstruct, what, on, offset(at));
+        self.findings.ledger.lose_meaning(Code::UnknownConstruct, what.as_bytes(), on, offset(at));
     }
 
     fn attribute_value(&mut self, form: u64, fields: &mut Fields<'_>) -> Result<AttrValue> {

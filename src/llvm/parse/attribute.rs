@@ -17,6 +17,7 @@ use super::token::{
 };
 use super::types::is_type_word;
 use super::unit::OpenAttrList;
+use crate::diag::Code;
 use crate::ir::{Align, AttrSetId, AttrValue, Attribute, Text, TypeId};
 use crate::llvm::upgrade::{ANY_MEMORY, READS, old_memory_effects};
 use crate::vocabulary::{
@@ -183,7 +184,8 @@ impl<'a> Reader<'a> {
             Place::Function | Place::Group => ("function", true),
         };
         fits.then(|| {
-            self.unknown(at, name, on);
+            let (offset, ledger) = (self.offset(at), &mut self.unit.findings.ledger);
+            ledger.lose_meaning(Code::UnknownConstruct, name, on, offset);
             rest
         })
     }

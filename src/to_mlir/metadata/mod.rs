@@ -29,16 +29,6 @@ use named::ModuleLevel;
 use separator::Separators;
 use usage::{Usage, Uses, debug_attachments};
 
-/// Tells, without a whole [`Plan`], whether the declaration of a list's scope is written.
-pub fn written_scopes<'m>(
-    module: &'m Module<'m>,
-    options: &'m Options,
-    written: &[GlobalId],
-) -> impl Fn(MdValue) -> bool + use<'m> {
-    let hints = Hints::new(module, options, &Usage::new(module, written));
-    move |list| hints.declared_scope(list).is_some()
-}
-
 pub struct Plan<'m> {
     module: &'m Module<'m>,
     options: &'m Options,
