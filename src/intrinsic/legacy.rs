@@ -109,11 +109,16 @@ const FORMER_NAMES: &[(&str, &str, MlirVersion)] = &[
     ("nvvm.barrier.cta.sync.all", "nvvm.barrier.sync", V20),
     ("nvvm.barrier.cta.sync.count", "nvvm.barrier.sync.cnt", V20),
     ("nvvm.ex2.approx.f32", "nvvm.ex2.approx.f", V21),
+    ("nvvm.ex2.approx.f16", "nvvm.ex2.approx.f16", V21),
+    ("nvvm.ex2.approx.v2f16", "nvvm.ex2.approx.f16x2", V21),
     ("nvvm.ex2.approx.f64", "nvvm.ex2.approx.d", V21),
     ("nvvm.ex2.approx.ftz.f32", "nvvm.ex2.approx.ftz.f", V21),
     ("nvvm.fabs.f32", "nvvm.fabs.f", V20),
     ("nvvm.fabs.f64", "nvvm.fabs.d", V20),
     ("nvvm.fabs.ftz.f32", "nvvm.fabs.ftz.f", V20),
+    ("spv.group.id.i32", "spv.group.id", V20),
+    ("spv.thread.id.i32", "spv.thread.id", V20),
+    ("spv.thread.id.in.group.i32", "spv.thread.id.in.group", V20),
 ];
 
 const ANNOTATION: &[Argument] = &[Old(0), Old(1), Old(2), Old(3), Null(TypeId::PTR)];

@@ -169,7 +169,9 @@ const BUNDLES: &[(&str, Weight)] = &[
 /// attribute or bundle that is not known may change anything.
 impl Weight {
     pub fn of_string_attribute(key: &[u8], on_call: bool) -> Self {
-        find(STRING_ATTRIBUTES, key).map_or(Meaning, |weights| weights[usize::from(on_call)])
+        // Some producers quote a keyword such as `hot`. LLVM ignores that string.
+        let unlisted = if super::AttrKind::from_ll(key).is_some() { Hint } else { Meaning };
+        find(STRING_ATTRIBUTES, key).map_or(unlisted, |weights| weights[usize::from(on_call)])
     }
 
     pub fn of_attachment(name: &[u8]) -> Self {
