@@ -60,7 +60,7 @@ fn check(file: &str, units: &[&str]) -> Outcome {
     let sink = fs::File::create(&log)?;
     let mut gdb = GDB.command()?;
     gdb.args(["-nx", "-batch"]).args(script.lines().flat_map(|line| ["-ex", line])).arg(&program);
-    gdb.stdout(sink.try_clone()?).stderr(sink).status()?;
+    gdb.current_dir(folder.path()).stdout(sink.try_clone()?).stderr(sink).status()?;
 
     let log = fs::read_to_string(log)?;
     let answers = Vec::from_iter(log.split("==\n").skip(1));

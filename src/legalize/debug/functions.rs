@@ -16,15 +16,25 @@ pub(super) fn is_virtual(subprogram: DiNode<'_>) -> bool {
         != 0
 }
 
+/// Whether the first parameter of a method is artificial.
+pub(super) fn has_this(module: &Module<'_>, method: DiNode<'_>) -> bool {
+    let first =
+        types_of(module, method).and_then(|types| module.metadata.di(types.get(1)?.as_node()?));
+    first.is_some_and(|ty| ty.small(DiField::Flags) & flag::Artificial != 0)
+}
+
+/// The result of a subprogram, then its parameters.
+fn types_of<'m>(module: &'m Module<'_>, subprogram: DiNode<'_>) -> Option<&'m [MdValue]> {
+    let signature = module.metadata.di(subprogram.node(DiField::Type)?)?;
+    module.metadata.tuple(signature.get(DiField::Types))
+}
+
 /// Whether gdb could run `method` for a call that means another overload, which it no longer sees.
 fn has_rival(module: &Module<'_>, method: DiNode<'_>, class: DiNode<'_>) -> bool {
     let metadata = &module.metadata;
     let name = |node: DiNode<'_>| module.md_text(node.get(DiField::Name));
     // Those after the result and `this`.
-    let parameters = |node: DiNode<'_>| {
-        let signature = metadata.di(node.node(DiField::Type)?)?;
-        metadata.tuple(signature.get(DiField::Types))?.get(2..)
-    };
+    let parameters = |node: DiNode<'_>| types_of(module, node)?.get(2..);
     let (own_name, own) = (name(method), parameters(method).unwrap_or_default());
     let elements = metadata.tuple(class.get(DiField::Elements)).unwrap_or_default();
     let others = elements.iter().filter_map(|it| metadata.di(it.as_node()?));
@@ -69,22 +79,18 @@ impl Setting {
 
     /// Whether gdb, taking a C function for one without a prototype, would pass it a `double`.
     fn takes_promoted_float(&self, module: &Module<'_>, node: DiNode<'_>) -> bool {
-        let follow = |field| module.metadata.di(node.node(field)?);
+        let unit = || module.metadata.di(node.node(DiField::Unit)?);
         let is_narrow_float = |ty: &MdValue| {
             basic_type(module, ty.as_node()).is_some_and(|basic| {
                 basic.small(DiField::Encoding) == encoding::float
                     && bits(module, basic, DiField::Size) < Some(64)
             })
         };
-        let types = || module.metadata.tuple(follow(DiField::Type)?.get(DiField::Types));
         self.has_c
             && !self.is_code_view
             && node.small(DiField::Flags) & flag::Prototyped != 0
-            && types().is_some_and(|types| types.iter().skip(1).any(is_narrow_float))
-            && matches!(
-                follow(DiField::Unit).map(Language::of),
-                Some(Language::C | Language::ObjectiveC)
-            )
+            && types_of(module, node).is_some_and(|types| types.iter().skip(1).any(is_narrow_float))
+            && matches!(unit().map(Language::of), Some(Language::C | Language::ObjectiveC))
     }
 }
 

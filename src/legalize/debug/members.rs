@@ -5,7 +5,7 @@ use std::io::Write;
 use rustc_hash::FxHashSet;
 
 use super::Setting;
-use super::functions::is_virtual;
+use super::functions::{has_this, is_virtual};
 use super::rewriter::{Rewriter, bits, is_signed};
 use crate::diag::Lost;
 use crate::ir::{ConstKind, DiNode, MdId, MdValue, Module, sign_extend};
@@ -32,7 +32,7 @@ impl Setting {
         let node = module.metadata.di(element.as_node()?)?;
         match node.kind {
             DiKind::DerivedType => self.flaw_of_member(module, node),
-            DiKind::Subprogram => self.flaw_of_method(node),
+            DiKind::Subprogram => self.flaw_of_method(module, node),
             DiKind::CompositeType if node.node(DiField::Discriminator).is_some() => {
                 let variants =
                     module.metadata.tuple(node.get(DiField::Elements)).unwrap_or_default();
@@ -49,10 +49,9 @@ impl Setting {
         }
     }
 
-    fn flaw_of_method(&self, node: DiNode<'_>) -> Option<Flaw> {
+    fn flaw_of_method(&self, module: &Module<'_>, node: DiNode<'_>) -> Option<Flaw> {
         if !is_virtual(node) {
-            let has_this = node.small(DiField::Flags) & flag::StaticMember == 0;
-            return (self.loses_this && has_this).then_some(Flaw::This);
+            return (self.loses_this && has_this(module, node)).then_some(Flaw::This);
         }
         let is_set = |&key: &DiField| !matches!(node.get(key), MdValue::Null | MdValue::Int(0));
         [DiField::VirtualIndex, DiField::ThisAdjustment].into_iter().find(is_set).map(Flaw::Slot)

@@ -32,6 +32,7 @@ enum Fix {
     Definition,
     Members,
     Enumeration,
+    Typedef,
     Range,
     ByteOrder,
     /// Where the elements of an array lie would be lost.
@@ -76,6 +77,8 @@ struct Setting {
     version: MlirVersion,
     /// Whether a derived type has no flags.
     lacks_flags: bool,
+    /// Whether a derived type has no scope.
+    lacks_scopes: bool,
     has_many_units: bool,
     has_c: bool,
     /// Whether the declaration of a C++ method would no longer say that it has a `this`.
@@ -97,6 +100,7 @@ impl Setting {
         Self {
             version,
             lacks_flags,
+            lacks_scopes: !version.holds(DiKind::DerivedType, DiField::Scope),
             has_many_units: units.len() > 1,
             has_c: has(Language::C) || has(Language::ObjectiveC),
             loses_this: lacks_flags
@@ -114,7 +118,7 @@ impl Setting {
         let node = || module.metadata.di(id);
         match kind {
             DiKind::Subprogram => self.fix_for_subprogram(module, node()?),
-            DiKind::DerivedType => types::is_odd_set(module, node()?).then_some(Fix::Set),
+            DiKind::DerivedType => self.fix_for_derived_type(module, node()?),
             DiKind::CompositeType => self.fix_for_composite_type(module, node()?),
             DiKind::BasicType => self.is_byte_swapped(node()?).then_some(Fix::ByteOrder),
             DiKind::SubrangeType => types::is_plain_range(node()?).then_some(Fix::Range),
@@ -153,6 +157,7 @@ pub fn apply(module: &mut Module<'_>, options: &Options, ledger: &mut Ledger) {
             Fix::Definition => rewriter.definition(id),
             Fix::Members => rewriter.members(id),
             Fix::Enumeration => rewriter.enumeration(id),
+            Fix::Typedef => rewriter.typedef(id),
             Fix::Range => rewriter.range(id),
             Fix::ByteOrder => rewriter.byte_order(id),
             Fix::Array => rewriter.array(id),

@@ -1,10 +1,11 @@
-//! Types whose values a debugger would misread: enumerations, ranges, sets and odd arrays.
+//! Types whose values a debugger would misread: enumerations, ranges, sets and odd arrays;
+//! and typedefs that it would confuse.
 
 use super::rewriter::{Rewriter, basic_type, bits};
 use super::{Fix, Setting};
 use crate::diag::Lost;
 use crate::ir::{DiNode, MdId, MdValue, Module, NodeKind};
-use crate::vocabulary::Weight::Degrades;
+use crate::vocabulary::Weight::{Degrades, Hint};
 use crate::vocabulary::dwarf::{flag, tag};
 use crate::vocabulary::{DiField, DiKind};
 
@@ -17,13 +18,24 @@ fn kind_of(module: &Module<'_>, value: MdValue) -> Option<DiKind> {
     if let NodeKind::Di(kind) = module.metadata.kind(value.as_node()?) { Some(kind) } else { None }
 }
 
-/// Whether it is a set of something other than plain numbers.
-pub(super) fn is_odd_set(module: &Module<'_>, node: DiNode<'_>) -> bool {
-    node.small(DiField::Tag) == tag::set_type
-        && kind_of(module, node.get(DiField::BaseType)).is_some_and(|it| it != DiKind::BasicType)
-}
-
 impl Setting {
+    pub(super) fn fix_for_derived_type(
+        &self,
+        module: &Module<'_>,
+        node: DiNode<'_>,
+    ) -> Option<Fix> {
+        let kind = |field| kind_of(module, node.get(field));
+        match node.small(DiField::Tag) {
+            tag::set_type => (kind(DiField::BaseType)? != DiKind::BasicType).then_some(Fix::Set),
+            tag::typedef if self.lacks_scopes => {
+                let is_named =
+                    matches!(kind(DiField::Scope)?, DiKind::Namespace | DiKind::CompositeType);
+                is_named.then_some(Fix::Typedef)
+            }
+            _ => None,
+        }
+    }
+
     pub(super) fn fix_for_composite_type(
         &self,
         module: &Module<'_>,
@@ -78,7 +90,7 @@ impl Rewriter<'_, '_> {
         let mut place =
             [DiField::Scope, DiField::File, DiField::Line].map(|key| (key, node.get(key)));
         let mut prefix = Vec::from(keyword);
-        if !self.setting.version.holds(DiKind::DerivedType, DiField::Scope) {
+        if self.setting.lacks_scopes {
             prefix.extend(self.qualifier(node.node(DiField::Scope), true).text);
             place[0].1 = MdValue::Null;
         }
@@ -97,6 +109,14 @@ impl Rewriter<'_, '_> {
             line,
         ];
         self.replace(id, DiKind::DerivedType, &fields);
+    }
+
+    /// Without its scope, one class's `value_type` would be taken for another's.
+    pub(super) fn typedef(&mut self, id: MdId) {
+        self.lose(Lost::Field(DiField::Scope), id, id, Hint);
+        let qualifier = self.qualifier(self.node(id).node(DiField::Scope), true);
+        let name = self.prefixed_name(qualifier.text, id);
+        self.edit(id, &[(DiField::Name, name), (DiField::Scope, MdValue::Null)]);
     }
 
     /// Without its enumerators, gdb would show each value as an unknown set of flags.
