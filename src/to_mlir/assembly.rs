@@ -17,6 +17,7 @@ impl<'c> Writer<'c> {
         self.set_string(Key::AsmString, &asm.text);
         self.set_string(Key::Constraints, &asm.constraints);
         self.set_unit(Key::HasSideEffects, asm.side_effects);
+        self.guard_assembly(asm);
         self.set_unit(Key::IsAlignStack, asm.align_stack);
         if asm.intel_dialect {
             self.set_case(Key::AsmDialect, "intel");

@@ -139,6 +139,9 @@ impl<'c> Writer<'c> {
                     ops.order.push(record);
                 }
                 ops.order.extend(converted[inst]);
+                if !self.values.followers.is_empty() {
+                    ops.order.extend(self.values.followers.get(&inst));
+                }
             }
             ops.blocks[block(id)].ops = Run::between(first, ops.order.len());
         }

@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::guards::CallGuard;
 use super::types::ty;
 use super::writer::Writer;
 use crate::diag::{Lost, Site};
@@ -70,6 +71,8 @@ impl<'c> Writer<'c> {
     pub fn plain_call(&mut self, call: &Call<'c>) -> Op {
         let is_invoke = call.inst.op.is_terminator();
         let symbol = self.callee_symbol(call);
+        let guard = symbol.map_or(CallGuard::None, |callee| self.call_guard(call, callee));
+        let symbol = symbol.filter(|_| guard != CallGuard::ByAddress);
         let pointer = symbol.is_none().then_some(call.callee);
         let mut op = Op::new(if is_invoke { &llvm::INVOKE } else { &llvm::CALL });
         op.operands = self.list(pointer.into_iter().chain(call.args.iter().copied()));
@@ -78,6 +81,9 @@ impl<'c> Writer<'c> {
         }
         self.take_bundles(call, &mut op);
         symbol.into_iter().for_each(|symbol| self.set_symbol(Key::Callee, symbol));
+        if guard == CallGuard::NoInline {
+            self.guard_with(Key::NO_INLINE);
+        }
         self.take_convention(call.details.calling_conv);
         if let Some(tail) = call.details.tail {
             self.set_case(Key::TailCallKind, tail.mlir());

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::attributes::AttributeTable;
+use super::guards::Guards;
 use super::metadata::Plan;
 use super::naming::{comdat_table, symbol_names};
 use super::types;
@@ -21,6 +22,8 @@ pub struct Context<'c> {
     pub stock: bool,
     pub tables: Tables<'c>,
     pub attributes: AttributeTable,
+    /// `mlir-translate` has none.
+    pub guards: Option<Guards>,
     pub meta: Plan<'c>,
     pub intrinsics: Catalog,
     /// The intrinsics that get an `llvm.func`.
@@ -38,13 +41,14 @@ impl<'c> Context<'c> {
         let written: Vec<GlobalId> = module.globals.ids().filter(has_body).collect();
         let tables = || {
             let mut tables = Tables { types: types::table(module, options), ..Tables::default() };
-            (AttributeTable::new(module, options, &mut tables), tables)
+            let guards = (!options.conventions.stock).then(|| Guards::new(module));
+            (AttributeTable::new(module, options, &mut tables), tables, guards)
         };
         let names = || {
             let intrinsics = Catalog::new(module, options);
             (intrinsics.declared(module), intrinsics, symbol_names(module), comdat_table(module))
         };
-        let (meta, ((attributes, tables), (declared, intrinsics, symbols, comdat_table))) =
+        let (meta, ((attributes, tables, guards), (declared, intrinsics, symbols, comdat_table))) =
             Plan::new(module, options, &written, || rayon::join(tables, names));
         let tagged_blocks = (module.constants.table.iter())
             .filter_map(|(_, constant)| match constant.kind {
@@ -59,6 +63,7 @@ impl<'c> Context<'c> {
             stock: options.conventions.stock,
             tables,
             attributes,
+            guards,
             meta,
             intrinsics,
             declared,

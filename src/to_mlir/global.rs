@@ -165,6 +165,7 @@ impl<'c> Writer<'c> {
         if properties.linkage != Linkage::External || global.function().is_none() {
             self.set_case(Key::Linkage, properties.linkage.mlir());
         }
+        self.make_private(global);
         if properties.visibility != Visibility::Default {
             self.set_case(Key::Visibility, properties.visibility.mlir());
         }

@@ -18,6 +18,13 @@ impl<'c> Writer<'c> {
     /// `None` if the call is left out.
     pub fn intrinsic_call(&mut self, call: &Call<'c>) -> Option<Op> {
         let op = match self.cx.intrinsics.plan_call(self.module, self.body, call.inst) {
+            CallForm::Dedicated(Dedicated { intrinsic, .. })
+                if matches!(intrinsic.name, "memcpy" | "memmove" | "memcpy.inline")
+                    && self.copies_padding(call) =>
+            {
+                let name = self.module.intrinsic_name(call.callee).unwrap_or_default();
+                Some(self.generic_intrinsic_call(call, name, None))
+            }
             CallForm::Dedicated(form) => self.dedicated_operation(call, form),
             CallForm::Generic { name, last } => Some(self.generic_intrinsic_call(call, name, last)),
             CallForm::Plain => Some(self.plain_call(call)),
@@ -72,6 +79,10 @@ impl<'c> Writer<'c> {
         }
         let mut op =
             Op { operands: self.list(operands.iter().map(|&at| call.args[at])), ..Op::new(row) };
+        if form.operation.has(Carries::STRICT_FP) {
+            let is_ignored = |it: &(Key, Attr)| matches!(it, (Key::FpExceptions, Attr::Case(_, 0)));
+            self.guard_constrained(call, !immediates.iter().any(is_ignored));
+        }
         self.take_bundles(call, &mut op);
         self.ops.properties.extend_from_slice(&immediates);
         if row.has(Key::Size, release) && immediates.is_empty() {

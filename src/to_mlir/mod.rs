@@ -18,6 +18,7 @@ mod dense;
 mod edges;
 mod function;
 mod global;
+mod guards;
 mod instruction;
 mod intrinsic;
 mod layout;

@@ -15,7 +15,8 @@ pub fn ty(id: TypeId) -> op::TypeId {
 
 pub fn table<'m>(module: &'m Module<'_>, options: &Options) -> op::Types<'m> {
     let types = &module.types;
-    let order = parts_first(module);
+    let has_nameless = types.structs.items.iter().any(|named| named.name.text().is_none());
+    let order = parts_first(module, has_nameless);
     let taken: FxHashSet<&[u8]> =
         types.structs.items.iter().filter_map(|it| it.name.text()).collect();
     // The empty name, then `.1`, `.2` and so on, as in `mlir-translate`.
@@ -89,7 +90,7 @@ pub fn is_lacking(types: &Types<'_>, id: TypeId, options: &Options) -> bool {
 }
 
 /// Every type, each after its parts. Uses a work list, since named structs chain to any depth.
-fn parts_first(module: &Module<'_>) -> Vec<TypeId> {
+pub fn parts_first(module: &Module<'_>, by_use: bool) -> Vec<TypeId> {
     let types = &module.types;
     let mut seen: Arena<TypeId, bool> = Arena::filled(false, types.table.len());
     let (mut order, mut pending) = (Vec::with_capacity(seen.len()), Vec::new());
@@ -104,7 +105,7 @@ fn parts_first(module: &Module<'_>) -> Vec<TypeId> {
             }
         }
     };
-    if types.structs.items.iter().any(|named| named.name.text().is_none()) {
+    if by_use {
         in_order_of_use(module, &mut visit);
     }
     (0..types.table.len()).map(TypeId::new).for_each(visit);

@@ -10,7 +10,7 @@ use super::types::ty;
 use super::writer::Writer;
 use crate::emit::text::is_local_name;
 use crate::ir::{BlockId, ConstId, Entity, InstId, NameId, Run, TypeId, Value};
-use crate::mlir::op::{self, Name, ValueId};
+use crate::mlir::op::{self, Name, OpId, ValueId};
 
 /// A constant that the input has, or one that only the output needs.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -24,12 +24,15 @@ pub enum ConstKey {
 pub struct ValueMap {
     /// For the block of an invoke, the block added on its normal edge.
     pub detours: FxHashMap<BlockId, op::BlockId>,
+    /// The guard that goes right after an instruction's operation.
+    pub followers: FxHashMap<InstId, OpId>,
     pub constants: FxHashMap<ConstKey, ValueId>,
 }
 
 impl ValueMap {
     pub fn clear(&mut self) {
         self.detours.clear();
+        self.followers.clear();
         self.constants.clear();
     }
 }

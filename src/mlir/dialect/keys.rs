@@ -4,6 +4,7 @@ use super::nodes::{self, NodeRow};
 use super::raised;
 use crate::mlir::op::{Attr, TypeId};
 use crate::vocabulary::dialect::FUNCTION_ATTRS;
+use crate::vocabulary::release::MlirVersion;
 use crate::vocabulary::{
     CallingConv, ComdatKind, Flags, FloatPredicate, IntPredicate, Linkage, MdKind, Ordering, RmwOp,
     TailKind, UnnamedAddr, Visibility,
@@ -386,7 +387,14 @@ keys! {
 }
 
 impl Key {
+    pub const NO_INLINE: Self = Self::function_attr("no_inline");
     pub const VSCALE_RANGE: Self = Self::function_attr("vscale_range");
+
+    /// Whether this is an attribute of functions that a call can have too.
+    pub fn is_on_calls(self, release: MlirVersion) -> bool {
+        let Self::FunctionAttr(index) = self else { return false };
+        FUNCTION_ATTRS[usize::from(index)].on_calls.is_some_and(|on| on.contains(release))
+    }
 
     /// The case with this keyword, of a property that is an enumeration.
     pub fn case(self, word: &str) -> Option<Attr> {
@@ -407,6 +415,9 @@ impl Key {
 pub mod discardable {
     pub const DATA_LAYOUT: &str = "llvm.data_layout";
     pub const DL_SPEC: &str = "dlti.dl_spec";
+    /// Ours. On a call, it says that `no_inline` is only a guard; on assembly, `has_side_effects`;
+    /// on `llvm.call_intrinsic`, the whole call. Elsewhere it means nothing.
+    pub const GUARD: &str = "ll2mlir.guard";
     pub const MMRA: &str = "llvm.mmra";
     pub const MODULE_ASM: &str = "llvm.module_asm";
     pub const TARGET_TRIPLE: &str = "llvm.target_triple";
