@@ -58,6 +58,8 @@ pub enum Ignore {
 pub(crate) struct Conventions {
     /// Numbered values, structs spelled out, and aliases named as MLIR's printer names them.
     pub stock: bool,
+    /// Whether to guard against MLIR's passes.
+    pub guards: bool,
     pub locations: bool,
     pub generic_ops: bool,
     pub prefer_unregistered_intrinsics: bool,
@@ -69,6 +71,7 @@ impl Default for Conventions {
     fn default() -> Self {
         Self {
             stock: false,
+            guards: true,
             locations: true,
             generic_ops: false,
             prefer_unregistered_intrinsics: false,
@@ -88,6 +91,8 @@ pub struct Options {
     pub unsupported: Unsupported,
     /// The release of MLIR to write for.
     pub mlir_version: MlirVersion,
+    /// Leaves out `dlti.dl_spec`, for a consumer that does not load that dialect.
+    pub no_dlti: bool,
     /// Passes to run, in order, before converting.
     pub passes: Vec<Pass>,
     /// Unless it is empty, only these functions and what they need, by linkage or source name.

@@ -15,13 +15,26 @@ use tempfile::TempDir;
 
 const LLC: Tool = Tool::stock("llc", 22);
 const RELEASES: [u32; 4] = [19, 20, 21, 22];
+/// It has no `mlir-opt`, and does not load the DLTI dialect.
+const NEWEST: Tool = Tool::stock("mlir-translate", 23);
+const MLIR_PASSES: [&str; 7] =
+    ["--inline", "--canonicalize", "--cse", "--mem2reg", "--sroa", "--sccp", "--symbol-dce"];
 const ALL_PASSES: &str = "sroa,mem2reg,argpromotion,jump-threading,speculative-execution";
 
 fn main() -> ExitCode {
     let fixtures = Fixture::all().into_iter().filter(|fixture| !fixture.must_fail);
-    let trials =
-        |fixture: Fixture| lowering_trial(&fixture).into_iter().chain(fixture_trials(fixture));
-    run_trials(fixtures.flat_map(trials).chain(program_trials()).chain(bitcode::trials()))
+    let trials = |fixture: Fixture| {
+        let directed = [lowering_trial(&fixture), export_trial(&fixture)];
+        directed.into_iter().flatten().chain(fixture_trials(fixture))
+    };
+    let by_release = generic_trials().chain(newest_trials());
+    run_trials(
+        fixtures
+            .flat_map(trials)
+            .chain(by_release)
+            .chain(program_trials())
+            .chain(bitcode::trials()),
+    )
 }
 
 fn mlir_tools(release: u32) -> [Tool; 2] {
@@ -31,7 +44,7 @@ fn mlir_tools(release: u32) -> [Tool; 2] {
 fn fixture_trials(fixture: Fixture) -> Vec<Trial> {
     let has = |words: &[&str]| fixture.args.iter().any(|arg| words.contains(&flag_name(arg)));
     // These print no module, or several.
-    if has(&["verify", "diff", "roundtrip", "graph", "o", "report", "split-input-file"]) {
+    if has(&["verify", "diff", "roundtrip", "graph", "raise", "o", "report", "split-input-file"]) {
         return Vec::new();
     }
     if has(&["export", "opt", "mlir-to-llvmir"]) {
@@ -85,6 +98,85 @@ fn directives(fixture: &Fixture, name: &str) -> Vec<String> {
     source.lines().filter_map(|line| line.strip_prefix(&prefix)).map(String::from).collect()
 }
 
+fn own_exporter(fixture: &Fixture) -> Option<Tool> {
+    let release = fixture.args.iter().skip_while(|arg| *arg != "--mlir-version").nth(1);
+    Some(Tool::stock("mlir-translate", release.map_or(Some(22), |it| it.parse().ok())?))
+}
+
+/// What the release's own tool makes of a fixture's output must have each `EXPORTS`.
+fn export_trial(fixture: &Fixture) -> Option<Trial> {
+    let wanted = Some(directives(fixture, "EXPORTS")).filter(|wanted| !wanted.is_empty())?;
+    let (exporter, fixture) = (own_exporter(fixture)?, fixture.clone());
+    Some(trial(format!("exported/{}", fixture.name()), &[exporter], move || {
+        let llvm = exporter.run(&["--mlir-to-llvmir"], fixture.run()?.stdout)?;
+        let missing = wanted.iter().find(|part| !llvm.contains(part.as_str()));
+        missing.map_or(Ok(()), |part| Err(format!("no `{part}` in\n{llvm}").into()))
+    }))
+}
+
+/// Fixtures that between them have every operation.
+const BROAD: [&str; 9] = [
+    "intrinsics/every-row",
+    "metadata/fortran",
+    "translate/arithmetic",
+    "translate/calls",
+    "translate/constants",
+    "translate/control-flow",
+    "translate/exceptions",
+    "translate/globals",
+    "translate/memory",
+];
+
+fn translate_broad(name: &str, flags: &str) -> Outcome<String> {
+    let line = format!("fixtures/{name}.ll --unsupported=declare {flags}");
+    LL2MLIR.run(&line.split(' ').collect::<Vec<_>>(), "")
+}
+
+fn newest_trials() -> impl Iterator<Item = Trial> {
+    BROAD.into_iter().map(|name| {
+        trial(format!("mlir-23/{name}"), &[NEWEST], move || {
+            NEWEST
+                .run(&["--mlir-to-llvmir"], translate_broad(name, "--mlir-version=23 --no-dlti")?)
+                .map(drop)
+        })
+    })
+}
+
+/// Our generic syntax has the operations and properties that MLIR prints for our custom syntax.
+fn generic_trials() -> impl Iterator<Item = Trial> {
+    fn outline(mlir: &str) -> String {
+        let line = |line: &str| {
+            let name = line.split('"').nth(1).filter(|_| line.contains("\"("))?;
+            let properties = line.split_once(" <{").and_then(|(_, rest)| rest.rsplit_once("}>"));
+            Some(format!("{name} {}\n", properties.unwrap_or_default().0))
+        };
+        mlir.lines().filter_map(line).collect()
+    }
+    RELEASES.into_iter().flat_map(|release| BROAD.map(|name| (release, name))).map(
+        |(release, name)| {
+            let opt = Tool::stock("mlir-opt", release);
+            trial(format!("generic/mlir-{release}/{name}"), &[opt], move || {
+                let flags = format!("--import-llvm --mlir-version={release}");
+                let ours = translate_broad(name, &format!("{flags} --mlir-print-op-generic"))?;
+                let stock =
+                    opt.run(&["--mlir-print-op-generic"], translate_broad(name, &flags)?)?;
+                same_text(
+                    "what MLIR reads",
+                    &stock,
+                    &opt.run(&["--mlir-print-op-generic"], &ours)?,
+                )?;
+                // MLIR prints some wide numbers in a form that it does not read back exactly.
+                let is_exact = name != "translate/constants";
+                if is_exact {
+                    same_text("the properties", &outline(&stock), &outline(&ours))
+                } else {
+                    Ok(())
+                }
+            })
+        },
+    )
+}
+
 /// Exports a fixture's output with its release's own tool and optimizes it. Then the program must
 /// exit with `RETURNS`, or its assembly have each `COMPILES-TO`, no `NOT-TO`, and `ONCE` once.
 fn lowering_trial(fixture: &Fixture) -> Option<Trial> {
@@ -93,8 +185,7 @@ fn lowering_trial(fixture: &Fixture) -> Option<Trial> {
     if status.is_none() && wanted.is_empty() {
         return None;
     }
-    let release = fixture.args.iter().skip_while(|arg| *arg != "--mlir-version").nth(1);
-    let exporter = Tool::stock("mlir-translate", release.map_or(Some(22), |it| it.parse().ok())?);
+    let exporter = own_exporter(fixture)?;
     let cannot_run = status.is_some() && !cfg!(all(target_arch = "x86_64", target_os = "linux"));
     let (name, fixture) = (format!("lowered/{}", fixture.name()), fixture.clone());
     let trial = trial(name, &[exporter, CLANGXX, OPT, LLC], move || {
@@ -126,12 +217,21 @@ enum Trip {
     Stock(u32),
     Export,
     Passes,
+    /// Through the passes of MLIR that we guard against.
+    Guarded,
 }
 
 impl Trip {
     fn take(self, llvm: &str) -> Outcome<String> {
         let (flag, release) = match self {
             Self::Export => return LL2MLIR.run(&["export"], LL2MLIR.run(&["-"], llvm)?),
+            Self::Guarded => {
+                let optimized = MLIR_OPT.run(&MLIR_PASSES, LL2MLIR.run(&["-"], llvm)?)?;
+                return CLANG.run(
+                    &["-O2", "-S", "-emit-llvm", "-x", "ir", "-", "-o", "-"],
+                    LL2MLIR.run(&["export"], optimized)?,
+                );
+            }
             Self::Stock(release) => (format!("--mlir-version={release}"), release),
             Self::Passes => (format!("--passes={ALL_PASSES}"), 22),
         };
@@ -147,16 +247,19 @@ fn program_trials() -> Vec<Trial> {
         ("frontend", "-O1 -g -Xclang -disable-llvm-passes", Trip::Passes),
     ];
     let mut trials = Vec::new();
-    for file in ["portable.c", "features.c", "exceptions.cpp", "coroutines.cpp"] {
+    for file in ["portable.c", "features.c", "exceptions.cpp", "coroutines.cpp", "guarded.c"] {
         for (level, flags, trip) in levels {
             let mut trips = vec![trip, Trip::Export];
             if file == "portable.c" {
                 trips.extend([19, 20, 21].map(Trip::Stock));
             }
+            if file.ends_with(".c") {
+                trips.push(Trip::Guarded);
+            }
             let program = Arc::new(OnceLock::new());
             for trip in trips {
                 let release = if let Trip::Stock(release) = trip { release } else { 22 };
-                let needs = [CLANG, CLANGXX, Tool::stock("mlir-translate", release)];
+                let needs = [CLANG, CLANGXX, MLIR_OPT, Tool::stock("mlir-translate", release)];
                 let program = Arc::clone(&program);
                 let check = move || {
                     let (llvm, expected) = program.get_or_init(|| compile(file, flags)).clone()?;

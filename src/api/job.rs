@@ -8,6 +8,7 @@ use crate::compare::roundtrip::Exporter;
 use crate::diag::{Code, Findings, Problem};
 use crate::ir::Module;
 use crate::options::{MlirVersion, Options};
+use crate::raise::Raiser;
 use crate::to_mlir::placement;
 use crate::{from_mlir, intrinsic, legalize, llvm, passes, select, to_mlir, verify};
 
@@ -68,6 +69,9 @@ impl<'a> Job<'a> {
     }
 
     fn run_phases(&self, text: &[u8], out: &mut (dyn Write + Send)) -> io::Result<Findings> {
+        if let Some(why) = self.options.conflict(matches!(self.task, Task::RoundTrip { .. })) {
+            return Ok(Problem::error(Code::Unsupported, 0, why).into());
+        }
         let mut findings = Findings::default();
         if let Some(mut module) = self.read(text, &mut findings) {
             if !self.options.passes.is_empty() {
@@ -106,16 +110,32 @@ impl<'a> Job<'a> {
     ) -> io::Result<()> {
         let options = self.options;
         match self.task {
+            Task::Translate if options.raise => write_raised(module, options, out, findings),
             Task::Translate => to_mlir::write(module, options, out, findings),
             Task::Export | Task::Optimize => write_llvm(module, out, findings),
             Task::Verify => Ok(()),
             Task::Graph { function } => write_graph(module, function, options, out, findings),
             Task::RoundTrip { strict, exporter } => {
-                roundtrip::check(module, options, strict, exporter, findings);
+                // Another exporter would keep the guards, as if the input had them.
+                let mut options = options.clone();
+                options.conventions.guards &= exporter.is_none();
+                roundtrip::check(module, &options, strict, exporter, findings);
                 Ok(())
             }
         }
     }
+}
+
+fn write_raised(
+    module: &Module<'_>,
+    options: &Options,
+    out: &mut (dyn Write + Send),
+    findings: &mut Findings,
+) -> io::Result<()> {
+    let raiser = Raiser::new(module, options.mlir_version, findings);
+    let rewrite: to_mlir::Rewrite<'_> =
+        &|id, cfg, op, tables, findings| raiser.global(id, cfg, op, tables, findings);
+    to_mlir::write_with(module, options, Some(rewrite), out, findings)
 }
 
 fn write_llvm(

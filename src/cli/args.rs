@@ -213,8 +213,12 @@ pub struct Translation {
         ("20", MlirVersion::V20),
         ("21", MlirVersion::V21),
         ("22", MlirVersion::V22),
+        ("23", MlirVersion::V23),
     ]))]
     mlir_version: MlirVersion,
+    /// Leave out dlti.dl_spec, for a consumer that does not load that dialect
+    #[arg(long)]
+    no_dlti: bool,
     /// Refuse a module with a function that MLIR cannot hold, or only declare that function
     #[arg(long, value_name = "ACTION", default_value = "error", value_parser = one_of([
         ("error", Unsupported::Error),
@@ -229,8 +233,10 @@ pub struct Translation {
 }
 
 impl From<Translation> for Options {
-    fn from(Translation { mlir_version, unsupported, raise, preparation }: Translation) -> Self {
-        Self { mlir_version, unsupported, raise, ..preparation.into() }
+    fn from(
+        Translation { mlir_version, no_dlti, unsupported, raise, preparation }: Translation,
+    ) -> Self {
+        Self { mlir_version, no_dlti, unsupported, raise, ..preparation.into() }
     }
 }
 

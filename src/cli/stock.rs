@@ -74,6 +74,7 @@ impl StockFlags {
     pub fn conventions(&self) -> Conventions {
         Conventions {
             stock: self.import_llvm,
+            guards: !self.import_llvm,
             locations: self.mlir_print_debuginfo.unwrap_or(!self.import_llvm),
             generic_ops: self.mlir_print_op_generic == Some(true),
             prefer_unregistered_intrinsics: self.prefer_unregistered_intrinsics == Some(true),

@@ -105,31 +105,6 @@ pub fn is_local_name(name: &[u8]) -> bool {
     starts_well && all_bytes(name, |byte| is_identifier_byte(byte) | (byte == b'-'))
 }
 
-/// Appends `items`, with a comma between each two.
-pub fn push_separated<T>(
-    out: &mut Vec<u8>,
-    items: impl IntoIterator<Item = T>,
-    mut push: impl FnMut(&mut Vec<u8>, T),
-) {
-    for (index, item) in items.into_iter().enumerate() {
-        if index > 0 {
-            out.extend_from_slice(b", ");
-        }
-        push(out, item);
-    }
-}
-
-/// Appends `[a, b]`.
-pub fn push_list<T>(
-    out: &mut Vec<u8>,
-    items: impl IntoIterator<Item = T>,
-    push: impl FnMut(&mut Vec<u8>, T),
-) {
-    out.push(b'[');
-    push_separated(out, items, push);
-    out.push(b']');
-}
-
 /// Something that [`append!`] can add to a buffer.
 pub trait Append {
     fn append_to(self, out: &mut Vec<u8>);

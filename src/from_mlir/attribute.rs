@@ -5,8 +5,8 @@ use bstr::join;
 use super::target::Meant;
 use super::{Builder, Built, Unread};
 use crate::ir::{Align, AttrListId, AttrSetId, AttrValue, Attribute, Text};
-use crate::mlir::dialect::{Key, UNWIND_TABLES, discardable, nodes};
-use crate::mlir::document::{Attr, Entry};
+use crate::mlir::dialect::{DENORMAL_KINDS, Key, UNWIND_TABLES, discardable, nodes};
+use crate::mlir::document::{Attr, Entry, unescape};
 use crate::mlir::targets::ON_PARAMETERS;
 use crate::vocabulary::dialect::{FUNCTION_ATTRS, Form, FunctionAttr, PARAM_ATTRS};
 use crate::vocabulary::{AttrKind, AttrShape, CallingConv, MEMORY_LOCATIONS, MOD_REF};
@@ -43,13 +43,43 @@ impl<'a> Builder<'_, 'a> {
         let (mut attributes, mut malformed) = (Vec::new(), None);
         unread.properties.retain(|&mut (key, value)| {
             let Key::FunctionAttr(index) = key else { return true };
-            match self.function_attribute(&FUNCTION_ATTRS[usize::from(index)], value) {
-                Some(attribute) => attributes.extend(attribute),
-                None => malformed = Some(key),
-            }
+            let row = &FUNCTION_ATTRS[usize::from(index)];
+            let read = match row.form {
+                Form::NoBuiltins | Form::Strings => {
+                    self.string_attributes(row, value).map(|all| attributes.extend(all))
+                }
+                _ => self.function_attribute(row, value).map(|one| attributes.extend(one)),
+            };
+            malformed = malformed.or(read.is_none().then_some(key));
             false
         });
         malformed.map_or(Ok(attributes), |key| Err(self.malformed(key)))
+    }
+
+    /// The string attributes that one property stands for.
+    fn string_attributes(&self, row: &FunctionAttr, attr: Attr) -> Option<Vec<Attribute<'a>>> {
+        let document = self.document;
+        let bare = |key: Vec<u8>| Attribute::Custom(key.into(), Text::default());
+        match (row.form, attr) {
+            (Form::Strings, Attr::Dict(run)) => {
+                let attribute = |entry: &Entry<'a>| {
+                    let text = if entry.value == Attr::Unit {
+                        Text::default()
+                    } else {
+                        document.string(entry.value)?
+                    };
+                    Some(Attribute::Custom(unescape(entry.key), text))
+                };
+                document.entries[run].iter().map(attribute).collect()
+            }
+            (Form::Strings, _) => None,
+            _ => Some(match &document.strings(attr)?[..] {
+                [] => vec![bare(row.key.err()?.into())],
+                names => {
+                    names.iter().map(|name| bare([b"no-builtin-", &**name].concat())).collect()
+                }
+            }),
+        }
     }
 
     /// `None` if malformed; `Some(None)` if the value says that there is no such attribute.
@@ -74,6 +104,24 @@ impl<'a> Builder<'_, 'a> {
                     kind => number(kind.into()),
                 };
             }
+            (Form::AllocSize, _) => {
+                let position = |&attr| document.number::<u32>(attr).map(u64::from);
+                return match document.array(attr)? {
+                    [size] => number(position(size)? << 32 | u64::from(u32::MAX)),
+                    [size, count] => number(position(size)? << 32 | position(count)?),
+                    _ => None,
+                };
+            }
+            (Form::Denormal, _) => {
+                let modes: [_; 4] = document.arguments(attr, &nodes::DENORMAL_FPENV)?;
+                let mode = |attr: Option<Attr>| {
+                    DENORMAL_KINDS.number(document.word(attr?)?).map(u64::from)
+                };
+                return number(
+                    modes.into_iter().try_rfold(0, |bits, it| Some(bits << 2 | mode(it)?))?,
+                );
+            }
+            (Form::NoBuiltins | Form::Strings, _) => return None,
             (Form::VScaleRange, _) => {
                 let [min, max] = document.arguments(attr, &nodes::VSCALE_RANGE)?;
                 let bound = |attr| document.number::<u32>(attr).map(u64::from);
@@ -168,6 +216,9 @@ impl<'a> Builder<'_, 'a> {
                 }
                 continue;
             };
+            let has_size = kind == AttrKind::DeadOnReturn
+                && self.document.integer(value).is_some_and(|size| size > 0);
+            let kind = if has_size { AttrKind::DeadOnReturnBytes } else { kind };
             let value = match kind.shape() {
                 AttrShape::Unit => Some(AttrValue::Unit),
                 AttrShape::Captures => Some(AttrValue::Int(0)),

@@ -7,7 +7,7 @@ use crate::ir::{
     Access, Align, BlockId, ConstKind, Entity, ExprId, Inst, MdValue, Op, Record, Run, Type,
     TypeId, Value,
 };
-use crate::mlir::dialect::{Cases, DYNAMIC_INDEX, Enum, Key, Kind, Opcode};
+use crate::mlir::dialect::{Cases, DYNAMIC_INDEX, Enum, Key, Kind, Opcode, discardable};
 use crate::mlir::document::{Attr, Operation};
 use crate::mlir::op::Successor;
 use crate::vocabulary::{Flags, FloatPredicate, IntPredicate, Ordering, RecordKind, RmwOp};
@@ -42,6 +42,13 @@ fn destination(successor: &Successor) -> Value {
 impl<'a> Builder<'_, 'a> {
     pub(super) fn instruction(&mut self, operation: &Operation) -> Built {
         let unread = &mut self.enter(operation);
+        if unread.take(discardable::GUARD).is_some() {
+            if operation.code() == Opcode::CallIntrinsic && operation.results.len == 0 {
+                return Ok(());
+            }
+            unread.take(Key::NO_INLINE);
+            unread.take(Key::HasSideEffects);
+        }
         let location = self.location_of(operation.location)?;
         let is_record =
             matches!(operation.code(), Opcode::DbgValue | Opcode::DbgDeclare | Opcode::DbgLabel);

@@ -6,7 +6,7 @@
 use super::call::{Argument, CallSite};
 use super::{Builder, Built, Unread};
 use crate::diag::Code;
-use crate::intrinsic::{Carries, Immediate, Intrinsic, Param, Pattern};
+use crate::intrinsic::{Immediate, Intrinsic, Param, Pattern, Traits};
 use crate::ir::{
     AttrSetId, AttrValue, Attribute, ConstKind, GlobalId, MdValue, MetaOperand, Signature, Type,
     TypeId, Value,
@@ -14,7 +14,6 @@ use crate::ir::{
 use crate::mlir::dialect::{Key, Kind, Opcode};
 use crate::mlir::document::{Attr, Operation};
 use crate::mlir::targets;
-use crate::options::MlirVersion;
 use crate::vocabulary::AttrKind;
 
 /// The intrinsics that take a stack slot itself, and no cast of one.
@@ -69,7 +68,7 @@ impl Builder<'_, '_> {
             let size = self.scalar(attr, TypeId::I64).ok_or_else(|| self.malformed(Key::Size))?;
             site.args.insert(0, Argument::plain(Value::Const(size), TypeId::I64));
         }
-        site.is_strict = own.carries(MlirVersion::V22).contains(Carries::STRICT_FP);
+        site.is_strict = own.has(Traits::STRICT_FP);
         Ok([b"llvm.", intrinsic.name.as_bytes()].concat())
     }
 

@@ -21,7 +21,7 @@ use rustc_hash::FxHashMap;
 
 pub use check::check_call;
 pub use mangle::push_type;
-pub use operation::{Carries, Family, Operation, Piece, Syntax, pieces};
+pub use operation::{Family, Operation, Traits};
 pub use plan::{CallForm, Catalog, Dedicated, lowers_alignment};
 pub use signature::{Immediate, Param, Pattern, Scheme};
 pub use targets::belongs_to_target;
@@ -111,12 +111,12 @@ impl Intrinsic {
 
     /// The intrinsic whose operation has this name in some release of MLIR.
     pub fn of_operation(name: &[u8]) -> Option<(Self, &'static Operation)> {
-        static BY_OPERATION: LazyLock<FxHashMap<Vec<u8>, Intrinsic>> = LazyLock::new(|| {
-            let with_operation = Intrinsic::all().filter(|row| row.family.operation.is_some());
-            with_operation.flat_map(|row| row.operation_names().map(move |n| (n, row))).collect()
+        static BY_OPERATION: LazyLock<Index> = LazyLock::new(|| {
+            let named = |it: Intrinsic| it.rows().map(move |row| (row.name.as_bytes(), it));
+            Intrinsic::all().flat_map(named).collect()
         });
         let intrinsic = *BY_OPERATION.get(name)?;
-        Some((intrinsic, intrinsic.family.operation.as_ref()?))
+        Some((intrinsic, &intrinsic.family.operation))
     }
 
     pub fn scheme(self) -> &'static Scheme {
@@ -144,6 +144,8 @@ fn dotted_prefixes(name: &[u8]) -> impl Iterator<Item = &[u8]> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::mlir::dialect::{self, Opcode, Row};
+    use crate::options::MlirVersion;
 
     fn found(symbol: &str) -> Option<&'static str> {
         Intrinsic::find(symbol.as_bytes()).map(|intrinsic| intrinsic.name)
@@ -154,13 +156,17 @@ mod tests {
         for row in Intrinsic::all() {
             let listed = Intrinsic::find(format!("llvm.{}", row.name).as_bytes()).unwrap();
             assert!(std::ptr::eq(listed.family, row.family), "{} is listed twice", row.name);
-            let params = &row.scheme().params;
-            for piece in row.family.operation.iter().flat_map(Operation::templates).flat_map(pieces)
-            {
-                if let Piece::Argument(index) | Piece::TypeOf(index) = piece {
-                    assert!(index < params.len(), "{} has no argument {index}", row.name);
-                }
+            for (name, _) in row.scheme().params.iter().filter_map(|param| param.attribute) {
+                let has_slot = |it: &Row| it.slots.iter().any(|slot| slot.key.name() == name);
+                assert!(row.rows().all(has_slot), "the operation of {} lacks {name}", row.name);
             }
+        }
+    }
+
+    #[test]
+    fn every_operation_has_its_intrinsic() {
+        for row in dialect::rows().filter(|row| row.code == Opcode::Intrinsic) {
+            assert!(Intrinsic::of_operation(row.name.as_bytes()).is_some(), "{}", row.name);
         }
     }
 
@@ -169,7 +175,7 @@ mod tests {
     fn the_fixture_calls_every_operation() {
         let path = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/intrinsics/every-row.ll");
         let fixture = std::fs::read_to_string(path).unwrap();
-        for row in Intrinsic::all().filter(|row| row.family.operation.is_some()) {
+        for row in Intrinsic::all().filter(|row| row.row(MlirVersion::default()).is_some()) {
             assert!(fixture.contains(&format!("@llvm.{}(", row.name)), "{} is missing", row.name);
         }
     }

@@ -6,7 +6,7 @@
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Carries, Immediate, Intrinsic, Operation, Standing, belongs_to_target, legacy};
+use super::{Immediate, Intrinsic, Operation, Standing, Traits, belongs_to_target, legacy};
 use crate::diag::printable;
 use crate::ir::{
     AttachmentKind, AttrValue, Attribute, Body, Call, ConstKind, GlobalId, Inst, Module, Signature,
@@ -74,7 +74,9 @@ impl Entry {
         let older_name = former.or(intrinsic.map(|it| it.name_in(version)));
         let standing = match intrinsic {
             _ if former.is_some() => Standing::Accepted,
-            Some(it) if first_release(it, &module.types, signature) > version => Standing::TooNew,
+            Some(it) if first_release(it, &module.types, signature) > version.llvm() => {
+                Standing::TooNew
+            }
             _ => Standing::of(&module.types, symbol, signature, version.llvm()),
         };
         let generic_name = match older_name {
@@ -98,13 +100,13 @@ impl Entry {
 }
 
 /// The first release of LLVM that has `intrinsic` at this type.
-fn first_release(intrinsic: Intrinsic, types: &Types<'_>, signature: &Signature) -> MlirVersion {
+fn first_release(intrinsic: Intrinsic, types: &Types<'_>, signature: &Signature) -> LlvmVersion {
     match (intrinsic.name, &signature.params[..]) {
-        ("llround" | "lround", &[value]) if types.scalar(value) != value => MlirVersion::V20,
+        ("llround" | "lround", &[value]) if types.scalar(value) != value => LlvmVersion(20),
         ("experimental.memset.pattern", &[_, pattern, ..])
             if types.int_bits(types.scalar(pattern)).is_none() =>
         {
-            MlirVersion::V21
+            LlvmVersion(21)
         }
         _ => intrinsic.family.since,
     }
@@ -119,11 +121,7 @@ fn fits(module: &Module<'_>, intrinsic: Intrinsic, id: GlobalId, version: MlirVe
     /// The most that `llvm.intr.vector.insert` and `extract` take.
     const MOST_BITS: u64 = 1 << 17;
     let types = &module.types;
-    let (Some(operation), Some(signature)) =
-        (intrinsic.family.operation, types.signature(module.globals[id].value_type))
-    else {
-        return false;
-    };
+    let Some(signature) = types.signature(module.globals[id].value_type) else { return false };
     let is_small = |&ty| match types[ty] {
         Type::Vector { len, element, .. } => match types[element] {
             Type::Int(bits) => u64::from(len) * u64::from(bits) <= MOST_BITS,
@@ -141,9 +139,12 @@ fn fits(module: &Module<'_>, intrinsic: Intrinsic, id: GlobalId, version: MlirVe
             let part = signature.result;
             [whole, part].iter().all(is_small) && is_scalable(whole) >= is_scalable(part)
         }
-        (_, params) => operation.scalar_argument.is_none_or(|(index, until)| {
-            version > until || params.get(index).is_some_and(|&ty| types.scalar(ty) == ty)
-        }),
+        (_, params) => {
+            intrinsic.family.operation.scalar_argument.is_none_or(|(index, releases)| {
+                !releases.contains(version)
+                    || params.get(index).is_some_and(|&ty| types.scalar(ty) == ty)
+            })
+        }
     }
 }
 
@@ -244,7 +245,7 @@ impl Catalog {
 
     fn dedicated<'c>(&self, entry: &'c Entry, site: &Site<'_, '_>) -> Option<CallForm<'c>> {
         let (intrinsic, row) = (entry.intrinsic?, entry.row?);
-        let operation = intrinsic.family.operation.as_ref()?;
+        let operation = &intrinsic.family.operation;
         let mut params = intrinsic.scheme().params.iter().zip(site.args);
         let holds_arguments = params.all(|(param, &arg)| match param.attribute {
             Some((_, Immediate::Number)) => {
@@ -252,12 +253,15 @@ impl Catalog {
             }
             _ => true,
         });
+        // The custom syntax of a variadic operation needs an operand.
+        let holds_arguments =
+            holds_arguments && !(intrinsic.scheme().variadic && site.args.is_empty());
         let form = Dedicated { row, intrinsic, operation };
         let loses_alignment = || {
             self.version.has(Feature::CallSiteAttributes)
                 && lowers_alignment(site.module, site.body, site.inst)
         };
-        let is_only_form = entry.has_metadata || operation.had_other_signature(self.version);
+        let is_only_form = entry.has_metadata || operation.had_other_signature(self.version.llvm());
         let is_chosen = is_only_form
             || match self.conventions.stock {
                 true => !self.conventions.prefer_unregistered_intrinsics && !loses_alignment(),
@@ -274,7 +278,7 @@ impl Catalog {
         {
             return true;
         }
-        if form.operation.has(Carries::MEANING_FOR_PASSES) {
+        if form.operation.has(Traits::FOR_PASSES) {
             return false;
         }
         self.prefers_plain(site)

@@ -210,32 +210,6 @@ impl Scheme {
         self.results.iter().copied().chain(self.params.iter().map(|param| param.pattern))
     }
 
-    /// The type of an argument, or for `None` of a single result, as the `known` ones imply it.
-    pub fn implied_type(
-        &self,
-        of: Option<usize>,
-        known: &[(Option<usize>, TypeId)],
-    ) -> Option<TypeId> {
-        let position = |of: Option<usize>| match of {
-            Some(argument) => Some(self.results.len() + argument),
-            None => (self.results.len() == 1).then_some(0),
-        };
-        let is_overload = |pattern: &Pattern| matches!(pattern, Pattern::Overloaded(_));
-        let pattern = |of| {
-            let position = position(of)?;
-            let earlier = || self.patterns().take(position).filter(is_overload).count();
-            self.patterns()
-                .nth(position)
-                .map(|it| if is_overload(&it) { Pattern::Same(earlier()) } else { it })
-        };
-        match pattern(of)? {
-            Pattern::Exactly(ty) => Some(ty),
-            wanted => {
-                known.iter().find(|known| pattern(known.0) == Some(wanted)).map(|known| known.1)
-            }
-        }
-    }
-
     /// The overloaded types of `signature`; `None` if it does not match.
     pub fn overloads(&self, types: &Types<'_>, signature: &Signature) -> Option<Overloads> {
         let results: &[TypeId] = match (self.results.len(), &types[signature.result]) {

@@ -1,81 +1,63 @@
 //! Every intrinsic of LLVM 22 that belongs to no target, and those of NVVM that have an operation.
 //!
-//! A row is a signature (see [`super::signature`]), the names that share it, and their operation
-//! (see [`super::Piece`]) if the dialect has one. `tests/intrinsics.rs` holds it to the real tools.
+//! A row is a signature (see [`super::signature`]), the names that share it, and what is special
+//! about their operations, which `mlir::dialect` has. `tests/intrinsics.rs` holds it to the real tools.
 
-use super::{Carries, Family, Operation, Syntax};
-use crate::options::MlirVersion::{V19, V20, V21, V22};
+use super::{Family, Traits};
+use crate::vocabulary::release::MlirVersion::V20;
+use crate::vocabulary::release::Releases;
+
+const ALL: Releases = Releases::ALL;
 
 const fn row(signature: &'static str, names: &'static str) -> Family {
     Family::new(signature, names)
 }
 
-const fn custom(template: &'static str) -> Operation {
-    Operation::new(Syntax::Custom(template))
-}
-
-const GENERIC: Operation = Operation::new(Syntax::Generic);
-const CALL_LIKE: Operation = custom("({operands}){attributes} : {signature}");
-const MATH: Operation = CALL_LIKE.and(Carries::FASTMATH);
-const LISTED: Operation = custom(" {operands}{attributes} : {signature}");
-const ON_ONE_TYPE: Operation = custom(" {operands}{attributes} : {t0}");
-const TO_RESULT: Operation = custom(" {operands}{attributes} : {result}");
-const NULLARY: Operation = custom("{attributes} : {result}");
-const FOR_PASSES: Carries = Carries::MEANING_FOR_PASSES;
-const MEMORY: Operation =
-    GENERIC.and(Carries::PARAM_ATTRS).and(Carries::ALIAS_INFO).and(FOR_PASSES);
-const MASKED_STORE: Operation = custom(" {operands}{attributes} : {t0}, {t2} into {t1}").aligned(1);
-const ROUNDED_CAST: Operation =
-    custom(" {0} {1} {2}{attributes} : {t0} to {result}").and(Carries::STRICT_FP);
-const RANGED_REGISTER: Operation = custom("{range}{attributes} : {result}").and(Carries::RANGE);
-
 #[rustfmt::skip]
-pub static FAMILIES: [Family; 271] = [
+pub static FAMILIES: [Family; 262] = [
     // Floating-point arithmetic.
     row("Float (0)", "ceil cos exp exp2 fabs floor log log10 log2 nearbyint rint round roundeven sin
-        sqrt trunc").with(MATH),
-    row("Float (0)", "cosh sinh tanh").with(MATH.since(V20)),
-    row("Float (0)", "acos asin atan exp10 tan").with(MATH.since(V21)),
-    row("Float (0)", "arithmetic.fence canonicalize"),
-    row("Float (0 0)", "copysign maximum maxnum minimum minnum pow").with(MATH),
-    row("Float (0 0)", "atan2").since(V20).with(MATH.since(V21)),
-    row("Float (0 0)", "maximumnum minimumnum").since(V20),
-    row("Float (0 0 0)", "fma fmuladd").with(MATH),
-    row("Float (0 Int)", "powi").with(MATH.scalar(1, V22)),
-    row("Float (0 Int)", "ldexp").with(MATH.since(V21).scalar(1, V22)),
-    row("Float Int (0)", "frexp").with(MATH.since(V21)),
-    row("0 0 (Float)", "sincos").since(V20).with(MATH.since(V22)),
-    row("0 0 (Float)", "modf sincospi").since(V21),
-    row("Int (Float)", "llrint lrint lround").with(CALL_LIKE.scalar(0, V20)),
-    row("Int (Float)", "llround").with(CALL_LIKE.scalar(0, V22)),
+        sqrt trunc cosh sinh tanh acos asin atan exp10 tan arithmetic.fence canonicalize"),
+    row("Float (0 0)", "copysign maximum maxnum minimum minnum pow"),
+    row("Float (0 0)", "atan2 maximumnum minimumnum").since(20),
+    row("Float (0 0 0)", "fma fmuladd"),
+    row("Float (0 Int)", "powi ldexp").scalar(1, ALL),
+    row("Float Int (0)", "frexp"),
+    row("0 0 (Float)", "sincos").since(20),
+    row("0 0 (Float)", "modf sincospi").since(21),
+    row("Int (Float)", "llrint lrint lround").scalar(0, ALL.until(V20)),
+    row("Int (Float)", "llround").scalar(0, ALL),
     row("Int (Float)", "fptosi.sat fptoui.sat"),
-    row("m0 (Float i32!=bit)", "is.fpclass").with(GENERIC),
+    row("m0 (Float i32!=bit)", "is.fpclass"),
     row("Float (i16)", "convert.from.fp16"),
     row("i16 (Float)", "convert.to.fp16"),
     row("Float (Float md)", "fptrunc.round"),
 
     // Integer arithmetic.
-    row("Int (0)", "bitreverse bswap ctpop").with(CALL_LIKE),
-    row("Int (0 i1!=is_int_min_poison)", "abs").with(GENERIC),
-    row("Int (0 i1!=is_zero_poison)", "ctlz cttz").with(GENERIC),
-    row("Int (0 0)", "sadd.sat smax smin sshl.sat ssub.sat uadd.sat umax umin ushl.sat usub.sat")
-        .with(CALL_LIKE),
-    row("Int (0 0)", "clmul").since(V22),
-    row("Int (0 0 0)", "fshl fshr").with(CALL_LIKE),
-    row("Int (Int 1)", "scmp ucmp").with(CALL_LIKE.since(V22)),
+    row("Int (0)", "bitreverse bswap ctpop"),
+    row("Int (0 i1!=is_int_min_poison)", "abs"),
+    row("Int (0 i1!=is_zero_poison)", "ctlz cttz"),
+    row("Int (0 0)", "sadd.sat smax smin sshl.sat ssub.sat uadd.sat umax umin ushl.sat usub.sat"),
+    row("Int (0 0)", "clmul").since(22),
+    row("Int (0 0 0)", "fshl fshr"),
+    row("Int (Int 1)", "scmp ucmp"),
     row("Int m0 (0 0)", "sadd.with.overflow smul.with.overflow ssub.with.overflow uadd.with.overflow
-        umul.with.overflow usub.with.overflow").with(GENERIC),
-    row("Int (0 0 i32!)", "sdiv.fix sdiv.fix.sat smul.fix smul.fix.sat udiv.fix udiv.fix.sat umul.fix
-        umul.fix.sat"),
+        umul.with.overflow usub.with.overflow"),
+    row("Int (0 0 i32!)", "sdiv.fix sdiv.fix.sat smul.fix smul.fix.sat udiv.fix udiv.fix.sat
+        umul.fix umul.fix.sat"),
 
     // The floating-point environment.
-    row("Float (Float md=roundingmode md=fpExceptionBehavior)", "experimental.constrained.fptrunc")
-        .with(ROUNDED_CAST),
-    row("Float (Int md=roundingmode md=fpExceptionBehavior)",
-        "experimental.constrained.sitofp experimental.constrained.uitofp")
-        .with(ROUNDED_CAST.since(V21)),
-    row("Float (Float md=fpExceptionBehavior)", "experimental.constrained.fpext")
-        .with(custom(" {0} {1}{attributes} : {t0} to {result}").and(Carries::STRICT_FP).since(V21)),
+    row("Float (Float md=roundingmode md=fpExceptionBehavior)",
+        "experimental.constrained.fptrunc").with(Traits::STRICT_FP),
+    row("Float (Int md=roundingmode md=fpExceptionBehavior)", "experimental.constrained.sitofp
+        experimental.constrained.uitofp").with(Traits::STRICT_FP),
+    row("Float (Float md=fpExceptionBehavior)",
+        "experimental.constrained.fpext").with(Traits::STRICT_FP),
+    row("Float (0 0 md=roundingmode md=fpExceptionBehavior)", "experimental.constrained.fadd
+        experimental.constrained.fdiv experimental.constrained.fmul experimental.constrained.frem
+        experimental.constrained.fsub").with(Traits::STRICT_FP),
+    row("Float (0 0 0 md=roundingmode md=fpExceptionBehavior)", "experimental.constrained.fma
+        experimental.constrained.fmuladd").with(Traits::STRICT_FP),
     row("Int ()", "get.fpenv get.fpmode"),
     row("(Int)", "set.fpenv set.fpmode"),
     row("()", "reset.fpenv reset.fpmode"),
@@ -83,42 +65,38 @@ pub static FAMILIES: [Family; 271] = [
     row("(i32)", "set.rounding"),
 
     // Memory.
-    row("(Ptr Ptr Size i1!=isVolatile)", "memcpy memmove").with(MEMORY),
-    row("(Ptr Ptr Size=len i1!=isVolatile)", "memcpy.inline").with(MEMORY),
-    row("(Ptr i8 Size i1!=isVolatile)", "memset").with(MEMORY),
-    row("(Ptr i8 Size=len i1!=isVolatile)", "memset.inline").with(MEMORY.since(V20)),
+    row("(Ptr Ptr Size i1!=isVolatile)", "memcpy memmove").with(Traits::FOR_PASSES),
+    row("(Ptr Ptr Size=len i1!=isVolatile)", "memcpy.inline").with(Traits::FOR_PASSES),
+    row("(Ptr i8 Size i1!=isVolatile)", "memset").with(Traits::FOR_PASSES),
+    row("(Ptr i8 Size=len i1!=isVolatile)", "memset.inline").with(Traits::FOR_PASSES),
     row("(Ptr Ptr Size i32!)", "memcpy.element.unordered.atomic memmove.element.unordered.atomic"),
     row("(Ptr i8 Size i32!)", "memset.element.unordered.atomic"),
-    row("(Ptr Any Size i1!)", "experimental.memset.pattern").since(V20),
-    row("(Ptr)", "lifetime.end lifetime.start").with(ON_ONE_TYPE.and(FOR_PASSES)
-        .until(V21, Syntax::Custom(" {size}, {0}{attributes} : {t0}"))),
-    row("ptr (i64!=size Ptr)", "invariant.start")
-        .with(custom(" {0}, {1}{attributes} : {t1}").and(FOR_PASSES)),
-    row("(ptr i64!=size Ptr)", "invariant.end")
-        .with(custom(" {0}, {1}, {2}{attributes} : {t2}").and(FOR_PASSES)),
-    row("Ptr (0)", "launder.invariant.group strip.invariant.group")
-        .with(ON_ONE_TYPE.since(V20).and(FOR_PASSES)),
-    row("(md=scope)", "experimental.noalias.scope.decl").with(custom(" {0}{attributes}")),
-    row("(Ptr i32!=rw i32!=hint i32!=cache)", "prefetch").with(GENERIC),
-    row("Ptrs (0 Int)", "ptrmask").with(LISTED.since(V21)),
-    row("Ptr (0)", "threadlocal.address").with(GENERIC.and(FOR_PASSES)),
+    row("(Ptr Any Size i1!)", "experimental.memset.pattern").since(20),
+    row("(Ptr)", "lifetime.end lifetime.start").with(Traits::FOR_PASSES).with(Traits::ONCE_SIZED),
+    row("ptr (i64!=size Ptr)", "invariant.start").with(Traits::FOR_PASSES),
+    row("(ptr i64!=size Ptr)", "invariant.end").with(Traits::FOR_PASSES),
+    row("Ptr (0)", "launder.invariant.group strip.invariant.group").with(Traits::FOR_PASSES),
+    row("(md=scope)", "experimental.noalias.scope.decl"),
+    row("(Ptr i32!=rw i32!=hint i32!=cache)", "prefetch"),
+    row("Ptrs (0 Int)", "ptrmask"),
+    row("Ptr (0)", "threadlocal.address").with(Traits::FOR_PASSES),
     row("Int (Ptr i1! i1! i1!)", "objectsize"),
     row("ptr (ptr Int)", "load.relative"),
     row("Ptr (Ptr i32! i32!)", "preserve.array.access.index preserve.struct.access.index"),
     row("Ptr (Ptr i32!)", "preserve.union.access.index"),
     row("ptr (ptr)", "preserve.static.offset"),
-    row("Ptr (0 i64 i1!)", "protected.field.ptr").since(V22),
+    row("Ptr (0 i64 i1!)", "protected.field.ptr").since(22),
     row("i64 (i64 i32! i64)", "ptrauth.auth ptrauth.sign"),
     row("i64 (i64 i64)", "ptrauth.blend ptrauth.sign.generic"),
     row("i64 (i64 i32! i64 i32! i64)", "ptrauth.resign"),
     row("i64 (i64 i32!)", "ptrauth.strip"),
 
     // The stack and the machine.
-    row("Ptr ()", "stacksave").with(NULLARY.and(FOR_PASSES)),
-    row("(Ptr)", "stackrestore va_end va_start").with(ON_ONE_TYPE.and(FOR_PASSES)),
-    row("(Ptr 0)", "va_copy").with(custom(" {1} to {0}{attributes} : {t0}, {t1}").and(FOR_PASSES)),
+    row("Ptr ()", "stacksave").with(Traits::FOR_PASSES),
+    row("(Ptr)", "stackrestore va_end va_start").with(Traits::FOR_PASSES),
+    row("(Ptr 0)", "va_copy").with(Traits::FOR_PASSES),
     row("Ptr ()", "addressofreturnaddress sponentry thread.pointer"),
-    row("Ptr ()", "stackaddress").since(V22),
+    row("Ptr ()", "stackaddress").since(22),
     row("Ptr (i32!)", "frameaddress"),
     row("ptr (i32!)", "returnaddress"),
     row("ptr ()", "localaddress stackguard swift.async.context.addr"),
@@ -141,100 +119,88 @@ pub static FAMILIES: [Family; 271] = [
     row("Int (0 0)", "loop.decrement.reg"),
 
     // Hints, annotations and traps.
-    row("(i1)", "assume").with(custom(" {0}{bundles} : {t0}{attributes}").and(Carries::BUNDLES)
-        .until(V19, Syntax::Generic)),
-    row("Int (0 0)", "expect").with(ON_ONE_TYPE.scalar(0, V22)),
-    row("Int (0 0 f64!=prob)", "expect.with.probability")
-        .with(custom(" {0}, {1}, {2}{attributes} : {t0}").scalar(0, V22)),
-    row("i1 (Any)", "is.constant").with(GENERIC),
-    row("Any (0)", "ssa.copy").with(ON_ONE_TYPE),
-    row("Size (0 Ptr 1 i32)", "annotation").with(GENERIC),
-    row("Ptr (0 Ptr 1 i32 1)", "ptr.annotation").with(GENERIC),
-    row("(Ptr Ptr 1 i32 1)", "var.annotation").with(GENERIC),
-    row("()", "debugtrap trap").with(custom("{attributes}").until(V21, Syntax::Generic)),
-    row("(i8!=failureKind)", "ubsantrap").with(custom("{properties}").until(V21, Syntax::Generic)),
+    row("(i1)", "assume"),
+    row("Int (0 0)", "expect").scalar(0, ALL),
+    row("Int (0 0 f64!=prob)", "expect.with.probability").scalar(0, ALL),
+    row("i1 (Any)", "is.constant"),
+    row("Any (0)", "ssa.copy"),
+    row("Size (0 Ptr 1 i32)", "annotation"),
+    row("Ptr (0 Ptr 1 i32 1)", "ptr.annotation"),
+    row("(Ptr Ptr 1 i32 1)", "var.annotation"),
+    row("()", "debugtrap trap"),
+    row("(i8!=failureKind)", "ubsantrap"),
     row("()", "donothing sideeffect"),
-    row("(...)", "fake.use").since(V20),
+    row("(...)", "fake.use").since(20),
     row("(i32)", "pcmarker"),
     row("token ()", "experimental.convergence.anchor experimental.convergence.entry
         experimental.convergence.loop"),
 
     // Vectors.
-    row("Size ()", "vscale").with(GENERIC),
-    row("IntVec ()", "stepvector").with(NULLARY),
+    row("Size ()", "vscale"),
+    row("IntVec ()", "stepvector"),
     row("e0 (IntVec)", "vector.reduce.add vector.reduce.and vector.reduce.mul vector.reduce.or
         vector.reduce.smax vector.reduce.smin vector.reduce.umax vector.reduce.umin
-        vector.reduce.xor").with(GENERIC),
+        vector.reduce.xor"),
     row("e0 (FloatVec)", "vector.reduce.fmax vector.reduce.fmaximum vector.reduce.fmin
-        vector.reduce.fminimum").with(MATH),
-    row("e0 (e0 FloatVec)", "vector.reduce.fadd vector.reduce.fmul")
-        .with(GENERIC.and(Carries::FASTMATH)),
+        vector.reduce.fminimum"),
+    row("e0 (e0 FloatVec)", "vector.reduce.fadd vector.reduce.fmul"),
     row("0 (Vec Vec)", "vector.partial.reduce.add"),
-    row("0 (Float Float)", "vector.partial.reduce.fadd").since(V22),
-    row("Vec (0 Vec i64!=pos)", "vector.insert")
-        .with(custom(" {1}, {0}[{2}]{attributes} : {t1} into {result}")),
-    row("Vec (Vec i64!=pos)", "vector.extract")
-        .with(custom(" {0}[{1}]{attributes} : {result} from {t0}")),
-    row("Vec (h0 h0)", "vector.interleave2").with(GENERIC),
-    row("h0 h0 (Vec)", "vector.deinterleave2").with(GENERIC),
+    row("0 (Float Float)", "vector.partial.reduce.fadd").since(22),
+    row("Vec (0 Vec i64!=pos)", "vector.insert"),
+    row("Vec (Vec i64!=pos)", "vector.extract"),
+    row("Vec (h0 h0)", "vector.interleave2"),
+    row("h0 h0 (Vec)", "vector.deinterleave2"),
     row("Vec (*)", "vector.interleave3 vector.interleave4 vector.interleave5 vector.interleave6
-        vector.interleave7 vector.interleave8").since(V21),
+        vector.interleave7 vector.interleave8").since(21),
     row("(Vec *)", "vector.deinterleave3 vector.deinterleave4 vector.deinterleave5
-        vector.deinterleave6 vector.deinterleave7 vector.deinterleave8").since(V21),
+        vector.deinterleave6 vector.deinterleave7 vector.deinterleave8").since(21),
     row("Vec (0)", "vector.reverse"),
     row("Vec (0 0 i32!)", "vector.splice.left vector.splice.right"),
-    row("Vec (Size 1)", "get.active.lane.mask")
-        .with(custom(" {operands}{attributes} : {t0}, {t1} to {result}")),
-    row("Vec (ptr ptr i64!)", "loop.dependence.raw.mask loop.dependence.war.mask").since(V22),
+    row("Vec (Size 1)", "get.active.lane.mask"),
+    row("Vec (ptr ptr i64!)", "loop.dependence.raw.mask loop.dependence.war.mask").since(22),
     row("Int (Vec i1!)", "experimental.cttz.elts"),
     row("i32 (Int i32! i1!)", "experimental.get.vector.length"),
     row("Vec (0 m0 0)", "experimental.vector.compress"),
-    row("e0 (Vec m0 e0)", "experimental.vector.extract.last.active").since(V20),
-    row("m0 (Vec Vec m0)", "experimental.vector.match").since(V20),
+    row("e0 (Vec m0 e0)", "experimental.vector.extract.last.active").since(20),
+    row("m0 (Vec Vec m0)", "experimental.vector.match").since(20),
     row("(Vec Int m0)", "experimental.vector.histogram.add"),
     row("(Vec Int m0)", "experimental.vector.histogram.uadd.sat experimental.vector.histogram.umax
-        experimental.vector.histogram.umin").since(V21),
+        experimental.vector.histogram.umin").since(21),
 
     // Masked memory.
-    row("Vec (Ptr m0 0)", "masked.load").with(LISTED.aligned(0).and(Carries::NONTEMPORAL)),
-    row("Vec (PtrVec m0 0)", "masked.gather").with(LISTED.aligned(0)),
-    row("(Vec Ptr m0)", "masked.store").with(MASKED_STORE),
-    row("(Vec PtrVec m0)", "masked.scatter").with(MASKED_STORE),
-    row("Vec (ptr m0 0)", "masked.expandload").with(GENERIC.and(Carries::PARAM_ATTRS)),
-    row("(Vec ptr m0)", "masked.compressstore").with(GENERIC.and(Carries::PARAM_ATTRS)),
+    row("Vec (Ptr m0 0)", "masked.load").aligned(0),
+    row("Vec (PtrVec m0 0)", "masked.gather").aligned(0),
+    row("(Vec Ptr m0)", "masked.store").aligned(1),
+    row("(Vec PtrVec m0)", "masked.scatter").aligned(1),
+    row("Vec (ptr m0 0)", "masked.expandload"),
+    row("(Vec ptr m0)", "masked.compressstore"),
 
     // Matrices.
-    row("Vec (ptr Size i1!=isVolatile i32!=rows i32!=columns)", "matrix.column.major.load")
-        .with(custom(" {0}, <stride = {1}>{attributes} : {result} from {t0} stride {t1}")),
-    row("(Vec ptr Size i1!=isVolatile i32!=rows i32!=columns)", "matrix.column.major.store")
-        .with(custom(" {0}, {1}, <stride = {2}>{attributes} : {t0} to {t1} stride {t2}")),
-    row("Vec (Vec Vec i32!=lhs_rows i32!=lhs_columns i32!=rhs_columns)", "matrix.multiply")
-        .with(LISTED),
-    row("Vec (0 i32!=rows i32!=columns)", "matrix.transpose")
-        .with(custom(" {0}{attributes} : {t0} into {result}")),
+    row("Vec (ptr Size i1!=isVolatile i32!=rows i32!=columns)", "matrix.column.major.load"),
+    row("(Vec ptr Size i1!=isVolatile i32!=rows i32!=columns)", "matrix.column.major.store"),
+    row("Vec (Vec Vec i32!=lhs_rows i32!=lhs_columns i32!=rhs_columns)", "matrix.multiply"),
+    row("Vec (0 i32!=rows i32!=columns)", "matrix.transpose"),
 
     // Vector predication.
     row("IntVec (0 0 m0 i32)", "vp.add vp.and vp.ashr vp.lshr vp.mul vp.or vp.sdiv vp.shl vp.srem
-        vp.sub vp.udiv vp.urem vp.xor").with(GENERIC),
-    row("IntVec (0 0 m0 i32)", "vp.smax vp.smin vp.umax vp.umin").with(GENERIC.since(V20)),
-    row("FloatVec (0 0 m0 i32)", "vp.fadd vp.fdiv vp.fmul vp.frem vp.fsub").with(GENERIC),
-    row("FloatVec (0 m0 i32)", "vp.fneg").with(GENERIC),
-    row("FloatVec (0 0 0 m0 i32)", "vp.fma vp.fmuladd").with(GENERIC),
+        vp.sub vp.udiv vp.urem vp.xor vp.smax vp.smin vp.umax vp.umin"),
+    row("FloatVec (0 0 m0 i32)", "vp.fadd vp.fdiv vp.fmul vp.frem vp.fsub"),
+    row("FloatVec (0 m0 i32)", "vp.fneg"),
+    row("FloatVec (0 0 0 m0 i32)", "vp.fma vp.fmuladd"),
     row("e0 (e0 IntVec m0 i32)", "vp.reduce.add vp.reduce.and vp.reduce.mul vp.reduce.or
-        vp.reduce.smax vp.reduce.smin vp.reduce.umax vp.reduce.umin vp.reduce.xor").with(GENERIC),
-    row("e0 (e0 FloatVec m0 i32)", "vp.reduce.fadd vp.reduce.fmax vp.reduce.fmin vp.reduce.fmul")
-        .with(GENERIC),
-    row("0 (m0 Vec 0 i32)", "vp.merge vp.select").with(GENERIC),
-    row("IntVec (IntVec m0 i32)", "vp.sext vp.trunc vp.zext").with(GENERIC),
-    row("FloatVec (FloatVec m0 i32)", "vp.fpext vp.fptrunc").with(GENERIC),
-    row("IntVec (FloatVec m0 i32)", "vp.fptosi vp.fptoui").with(GENERIC),
-    row("FloatVec (IntVec m0 i32)", "vp.sitofp vp.uitofp").with(GENERIC),
-    row("IntVec (PtrVec m0 i32)", "vp.ptrtoint").with(GENERIC),
-    row("PtrVec (IntVec m0 i32)", "vp.inttoptr").with(GENERIC),
-    row("Vec (Ptr m0 i32)", "vp.load").with(GENERIC),
-    row("(Vec Ptr m0 i32)", "vp.store").with(GENERIC),
-    row("Vec (Ptr Size m0 i32)", "experimental.vp.strided.load").with(GENERIC),
-    row("(Vec Ptr Size m0 i32)", "experimental.vp.strided.store").with(GENERIC),
+        vp.reduce.smax vp.reduce.smin vp.reduce.umax vp.reduce.umin vp.reduce.xor"),
+    row("e0 (e0 FloatVec m0 i32)", "vp.reduce.fadd vp.reduce.fmax vp.reduce.fmin vp.reduce.fmul"),
+    row("0 (m0 Vec 0 i32)", "vp.merge vp.select"),
+    row("IntVec (IntVec m0 i32)", "vp.sext vp.trunc vp.zext"),
+    row("FloatVec (FloatVec m0 i32)", "vp.fpext vp.fptrunc"),
+    row("IntVec (FloatVec m0 i32)", "vp.fptosi vp.fptoui"),
+    row("FloatVec (IntVec m0 i32)", "vp.sitofp vp.uitofp"),
+    row("IntVec (PtrVec m0 i32)", "vp.ptrtoint"),
+    row("PtrVec (IntVec m0 i32)", "vp.inttoptr"),
+    row("Vec (Ptr m0 i32)", "vp.load"),
+    row("(Vec Ptr m0 i32)", "vp.store"),
+    row("Vec (Ptr Size m0 i32)", "experimental.vp.strided.load"),
+    row("(Vec Ptr Size m0 i32)", "experimental.vp.strided.store"),
     row("Vec (0 m0 i32)", "experimental.vp.reverse vp.bitreverse vp.bswap vp.ceil vp.ctpop vp.fabs
         vp.floor vp.nearbyint vp.rint vp.round vp.roundeven vp.roundtozero vp.sqrt"),
     row("Vec (0 0 m0 i32)", "vp.copysign vp.maximum vp.maxnum vp.minimum vp.minnum vp.sadd.sat
@@ -249,18 +215,18 @@ pub static FAMILIES: [Family; 271] = [
     row("Vec (0 0 i32! m0 i32 i32)", "experimental.vp.splice"),
     row("Vec (PtrVec m0 i32)", "vp.gather"),
     row("(Vec PtrVec m0 i32)", "vp.scatter"),
-    row("Vec i32 (Ptr m0 i32)", "vp.load.ff").since(V22),
+    row("Vec i32 (Ptr m0 i32)", "vp.load.ff").since(22),
 
     // Coroutines.
-    row("token (i32 ptr ptr ptr)", "coro.id").with(LISTED),
-    row("ptr (token ptr)", "coro.begin coro.free").with(LISTED),
-    row("Int ()", "coro.align coro.size").with(NULLARY),
-    row("token (ptr)", "coro.save").with(LISTED),
-    row("i8 (token i1)", "coro.suspend").with(TO_RESULT),
-    row("(ptr i1 token)", "coro.end").with(LISTED.and(Carries::VOID_RESULT)),
-    row("(ptr)", "coro.resume").with(ON_ONE_TYPE),
-    row("ptr (ptr i32 i1)", "coro.promise").with(LISTED),
-    row("i1 ()", "coro.is_in_ramp").since(V22),
+    row("token (i32 ptr ptr ptr)", "coro.id"),
+    row("ptr (token ptr)", "coro.begin coro.free"),
+    row("Int ()", "coro.align coro.size"),
+    row("token (ptr)", "coro.save"),
+    row("i8 (token i1)", "coro.suspend"),
+    row("(ptr i1 token)", "coro.end").with(Traits::VOID_RESULT),
+    row("(ptr)", "coro.resume"),
+    row("ptr (ptr i32 i1)", "coro.promise"),
+    row("i1 ()", "coro.is_in_ramp").since(22),
     row("i1 (token)", "coro.alloc"),
     row("i1 (ptr)", "coro.done"),
     row("(ptr)", "coro.async.context.dealloc coro.destroy"),
@@ -274,8 +240,8 @@ pub static FAMILIES: [Family; 271] = [
     row("(ptr ptr)", "coro.async.size.replace"),
     row("i1 (ptr ptr ptr)", "coro.await.suspend.bool"),
     row("(ptr ptr ptr)", "coro.await.suspend.handle coro.await.suspend.void"),
-    row("ptr (token ptr i32)", "coro.begin.custom.abi").since(V20),
-    row("(ptr i1 ...)", "coro.end.async").since(V22),
+    row("ptr (token ptr i32)", "coro.begin.custom.abi").since(20),
+    row("(ptr i1 ...)", "coro.end.async").since(22),
     row("token (...)", "coro.end.results"),
     row("token (i32 i32 i32 ptr)", "coro.id.async"),
     row("token (i32 i32 ptr ptr ptr ptr)", "coro.id.retcon coro.id.retcon.once"),
@@ -283,7 +249,7 @@ pub static FAMILIES: [Family; 271] = [
     row("Any (...)", "coro.suspend.retcon"),
 
     // Exceptions.
-    row("i32 (Ptr)", "eh.typeid.for").with(LISTED),
+    row("i32 (Ptr)", "eh.typeid.for"),
     row("ptr (i32)", "eh.dwarf.cfa"),
     row("i32 (token)", "eh.exceptioncode"),
     row("Ptr (token)", "eh.exceptionpointer"),
@@ -316,7 +282,7 @@ pub static FAMILIES: [Family; 271] = [
     // Instrumentation.
     row("i1 (i8!)", "allow.ubsan.check"),
     row("i1 ()", "allow.sanitize.address allow.sanitize.hwaddress allow.sanitize.memory
-        allow.sanitize.thread").since(V22),
+        allow.sanitize.thread").since(22),
     row("(ptr i32!)", "asan.check.memaccess"),
     row("(ptr ptr i32!)", "hwasan.check.memaccess hwasan.check.memaccess.shortgranules"),
     row("(ptr i32! i64!)", "hwasan.check.memaccess.fixedshadow
@@ -337,7 +303,7 @@ pub static FAMILIES: [Family; 271] = [
         objc.retainAutoreleaseReturnValue objc.retainAutoreleasedReturnValue objc.retainBlock
         objc.retainedObject objc.unretainedObject objc.unretainedPointer
         objc.unsafeClaimAutoreleasedReturnValue"),
-    row("ptr (ptr)", "objc.claimAutoreleasedReturnValue").since(V21),
+    row("ptr (ptr)", "objc.claimAutoreleasedReturnValue").since(21),
     row("ptr ()", "objc.autoreleasePoolPush"),
     row("(ptr)", "objc.autoreleasePoolPop objc.destroyWeak objc.release"),
     row("ptr (ptr ptr)", "objc.initWeak objc.storeWeak"),
@@ -350,10 +316,10 @@ pub static FAMILIES: [Family; 271] = [
     // Metadata operands that the dialect has no form for.
     row("Int (md)", "read_register read_volatile_register"),
     row("(md Int)", "write_register"),
-    row("Int (md)", "alloc.token.id").since(V22),
+    row("Int (md)", "alloc.token.id").since(22),
     row("i1 (md)", "allow.runtime.check"),
     row("(md)", "codeview.annotation"),
-    row("(md)", "reloc.none").since(V22),
+    row("(md)", "reloc.none").since(22),
     row("i1 (ptr md)", "public.type.test type.test"),
     row("ptr i1 (ptr i32 md)", "type.checked.load type.checked.load.relative"),
     row("m0 (Vec 0 md m0 i32)", "vp.fcmp vp.icmp"),
@@ -369,10 +335,7 @@ pub static FAMILIES: [Family; 271] = [
         experimental.constrained.tan experimental.constrained.tanh"),
     row("Float (0 0 md)", "experimental.constrained.maximum experimental.constrained.maxnum
         experimental.constrained.minimum experimental.constrained.minnum"),
-    row("Float (0 0 md md)", "experimental.constrained.atan2 experimental.constrained.fadd
-        experimental.constrained.fdiv experimental.constrained.fmul experimental.constrained.frem
-        experimental.constrained.fsub experimental.constrained.pow"),
-    row("Float (0 0 0 md md)", "experimental.constrained.fma experimental.constrained.fmuladd"),
+    row("Float (0 0 md md)", "experimental.constrained.atan2 experimental.constrained.pow"),
     row("m0 (Float 0 md md)", "experimental.constrained.fcmp experimental.constrained.fcmps"),
     row("Float (0 Int md md)", "experimental.constrained.ldexp"),
     row("Float (0 i32 md md)", "experimental.constrained.powi"),
@@ -381,40 +344,34 @@ pub static FAMILIES: [Family; 271] = [
     row("Int (Float md md)", "experimental.constrained.llrint experimental.constrained.lrint"),
 
     // NVVM.
-    row("f32 (f32)", "nvvm.rcp.approx.ftz.f").with(TO_RESULT),
+    row("f32 (f32)", "nvvm.rcp.approx.ftz.f"),
     row("i32 ()", "nvvm.read.ptx.sreg.tid.x nvvm.read.ptx.sreg.tid.y nvvm.read.ptx.sreg.tid.z
         nvvm.read.ptx.sreg.ntid.x nvvm.read.ptx.sreg.ntid.y nvvm.read.ptx.sreg.ntid.z
         nvvm.read.ptx.sreg.ctaid.x nvvm.read.ptx.sreg.ctaid.y nvvm.read.ptx.sreg.ctaid.z
         nvvm.read.ptx.sreg.nctaid.x nvvm.read.ptx.sreg.nctaid.y nvvm.read.ptx.sreg.nctaid.z
-        nvvm.read.ptx.sreg.clusterid.x nvvm.read.ptx.sreg.clusterid.y
-        nvvm.read.ptx.sreg.clusterid.z nvvm.read.ptx.sreg.nclusterid.x
-        nvvm.read.ptx.sreg.nclusterid.y nvvm.read.ptx.sreg.nclusterid.z
-        nvvm.read.ptx.sreg.cluster.ctaid.x nvvm.read.ptx.sreg.cluster.ctaid.y
-        nvvm.read.ptx.sreg.cluster.ctaid.z nvvm.read.ptx.sreg.cluster.nctaid.x
-        nvvm.read.ptx.sreg.cluster.nctaid.y nvvm.read.ptx.sreg.cluster.nctaid.z
-        nvvm.read.ptx.sreg.cluster.ctarank nvvm.read.ptx.sreg.cluster.nctarank
-        nvvm.read.ptx.sreg.laneid nvvm.read.ptx.sreg.warpsize").with(RANGED_REGISTER),
-    row("i32 ()", "nvvm.read.ptx.sreg.gridid nvvm.read.ptx.sreg.nsmid
-        nvvm.read.ptx.sreg.nwarpid nvvm.read.ptx.sreg.smid nvvm.read.ptx.sreg.warpid")
-        .with(RANGED_REGISTER.since(V20)),
-    row("i32 ()", "nvvm.read.ptx.sreg.clock").with(NULLARY),
-    row("i64 ()", "nvvm.read.ptx.sreg.clock64").with(NULLARY),
-    row("i64 ()", "nvvm.read.ptx.sreg.globaltimer").with(NULLARY.since(V20)),
+        nvvm.read.ptx.sreg.clusterid.x nvvm.read.ptx.sreg.clusterid.y nvvm.read.ptx.sreg.clusterid.z
+        nvvm.read.ptx.sreg.nclusterid.x nvvm.read.ptx.sreg.nclusterid.y
+        nvvm.read.ptx.sreg.nclusterid.z nvvm.read.ptx.sreg.cluster.ctaid.x
+        nvvm.read.ptx.sreg.cluster.ctaid.y nvvm.read.ptx.sreg.cluster.ctaid.z
+        nvvm.read.ptx.sreg.cluster.nctaid.x nvvm.read.ptx.sreg.cluster.nctaid.y
+        nvvm.read.ptx.sreg.cluster.nctaid.z nvvm.read.ptx.sreg.cluster.ctarank
+        nvvm.read.ptx.sreg.cluster.nctarank nvvm.read.ptx.sreg.laneid nvvm.read.ptx.sreg.warpsize
+        nvvm.read.ptx.sreg.gridid nvvm.read.ptx.sreg.nsmid nvvm.read.ptx.sreg.nwarpid
+        nvvm.read.ptx.sreg.smid nvvm.read.ptx.sreg.warpid nvvm.read.ptx.sreg.clock"),
+    row("i64 ()", "nvvm.read.ptx.sreg.clock64 nvvm.read.ptx.sreg.globaltimer"),
     row("i32 ()", "nvvm.read.ptx.sreg.lanemask.eq nvvm.read.ptx.sreg.lanemask.ge
-        nvvm.read.ptx.sreg.lanemask.gt nvvm.read.ptx.sreg.lanemask.le
-        nvvm.read.ptx.sreg.lanemask.lt nvvm.read.ptx.sreg.envreg0 nvvm.read.ptx.sreg.envreg1
-        nvvm.read.ptx.sreg.envreg2 nvvm.read.ptx.sreg.envreg3 nvvm.read.ptx.sreg.envreg4
-        nvvm.read.ptx.sreg.envreg5 nvvm.read.ptx.sreg.envreg6 nvvm.read.ptx.sreg.envreg7
-        nvvm.read.ptx.sreg.envreg8 nvvm.read.ptx.sreg.envreg9 nvvm.read.ptx.sreg.envreg10
-        nvvm.read.ptx.sreg.envreg11 nvvm.read.ptx.sreg.envreg12 nvvm.read.ptx.sreg.envreg13
-        nvvm.read.ptx.sreg.envreg14 nvvm.read.ptx.sreg.envreg15 nvvm.read.ptx.sreg.envreg16
-        nvvm.read.ptx.sreg.envreg17 nvvm.read.ptx.sreg.envreg18 nvvm.read.ptx.sreg.envreg19
-        nvvm.read.ptx.sreg.envreg20 nvvm.read.ptx.sreg.envreg21 nvvm.read.ptx.sreg.envreg22
-        nvvm.read.ptx.sreg.envreg23 nvvm.read.ptx.sreg.envreg24 nvvm.read.ptx.sreg.envreg25
-        nvvm.read.ptx.sreg.envreg26 nvvm.read.ptx.sreg.envreg27 nvvm.read.ptx.sreg.envreg28
-        nvvm.read.ptx.sreg.envreg29 nvvm.read.ptx.sreg.envreg30 nvvm.read.ptx.sreg.envreg31")
-        .with(NULLARY.since(V20)),
-    row("i32 ()", "nvvm.read.ptx.sreg.globaltimer.lo").since(V22).with(NULLARY.since(V22)),
-    row("i32 ()", "nvvm.read.ptx.sreg.aggr_smem_size nvvm.read.ptx.sreg.dynamic_smem_size
-        nvvm.read.ptx.sreg.total_smem_size").since(V22).with(NULLARY.since(V22)),
+        nvvm.read.ptx.sreg.lanemask.gt nvvm.read.ptx.sreg.lanemask.le nvvm.read.ptx.sreg.lanemask.lt
+        nvvm.read.ptx.sreg.envreg0 nvvm.read.ptx.sreg.envreg1 nvvm.read.ptx.sreg.envreg2
+        nvvm.read.ptx.sreg.envreg3 nvvm.read.ptx.sreg.envreg4 nvvm.read.ptx.sreg.envreg5
+        nvvm.read.ptx.sreg.envreg6 nvvm.read.ptx.sreg.envreg7 nvvm.read.ptx.sreg.envreg8
+        nvvm.read.ptx.sreg.envreg9 nvvm.read.ptx.sreg.envreg10 nvvm.read.ptx.sreg.envreg11
+        nvvm.read.ptx.sreg.envreg12 nvvm.read.ptx.sreg.envreg13 nvvm.read.ptx.sreg.envreg14
+        nvvm.read.ptx.sreg.envreg15 nvvm.read.ptx.sreg.envreg16 nvvm.read.ptx.sreg.envreg17
+        nvvm.read.ptx.sreg.envreg18 nvvm.read.ptx.sreg.envreg19 nvvm.read.ptx.sreg.envreg20
+        nvvm.read.ptx.sreg.envreg21 nvvm.read.ptx.sreg.envreg22 nvvm.read.ptx.sreg.envreg23
+        nvvm.read.ptx.sreg.envreg24 nvvm.read.ptx.sreg.envreg25 nvvm.read.ptx.sreg.envreg26
+        nvvm.read.ptx.sreg.envreg27 nvvm.read.ptx.sreg.envreg28 nvvm.read.ptx.sreg.envreg29
+        nvvm.read.ptx.sreg.envreg30 nvvm.read.ptx.sreg.envreg31"),
+    row("i32 ()", "nvvm.read.ptx.sreg.globaltimer.lo nvvm.read.ptx.sreg.aggr_smem_size
+        nvvm.read.ptx.sreg.dynamic_smem_size nvvm.read.ptx.sreg.total_smem_size").since(22),
 ];

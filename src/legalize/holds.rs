@@ -2,6 +2,8 @@
 
 use super::assembly::called_asm;
 use crate::ir::{AttrValue, Attribute, Body, Inst, Module, Op};
+use crate::mlir::dialect::Key;
+use crate::mlir::targets::{ON_PARAMETERS, written_for};
 use crate::options::MlirVersion;
 use crate::vocabulary::AttrKind;
 use crate::vocabulary::dialect::{FUNCTION_ATTRS, PARAM_ATTRS};
@@ -14,11 +16,15 @@ pub fn on_call(
     inst: &Inst,
     attribute: &Attribute<'_>,
 ) -> bool {
-    let Attribute::Known(kind, _) = attribute else { return false };
-    let mut rows = FUNCTION_ATTRS.iter().filter(|row| row.key == Ok(*kind));
-    matches!(inst.op, Op::Call(_))
-        && rows.any(|row| row.on_calls.is_some_and(|releases| releases.contains(release)))
-        && called_asm(module, body, inst).is_none()
+    let is_held = match attribute {
+        Attribute::Known(kind, _) => (FUNCTION_ATTRS.iter().filter(|row| row.key == Ok(*kind)))
+            .any(|row| row.on_calls.is_some_and(|releases| releases.contains(release))),
+        Attribute::Custom(..) => {
+            Key::STRING_ATTRS.is_on_calls(release)
+                && module.intrinsic_name(body.operands(inst)[0]).is_none()
+        }
+    };
+    is_held && matches!(inst.op, Op::Call(_)) && called_asm(module, body, inst).is_none()
 }
 
 /// Whether a function or variable has `attribute`, by a name of its own or passed through.
@@ -33,6 +39,10 @@ pub fn on_global(release: MlirVersion, attribute: &Attribute<'_>) -> bool {
 
 /// Whether a parameter, argument or result has it, where those have attributes at all.
 pub fn on_value(release: MlirVersion, attribute: &Attribute<'_>) -> bool {
-    let Attribute::Known(kind, _) = attribute else { return false };
-    PARAM_ATTRS.iter().any(|row| row.0 == *kind && row.2 <= release)
+    match attribute {
+        Attribute::Known(kind, _) => {
+            PARAM_ATTRS.iter().any(|row| row.0 == *kind && row.2 <= release)
+        }
+        Attribute::Custom(key, _) => written_for(ON_PARAMETERS, release, key).is_some(),
+    }
 }

@@ -8,6 +8,7 @@ use crate::diag::{Lost, Site};
 use crate::ir::{
     Body, ConstExpr, ConstId, ConstKind, Entity, GlobalId, Inst, Module, Op, Type, TypeId, Value,
 };
+use crate::mlir::dialect::llvm::PTRTOADDR;
 use crate::vocabulary::{CastOp, Property};
 
 /// Whether a `bitcast` is between a pointer and a vector of one.
@@ -37,7 +38,12 @@ pub fn needs_lowering(module: &Module<'_>, body: &Body<'_>, inst: &Inst) -> bool
 
 pub fn lower(cx: &mut Context<'_, '_>, functions: &[GlobalId]) {
     let module = &*cx.module;
-    for (function, insts) in cx.select(functions, |body, inst| needs_lowering(module, body, inst)) {
+    let has_addresses = PTRTOADDR.releases.contains(cx.release);
+    let is_lowered = |body: &Body<'_>, inst: &Inst| {
+        needs_lowering(module, body, inst)
+            && !(has_addresses && inst.op == Op::Cast(CastOp::PtrToAddr))
+    };
+    for (function, insts) in cx.select(functions, is_lowered) {
         insts.iter().for_each(|&id| cx.lose(Lost::Instruction, Site::Inst(function, id)));
         cx.rewrite(function, &insts, |b| {
             let (Inst { op, ty, .. }, operands) = (*b.inst(), b.operands());
@@ -65,6 +71,9 @@ pub fn lower(cx: &mut Context<'_, '_>, functions: &[GlobalId]) {
 
 /// As [`lower`], for `ptrtoaddr` in constants.
 pub fn lower_constants(cx: &mut Context<'_, '_>) {
+    if PTRTOADDR.releases.contains(cx.release) {
+        return;
+    }
     let mut replacements = FxHashMap::default();
     for id in (0..cx.module.constants.table.len()).map(ConstId::new) {
         if let ConstKind::Expr(expr) = &cx.module.constants[id].kind

@@ -1,10 +1,12 @@
 //! Converts each attribute set once for each role, and notes what of it has no form.
 
 use super::dense::number;
+use super::targets;
 use super::types::ty;
 use crate::ir::{Arena, AttrSetId, AttrValue, Attribute, Module};
-use crate::mlir::dialect::{FRAME_POINTERS, Key, MOD_REFS, UNWIND_TABLES, nodes};
+use crate::mlir::dialect::{DENORMAL_KINDS, FRAME_POINTERS, Key, MOD_REFS, UNWIND_TABLES, nodes};
 use crate::mlir::op::{Attr, Entry, Pool, Shared, Tables, TypeId};
+use crate::mlir::targets::{Meanings, ON_FUNCTIONS};
 use crate::options::{MlirVersion, Options};
 use crate::vocabulary::AttrKind;
 use crate::vocabulary::dialect::{FUNCTION_ATTRS, Form, FunctionAttr, PARAM_ATTRS};
@@ -19,23 +21,25 @@ pub struct ValueAttrs {
 
 /// A function's or call's attributes.
 #[derive(Default)]
-pub struct OpAttrs {
+pub struct OpAttrs<'m> {
     pub properties: Vec<(Key, Attr)>,
-    /// The positions, in the set, of those that are not among them.
+    /// The discardable ones.
+    pub attributes: Vec<Entry<'m>>,
+    /// The positions, in the set, of those that are in neither.
     pub lost: Vec<usize>,
 }
 
 /// Its attributes are shared ones, or need no pool.
-pub struct AttributeTable {
+pub struct AttributeTable<'m> {
     pub values: Arena<AttrSetId, ValueAttrs>,
     /// On a declaration, and on a definition; `None` if no such function has the set.
-    pub functions: Arena<AttrSetId, [Option<OpAttrs>; 2]>,
+    pub functions: Arena<AttrSetId, [Option<OpAttrs<'m>>; 2]>,
     /// `None` if no list has the set as its function attributes.
-    pub calls: Arena<AttrSetId, Option<OpAttrs>>,
+    pub calls: Arena<AttrSetId, Option<OpAttrs<'m>>>,
 }
 
-impl AttributeTable {
-    pub fn new<'m>(module: &'m Module<'m>, options: &Options, tables: &mut Tables<'m>) -> Self {
+impl<'m> AttributeTable<'m> {
+    pub fn new(module: &'m Module<'m>, options: &Options, tables: &mut Tables<'m>) -> Self {
         let sets = &module.attributes.sets;
         let mut maker =
             Maker { release: options.mlir_version, stock: options.conventions.stock, tables };
@@ -52,7 +56,7 @@ impl AttributeTable {
         }
         let values = sets.iter().map(|(_, set)| {
             let mut made =
-                value_attrs(&mut maker.tables.pool, module, maker.release, set, |_| false);
+                value_attrs(&mut maker.tables.pool, module, maker.release, set, &[], |_| false);
             if !made.dict.is_empty_dict() {
                 made.dict = maker.share(made.dict, None);
             }
@@ -63,15 +67,18 @@ impl AttributeTable {
 }
 
 /// Converts a parameter's or result's attributes, all but those that `is_rejected`.
-pub fn value_attrs(
-    pool: &mut Pool<'_>,
+pub fn value_attrs<'m>(
+    pool: &mut Pool<'m>,
     module: &Module<'_>,
     release: MlirVersion,
-    set: &[Attribute<'_>],
+    set: &'m [Attribute<'m>],
+    target_rows: &Meanings,
     is_rejected: impl Fn(AttrKind) -> bool,
 ) -> ValueAttrs {
-    let mut entry = |attribute: &Attribute<'_>| {
-        let &Attribute::Known(kind, ref value) = attribute else { return None };
+    let mut entry = |attribute: &'m Attribute<'m>| {
+        let &Attribute::Known(kind, ref value) = attribute else {
+            return targets::entry(pool, target_rows, release, attribute);
+        };
         let row = PARAM_ATTRS
             .iter()
             .find(|row| row.0 == kind && row.2 <= release && !is_rejected(kind))?;
@@ -79,6 +86,7 @@ pub fn value_attrs(
             AttrValue::Int(captured) if kind == AttrKind::Captures => {
                 (captured == 0).then_some(Attr::Unit)?
             }
+            AttrValue::Unit if kind == AttrKind::DeadOnReturn => Attr::I64(-1),
             AttrValue::Unit => Attr::Unit,
             AttrValue::Int(number) => Attr::I64(number as i64),
             AttrValue::Type(id) => Attr::Type(ty(id)),
@@ -153,19 +161,26 @@ struct Maker<'t, 'm> {
 }
 
 impl<'m> Maker<'_, 'm> {
-    fn function(&mut self, set: &'m [Attribute<'m>], defined: bool) -> OpAttrs {
+    fn function(&mut self, set: &'m [Attribute<'m>], defined: bool) -> OpAttrs<'m> {
         let release = self.release;
         let mut made = OpAttrs::default();
         let mut carried = Vec::new();
         // Of Arm's streaming modes, and of its ZA states, the exporter writes only one.
         let mut arm_family_used = [false; 2];
         for (position, attribute) in set.iter().enumerate() {
+            let target_rows = if self.stock { &[] } else { ON_FUNCTIONS };
+            if let Some(entry) =
+                targets::entry(&mut self.tables.pool, target_rows, release, attribute)
+            {
+                made.attributes.push(Entry { value: self.share(entry.value, None), ..entry });
+                continue;
+            }
             // The exporter writes most dedicated attributes only on definitions.
             let exported = |row: &FunctionAttr| {
                 defined
                     || self.stock
                     || row.on_calls.is_some()
-                    || row.form == Form::Memory
+                    || matches!(row.form, Form::Memory | Form::Denormal)
                     || row.form == Form::FramePointer && release.has(Feature::DeclaredFramePointer)
             };
             let row = rows(attribute)
@@ -186,14 +201,28 @@ impl<'m> Maker<'_, 'm> {
         made
     }
 
-    fn call(&mut self, set: &'m [Attribute<'m>]) -> OpAttrs {
-        let mut made = OpAttrs::default();
+    fn call(&mut self, set: &'m [Attribute<'m>]) -> OpAttrs<'m> {
+        let (mut made, mut strings) = (OpAttrs::default(), Vec::new());
         for (position, attribute) in set.iter().enumerate() {
-            let row = rows(attribute)
-                .find(|row| row.1.on_calls.is_some_and(|on| on.contains(self.release)));
-            if row.and_then(|row| self.dedicated(row, attribute, position, &mut made)).is_none() {
-                made.lost.push(position);
+            let row = rows(attribute).find(|(key, _)| key.is_on_calls(self.release));
+            match (
+                row.and_then(|row| self.dedicated(row, attribute, position, &mut made)),
+                attribute,
+            ) {
+                (Some(()), _) => {}
+                (None, Attribute::Custom(key, text))
+                    if !key.is_empty() && Key::STRING_ATTRS.is_on_calls(self.release) =>
+                {
+                    let value =
+                        if text.is_empty() { Attr::Unit } else { self.tables.pool.string(&**text) };
+                    strings.push(Entry { key, value });
+                }
+                (None, _) => made.lost.push(position),
             }
+        }
+        if !strings.is_empty() {
+            let strings = self.tables.pool.dict(strings);
+            made.properties.push((Key::STRING_ATTRS, self.share(strings, Some("strings"))));
         }
         made
     }
@@ -204,7 +233,7 @@ impl<'m> Maker<'_, 'm> {
         (key, row): (Key, &FunctionAttr),
         attribute: &'m Attribute<'m>,
         position: usize,
-        made: &mut OpAttrs,
+        made: &mut OpAttrs<'m>,
     ) -> Option<()> {
         let (number, text): (u64, &[u8]) = match attribute {
             Attribute::Known(_, AttrValue::Int(number)) => (*number, b""),
@@ -245,9 +274,19 @@ impl<'m> Maker<'_, 'm> {
                 let bounds = bounds.map(|bound| Attr::Int(bound.into(), TypeId::I32));
                 (pool.node(&nodes::VSCALE_RANGE, bounds), None)
             }
+            (Form::AllocSize, _) => {
+                let count = Some(number as u32).filter(|&count| count != u32::MAX);
+                let positions = [(number >> 32) as u32].into_iter().chain(count);
+                (pool.ints(TypeId::I32, positions.map(i64::from)), None)
+            }
+            (Form::Denormal, _) => {
+                let modes =
+                    [0, 2, 4, 6].map(|at| Attr::Case(&DENORMAL_KINDS, (number >> at & 3) as u32));
+                (pool.node(&nodes::DENORMAL_FPENV, modes), Some("denormal"))
+            }
             _ => return None,
         };
-        let needs_pool = matches!(value, Attr::String(_) | Attr::Node(..));
+        let needs_pool = matches!(value, Attr::String(_) | Attr::Node(..) | Attr::Ints(..));
         made.properties.push((key, if needs_pool { self.share(value, stem) } else { value }));
         Some(())
     }

@@ -21,8 +21,7 @@ pub struct Context<'c> {
     /// Whether to choose the operations that `mlir-translate` would, where we know better ones.
     pub stock: bool,
     pub tables: Tables<'c>,
-    pub attributes: AttributeTable,
-    /// `mlir-translate` has none.
+    pub attributes: AttributeTable<'c>,
     pub guards: Option<Guards>,
     pub meta: Plan<'c>,
     pub intrinsics: Catalog,
@@ -41,7 +40,7 @@ impl<'c> Context<'c> {
         let written: Vec<GlobalId> = module.globals.ids().filter(has_body).collect();
         let tables = || {
             let mut tables = Tables { types: types::table(module, options), ..Tables::default() };
-            let guards = (!options.conventions.stock).then(|| Guards::new(module));
+            let guards = options.conventions.guards.then(|| Guards::new(module));
             (AttributeTable::new(module, options, &mut tables), tables, guards)
         };
         let names = || {

@@ -13,6 +13,7 @@ use crate::ir::{
 };
 use crate::mlir::dialect::{Key, llvm, nodes};
 use crate::mlir::op::{self, Attr, Location, Op, OpId};
+use crate::mlir::targets::ON_PARAMETERS;
 use crate::vocabulary::release::Feature;
 use crate::vocabulary::{AttrKind, Flags, MdKind, Property};
 
@@ -31,9 +32,15 @@ impl<'c> Writer<'c> {
         let attributes = &self.module.attributes[function.attributes];
         self.take_symbol(global, &llvm::FUNC);
         self.take_convention(function.calling_conv);
-        self.take_signature(global.value_type, attributes);
+        // `mlir-translate` marks no kernel, but the attributes of its parameters need that.
+        let needs_mark =
+            || !cx.stock || attributes.params.iter().any(|&it| self.has_target_attribute(it));
+        let kernel = self.kernel_mark(function).filter(|_| needs_mark());
+        kernel.into_iter().for_each(|mark| self.ops.annotate(mark, Attr::Unit));
+        self.take_signature(global.value_type, attributes, kernel.is_some());
         if let Some(made) = &cx.attributes.functions[attributes.function][usize::from(has_body)] {
             self.ops.properties.extend_from_slice(&made.properties);
+            self.ops.attributes.extend_from_slice(&made.attributes);
             self.lose_attributes(attributes.function, made.lost.iter().copied(), own.site);
         }
         self.take_placement(global);
@@ -64,26 +71,26 @@ impl<'c> Writer<'c> {
             .filter(|_| self.cx.layout.program_address_space == 0)
     }
 
-    fn take_signature(&mut self, function_type: TypeId, attributes: &AttrList) {
+    fn take_signature(&mut self, function_type: TypeId, attributes: &AttrList, is_kernel: bool) {
         let Some(signature) = self.module.types.signature(function_type) else { return };
         self.ops.set(Key::FunctionType, Attr::Type(ty(function_type)));
         let mut dicts = SmallVec::<[Attr; 8]>::new();
         for (index, &param) in signature.params.iter().enumerate() {
             let site = Site::Parameter(self.global, index as u32);
-            dicts.push(self.take_declared(attributes.param(index), param, site));
+            dicts.push(self.take_declared(attributes.param(index), param, site, is_kernel));
         }
         self.set_dicts(Key::ArgAttrs, &dicts);
         let site = Site::Result(self.global);
         if signature.result == TypeId::VOID {
             return self.lose_attribute_set(attributes.result, site);
         }
-        let dict = self.take_declared(attributes.result, signature.result, site);
+        let dict = self.take_declared(attributes.result, signature.result, site, false);
         self.set_dicts(Key::ResAttrs, &[dict]);
     }
 
     /// On a function, though not on a call, MLIR takes some attributes only on a pointer, and no
     /// `alignstack` on a result.
-    fn take_declared(&mut self, set: AttrSetId, of: TypeId, site: Site) -> Attr {
+    fn take_declared(&mut self, set: AttrSetId, of: TypeId, site: Site, is_kernel: bool) -> Attr {
         let (cx, attributes) = (self.cx, &self.module.attributes[set]);
         let is_pointer = matches!(self.module.types[of], Type::Ptr(_));
         let is_rejected = |kind: AttrKind| match kind {
@@ -94,13 +101,21 @@ impl<'c> Writer<'c> {
             }
             _ => false,
         };
-        if !attributes
+        let has_rejected = attributes
             .iter()
-            .any(|it| matches!(it, Attribute::Known(kind, _) if is_rejected(*kind)))
-        {
+            .any(|it| matches!(it, Attribute::Known(kind, _) if is_rejected(*kind)));
+        let targets = if is_kernel && self.has_target_attribute(set) { ON_PARAMETERS } else { &[] };
+        if !has_rejected && targets.is_empty() {
             return self.take_dict(set, site);
         }
-        let made = value_attrs(&mut self.ops.pool, cx.module, cx.release, attributes, is_rejected);
+        let made = value_attrs(
+            &mut self.ops.pool,
+            cx.module,
+            cx.release,
+            attributes,
+            targets,
+            is_rejected,
+        );
         self.lose_attributes(set, made.lost, site);
         made.dict
     }
@@ -120,18 +135,16 @@ impl<'c> Writer<'c> {
                 self.lose(Lost::Property(Property::ImportedFunctions));
             }
         }
-        let mut written = Vec::new();
-        for attachment in self.left.attachments {
+        for (position, attachment) in self.left.attachments.iter().enumerate() {
             if let AttachmentKind::Custom(name) = attachment.kind
-                && !written.contains(&name)
                 && let Some((key, value)) =
                     self.kernel_attachment(&module.texts[name], attachment.value)
+                && self.left.keep_custom(position)
             {
                 self.ops.set(key, value);
-                written.push(name);
             }
         }
-        self.lose_leftovers_except(&written);
+        self.lose_leftovers();
     }
 
     /// The property for one of the attachments that OpenCL puts on a kernel, which has its name.

@@ -7,7 +7,7 @@ use super::call::Call;
 use super::dense::number;
 use super::writer::Writer;
 use crate::diag::{Lost, Site};
-use crate::intrinsic::{CallForm, Carries, Dedicated, Immediate, lowers_alignment};
+use crate::intrinsic::{CallForm, Dedicated, Immediate, Traits, lowers_alignment};
 use crate::ir::{AttrSetId, AttrValue, Attribute, MetaOperand, TypeId, Value};
 use crate::mlir::dialect::{Key, Kind, Step, llvm};
 use crate::mlir::op::{self, Attr, Name, Op};
@@ -73,13 +73,14 @@ impl<'c> Writer<'c> {
             let key = row.slots.iter().find(|slot| slot.key.name() == name)?.key;
             immediates.push((key, self.immediate(key, kind, call.args[index])?));
         }
+        operands.extend(params.len()..call.args.len());
         if let [Step::Operand(first), ..] = *row.syntax {
             // Constants are made in the order in which the text names them.
             self.value(call.args[operands[first]]);
         }
         let mut op =
             Op { operands: self.list(operands.iter().map(|&at| call.args[at])), ..Op::new(row) };
-        if form.operation.has(Carries::STRICT_FP) {
+        if form.operation.has(Traits::STRICT_FP) {
             let is_ignored = |it: &(Key, Attr)| matches!(it, (Key::FpExceptions, Attr::Case(_, 0)));
             self.guard_constrained(call, !immediates.iter().any(is_ignored));
         }
@@ -89,7 +90,7 @@ impl<'c> Writer<'c> {
             // A lifetime marker's, for the whole object.
             self.ops.set(Key::Size, Attr::Int(-1, op::TypeId::I64));
         }
-        if form.operation.has(Carries::VOID_RESULT) {
+        if form.operation.has(Traits::VOID_RESULT) {
             let result =
                 if self.cx.has(Feature::VoidCoroEnd) { op::TypeId::VOID } else { op::TypeId::I1 };
             let result = self.ops.values.push(op::Value { ty: result, name: Name::Unused });
@@ -98,7 +99,7 @@ impl<'c> Writer<'c> {
         if !row.custom.is_some_and(|custom| custom.contains(release)) {
             self.take_mmra();
         }
-        if form.operation.has(Carries::STRICT_FP) {
+        if form.operation.has(Traits::STRICT_FP) {
             call.details.tail.into_iter().for_each(|tail| self.lose(Lost::Tail(tail)));
             self.lose_all_but(call.attributes.function, Some(AttrKind::StrictFP), self.left.site);
         } else {

@@ -21,7 +21,7 @@ enum Topic {
 /// Gives the module's operation the attributes for its layout.
 pub fn annotate<'c>(ops: &mut Ops<'c>, cx: &Context<'c>) {
     let layout = cx.module.data_layout.as_deref().filter(|layout| !layout.is_empty());
-    if layout.is_some() || cx.stock {
+    if !cx.options.no_dlti && (layout.is_some() || cx.stock) {
         let text = str::from_utf8(layout.unwrap_or_default()).unwrap_or_default();
         let spec = specification(&mut ops.pool, cx, text);
         ops.annotate(discardable::DL_SPEC, spec);

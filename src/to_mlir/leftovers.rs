@@ -5,7 +5,7 @@
 
 use super::writer::Writer;
 use crate::diag::{Lost, Site};
-use crate::ir::{Attachment, AttachmentKind, AttrSetId, MdValue, TextId, find_attachment};
+use crate::ir::{Attachment, AttachmentKind, AttrSetId, MdValue, find_attachment};
 use crate::vocabulary::{Flags, MdKind};
 
 #[derive(Clone, Copy)]
@@ -15,6 +15,8 @@ pub struct Leftovers<'c> {
     pub attachments: &'c [Attachment],
     /// A bit for each [`MdKind`] that is there and has not been written, and [`CUSTOM`].
     kinds: u64,
+    /// A bit for the position of each of those others that has been written.
+    written: u64,
 }
 
 /// Stands for all attachments of kinds that LLVM does not define.
@@ -34,7 +36,7 @@ impl<'c> Leftovers<'c> {
             AttachmentKind::Known(kind) => kinds | 1 << kind as u32,
             AttachmentKind::Custom(_) => kinds | CUSTOM,
         });
-        Self { site, flags, attachments, kinds }
+        Self { site, flags, attachments, kinds, written: 0 }
     }
 
     #[inline]
@@ -67,6 +69,20 @@ impl<'c> Leftovers<'c> {
         self.kinds &= !(1 << kind as u32);
     }
 
+    #[inline]
+    pub fn has_custom(&self) -> bool {
+        self.kinds & CUSTOM != 0
+    }
+
+    /// Takes the attachment at `position`, of a kind that LLVM does not define, unless it is the
+    /// second of its kind.
+    pub fn keep_custom(&mut self, position: usize) -> bool {
+        let (earlier, kind) = (&self.attachments[..position], self.attachments[position].kind);
+        let is_taken = position < 64 && earlier.iter().all(|other| other.kind != kind);
+        self.written |= if is_taken { 1 << position } else { 0 };
+        is_taken
+    }
+
     /// Takes an attachment whose presence is all that it says.
     #[inline]
     pub fn take_mark(&mut self, kind: MdKind) -> bool {
@@ -81,20 +97,20 @@ impl Writer<'_> {
     #[inline]
     pub fn lose_leftovers(&mut self) {
         if !self.left.is_empty() {
-            self.lose_leftovers_except(&[]);
+            self.lose_all_left();
         }
     }
 
-    /// `written` names the attachments, of kinds that LLVM does not define, that were written.
-    pub fn lose_leftovers_except(&mut self, written: &[TextId]) {
+    fn lose_all_left(&mut self) {
         let left = self.left;
         for &(flag, _) in Flags::WORDS.iter().filter(|(flag, _)| left.flags.contains(*flag)) {
             self.lose(Lost::Flag(flag));
         }
-        for attachment in left.attachments {
+        for (position, attachment) in left.attachments.iter().enumerate() {
             match attachment.kind {
                 AttachmentKind::Known(kind) if !left.has(kind) => {}
-                AttachmentKind::Custom(name) if written.contains(&name) => {}
+                AttachmentKind::Custom(_) if position < 64 && left.written & 1 << position != 0 => {
+                }
                 kind => self.lose(Lost::Attachment(kind)),
             }
         }

@@ -28,6 +28,7 @@ pub mod metadata;
 mod module;
 mod naming;
 pub mod placement;
+mod targets;
 mod terminator;
 mod types;
 mod values;

@@ -96,6 +96,9 @@ impl<'c> Writer<'c> {
     pub fn finish(&mut self, mut op: Op, result: Option<ValueId>, location: Location) -> OpId {
         if !self.left.is_empty() {
             self.take_by_row(op.row);
+            if self.left.has_custom() {
+                self.take_target_marks();
+            }
         }
         if let Some(result) = result {
             op.results = self.ops.new_list([result]);

@@ -1,7 +1,7 @@
 //! How the dialect spells the attributes of functions, calls and parameters.
 
 use super::AttrKind;
-use super::release::MlirVersion::{self, V19, V20, V21, V22};
+use super::release::MlirVersion::{self, V19, V20, V21, V22, V23};
 use super::release::Releases;
 
 /// The symbol that `mlir-translate` keeps a module's comdats under.
@@ -28,6 +28,14 @@ pub enum Form {
     UwTable,
     /// `#llvm.vscale_range<minRange = 1 : i32, maxRange = 2 : i32>`.
     VScaleRange,
+    /// `array<i32: 0, 1>`, for the positions of the arguments.
+    AllocSize,
+    /// `#llvm.denormal_fpenv<default_output_mode = ieee, ...>`.
+    Denormal,
+    /// `["memcpy"]` for `"no-builtin-memcpy"`, and `[]` for `"no-builtins"`. Only read.
+    NoBuiltins,
+    /// A dictionary of any string attributes. Written only on calls, which have no `passthrough`.
+    Strings,
 }
 
 /// A function attribute with a name of its own in the dialect. Any other goes in `passthrough`.
@@ -64,6 +72,16 @@ const fn custom(
     FunctionAttr { key: Err(key), mlir, form, releases, on_calls: None }
 }
 
+impl FunctionAttr {
+    const fn on_calls_too(self) -> Self {
+        Self { on_calls: Some(self.releases), ..self }
+    }
+
+    const fn only_on_calls(self) -> Self {
+        Self { releases: Releases::NONE, ..self.on_calls_too() }
+    }
+}
+
 #[rustfmt::skip]
 pub const FUNCTION_ATTRS: &[FunctionAttr] = &[
     known(AttrKind::AlwaysInline, "always_inline", Form::Unit, ALL, Some(ALL.since(V21))),
@@ -86,14 +104,14 @@ pub const FUNCTION_ATTRS: &[FunctionAttr] = &[
     custom("aarch64_pstate_sm_compatible", "arm_streaming_compatible", Form::Unit, ALL),
     custom("aarch64_pstate_sm_enabled", "arm_streaming", Form::Unit, ALL),
     custom("approx-func-fp-math", "approx_func_fp_math", Form::Bool, ALL.until(V21)),
-    custom("denormal-fp-math", "denormal_fp_math", Form::Text, ALL),
-    custom("denormal-fp-math-f32", "denormal_fp_math_f32", Form::Text, ALL),
+    custom("denormal-fp-math", "denormal_fp_math", Form::Text, ALL.until(V22)),
+    custom("denormal-fp-math-f32", "denormal_fp_math_f32", Form::Text, ALL.until(V22)),
     custom("fp-contract", "fp_contract", Form::Text, ALL),
     custom("frame-pointer", "frame_pointer", Form::FramePointer, ALL),
     custom("instrument-function-entry", "instrument_function_entry", Form::Text, ALL.since(V21)),
     custom("instrument-function-exit", "instrument_function_exit", Form::Text, ALL.since(V21)),
-    custom("no-infs-fp-math", "no_infs_fp_math", Form::Bool, ALL),
-    custom("no-nans-fp-math", "no_nans_fp_math", Form::Bool, ALL),
+    custom("no-infs-fp-math", "no_infs_fp_math", Form::Bool, ALL.until(V22)),
+    custom("no-nans-fp-math", "no_nans_fp_math", Form::Bool, ALL.until(V22)),
     custom("no-signed-zeros-fp-math", "no_signed_zeros_fp_math", Form::Bool, ALL),
     custom("prefer-vector-width", "prefer_vector_width", Form::Text, ALL.since(V21)),
     custom("reciprocal-estimates", "reciprocal_estimates", Form::Text, ALL.since(V21)),
@@ -101,11 +119,32 @@ pub const FUNCTION_ATTRS: &[FunctionAttr] = &[
     custom("target-features", "target_features", Form::Features, ALL),
     custom("tune-cpu", "tune_cpu", Form::Text, ALL),
     custom("unsafe-fp-math", "unsafe_fp_math", Form::Bool, ALL.until(V21)),
+
+    known(AttrKind::AllocSize, "allocsize", Form::AllocSize, ALL.since(V23), None).on_calls_too(),
+    known(AttrKind::Builtin, "builtin", Form::Unit, ALL.since(V23), None).only_on_calls(),
+    known(AttrKind::Cold, "cold", Form::Unit, ALL.since(V23), None).on_calls_too(),
+    known(AttrKind::DenormalFpEnv, "denormal_fpenv", Form::Denormal, ALL.since(V23), None),
+    known(AttrKind::Hot, "hot", Form::Unit, ALL.since(V23), None).on_calls_too(),
+    known(AttrKind::MinSize, "minsize", Form::Unit, ALL.since(V23), None).on_calls_too(),
+    known(AttrKind::NoBuiltin, "nobuiltin", Form::Unit, ALL.since(V23), None).only_on_calls(),
+    known(AttrKind::NoCallback, "nocallback", Form::Unit, ALL.since(V23), None).on_calls_too(),
+    known(AttrKind::NoDuplicate, "noduplicate", Form::Unit, ALL.since(V23), None).on_calls_too(),
+    known(AttrKind::NoReturn, "noreturn", Form::Unit, ALL.since(V23), None).on_calls_too(),
+    known(AttrKind::OptimizeForSize, "optsize", Form::Unit, ALL.since(V23), None).on_calls_too(),
+    known(AttrKind::ReturnsTwice, "returns_twice", Form::Unit, ALL.since(V23), None).on_calls_too(),
+    custom("", "default_func_attrs", Form::Strings, ALL.since(V23)).on_calls_too(),
+    custom("modular-format", "modular_format", Form::Text, ALL.since(V23)).on_calls_too(),
+    custom("no-builtins", "nobuiltins", Form::NoBuiltins, ALL.since(V23)).on_calls_too(),
+    custom("no_caller_saved_registers", "no_caller_saved_registers", Form::Unit, ALL.since(V23)).on_calls_too(),
+    custom("save-reg-params", "save_reg_params", Form::Unit, ALL.since(V23)).on_calls_too(),
+    custom("trap-func-name", "trap_func_name", Form::Text, ALL.since(V23)).only_on_calls(),
+    custom("zero-call-used-regs", "zero_call_used_regs", Form::Text, ALL.since(V23)).on_calls_too(),
 ];
 
 /// The attributes of parameters and results that the dialect has, each with its first release.
 ///
-/// A type, an `i64` or a `#llvm.constant_range` is the value. `llvm.nocapture` is `captures(none)`.
+/// A type, an `i64` or a `#llvm.constant_range` is the value. `llvm.nocapture` is `captures(none)`,
+/// and `llvm.dead_on_return` has -1 where LLVM has no size.
 pub const PARAM_ATTRS: &[(AttrKind, &str, MlirVersion)] = &[
     (AttrKind::Align, "llvm.align", V19),
     (AttrKind::AlignStack, "llvm.alignstack", V19),
@@ -114,6 +153,9 @@ pub const PARAM_ATTRS: &[(AttrKind, &str, MlirVersion)] = &[
     (AttrKind::ByRef, "llvm.byref", V19),
     (AttrKind::ByVal, "llvm.byval", V19),
     (AttrKind::Captures, "llvm.nocapture", V19),
+    (AttrKind::DeadOnReturn, "llvm.dead_on_return", V23),
+    (AttrKind::DeadOnReturnBytes, "llvm.dead_on_return", V23),
+    (AttrKind::DeadOnUnwind, "llvm.dead_on_unwind", V23),
     (AttrKind::Dereferenceable, "llvm.dereferenceable", V19),
     (AttrKind::DereferenceableOrNull, "llvm.dereferenceable_or_null", V19),
     (AttrKind::ElementType, "llvm.elementtype", V21),
@@ -121,6 +163,7 @@ pub const PARAM_ATTRS: &[(AttrKind, &str, MlirVersion)] = &[
     (AttrKind::InReg, "llvm.inreg", V19),
     (AttrKind::Nest, "llvm.nest", V19),
     (AttrKind::NoAlias, "llvm.noalias", V19),
+    (AttrKind::NoFpClass, "llvm.nofpclass", V23),
     (AttrKind::NoFree, "llvm.nofree", V19),
     (AttrKind::NonNull, "llvm.nonnull", V19),
     (AttrKind::NoUndef, "llvm.noundef", V19),
@@ -131,6 +174,7 @@ pub const PARAM_ATTRS: &[(AttrKind, &str, MlirVersion)] = &[
     (AttrKind::Returned, "llvm.returned", V19),
     (AttrKind::SExt, "llvm.signext", V19),
     (AttrKind::StructRet, "llvm.sret", V19),
+    (AttrKind::Writable, "llvm.writable", V23),
     (AttrKind::WriteOnly, "llvm.writeonly", V19),
     (AttrKind::ZExt, "llvm.zeroext", V19),
 ];

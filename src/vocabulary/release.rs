@@ -2,7 +2,7 @@
 //!
 //! Attributes, metadata and intrinsics have a release column in their own tables.
 
-use MlirVersion::{V19, V20, V21, V22};
+use MlirVersion::{V19, V20, V21, V22, V23};
 
 use super::{AttrKind, RmwOp};
 
@@ -37,6 +37,8 @@ pub struct Releases {
 impl Releases {
     pub const ALL: Self = Self { first: 0, last: u8::MAX };
 
+    pub const NONE: Self = Self { first: u8::MAX, last: 0 };
+
     pub const fn since(self, first: MlirVersion) -> Self {
         Self { first: first as u8, ..self }
     }
@@ -67,11 +69,8 @@ macro_rules! features {
 }
 
 features! {
-    /// `exact`, `disjoint`, `nneg`, and the wrap flags of `trunc`.
-    MoreIntegerFlags = V20;
     OperandBundles = V20;
     ExternallyInitialized = V20;
-    InvariantGroup = V20;
     VaArg = V20;
     X86Amx = V20;
     /// OpenCL's kernel attachments, such as `!reqd_work_group_size`.
@@ -86,8 +85,6 @@ features! {
     PhiLocations = V20;
     /// The exporter keeps the fast-math flags of an operation that gives a struct.
     StructFastMath = V20;
-    /// The keyword `thread_local` goes before `unnamed_addr`; earlier, the attribute is used.
-    ThreadLocalFirst = V21;
     /// The exporter finds the right type for an indirect invoke that passes block arguments.
     IndirectInvokeType = V20;
     Aliases = V21;
@@ -100,14 +97,8 @@ features! {
     StackAlignedValues = V21;
     /// The exporter writes `frame_pointer` on a declaration too.
     DeclaredFramePointer = V21;
-    /// `nuw` and `nusw` on `getelementptr`.
-    GepWrapFlags = V21;
-    Dereferenceable = V21;
-    TailAsm = V21;
     /// Empty entries in the `operand_attrs` of inline assembly.
     SparseAsmAttributes = V21;
-    /// The syntax of constructor lists that has a `data` column.
-    ConstructorData = V21;
     /// `vector<2x!llvm.ptr>`, in place of `!llvm.vec<2 x ptr>`.
     BuiltinVectors = V21;
     /// The mangling mode, function-pointer alignment and native widths in `dlti.dl_spec`.
@@ -129,6 +120,8 @@ features! {
 }
 
 impl MlirVersion {
+    pub(crate) const ALL: &[Self] = &[V19, V20, V21, V22, V23];
+
     /// The LLVM that this release exports to.
     pub(crate) fn llvm(self) -> LlvmVersion {
         LlvmVersion(self as u32)
@@ -154,7 +147,9 @@ impl MlirVersion {
             CoroElideSafe | NoDivergenceSource | SanitizeType => 20,
             SanitizeRealtime | SanitizeRealtimeBlocking => 20,
             NoCreateUndefOrPoison | SanitizeAllocToken => 22,
-            DeadOnReturnBytes | DenormalFpEnv | Flatten | NoIpa | NoOutline => return false,
+            DenormalFpEnv | Flatten | NoOutline => 23,
+            // The builds of MLIR 23 that compilers ship are older than this one.
+            NoIpa => return false,
             _ => 19,
         };
         self.llvm() >= LlvmVersion(first)

@@ -56,7 +56,7 @@ impl Tables {
                     .map(|it| Standing::of(types, name, it, llvm));
                 cx.release < MlirVersion::V22
                     || matches!(standing, Some(Standing::TooNew | Standing::OtherType))
-                    || Intrinsic::find(name).is_some_and(|it| it.family.since > cx.release)
+                    || Intrinsic::find(name).is_some_and(|it| it.family.since > cx.release.llvm())
             };
             tables.doubtful.push(name.is_some_and(is_doubtful));
             tables.scope_declaration = tables

@@ -7,10 +7,13 @@ use std::sync::LazyLock;
 use super::Step::{Bare, FunctionType, If, Operand, Operands, Since, Type};
 use super::llvm::{BUNDLE_SIZES, BUNDLE_TAGS, BUNDLES, FAST, NULLARY, accessing};
 use super::{
-    ATTRIBUTES, COLON, COMMA, Key as K, Opcode, RESULT, Row, Rule, Slot, Step, slot, text,
+    ATTRIBUTES, COLON, COMMA, Key as K, Odd, Opcode, RESULT, Row, Rule, Slot, Step, slot, text,
 };
 use crate::mlir::op::TypeId;
-use crate::vocabulary::release::MlirVersion::{V19, V20, V21, V22};
+use crate::vocabulary::release::MlirVersion::{V19, V20, V21, V22, V23};
+
+/// How the names start that belong to no target.
+pub const PREFIX: &str = "llvm.intr.";
 
 const TO: Step = text(" to");
 const INTO: Step = text(" into");
@@ -18,6 +21,7 @@ const RESULT_TYPE: Step = Type(&[RESULT]);
 const ARG_ATTRS: Slot = slot(K::ArgAttrs).since(V22);
 const RES_ATTRS: Slot = slot(K::ResAttrs).since(V22);
 const ALIGNED: &[Slot] = &[slot(K::Alignment32)];
+const ROUNDED: &[Slot] = &[slot(K::RoundingMode), slot(K::FpExceptions)];
 const MATRIX_IN_MEMORY: &[Slot] = &[slot(K::IsVolatile), slot(K::Rows), slot(K::Columns)];
 
 const GENERIC: Row = Row::GENERIC;
@@ -33,7 +37,7 @@ const INLINE_MEMORY: Row =
 #[rustfmt::skip]
 const ROUNDED_CAST: Row = Row::custom(&[
     Operand(0), Bare(K::RoundingMode), Bare(K::FpExceptions), ATTRIBUTES, COLON, Type(&[0]), TO, RESULT_TYPE,
-]).with(&[slot(K::RoundingMode), slot(K::FpExceptions)]);
+]).with(ROUNDED);
 #[rustfmt::skip]
 const RANGED: Row = Row::custom(&[If(K::Range, &[text(" range"), Bare(K::Range)]), ATTRIBUTES, COLON, RESULT_TYPE])
     .with(&[slot(K::Range).since(V20)]);
@@ -42,7 +46,7 @@ const RANGED: Row = Row::custom(&[If(K::Range, &[text(" range"), Bare(K::Range)]
 type Families = &'static [(&'static str, Row)];
 
 #[rustfmt::skip]
-static FAMILIES: &[(&str, Families)] = &[("llvm.intr.", &[
+static FAMILIES: &[(&str, Families)] = &[(PREFIX, &[
     // Arithmetic.
     ("ceil copysign cos exp exp2 fabs floor fma fmuladd log log10 log2 maximum maxnum minimum minnum nearbyint pow
       powi rint round roundeven sin sqrt trunc vector.reduce.fmax vector.reduce.fmaximum vector.reduce.fmin
@@ -63,6 +67,15 @@ static FAMILIES: &[(&str, Families)] = &[("llvm.intr.", &[
     ("experimental.constrained.fpext",
         Row::custom(&[Operand(0), Bare(K::FpExceptions), ATTRIBUTES, COLON, Type(&[0]), TO, RESULT_TYPE])
         .with(&[slot(K::FpExceptions)]).since(V21)),
+    ("experimental.constrained.fadd experimental.constrained.fdiv experimental.constrained.fmul
+      experimental.constrained.frem experimental.constrained.fsub", Row::custom(&[
+        Operand(0), COMMA, Operand(1), Bare(K::RoundingMode), Bare(K::FpExceptions), ATTRIBUTES, COLON,
+        Type(&[0, 1, RESULT]),
+    ]).with(ROUNDED).since(V23)),
+    ("experimental.constrained.fma experimental.constrained.fmuladd", Row::custom(&[
+        Operand(0), COMMA, Operand(1), COMMA, Operand(2), Bare(K::RoundingMode), Bare(K::FpExceptions), ATTRIBUTES, COLON,
+        Type(&[0, 1, 2, RESULT]),
+    ]).with(ROUNDED).since(V23)),
 
     // Memory and the stack.
     ("memcpy memmove memset", MEMORY),
@@ -92,6 +105,7 @@ static FAMILIES: &[(&str, Families)] = &[("llvm.intr.", &[
         Row::custom(&[Operand(0), COMMA, Operand(1), COMMA, Bare(K::Prob), ATTRIBUTES, COLON, Type(&[0, 1, RESULT])])
         .with(&[slot(K::Prob)])),
     ("annotation is.constant ptr.annotation var.annotation", GENERIC),
+    ("fake.use", Row::custom(&[Step::Odd(Odd::TypedOperands), ATTRIBUTES]).since(V23)),
     ("ssa.copy", IDENTITY),
     ("debugtrap trap", Row::custom(&[ATTRIBUTES]).custom_since(V22)),
     ("ubsantrap", Row::custom(&[Step::Properties, ATTRIBUTES]).custom_since(V22).with(&[slot(K::FailureKind)])),

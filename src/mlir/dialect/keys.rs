@@ -162,6 +162,7 @@ pub static ROUNDING_MODES: Enum = numbered(&[
 ]);
 pub static FP_EXCEPTIONS: Enum = numbered(&["ignore", "maytrap", "strict"]);
 pub static MOD_REFS: Enum = numbered(&["none", "read", "write", "readwrite"]);
+pub static DENORMAL_KINDS: Enum = numbered(&["ieee", "preservesign", "positivezero", "dynamic"]);
 pub static LINKAGES: Enum = wrapped("llvm.linkage", words_of!(Linkage));
 pub static TAIL_KINDS: Enum = wrapped(
     "llvm.tailcallkind",
@@ -388,6 +389,7 @@ keys! {
 
 impl Key {
     pub const NO_INLINE: Self = Self::function_attr("no_inline");
+    pub const STRING_ATTRS: Self = Self::function_attr("default_func_attrs");
     pub const VSCALE_RANGE: Self = Self::function_attr("vscale_range");
 
     /// Whether this is an attribute of functions that a call can have too.

@@ -64,7 +64,8 @@ const CCONV: Slot = slot(K::CConv).or(Attr::Case(&CONVENTIONS, 0));
 const ORDERING: Slot = slot(K::Ordering).or(Attr::Case(&ORDERINGS, 0));
 const OLD_WRAPS: Slot = slot(K::WrappedOverflow).until(V19).or(Attr::Case(&WRAPPED_OVERFLOW, 0));
 const EXPRESSION: Slot = slot(K::LocationExpr).or(Attr::Expression(NONE));
-const WRAPS: Slot = slot(K::Overflow).since(V20).or(Attr::Case(&OVERFLOW, 0));
+const WRAPPED_WRAPS: Slot = slot(K::WrappedOverflow).since(V20).until(V20);
+const WRAPS: Slot = slot(K::Overflow).since(V21).or(Attr::Case(&OVERFLOW, 0));
 const LINKAGE: Slot = slot(K::Linkage).or(Attr::Case(&LINKAGES, 0));
 const VISIBILITY: Slot = slot(K::Visibility).or(Attr::Case(&VISIBILITIES, 0));
 const UNNAMED_ADDR: Slot = slot(K::UnnamedAddr).or(Attr::Case(&UNNAMED_ADDRS, 0));
@@ -81,6 +82,7 @@ const IF_WRAPS: Step =
     If(K::Overflow, &[text(" overflow"), text("<"), Bare(K::Overflow), text(">")]);
 const IF_WRAPPED: Step =
     If(K::WrappedOverflow, &[text(" overflow"), text("<"), Bare(K::WrappedOverflow), text(">")]);
+const OVERFLOWS: Step = Since(V21, &[IF_WRAPS], &[IF_WRAPPED]);
 const VOLATILE: Step = Flag(K::Volatile, "volatile");
 const SYNC_SCOPE: Step = If(K::SyncScope, &[text(" syncscope"), OPEN, Value(K::SyncScope), CLOSE]);
 const ATOMIC: Step = If(K::Ordering, &[text(" atomic"), SYNC_SCOPE, Bare(K::Ordering)]);
@@ -110,8 +112,8 @@ const UNARY: Row = Row::custom(&[Operand(0), ATTRIBUTES, COLON, Type(&[0, RESULT
 
 #[rustfmt::skip]
 const WRAPPING: Row = Row::custom(&[
-    Operand(0), COMMA, Operand(1), Since(V20, &[IF_WRAPS], &[IF_WRAPPED]), ATTRIBUTES, COLON, Type(&[0, 1, RESULT]),
-]).with(&[WRAPS, OLD_WRAPS]);
+    Operand(0), COMMA, Operand(1), OVERFLOWS, ATTRIBUTES, COLON, Type(&[0, 1, RESULT]),
+]).with(&[WRAPS, WRAPPED_WRAPS, OLD_WRAPS]);
 #[rustfmt::skip]
 const EXACT: Row = Row::custom(&[
     Flag(K::IsExact, "exact"), Operand(0), COMMA, Operand(1), ATTRIBUTES, COLON, Type(&[0, 1, RESULT]),
@@ -120,6 +122,11 @@ const EXACT: Row = Row::custom(&[
 const NON_NEGATIVE: Row = Row::custom(&[
     Flag(K::NonNeg, "nneg"), Operand(0), ATTRIBUTES, COLON, Type(&[0]), text(" to"), RESULT_TYPE,
 ]).with(&[slot(K::NonNeg).since(V20)]);
+#[rustfmt::skip]
+const FLOAT_CAST: Row = Row::custom(&[
+    Operand(0), If(K::FastMath, &[text(" fastmath"), text("<"), Bare(K::FastMath), text(">")]), ATTRIBUTES, COLON,
+    Type(&[0]), text(" to"), RESULT_TYPE,
+]).with(&[FAST.since(V23)]);
 #[rustfmt::skip]
 const DEBUG_RECORD: Row = Row::custom(&[
     Bare(K::VarInfo), If(K::LocationExpr, &[Value(K::LocationExpr)]), EQUALS, Operand(0), COLON, Type(&[0]), ATTRIBUTES,
@@ -357,11 +364,11 @@ operations! {
 
     @ cast(Cast: CastOp) {
         TRUNC = Trunc "llvm.trunc"
-            Row::custom(&[Operand(0), IF_WRAPS, ATTRIBUTES, COLON, Type(&[0]), text(" to"), RESULT_TYPE]).with(&[WRAPS]);
+            Row::custom(&[Operand(0), OVERFLOWS, ATTRIBUTES, COLON, Type(&[0]), text(" to"), RESULT_TYPE]).with(&[WRAPS, WRAPPED_WRAPS]);
         ZEXT = ZExt "llvm.zext" NON_NEGATIVE;
         SEXT = SExt "llvm.sext" CAST;
-        FPTRUNC = FpTrunc "llvm.fptrunc" CAST;
-        FPEXT = FpExt "llvm.fpext" CAST;
+        FPTRUNC = FpTrunc "llvm.fptrunc" FLOAT_CAST;
+        FPEXT = FpExt "llvm.fpext" FLOAT_CAST;
         FPTOUI = FpToUi "llvm.fptoui" CAST;
         FPTOSI = FpToSi "llvm.fptosi" CAST;
         UITOFP = UiToFp "llvm.uitofp" NON_NEGATIVE;

@@ -15,6 +15,7 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashMap;
 
 pub use complete::Property;
+pub use intrinsics::PREFIX as INTRINSIC_PREFIX;
 pub use keys::*;
 pub use llvm::Opcode;
 pub use nodes::NodeRow;

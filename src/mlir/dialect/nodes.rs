@@ -56,6 +56,15 @@ pub static MEMORY_EFFECTS: NodeRow = node(
         bare("targetMem1"),
     ],
 );
+pub static DENORMAL_FPENV: NodeRow = node(
+    "llvm.denormal_fpenv",
+    &[
+        bare("default_output_mode"),
+        bare("default_input_mode"),
+        bare("float_output_mode"),
+        bare("float_input_mode"),
+    ],
+);
 
 pub static LAYOUT: NodeRow = node("dlti.dl_spec", &[whole("")]);
 pub static LAYOUT_ENTRY: NodeRow = node("dlti.dl_entry", &[whole("")]);

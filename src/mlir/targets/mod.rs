@@ -20,6 +20,7 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashMap;
 
 use super::dialect::{Key, Opcode, Place, RESULT, Row, slot};
+use crate::vocabulary::release::MlirVersion::{self, V19, V20};
 
 /// The row that all these operations share. What it has no slot for, they have as attributes.
 pub static ROW: Row = Row::GENERIC.named("", Opcode::Intrinsic).with(&[
@@ -167,3 +168,57 @@ pub const ON_INSTRUCTIONS: &Meanings = &[
     ("rocdl.no_fine_grained_memory", Meaning::Attachment("amdgpu.no.fine.grained.memory")),
     ("rocdl.no_remote_memory", Meaning::Attachment("amdgpu.no.remote.memory")),
 ];
+
+/// The kind of value that an attribute takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    Unit,
+    String,
+    /// An `i32`.
+    Number,
+    /// An `array<i32>` of one to three.
+    Sizes,
+}
+
+/// Those of the attributes above that are written too, each with the first release that exports it.
+pub const WRITTEN: &[(&str, Shape, MlirVersion)] = &[
+    ("nvvm.cluster_dim", Shape::Sizes, V20),
+    ("nvvm.cluster_max_blocks", Shape::Number, V20),
+    ("nvvm.grid_constant", Shape::Unit, V19),
+    ("nvvm.kernel", Shape::Unit, V19),
+    ("nvvm.maxnreg", Shape::Number, V19),
+    ("nvvm.maxntid", Shape::Sizes, V19),
+    ("nvvm.minctasm", Shape::Number, V19),
+    ("nvvm.reqntid", Shape::Sizes, V19),
+    ("rocdl.flat_work_group_size", Shape::String, V19),
+    ("rocdl.ignore_denormal_mode", Shape::Unit, V20),
+    ("rocdl.kernel", Shape::Unit, V19),
+    ("rocdl.last_use", Shape::Unit, V20),
+    ("rocdl.no_fine_grained_memory", Shape::Unit, V20),
+    ("rocdl.no_remote_memory", Shape::Unit, V20),
+    ("rocdl.waves_per_eu", Shape::Number, V20),
+];
+
+/// The attribute among `rows` that `release` is given for what is `wanted`.
+pub fn written(
+    rows: &Meanings,
+    release: MlirVersion,
+    wanted: impl Fn(Meaning) -> bool,
+) -> Option<(&'static str, Shape)> {
+    rows.iter().filter(|row| wanted(row.1)).find_map(|&(name, _)| {
+        WRITTEN.iter().find(|row| row.0 == name && row.2 <= release).map(|row| (name, row.1))
+    })
+}
+
+/// As [`written`], for the string attribute `key`.
+pub fn written_for(
+    rows: &Meanings,
+    release: MlirVersion,
+    key: &[u8],
+) -> Option<(&'static str, Shape)> {
+    written(
+        rows,
+        release,
+        |meaning| matches!(meaning, Meaning::Text(name, "") if name.as_bytes() == key),
+    )
+}

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use bstr::ByteSlice;
 use indexmap::IndexSet;
 
-use crate::ir::{Arena, AttrListId, AttrSetId, Attribute, Global, GlobalId, Inst, Module};
+use crate::ir::{Arena, AttrListId, AttrSetId, Attribute, GlobalId, Inst, Module};
 use crate::to_mlir::call::Call;
 use crate::vocabulary::{AttrKind, TailKind};
 
@@ -73,7 +73,6 @@ pub struct Inlining {
     classes: Arena<AttrSetId, usize>,
     /// Found when a call first asks.
     code: Arena<GlobalId, OnceLock<Code>>,
-    has_interposition: bool,
 }
 
 impl Inlining {
@@ -94,21 +93,8 @@ impl Inlining {
                 found
             });
         }
-        let flags = module.metadata.named_operands("llvm.module.flags").iter();
-        let has_interposition = flags.filter_map(|&flag| module.metadata.tuple(flag)).any(|flag| {
-            matches!(*flag, [_, name, value]
-                if module.md_text(name) == Some(b"SemanticInterposition") && module.md_int(value) != Some(0))
-        });
         let code = module.globals.ids().map(|_| OnceLock::new()).collect();
-        Self { ruled, classes, code, has_interposition }
-    }
-
-    /// Whether the linker or loader may put a definition that does something else in its place.
-    #[inline]
-    pub fn is_interposable(&self, global: &Global<'_>) -> bool {
-        let properties = &global.properties;
-        let is_local = properties.dso_local || properties.linkage.is_local();
-        properties.linkage.is_replaceable() || self.has_interposition && !is_local
+        Self { ruled, classes, code }
     }
 
     /// Whether MLIR's inliner takes `callee` at all.
@@ -116,7 +102,7 @@ impl Inlining {
         let global = &module.globals[callee];
         let Some(function) = global.function() else { return false };
         let set = module.attributes[function.attributes].function;
-        let refused = [AttrKind::NoInline, AttrKind::StrictFP, AttrKind::ReturnsTwice];
+        let refused = [AttrKind::NoInline, AttrKind::StrictFP];
         function.personality.is_none()
             && !refused.into_iter().any(|kind| module.attributes.has(set, kind))
             && module.types.signature(global.value_type).is_some_and(|it| !it.variadic)

@@ -12,6 +12,7 @@ use self::inlining::Inlining;
 use self::padding::Padding;
 use super::call::Call;
 use super::writer::Writer;
+use crate::analysis::Interposition;
 use crate::ir::{Entity, Global, GlobalId, GlobalKind, InlineAsm, Module};
 use crate::mlir::dialect::discardable::GUARD;
 use crate::mlir::dialect::{Key, llvm};
@@ -20,6 +21,7 @@ use crate::vocabulary::release::LlvmVersion;
 use crate::vocabulary::{AttrKind, TailKind};
 
 pub struct Guards {
+    interposition: Interposition,
     inlining: Inlining,
     padding: Padding,
 }
@@ -35,7 +37,11 @@ pub enum CallGuard {
 
 impl Guards {
     pub fn new(module: &Module<'_>) -> Self {
-        Self { inlining: Inlining::new(module), padding: Padding::new(module) }
+        Self {
+            interposition: Interposition::of(module),
+            inlining: Inlining::new(module),
+            padding: Padding::new(module),
+        }
     }
 }
 
@@ -47,7 +53,7 @@ impl<'c> Writer<'c> {
             return CallGuard::None;
         };
         // `--sccp` puts what the body returns in place of the result, whatever `no_inline` says.
-        if guards.inlining.is_interposable(global) || call.details.tail == Some(TailKind::MustTail)
+        if guards.interposition.may_replace(global) || call.details.tail == Some(TailKind::MustTail)
         {
             return CallGuard::ByAddress;
         }
