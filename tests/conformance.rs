@@ -2,6 +2,8 @@
 
 #[path = "conformance/bitcode.rs"]
 mod bitcode;
+#[path = "conformance/debugger.rs"]
+mod debugger;
 mod support;
 
 use std::fs;
@@ -33,7 +35,8 @@ fn main() -> ExitCode {
             .flat_map(trials)
             .chain(by_release)
             .chain(program_trials())
-            .chain(bitcode::trials()),
+            .chain(bitcode::trials())
+            .chain(debugger::trials()),
     )
 }
 
