@@ -18,6 +18,7 @@ fn main() -> ExitCode {
         trial("ci_recipe", &[SH, MLIR_TRANSLATE], ci_recipe),
         trial("a_long_chain_of_nodes_shows_one_change", &[], long_chain),
         trial("a_long_chain_of_insertions_comes_back", &[], long_insertions),
+        trial("a_long_shared_set_is_counted_and_compared", &[], long_shared_set),
         trial("unrelated_functions_are_compared", &[], unrelated_functions),
     ];
     for fixture in Fixture::all().into_iter().filter(is_valid_module) {
@@ -143,4 +144,22 @@ fn long_insertions() -> Outcome {
     }
     text += &format!("ret {ty} %v{LEN}\n}}\n");
     LL2MLIR.run(&["roundtrip", "-"], &text).map(drop)
+}
+
+/// The calls' hints are counted in bulk, and one string that goes from the functions still shows.
+fn long_shared_set() -> Outcome {
+    let keys: String = (0..100).map(|at| format!(" \"key{at}\"")).collect();
+    let define = |at| format!("define void @f{at}() #0 {{\ncall void @f0() #0\nret void\n}}\n");
+    let text = format!("{}attributes #0 = {{{keys} }}\n", (0..3).map(define).collect::<String>());
+    let report = ll2mlir::round_trip(Input::new("long", &text), &Default::default())?;
+    assert_eq!(Vec::from_iter(report.losses.iter().map(|loss| loss.count)), [3; 100]);
+
+    let folder = TempDir::new()?;
+    let damaged = folder.path().join("damaged.ll");
+    fs::write(&damaged, text.replace("@f0() #0\n", "@f0()\n").replace(" \"key7\"", ""))?;
+    let exporter = shlex::try_join(["cat", &*damaged.to_string_lossy()])?;
+    let output = LL2MLIR.output(&["roundtrip", "-", "--exporter", &exporter], &text)?;
+    let stderr = support::text(&output.stderr);
+    assert!(stderr.contains("loses `other strings` 3 times"), "{stderr}");
+    Ok(())
 }

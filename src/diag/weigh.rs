@@ -17,7 +17,9 @@ impl Lost {
             }
             // Only the pass that splits a coroutine reads it.
             Self::Attachment(AttachmentKind::Known(MdKind::CoroOutsideFrame))
-                if !function_has(module, site, AttrKind::PresplitCoroutine.ll()) =>
+                if !module
+                    .attributes
+                    .has(of_function(module, site), AttrKind::PresplitCoroutine) =>
             {
                 Weight::Hint
             }
@@ -46,9 +48,8 @@ impl Lost {
     }
 }
 
-fn function_has(module: &Module<'_>, site: Site, name: &str) -> bool {
-    let set = site.global().map_or(AttrSetId::EMPTY, |id| Site::Global(id).attributes(module));
-    module.attributes[set].iter().any(|attribute| attribute.name() == name.as_bytes())
+fn of_function(module: &Module<'_>, site: Site) -> AttrSetId {
+    site.global().map_or(AttrSetId::EMPTY, |id| Site::Global(id).attributes(module))
 }
 
 /// Whether a module flag says what its absence would.
@@ -121,7 +122,7 @@ fn is_moot_on_call(module: &Module<'_>, attribute: &Attribute<'_>, site: Site) -
     // What the callee's declaration says in the same place holds for the call too.
     let declared = callee.filter(|it| it.value_type == signature).and_then(Global::function);
     let declared = declared.map(|it| site.attributes_in(&module.attributes[it.attributes]));
-    if declared.is_some_and(|set| module.attributes[set].contains(attribute)) {
+    if declared.is_some_and(|set| module.attributes[set].binary_search(attribute).is_ok()) {
         return Some(true);
     }
     Some(match attribute {
@@ -129,7 +130,7 @@ fn is_moot_on_call(module: &Module<'_>, attribute: &Attribute<'_>, site: Site) -
             // Both keep a call from being taken for one of a library's function.
             is_operation
                 || callee.is_some_and(|it| it.properties.linkage.is_local())
-                || function_has(module, site, "no-builtins")
+                || module.attributes.custom(of_function(module, site), "no-builtins").is_some()
         }
         // LLVM knows of its own intrinsics whether they are.
         Attribute::Known(Convergent, _) => intrinsic.is_some(),

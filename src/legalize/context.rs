@@ -132,12 +132,17 @@ impl<'c, 'a> Context<'c, 'a> {
 
     pub fn add_attribute(&mut self, site: Site, attribute: Attribute<'a>) {
         let set = &self.module.attributes[site.attributes(self.module)];
-        if !set.contains(&attribute) {
+        if set.binary_search(&attribute).is_err() {
             self.set_attributes(site, [set, &[attribute]].concat());
         }
     }
 
     pub fn set_attributes(&mut self, site: Site, attributes: Vec<Attribute<'a>>) {
+        let set = self.module.attributes.set(attributes);
+        self.replace_attributes(site, set);
+    }
+
+    pub fn replace_attributes(&mut self, site: Site, set: AttrSetId) {
         let Module { globals, attributes: sets, .. } = &mut *self.module;
         let Some(function) = site.global().and_then(|id| globals[id].function_mut()) else {
             return;
@@ -152,7 +157,7 @@ impl<'c, 'a> Context<'c, 'a> {
             }
             _ => &mut function.attributes,
         };
-        let (set, mut list) = (sets.set(attributes), sets[*slot].clone());
+        let mut list = sets[*slot].clone();
         let mut params = list.params.to_vec();
         match site {
             Site::Parameter(_, index) | Site::Argument(_, _, index) => {

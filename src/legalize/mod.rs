@@ -20,6 +20,7 @@ mod dll;
 mod faults;
 mod flow;
 mod holds;
+mod long_sets;
 mod marks;
 mod newer;
 mod passing;
@@ -76,6 +77,7 @@ fn lower_symbols(cx: &mut Context<'_, '_>) {
 /// The functions that this adds join `functions`.
 fn lower_code(cx: &mut Context<'_, '_>, functions: &mut Vec<GlobalId>) {
     let known = cx.module.globals.len();
+    long_sets::shorten(cx, functions);
     assembly::wrap(cx, functions);
     calls::lower(cx, functions);
     passing::lower_calls(cx, functions);

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use super::context::Context;
 use super::faults::Tables;
+use super::long_sets::LONGEST_PLAIN_SET;
 use super::{atomics, holds, pointers};
 use crate::ir::{
     Arena, AttrListId, AttrSetId, Body, ConstKind, Entity, GlobalId, Inst, Module, Op, Type, Value,
@@ -21,7 +22,8 @@ pub fn unusual_functions(cx: &Context<'_, '_>, tables: &Tables) -> Vec<GlobalId>
     let sets = &module.attributes;
     let is_heavy = |set: AttrSetId, on_call: bool| {
         let is_lost = |it| on_call || !holds::on_value(release, it);
-        sets[set].iter().any(|it| it.weight(on_call) == Weight::Meaning && is_lost(it))
+        sets[set].len() > LONGEST_PLAIN_SET
+            || sets[set].iter().any(|it| it.weight(on_call) == Weight::Meaning && is_lost(it))
     };
     let heavy: Arena<AttrSetId, _> =
         sets.sets.iter().map(|(set, _)| [is_heavy(set, false), is_heavy(set, true)]).collect();

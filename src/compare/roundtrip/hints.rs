@@ -1,20 +1,26 @@
-//! Gives metadata one form on both sides, where LLVM has several that mean the same.
+//! Gives metadata and attributes one form on both sides, where LLVM has several that mean the same.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::mem;
 
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::{
-    Attachment, AttachmentKind, Body, ConstKind, MdId, MdValue, Metadata, Module, Node, Run, TypeId,
+    Attachment, AttachmentKind, Attribute, Body, ConstKind, MdId, MdValue, Metadata, Module, Node,
+    Run, TypeId,
 };
 use crate::vocabulary::dialect_metadata::{LOOP_OPTIONS, LoopSyntax};
-use crate::vocabulary::{DiField, DiKind, MdKind};
+use crate::vocabulary::{DiField, DiKind, MdKind, Weight};
 
 /// Stands for the first operand of a loop's node, which is the node itself.
 pub const LOOP: &[u8] = b"loop";
 
+/// A function with more attributes than this is listed with a digest of its unknown strings.
+const MOST_LISTED: usize = 64;
+
 pub fn normalize(module: &mut Module<'_>) {
+    digest_long_sets(module);
     let Module { globals, metadata, .. } = module;
     let loops = globals.items.par_iter_mut().flat_map_iter(|global| {
         let body = global.function_mut().and_then(|function| function.body.as_mut());
@@ -46,6 +52,32 @@ pub fn normalize(module: &mut Module<'_>) {
             }
             _ => {}
         }
+    }
+}
+
+/// Functions may share a set of any length, which would be listed again for each. The dialect
+/// passes every unknown string through, so none has a loss record.
+fn digest_long_sets(module: &mut Module<'_>) {
+    let (sets, mut digested) = (&mut module.attributes, FxHashMap::default());
+    for function in module.globals.items.iter_mut().filter_map(|global| global.function_mut()) {
+        let list = sets[function.attributes].clone();
+        if sets[list.function].len() <= MOST_LISTED {
+            continue;
+        }
+        let set = *digested.entry(list.function).or_insert_with(|| {
+            let is_unknown = |it: &Attribute<'_>| {
+                matches!(it, Attribute::Custom(..)) && it.weight(true) == Weight::Meaning
+            };
+            let (unknown, mut kept): (Vec<_>, Vec<_>) =
+                sets[list.function].iter().cloned().partition(is_unknown);
+            if unknown.len() <= MOST_LISTED {
+                return list.function;
+            }
+            let digest = BuildHasherDefault::<DefaultHasher>::new().hash_one(unknown).to_string();
+            kept.push(Attribute::Custom(b"other strings".into(), digest.into_bytes().into()));
+            sets.set(kept)
+        });
+        function.attributes = sets.list(set, list.result, &list.params);
     }
 }
 
