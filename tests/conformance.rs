@@ -120,7 +120,7 @@ fn export_trial(fixture: &Fixture) -> Option<Trial> {
 /// Fixtures that between them have every operation.
 const BROAD: [&str; 9] = [
     "intrinsics/every-row",
-    "metadata/fortran",
+    "metadata/static-member",
     "translate/arithmetic",
     "translate/calls",
     "translate/constants",

@@ -62,9 +62,8 @@ const RES_ATTRS: Slot = slot(K::ResAttrs).since(V21);
 const SEGMENTS: Slot = slot(K::Segments).derived(Absent::Segments);
 const CCONV: Slot = slot(K::CConv).or(Attr::Case(&CONVENTIONS, 0));
 const ORDERING: Slot = slot(K::Ordering).or(Attr::Case(&ORDERINGS, 0));
-const OLD_WRAPS: Slot = slot(K::WrappedOverflow).until(V19).or(Attr::Case(&WRAPPED_OVERFLOW, 0));
+const OLD_WRAPS: Slot = slot(K::WrappedOverflow).until(V20).or(Attr::Case(&WRAPPED_OVERFLOW, 0));
 const EXPRESSION: Slot = slot(K::LocationExpr).or(Attr::Expression(NONE));
-const WRAPPED_WRAPS: Slot = slot(K::WrappedOverflow).since(V20).until(V20);
 const WRAPS: Slot = slot(K::Overflow).since(V21).or(Attr::Case(&OVERFLOW, 0));
 const LINKAGE: Slot = slot(K::Linkage).or(Attr::Case(&LINKAGES, 0));
 const VISIBILITY: Slot = slot(K::Visibility).or(Attr::Case(&VISIBILITIES, 0));
@@ -113,7 +112,7 @@ const UNARY: Row = Row::custom(&[Operand(0), ATTRIBUTES, COLON, Type(&[0, RESULT
 #[rustfmt::skip]
 const WRAPPING: Row = Row::custom(&[
     Operand(0), COMMA, Operand(1), OVERFLOWS, ATTRIBUTES, COLON, Type(&[0, 1, RESULT]),
-]).with(&[WRAPS, WRAPPED_WRAPS, OLD_WRAPS]);
+]).with(&[WRAPS, OLD_WRAPS]);
 #[rustfmt::skip]
 const EXACT: Row = Row::custom(&[
     Flag(K::IsExact, "exact"), Operand(0), COMMA, Operand(1), ATTRIBUTES, COLON, Type(&[0, 1, RESULT]),
@@ -364,7 +363,7 @@ operations! {
 
     @ cast(Cast: CastOp) {
         TRUNC = Trunc "llvm.trunc"
-            Row::custom(&[Operand(0), OVERFLOWS, ATTRIBUTES, COLON, Type(&[0]), text(" to"), RESULT_TYPE]).with(&[WRAPS, WRAPPED_WRAPS]);
+            Row::custom(&[Operand(0), OVERFLOWS, ATTRIBUTES, COLON, Type(&[0]), text(" to"), RESULT_TYPE]).with(&[WRAPS, OLD_WRAPS.since(V20)]);
         ZEXT = ZExt "llvm.zext" NON_NEGATIVE;
         SEXT = SExt "llvm.sext" CAST;
         FPTRUNC = FpTrunc "llvm.fptrunc" FLOAT_CAST;

@@ -154,7 +154,8 @@ impl<'a> Pool<'a> {
     pub fn dict(&mut self, entries: impl IntoIterator<Item = Entry<'a>>) -> Attr {
         let run = Run::append(&mut self.entries, entries);
         self.entries[run.range()].sort_unstable_by_key(|entry| entry.key);
-        Attr::Dict(run)
+        // An empty one is the same in every pool.
+        if run.len == 0 { Attr::EMPTY_DICT } else { Attr::Dict(run) }
     }
 
     /// Parameters at the end may be left out where they have their default.

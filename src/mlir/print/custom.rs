@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::Lines;
-use crate::emit::text::{push_start, push_symbol};
+use crate::emit::text::{append, push_start, push_symbol};
 use crate::mlir::dialect::{Key, RESULT, Step};
 use crate::mlir::op::{Attr, Entry, Op, Successor, ValueId};
 
@@ -150,7 +150,15 @@ impl Lines<'_> {
         if at.op.attributes.len > 0 {
             entries.extend_from_slice(self.ops.attributes_of(at.op));
         }
-        self.sorted_dict(before, &mut entries);
+        match entries[..] {
+            // A third of all operations have an alignment and nothing else, so nothing to sort or quote.
+            [Entry { key, value: Attr::I64(number) }]
+                if at.op.attributes.len == 0 && !self.to.text.style.stock =>
+            {
+                append!(self.to.out, before, "{", key, " = ", number, "}");
+            }
+            _ => self.sorted_dict(before, &mut entries),
+        }
     }
 
     /// Appends `before` and a dictionary, unless that is empty.
