@@ -102,6 +102,9 @@ pub struct Options {
     /// Writes `func`, `arith`, `math`, `cf` and `scf` where they can say the same. Only for a
     /// translation to MLIR 22 or later.
     pub raise: bool,
+    /// Carries all that the dialect cannot hold, for [`export`](crate::export) to restore. No other
+    /// exporter takes the result.
+    pub lossless: bool,
     /// Warnings that are errors.
     pub deny: Vec<Rule>,
     /// Warnings that are silent, and losses of meaning that are accepted.
@@ -115,6 +118,15 @@ impl Options {
     /// Why these settings cannot go together, if so.
     pub(crate) fn conflict(&self, is_round_trip: bool) -> Option<&'static str> {
         Some(match () {
+            _ if self.lossless && self.raise => {
+                "--lossless and --raise do not combine: lowering the higher dialects drops what is carried"
+            }
+            _ if self.lossless && self.conventions.stock => {
+                "--lossless and --import-llvm do not combine: mlir-translate carries nothing"
+            }
+            _ if self.lossless && self.debug_placement != DebugPlacement::Keep => {
+                "--lossless keeps each debug record where it is, so it takes no other --debug-placement"
+            }
             _ if !self.raise => return None,
             _ if self.mlir_version < MlirVersion::V22 => {
                 "--raise needs MLIR 22 or later: older releases lower `func` and `scf` with losses"

@@ -27,6 +27,8 @@ pub enum Task<'a> {
 pub struct Job<'a> {
     pub task: Task<'a>,
     pub options: &'a Options,
+    /// The input's name, which LLVM takes for the source file's where a module names none.
+    pub name: Option<&'a str>,
     /// The process ends after this job, so the module need not be freed.
     pub is_last: bool,
     /// Is told the name of each phase as it ends.
@@ -35,7 +37,7 @@ pub struct Job<'a> {
 
 impl<'a> Job<'a> {
     pub fn new(task: Task<'a>, options: &'a Options) -> Self {
-        Self { task, options, is_last: false, lap: &|_| {} }
+        Self { task, options, name: None, is_last: false, lap: &|_| {} }
     }
 
     /// Parses, upgrades and verifies. `None` after an error, which is then in `findings`.
@@ -79,7 +81,7 @@ impl<'a> Job<'a> {
             }
             passes::apply(&mut module, self.options, &mut findings);
             (self.lap)("passes");
-            if matches!(self.task, Task::Translate) {
+            if matches!(self.task, Task::Translate) && !self.options.lossless {
                 legalize::apply(&mut module, self.options, &mut findings);
             }
             if !findings.has_errors() {
@@ -110,6 +112,12 @@ impl<'a> Job<'a> {
     ) -> io::Result<()> {
         let options = self.options;
         match self.task {
+            Task::Translate if options.lossless => {
+                if module.source_filename.is_none() {
+                    module.source_filename = self.name.map(|name| name.as_bytes().to_vec().into());
+                }
+                to_mlir::carry::write(module, options, out, findings)
+            }
             Task::Translate if options.raise => write_raised(module, options, out, findings),
             Task::Translate => to_mlir::write(module, options, out, findings),
             Task::Export | Task::Optimize => write_llvm(module, out, findings),
@@ -118,7 +126,7 @@ impl<'a> Job<'a> {
             Task::RoundTrip { strict, exporter } => {
                 // Another exporter would keep the guards, as if the input had them.
                 let mut options = options.clone();
-                options.conventions.guards &= exporter.is_none();
+                options.conventions.guards &= exporter.is_none() || options.lossless;
                 roundtrip::check(module, &options, strict, exporter, findings);
                 Ok(())
             }

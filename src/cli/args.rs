@@ -228,15 +228,18 @@ pub struct Translation {
     /// Write func, arith, math, cf and scf where they can say the same; --verbose says what stays
     #[arg(long)]
     raise: bool,
+    /// Carry all that the dialect cannot hold; `export` restores it
+    #[arg(long)]
+    lossless: bool,
     #[command(flatten)]
     preparation: Preparation,
 }
 
 impl From<Translation> for Options {
     fn from(
-        Translation { mlir_version, no_dlti, unsupported, raise, preparation }: Translation,
+        Translation { mlir_version, no_dlti, unsupported, raise, lossless, preparation }: Translation,
     ) -> Self {
-        Self { mlir_version, no_dlti, unsupported, raise, ..preparation.into() }
+        Self { mlir_version, no_dlti, unsupported, raise, lossless, ..preparation.into() }
     }
 }
 

@@ -172,7 +172,11 @@ impl Session {
         let source = Source::new(unit.name().as_bytes(), contents);
         let mut output = unit.output.as_deref().map(Output::create).transpose()?;
         let findings = match &mut output {
-            Some(output) => self.stock.run(job, source.text(), output.writer()),
+            Some(output) => self.stock.run(
+                &Job { name: Some(&source.name), ..*job },
+                source.text(),
+                output.writer(),
+            ),
             None => self.stock.run(job, source.text(), &mut io::sink()),
         };
         let path = unit.output.as_deref().unwrap_or(&unit.input);

@@ -60,6 +60,8 @@ pub struct Ledger {
     tallies: IndexMap<(Box<[u8]>, Class), Tally, FxBuildHasher>,
     records: Vec<LossRecord>,
     records_hints: bool,
+    /// What has been held back since [`Self::defer`].
+    deferred: Option<Vec<LossRecord>>,
 }
 
 impl Ledger {
@@ -83,12 +85,37 @@ impl Ledger {
         self.tallies.is_empty()
     }
 
+    /// Holds back each record from now on, for a caller that may carry what it names.
+    pub fn defer(&mut self) {
+        self.deferred = Some(Vec::new());
+    }
+
+    #[inline]
+    pub fn deferred_len(&self) -> usize {
+        self.deferred.as_ref().map_or(0, Vec::len)
+    }
+
+    /// Forgets each of those from `first` on for which `take` says so.
+    pub fn take_deferred(&mut self, first: usize, mut take: impl FnMut(&LossRecord) -> bool) {
+        if let Some(deferred) = &mut self.deferred {
+            deferred.extract_if(first.., |record| take(record)).for_each(drop);
+        }
+    }
+
+    /// Gives all that is held back, none of which has been entered.
+    pub fn stop_deferring(&mut self) -> Vec<LossRecord> {
+        self.deferred.take().unwrap_or_default()
+    }
+
     /// Enters a loss at the weight that the vocabulary gives it.
     pub fn lose_at(&mut self, module: &Module<'_>, lost: Lost, site: Site) {
         self.record(module, LossRecord::new(lost, site, lost.weight(module, site)));
     }
 
     pub fn record(&mut self, module: &Module<'_>, record: LossRecord) {
+        if let Some(deferred) = &mut self.deferred {
+            return deferred.push(record);
+        }
         if self.keeps(record.weight) {
             self.records.push(record);
         }

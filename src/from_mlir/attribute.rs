@@ -249,7 +249,7 @@ impl<'a> Builder<'_, 'a> {
 }
 
 /// `number` as the value of `kind`, if it encodes one.
-fn encoded(kind: AttrKind, number: u64) -> Option<AttrValue> {
+pub(super) fn encoded(kind: AttrKind, number: u64) -> Option<AttrValue> {
     let is_valid = match kind.shape() {
         AttrShape::Align => Align::from_bytes(number).is_some(),
         AttrShape::Int => number > 0,

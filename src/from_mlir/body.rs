@@ -26,6 +26,9 @@ impl<'a> Builder<'_, 'a> {
     pub(super) fn function_body(&mut self, id: GlobalId, function: &Operation) -> Built<Body<'a>> {
         let document = self.document;
         self.enter_function(function)?;
+        if self.carried.is_there {
+            self.begin_restoring_body(function);
+        }
         let blocks = document.blocks(function);
         let args = document.list(blocks[0].args);
         let signature = self.module.types.signature(self.module.globals[id].value_type);
@@ -46,6 +49,9 @@ impl<'a> Builder<'_, 'a> {
         let edges = self.edges(blocks)?;
         self.fill_phis(blocks, edges)?;
         self.resolve_forward_uses()?;
+        if self.carried.is_there {
+            self.finish_restoring_body(blocks)?;
+        }
         self.meet_demands();
         self.locals.open_aggregates.clear();
         Ok(self.take_body())
@@ -95,6 +101,9 @@ impl<'a> Builder<'_, 'a> {
         for operation in document.operations(block) {
             if is_terminated(&self.body) {
                 return Err(self.fault(Code::InvalidIr, "a terminator must end its block"));
+            }
+            if self.carried.is_there && self.restore_operation(operation)? {
+                continue;
             }
             if !self.fold(operation)? && operation.code() != Opcode::BlockTag {
                 self.instruction(operation)?;
@@ -178,7 +187,8 @@ impl<'a> Builder<'_, 'a> {
             let from = BlockId::new(index);
             let terminator = self.body.insts[self.body.terminator(from)];
             let mut places = terminator.operands.range();
-            for &Successor { block: to, operands } in document.successors(operation) {
+            for &Successor { block: to, operands } in &*self.successors_of(from, operation, blocks)
+            {
                 let to = to.index() as u32;
                 let place = places.find(|&place| self.body.operands[place].as_block().is_some());
                 let passed = document.list(operands);

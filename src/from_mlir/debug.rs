@@ -231,6 +231,12 @@ impl<'a> Builder<'_, 'a> {
         let document = self.document;
         let attr = list[0].value;
         let number: i128 = match (parameter.syntax, parameter.field.syntax(kind)) {
+            // MLIR 23 has some lists in brackets.
+            (Syntax::List(_), _) if document.array(attr).is_some() => {
+                let items = document.array(attr)?.iter().map(|&item| self.made(item));
+                let items = items.collect::<Option<SmallVec<[_; 16]>>>()?;
+                return Some(self.tuple(&items));
+            }
             (Syntax::List(_) | Syntax::Annotations, _) => {
                 let items = list.iter().map(|item| self.made(item.value));
                 let items = items.collect::<Option<SmallVec<[_; 16]>>>()?;
@@ -271,7 +277,7 @@ impl<'a> Builder<'_, 'a> {
         Some(if number == 0 { MdValue::Null } else { self.integer_field(number) })
     }
 
-    fn integer_field(&mut self, number: i128) -> MdValue {
+    pub(super) fn integer_field(&mut self, number: i128) -> MdValue {
         match u32::try_from(number) {
             Ok(small) => MdValue::Int(small),
             Err(_) => MdValue::Number(self.text(number.to_string().into_bytes().into())),

@@ -12,13 +12,6 @@ use crate::ir::fold::{Addresses, Folder};
 use crate::ir::{ConstExpr, ConstId, ConstKind, InstId, Op, Type, TypeId, Value};
 use crate::vocabulary::{CastOp, Flags};
 
-/// Whether the result of `op` depends on its operands alone.
-pub fn is_pure(op: Op) -> bool {
-    use Op::*;
-    matches!(op, Binary(_) | Cast(_) | ICmp(_) | FCmp(_) | FNeg | Select | Gep { .. })
-        || matches!(op, ExtractValue | InsertValue | ExtractElement | InsertElement | ShuffleVector)
-}
-
 impl Builder<'_, '_> {
     /// Notes that the next of the body's operands should be a constant or a stack slot.
     pub(super) fn demand_next(&mut self) {
@@ -30,7 +23,7 @@ impl Builder<'_, '_> {
         let mut demands = mem::take(&mut self.locals.demands);
         for place in demands.drain(..) {
             let value = match self.body.operands[place] {
-                Value::Inst(inst) if is_pure(self.body.insts[inst].op) => {
+                Value::Inst(inst) if self.body.insts[inst].op.is_pure() => {
                     self.evaluate(inst, &mut known)
                 }
                 Value::Const(constant) => Value::Const(self.computed(constant)),
@@ -56,7 +49,7 @@ impl Builder<'_, '_> {
             let inst = self.body.insts[id];
             let operands = self.body.operands(&inst).iter();
             if !has_operands {
-                if is_pure(inst.op) && !known.contains_key(&id) {
+                if inst.op.is_pure() && !known.contains_key(&id) {
                     known.insert(id, Value::Inst(id));
                     pending.push((id, true));
                     pending.extend(operands.filter_map(|value| Some((value.as_inst()?, false))));

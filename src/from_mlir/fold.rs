@@ -4,7 +4,6 @@
 
 use std::mem;
 
-use super::demand::is_pure;
 use super::extent::Extent;
 use super::{Builder, Built, Unread};
 use crate::diag::{Code, printable};
@@ -164,7 +163,8 @@ impl<'a> Builder<'_, 'a> {
                 self.folder().fold(op, ty, &expression.operands)
             }
             _ if !extent.is_within_limits() => return Err(self.too_large()),
-            op => is_pure(op)
+            op => op
+                .is_pure()
                 .then(|| self.module.constants.intern(ty, ConstKind::Expr(expression.into()))),
         };
         let constant = constant.filter(|&constant| self.module.constants[constant].ty == ty);
@@ -236,7 +236,11 @@ impl<'a> Builder<'_, 'a> {
         let operands: Box<[_]> =
             self.body.operands.drain(first..).filter_map(Value::as_const).collect();
         let extent = Extent::around(operands.iter().map(|&operand| self.extent(operand)));
-        Ok((ConstExpr { op, flags, operands, in_range: None }, extent))
+        let mut expression = ConstExpr { op, flags, operands, in_range: None };
+        if self.carried.is_there {
+            self.restore_expression(&self.document.entries[operation.attributes], &mut expression)?;
+        }
+        Ok((expression, extent))
     }
 
     fn insertion(

@@ -4,7 +4,7 @@ use super::{Builder, Built, Unread};
 use crate::diag::Code;
 use crate::ir::layout::TypeLayout;
 use crate::ir::{
-    Access, Align, BlockId, ConstKind, Entity, ExprId, Inst, MdValue, Op, Record, Run, Type,
+    Access, Align, BlockId, ConstKind, Entity, ExprId, Inst, MdId, MdValue, Op, Record, Run, Type,
     TypeId, Value,
 };
 use crate::mlir::dialect::{Cases, DYNAMIC_INDEX, Enum, Key, Kind, Opcode, discardable};
@@ -49,12 +49,13 @@ impl<'a> Builder<'_, 'a> {
             unread.take(Key::NO_INLINE);
             unread.take(Key::HasSideEffects);
         }
-        let location = self.location_of(operation.location)?;
         let is_record =
             matches!(operation.code(), Opcode::DbgValue | Opcode::DbgDeclare | Opcode::DbgLabel);
+        let location = match is_record {
+            true => self.record_location(operation)?,
+            false => self.location_of(operation.location)?,
+        };
         if is_record && location.is_none() {
-            let what = "debug record without a scope in its location";
-            self.ledger.warn(Code::LostDebugInfo, what, "function", self.offset);
             return Ok(());
         }
         let first = self.body.operands.len();
@@ -65,6 +66,16 @@ impl<'a> Builder<'_, 'a> {
         let inst = Inst { flags, ty, attachments, location, ..self.bare_inst(op, operands) };
         self.push_inst(inst, self.document.result(operation));
         Ok(())
+    }
+
+    /// `None`, with a warning, if the debug record `operation` must be left out.
+    pub(super) fn record_location(&mut self, operation: &Operation) -> Built<Option<MdId>> {
+        let location = self.location_of(operation.location)?;
+        if location.is_none() {
+            let what = "debug record without a scope in its location";
+            self.ledger.warn(Code::LostDebugInfo, what, "function", self.offset);
+        }
+        Ok(location)
     }
 
     /// What `operation` does, with its flags and type. Its operands are added to the body's, as LLVM lays them out.

@@ -179,6 +179,11 @@ impl Builder<'_, '_> {
         }
         self.charge(COST)?;
         tasks.push(Task::Remember(location, context));
+        if let Some(scope) = context.scope.filter(|_| self.carried.is_there)
+            && let restored @ Some(_) = self.restored_location(location, scope, context.inlined_at)
+        {
+            return Ok(restored);
+        }
         match kind {
             Loc::Place { line, column, .. } => {
                 return Ok(context

@@ -82,13 +82,31 @@ impl Builder<'_, '_> {
         name == EXPRESSION.as_bytes() || name == MMRA_TAG.name.as_bytes()
     }
 
-    /// Makes `root`, and before it what it is made of.
-    fn walk(&mut self, root: NodeId) -> Built<MdValue> {
+    /// Lets `node` and its copies stand for `id`, or else gives what it stands for already.
+    pub(super) fn stand_for(&mut self, node: NodeId, id: MdId) -> Option<MdValue> {
+        self.prepare_walks();
+        let position = self.node_position(node);
+        let earlier = self.nodes.made[position];
+        self.nodes.made[position].get_or_insert(MdValue::Node(id));
+        if let Identity::SameAs(first) = self.nodes.identities[position] {
+            let first = self.node_position(first);
+            self.nodes.made[first].get_or_insert(MdValue::Node(id));
+        }
+        earlier
+    }
+
+    #[inline]
+    fn prepare_walks(&mut self) {
         if self.nodes.made.is_empty() {
             self.nodes.identities = identities(self.document);
             self.nodes.made = vec![None; self.document.nodes.count()];
             self.nodes.patience = 8 * self.document.entries.count();
         }
+    }
+
+    /// Makes `root`, and before it what it is made of.
+    fn walk(&mut self, root: NodeId) -> Built<MdValue> {
+        self.prepare_walks();
         let offset = self.offset;
         let mut pending = vec![Task::Make(root)];
         while let Some(task) = pending.pop().or_else(|| self.nodes.unfilled.pop()) {
@@ -132,7 +150,10 @@ impl Builder<'_, '_> {
         let (name, before) = (document.nodes[node].name, pending.len());
         pending.push(task);
         for Entry { value, .. } in document.params(node) {
-            let members = document.array(*value).filter(|_| document.is(node, tbaa_type_desc::ROW));
+            let members = document.array(*value).filter(|_| {
+                document.is(node, tbaa_type_desc::ROW)
+                    || is_debug_node(name) && name != EXPRESSION.as_bytes()
+            });
             for part in members.unwrap_or(std::slice::from_ref(value)) {
                 // Debug nodes hold only their own kind, so a location in a loop never leads back.
                 if let Attr::Node(part) = *part

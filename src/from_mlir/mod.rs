@@ -26,6 +26,7 @@ mod intrinsic;
 mod join;
 mod location;
 mod metadata;
+mod restore;
 mod split;
 mod symbol;
 mod target;
@@ -70,6 +71,7 @@ struct Builder<'d, 'a> {
     nodes: metadata::Nodes,
     units: debug::Units,
     locations: location::Locations,
+    carried: restore::Carried,
 }
 
 #[derive(Clone, Default)]
@@ -169,14 +171,19 @@ impl<'d, 'a> Builder<'d, 'a> {
             nodes: metadata::Nodes::default(),
             units: debug::Units::default(),
             locations: location::Locations::default(),
+            carried: restore::Carried::default(),
         }
     }
 
     /// Does steps 1 and 2, and gives what stands in the module.
     fn begin(&mut self) -> Built<&'d [Operation]> {
+        self.carried.is_there = restore::is_lossless(self.document);
         self.prepare()?;
         let contents = self.header()?;
         self.name_symbols(contents)?;
+        if self.carried.is_there {
+            self.begin_restoring(contents)?;
+        }
         Ok(contents)
     }
 
@@ -187,12 +194,13 @@ impl<'d, 'a> Builder<'d, 'a> {
         self.convert_types()
     }
 
-    fn define(&mut self, contents: &[Operation]) -> Built {
-        contents.iter().try_for_each(|operation| self.top_level(operation))
+    fn define(&mut self, contents: &'d [Operation]) -> Built {
+        contents.iter().try_for_each(|operation| self.top_level(operation))?;
+        self.finish_structors()?;
+        if self.carried.is_there { self.finish_restoring(contents) } else { Ok(()) }
     }
 
     fn finish(mut self) -> Built<(Module<'a>, Ledger)> {
-        self.finish_structors()?;
         self.finish_units();
         Ok((self.module, self.ledger))
     }

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::join::Part;
-use super::{Builder, Built, metadata};
+use super::{Builder, Built, metadata, restore};
 use crate::diag::{Code, Ledger};
 use crate::ir::{
     Body, ConstId, Entity, GlobalId, Interner, MdId, MdValue, Metadata, Module, entity,
@@ -75,7 +75,8 @@ pub fn read<'a>(source: &'a [u8], ledger: &Ledger) -> Option<(Module<'a>, Ledger
     if source.len() < 2 * LEAST_TEXT {
         return None;
     }
-    let outline = Outline::read(source)?;
+    // The locations of a lossless module are shared with its table, which forks do not have.
+    let outline = Outline::read(source).filter(|it| !restore::is_lossless(&it.document))?;
     let mut builder = Builder::new(&outline.document, ledger.fork());
     let contents = builder.begin().ok()?;
     let (stretches, pattern) = (builder.stretches(contents), builder.fork());
@@ -140,7 +141,7 @@ impl<'d, 'a> Builder<'d, 'a> {
     /// The same builder, for a document that has all the types and attributes of its last.
     fn reading<'n>(self, document: &'n Document<'a>) -> Builder<'n, 'a> {
         let Self { offset, module, ledger, layout, allowance, symbols, known, .. } = self;
-        let Self { body, locals, nodes, units, locations, .. } = self;
+        let Self { body, locals, nodes, units, locations, carried, .. } = self;
         Builder {
             document,
             offset,
@@ -155,6 +156,7 @@ impl<'d, 'a> Builder<'d, 'a> {
             nodes,
             units,
             locations,
+            carried,
         }
     }
 

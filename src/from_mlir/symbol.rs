@@ -41,6 +41,15 @@ impl<'a> Builder<'_, 'a> {
                     self.comdat_table(operation)?;
                     continue;
                 }
+                // Where a list stands among the variables shows in the object file.
+                Opcode::Ctors if self.carried.is_there => {
+                    self.structor_list("llvm.global_ctors")?;
+                    continue;
+                }
+                Opcode::Dtors if self.carried.is_there => {
+                    self.structor_list("llvm.global_dtors")?;
+                    continue;
+                }
                 _ => continue,
             };
             let name = self.required(unread, Key::SymName, |attr| document.string(attr))?;
@@ -93,7 +102,7 @@ impl<'a> Builder<'_, 'a> {
         })
     }
 
-    fn find_symbol(&self, name: &[u8]) -> Option<GlobalId> {
+    pub(super) fn find_symbol(&self, name: &[u8]) -> Option<GlobalId> {
         self.symbols.defined.get(name).or_else(|| self.symbols.implied.get(name)).copied()
     }
 
@@ -212,6 +221,7 @@ impl<'a> Builder<'_, 'a> {
                     Box::new(within(*problem, self.module.globals[id].name.text()))
                 })?;
             }
+            _ if self.is_carriers(operation) => return Ok(()),
             _ => return Err(self.misplaced(operation)),
         }
         let most_regions = match operation.code() {
@@ -349,13 +359,8 @@ impl<'a> Builder<'_, 'a> {
         Ok(function)
     }
 
-    /// Adds a list of constructors or destructors to the variable `name`.
-    fn structors(&mut self, unread: &mut Unread<'_, '_>, key: Key, name: &'static str) -> Built {
-        let document = self.document;
-        let functions = self.required(unread, key, |attr| document.array(attr))?;
-        let as_long = |attr| document.array(attr).filter(|list| list.len() == functions.len());
-        let priorities = self.required(unread, Key::Priorities, as_long)?;
-        let data = self.optional(unread, Key::Data, as_long)?;
+    /// The variable `name`, which has the type of one row until it is whole.
+    fn structor_list(&mut self, name: &'static str) -> Built<GlobalId> {
         let code = self.module.types.intern(Type::Ptr(self.layout.program_address_space));
         let fields = Fields { types: [TypeId::I32, code, TypeId::PTR].into(), packed: false };
         let element = self.module.types.intern(Type::Struct(fields));
@@ -370,6 +375,19 @@ impl<'a> Builder<'_, 'a> {
                 *self.symbols.implied.entry(name).or_insert(id)
             }
         };
+        self.symbols.structor_lists.entry(id).or_default();
+        Ok(id)
+    }
+
+    /// Adds a list of constructors or destructors to the variable `name`.
+    fn structors(&mut self, unread: &mut Unread<'_, '_>, key: Key, name: &'static str) -> Built {
+        let document = self.document;
+        let functions = self.required(unread, key, |attr| document.array(attr))?;
+        let as_long = |attr| document.array(attr).filter(|list| list.len() == functions.len());
+        let priorities = self.required(unread, Key::Priorities, as_long)?;
+        let data = self.optional(unread, Key::Data, as_long)?;
+        let id = self.structor_list(name)?;
+        let element = self.module.globals[id].value_type;
         let mut rows = self.symbols.structor_lists.remove(&id).unwrap_or_default();
         for (index, (&function, &priority)) in functions.iter().zip(priorities).enumerate() {
             let priority =

@@ -43,7 +43,9 @@ impl<'a> Builder<'_, 'a> {
                     if name.is_empty() { Symbol::Numbered(0) } else { Symbol::Named(name.clone()) };
                 let fields =
                     if let (Type::Struct(own), Some(_)) = (ty, fields) { Some(own) } else { None };
-                ty = Type::Named(self.module.types.structs.push(NamedStruct { name, fields }));
+                let own = NamedStruct { name, fields };
+                let restored = self.restored_type(&own);
+                ty = restored.unwrap_or_else(|| Type::Named(self.module.types.structs.push(own)));
                 // LLVM spells only its name.
                 extent = Extent::around([].into_iter());
             }
@@ -92,7 +94,7 @@ impl<'a> Builder<'_, 'a> {
         }
     }
 
-    fn is_valid(&self, ty: &Type<'_>) -> bool {
+    pub(super) fn is_valid(&self, ty: &Type<'_>) -> bool {
         use Type::*;
         let types = &self.module.types;
         let is_element =

@@ -71,6 +71,7 @@ impl<'d, 'a> Builder<'d, 'a> {
         self.document.properties(operation).iter().for_each(|&it| unread.properties.push(it));
         self.document.entries[operation.attributes]
             .iter()
+            .filter(|it| !self.carried.claims(it.key))
             .for_each(|it| unread.attributes.push(it));
         unread
     }

@@ -186,6 +186,15 @@ impl Op {
         )
     }
 
+    /// Whether its result depends on its operands alone, so that a constant could be it.
+    #[inline]
+    pub fn is_pure(self) -> bool {
+        use Op::*;
+        matches!(self, Binary(_) | Cast(_) | ICmp(_) | FCmp(_) | FNeg | Select | Gep { .. })
+            || matches!(self, ExtractValue | InsertValue)
+            || matches!(self, ExtractElement | InsertElement | ShuffleVector)
+    }
+
     pub fn call(self) -> Option<CallId> {
         match self {
             Self::Call(call) | Self::Invoke(call) | Self::CallBr(call) => Some(call),

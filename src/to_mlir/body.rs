@@ -21,7 +21,8 @@ impl<'c> Writer<'c> {
         self.body = body;
         let cfg = Cfg::new(body);
         let (cx, function) = (self.cx, self.global);
-        self.edges.compute(body, &cfg, |block| cx.tagged_blocks.contains(&(function, block)));
+        let is_kept = |block| cx.carrier.is_some() || cx.tagged_blocks.contains(&(function, block));
+        self.edges.compute(body, &cfg, is_kept);
         self.name_body();
 
         let mut converted: Arena<InstId, Option<OpId>> = Arena::filled(None, body.insts.len());
@@ -33,7 +34,12 @@ impl<'c> Writer<'c> {
                 match inst.op {
                     Op::Phi => {}
                     Op::Record(_) => noted.push(id),
-                    _ => converted[id] = self.instruction(block, id, inst),
+                    _ => {
+                        converted[id] = match &cx.carrier {
+                            Some(it) => Some(self.carried_instruction(it, (block, id), inst)),
+                            None => self.instruction(block, id, inst),
+                        }
+                    }
                 }
             }
             index += 1;
@@ -44,7 +50,9 @@ impl<'c> Writer<'c> {
         }
 
         let mut records = Vec::new();
-        if !body.records.is_empty() {
+        if let Some(carrier) = &cx.carrier {
+            records = self.carried_records(carrier, &cfg, &converted);
+        } else if !body.records.is_empty() {
             noted.sort_unstable();
             let mode = cx.options.debug_placement;
             let placed = place(self.module, function, &cfg, &noted, mode, &mut self.findings);
@@ -154,6 +162,9 @@ impl<'c> Writer<'c> {
         let tagged = &self.cx.tagged_blocks;
         if tagged.is_empty() || !tagged.contains(&(self.global, id)) {
             return None;
+        }
+        if !llvm::BLOCK_TAG.releases.contains(self.cx.release) && self.cx.carrier.is_some() {
+            return Some(self.carried_block_tag(id));
         }
         let tag = self.tag(id);
         self.ops.set(Key::Tag, tag);

@@ -58,6 +58,9 @@ impl Writer<'_> {
 
     /// Recurses no deeper than constants nest in the text.
     fn make_constant(&mut self, id: ConstId) -> ValueId {
+        if let Some(value) = self.carried_constant(id) {
+            return value;
+        }
         let constant = &self.module.constants[id];
         let ty = types::ty(constant.ty);
         if let Some(value) = attribute(&mut self.ops.pool, self.cx, id) {

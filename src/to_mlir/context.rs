@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::attributes::AttributeTable;
+use super::carry::Carrier;
 use super::guards::Guards;
 use super::metadata::Plan;
 use super::naming::{comdat_table, symbol_names};
@@ -23,6 +24,8 @@ pub struct Context<'c> {
     pub tables: Tables<'c>,
     pub attributes: AttributeTable<'c>,
     pub guards: Option<Guards>,
+    /// Only with `--lossless`.
+    pub carrier: Option<Carrier>,
     pub meta: Plan<'c>,
     pub intrinsics: Catalog,
     /// The intrinsics that get an `llvm.func`.
@@ -63,6 +66,7 @@ impl<'c> Context<'c> {
             tables,
             attributes,
             guards,
+            carrier: None,
             meta,
             intrinsics,
             declared,

@@ -6,7 +6,7 @@ use super::leftovers::Leftovers;
 use super::types::ty;
 use super::writer::Writer;
 use crate::diag::{Lost, Site};
-use crate::ir::{ConstId, Global, GlobalId, Properties, Run, Type, Value, Variable};
+use crate::ir::{ConstId, Global, GlobalId, Properties, Run, Type, TypeId, Value, Variable};
 use crate::mlir::dialect::{Key, Row, llvm, nodes};
 use crate::mlir::op::{Attr, Location, Name, Op, OpId};
 use crate::vocabulary::{DllStorage, Flags, Linkage, MdKind, Property, ThreadLocal, Visibility};
@@ -139,6 +139,13 @@ impl<'c> Writer<'c> {
         let address_space = cx.layout.global_address_space;
         let plain = global.properties
             == Properties { linkage: Linkage::Appending, address_space, ..Properties::default() };
+        // The operation's rows come back as literal structs.
+        let is_retyped = |&row: &TypeId| !matches!(&module.types[row], Type::Struct(it) if !it.packed && it.types[2] == TypeId::PTR);
+        let plain = plain
+            && (cx.carrier.is_none()
+                || !entries.is_empty()
+                    && global.attachments.is_empty()
+                    && !module.types.members(global.value_type).iter().any(is_retyped));
         if !complete || !plain || entries.is_empty() && !cx.stock {
             return None;
         }

@@ -12,6 +12,7 @@ mod attachments;
 mod attributes;
 mod body;
 mod call;
+pub mod carry;
 mod constant;
 mod context;
 mod dense;
@@ -75,17 +76,28 @@ pub fn write_with(
     out: &mut (dyn Write + Send),
     findings: &mut Findings,
 ) -> io::Result<()> {
-    let cx = Context::new(module, options);
+    write_in(&Context::new(module, options), rewrite, out, findings)
+}
+
+fn write_in(
+    cx: &Context<'_>,
+    rewrite: Option<Rewrite<'_>>,
+    out: &mut (dyn Write + Send),
+    findings: &mut Findings,
+) -> io::Result<()> {
+    let (module, options) = (cx.module, cx.options);
     let style =
         Style { release: cx.release, stock: cx.stock, generic: options.conventions.generic_ops };
     let printer: &dyn Printer = &Text::new(&cx.tables, &cx.meta.names, style);
     let mut text = Vec::new();
     printer.tables(&mut text);
     out.write_all(&text)?;
-    cx.meta.write_aliases(out, findings)?;
+    // The carrier's table has all that these lack.
+    let carried = &mut Findings::default();
+    cx.meta.write_aliases(out, if cx.carrier.is_some() { carried } else { findings })?;
 
-    let order = module::output_order(&cx);
-    let mut outer = Writer::new(&cx, findings.fork());
+    let order = module::output_order(cx);
+    let mut outer = Writer::new(cx, findings.fork());
     let (whole, leading) = outer.module(!order.is_empty());
     text.clear();
     printer.open(&outer.ops, whole, &mut text);
@@ -99,12 +111,15 @@ pub fn write_with(
                 let (cfg, tables) = (writer.cfg.take(), &writer.cx.tables);
                 rewrite(global, cfg.as_ref(), (&mut writer.ops, op), tables, &mut writer.findings);
             }
-            printer.operation(&mut writer.ops, op, text);
+            for op in [op].into_iter().chain(writer.carrying.companion) {
+                printer.operation(&mut writer.ops, op, text);
+            }
         }
     };
-    let new_writer = || Writer::new(&cx, findings.fork());
+    let new_writer = || Writer::new(cx, findings.fork());
     let writers = write_in_order(&parts(module, &order), out, new_writer, print)?;
     writers.into_iter().for_each(|writer| findings.merge(writer.findings));
+    carry::write_table(cx, printer, out)?;
 
     text.clear();
     printer.close(&outer.ops, whole, &mut text);

@@ -18,7 +18,8 @@ impl Writer<'_> {
     /// The module, and the operations that come before its first global.
     pub fn module(&mut self, has_globals: bool) -> (OpId, Vec<OpId>) {
         let (cx, module) = (self.cx, self.module);
-        let mut leading = Vec::from_iter(self.comdats());
+        let mut leading = Vec::from_iter(cx.carrier.as_ref().map(|it| self.needs_export(it)));
+        leading.extend(self.comdats());
         for options in &cx.meta.module_level.linker_options {
             let options = self.ops.pool.strings(options.iter().copied());
             self.ops.set(Key::LinkerOptions, options);
@@ -88,7 +89,7 @@ pub fn output_order(cx: &Context<'_>) -> Vec<GlobalId> {
             || globals[*id].intrinsic_name().is_none()
             || cx.declared.contains(id)
     };
-    let late = addressed_functions(cx);
+    let late = if cx.carrier.is_some() { FxHashMap::default() } else { addressed_functions(cx) };
     let mut order: Vec<GlobalId> = globals.ids().filter(is_written).collect();
     order.sort_by_key(|global| match globals[*global].kind {
         GlobalKind::Variable(_) => 0,

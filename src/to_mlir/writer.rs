@@ -5,6 +5,7 @@
 
 use std::sync::LazyLock;
 
+use super::carry::Carrying;
 use super::context::Context;
 use super::edges::Edges;
 use super::leftovers::Leftovers;
@@ -34,6 +35,7 @@ pub struct Writer<'c> {
     pub left: Leftovers<'c>,
     /// Whether the function has debug info, so that a missing location must be spelled out.
     pub located: bool,
+    pub carrying: Carrying,
 }
 
 static NO_BODY: LazyLock<Body<'static>> = LazyLock::new(Body::default);
@@ -53,16 +55,25 @@ impl<'c> Writer<'c> {
             cfg: None,
             left: Leftovers::default(),
             located: false,
+            carrying: Carrying::default(),
         }
     }
 
     /// Fills [`Self::ops`] afresh with the operation for a global of any kind.
     pub fn global(&mut self, id: GlobalId) -> OpId {
-        let global = &self.module.globals[id];
         (self.global, self.body, self.located) = (id, &NO_BODY, false);
         self.ops.clear();
         self.values.clear();
         self.prelude.clear();
+        match &self.cx.carrier {
+            Some(carrier) => self.carried_global(carrier),
+            None => self.own_operation(),
+        }
+    }
+
+    /// The dialect's operation for the global in hand.
+    pub fn own_operation(&mut self) -> OpId {
+        let global = &self.module.globals[self.global];
         match global.kind {
             GlobalKind::Function(ref function) => self.function(global, function),
             GlobalKind::Variable(ref variable) => self.variable(global, variable),

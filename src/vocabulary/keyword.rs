@@ -374,6 +374,16 @@ weighed! {
     }
 }
 
+impl MdKind {
+    /// Whether it tells of an instruction's place in its function, so that a copy in another
+    /// function cannot have it as it is.
+    pub fn is_local(self) -> bool {
+        use MdKind::*;
+        matches!(self, AliasScope | Noalias | AssignId | Memprof | Callsite | InlineHistory)
+            || matches!(self, Loop | AccessGroup | MemParallelLoopAccess)
+    }
+}
+
 bitflags::bitflags! {
     /// The one-word modifiers of instructions. `inbounds` implies `nusw`, which is then not set.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

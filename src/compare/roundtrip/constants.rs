@@ -83,12 +83,6 @@ pub fn normalize(
     }
 }
 
-fn is_pure(op: Op) -> bool {
-    use Op::*;
-    matches!(op, Binary(_) | Cast(_) | ICmp(_) | FCmp(_) | FNeg | Select | Gep { .. })
-        || matches!(op, ExtractElement | InsertElement | ShuffleVector | ExtractValue | InsertValue)
-}
-
 impl<'a> Normalizer<'_, 'a> {
     fn constant(&mut self, id: ConstId) -> ConstId {
         // Those made here are normal already.
@@ -223,7 +217,7 @@ impl<'a> Normalizer<'_, 'a> {
     }
 
     fn folds(&self, body: &Body<'_>, inst: &Inst) -> bool {
-        is_pure(inst.op) && body.operands(inst).iter().all(|value| value.as_const().is_some())
+        inst.op.is_pure() && body.operands(inst).iter().all(|value| value.as_const().is_some())
             || self.copied(body, inst).is_some()
     }
 
@@ -279,7 +273,8 @@ impl<'a> Normalizer<'_, 'a> {
         let cfg = Cfg::new(body);
         let unreachable = body.blocks.ids().filter(|&block| !cfg.is_reachable(block));
         let blocks = cfg.reverse_postorder().iter().copied().chain(unreachable);
-        for (id, inst) in blocks.flat_map(|it| body.block_insts(it)).filter(|it| is_pure(it.1.op)) {
+        for (id, inst) in blocks.flat_map(|it| body.block_insts(it)).filter(|it| it.1.op.is_pure())
+        {
             if matches!(inst.op, Op::InsertValue | Op::InsertElement)
                 && self.extend_chain(&mut folded, id, body.operands(inst)).is_some()
             {

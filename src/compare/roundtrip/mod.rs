@@ -12,6 +12,7 @@ mod expect;
 mod exporter;
 mod flow;
 mod hints;
+mod lossless;
 mod metadata;
 mod records;
 mod restore;
@@ -69,6 +70,10 @@ pub fn check(
     exporter: Option<Exporter<'_>>,
     findings: &mut Findings,
 ) {
+    if options.lossless {
+        let errors = lossless::differences(module, options, exporter, findings);
+        return findings.problems.extend(errors);
+    }
     let (mut text, mut reported, mut converted) = (Vec::new(), Findings::default(), recording());
     legalize::apply(module, options, &mut reported);
     if reported.has_errors() {

@@ -138,7 +138,7 @@ impl<'k, 'c, 'a> Checker<'k, 'c, 'a> {
         })
     }
 
-    fn instruction(
+    pub(super) fn instruction(
         &self,
         function: GlobalId,
         body: &Body<'_>,

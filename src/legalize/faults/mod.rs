@@ -1,11 +1,13 @@
 //! Finds what has no form in a release of the dialect, once every lowering has been tried.
 
 mod code;
+mod formless;
 mod losses;
 mod tables;
 
 use rayon::prelude::*;
 
+pub use formless::Formless;
 pub use losses::{declaration_loss, first_loss};
 pub use tables::Tables;
 
@@ -42,7 +44,7 @@ impl Fault {
 
     pub fn error(&self, module: &Module<'_>, release: MlirVersion) -> Problem {
         Problem::error(Code::Unsupported, self.offset, self.message(module, release))
-            .with_help("`--unsupported declare` keeps it as a declaration and translates the rest")
+            .with_help("`--lossless` carries it for `export`; `--unsupported declare` keeps it as a declaration and translates the rest")
     }
 
     /// `outcome` continues "which is".

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::code;
+use super::formless::changes_shape;
 use crate::intrinsic::{Intrinsic, Standing};
 use crate::ir::{
     Arena, AttrListId, AttrValue, Attribute, BlockId, ConstId, ConstKind, Constant, GlobalId,
@@ -117,6 +118,7 @@ impl Tables {
             self.has_unknown_targets |= unknown_target(cx.module, id).is_some();
             let construct = match (ty, &types[types.scalar(id)]) {
                 (Type::X86Amx, _) if !cx.has(Feature::X86Amx) => "the type `x86_amx`",
+                (Type::Byte(_), _) if cx.options.lossless => "a byte type",
                 (Type::Vector { .. }, Type::Target(_)) => "a vector of a target type",
                 (Type::Vector { .. }, Type::Float(FloatKind::PpcFp128))
                     if cx.has(Feature::BuiltinVectors) =>
@@ -161,7 +163,8 @@ impl Tables {
                     || body.flat_map(|it| &it.insts.items).any(|it| it.op == Op::IndirectBr);
                 // A number can stand for an address only if that is all that it is used for.
                 if !cx.has(Feature::BlockAddresses)
-                    && !*has_indirect_branch.entry(function).or_insert_with(branches)
+                    && (cx.options.lossless
+                        || !*has_indirect_branch.entry(function).or_insert_with(branches))
                 {
                     fault = Some("`blockaddress` of a function without `indirectbr`");
                 }
@@ -193,6 +196,7 @@ impl Tables {
 fn own_fault(cx: &Context<'_, '_>, constant: &Constant<'_>) -> Option<&'static str> {
     let (module, layout) = (&*cx.module, &cx.layout);
     Some(match constant.kind {
+        _ if cx.options.lossless && changes_shape(module, constant) => "this shape of constant",
         ConstKind::NoCfi(_) => "`no_cfi`",
         ConstKind::PtrAuth(_) => "`ptrauth`",
         ConstKind::Zero if unknown_target(module, constant.ty).is_some() => {

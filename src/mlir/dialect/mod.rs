@@ -3,6 +3,7 @@
 //! A row has the operation's name, its properties with their defaults, its custom syntax, and the
 //! releases that have each of these.
 
+pub mod carrier;
 mod complete;
 mod intrinsics;
 mod keys;

@@ -9,7 +9,8 @@ use super::usage::Usage;
 use super::{Plan, alias};
 use crate::diag::{Ledger, LossRecord, Lost, Site};
 use crate::ir::{Entity, Location, MdId, Metadata, Module, NodeKind, Offset};
-use crate::mlir::metadata::{self as mlir, Attribute, Definitions, Family};
+use crate::mlir::metadata::{self as mlir, Attribute, Definitions, Family, Record, Value};
+use crate::to_mlir::carry::location_mark;
 use crate::vocabulary::Weight;
 
 /// Inlined copies of a place share an alias for it if its file's name is longer than this.
@@ -88,6 +89,7 @@ pub struct Locator<'p> {
     separators: &'p Separators,
     /// Whether every part of a location has an alias, as in MLIR's own printer.
     aliases_parts: bool,
+    is_lossless: bool,
     /// The location that first had each scope, line and column, within the current run.
     places: FxHashMap<(MdId, u32, u16), MdId>,
     /// Neighbours mostly share their scope.
@@ -101,6 +103,7 @@ impl<'p> Locator<'p> {
             debug: &plan.debug,
             separators: &plan.separated_calls,
             aliases_parts: plan.options.conventions.stock,
+            is_lossless: plan.options.lossless,
             places: FxHashMap::default(),
             last_scope: (None, None),
         }
@@ -144,6 +147,11 @@ impl<'p> Locator<'p> {
             out.location(alias(Family::Position, id), &position[0]);
             position = [mlir::Location::Alias(alias(Family::Position, id))];
         }
+        let mark = self.is_lossless.then(|| location_mark(self.module, id, location)).flatten();
+        let (mark, bare) = (mark.as_ref().map(|it| Record::of(Value::Text(it))), position);
+        if let Some(mark) = &mark {
+            position = [mlir::Location::Fused { metadata: Attribute::Inline(mark), parts: &bare }];
+        }
         let separator =
             self.module.metadata.is_distinct(id).then(|| self.separators.of(id)).flatten();
         let separated = separator.map(|number| self.debug.separated(scope.attribute, number));
@@ -162,8 +170,8 @@ impl<'p> Locator<'p> {
         };
         let Some(call) = inlined_at else { return out.location(own, place) };
 
-        let is_shared =
-            self.aliases_parts || scope.file.cost() > LONG_FILE_NAME && separator.is_none();
+        let is_shared = self.aliases_parts
+            || scope.file.cost() > LONG_FILE_NAME && separator.is_none() && mark.is_none();
         let callee = if is_shared {
             let key = (location.scope, line, column);
             let first = if self.aliases_parts { id } else { *self.places.entry(key).or_insert(id) };

@@ -3,6 +3,7 @@
 //! A [`Plan`] finds what the written code uses and gives each piece an alias. The aliases are
 //! defined before the module, on all cores; the converter then only asks for their names.
 
+mod anchors;
 mod debug;
 mod definitions;
 mod hints;
@@ -21,6 +22,7 @@ use crate::options::Options;
 use crate::verify::is_definition;
 use crate::vocabulary::release::Feature;
 use crate::vocabulary::{DiField, DiKind, MdKind, Weight};
+pub use anchors::Anchor;
 use debug::{DebugInfo, Survey};
 use hints::{Hints, Role};
 use location::Locations;
@@ -76,7 +78,10 @@ impl<'m> Plan<'m> {
         let describe =
             || DebugInfo::new(survey, options, &roots, &scopes_in_loops(module, options, &usage));
         let others = || {
-            let separate = || locations.separate_calls(&module.metadata);
+            let separate = || match options.lossless {
+                true => Separators::default(),
+                false => locations.separate_calls(&module.metadata),
+            };
             rayon::join(meanwhile, || rayon::join(|| Hints::new(module, options, &usage), separate))
         };
         let (debug, (done, (hints, separated_calls))) = rayon::join(describe, others);

@@ -33,7 +33,7 @@ use crate::vocabulary::{DiField, DiKind};
 use components::Components;
 use form::Forms;
 use graph::{Graph, Vertex, VertexId};
-use unroll::Attributes;
+use unroll::{Attributes, Role};
 
 /// What a location needs to know of its scope.
 #[derive(Clone, Copy)]
@@ -123,6 +123,17 @@ impl<'m> DebugInfo<'m> {
     #[inline]
     pub fn attribute(&self, root: MdId) -> Option<AttrId> {
         self.attributes.named[self.graph.find(root)?]
+    }
+
+    /// Each node that has an attribute, with the one that operations name if they name any. Where
+    /// bytecode spells each attribute out in full, only those that operations name.
+    pub fn named_attributes(&self) -> impl Iterator<Item = (MdId, AttrId)> {
+        let originals = self.attributes.all.iter().filter(|(_, it)| it.role == Role::Original);
+        originals.filter_map(|(id, attribute)| {
+            let vertex = &self.graph.vertices[attribute.vertex];
+            (vertex.is_used || !self.forms.version.spells_out_attributes())
+                .then(|| (vertex.node, self.attributes.named[attribute.vertex].unwrap_or(id)))
+        })
     }
 
     /// `None` unless `root` is a subprogram or a block of one.
