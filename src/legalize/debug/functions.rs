@@ -52,6 +52,9 @@ fn class_of<'m>(module: &'m Module<'_>, subprogram: DiNode<'_>) -> Option<DiNode
 
 impl Setting {
     pub(super) fn fix_for_subprogram(&self, module: &Module<'_>, node: DiNode<'_>) -> Option<Fix> {
+        if self.version.needs_subprogram_types() && node.node(DiField::Type).is_none() {
+            return Some(Fix::Signature);
+        }
         node.node(DiField::Unit)?;
         let needs_fix = match class_of(module, node) {
             Some(class) => self.leaves_class(module, node, class) || self.clashes(class),
@@ -95,6 +98,16 @@ impl Setting {
 }
 
 impl Rewriter<'_, '_> {
+    /// Gives a subprogram a type that says nothing.
+    pub(super) fn signature(&mut self, id: MdId) {
+        let types = self.add_list(id, &[]);
+        let signature = self.add(id, DiKind::SubroutineType, &[(DiField::Types, types)]);
+        self.edit(id, &[(DiField::Type, MdValue::Node(signature))]);
+        if self.setting.fix_for_subprogram(self.module, self.node(id)).is_some() {
+            self.definition(id);
+        }
+    }
+
     pub(super) fn definition(&mut self, id: MdId) {
         let node = self.node(id);
         match class_of(self.module, node).zip(node.node(DiField::Scope)) {

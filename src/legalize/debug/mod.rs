@@ -28,6 +28,8 @@ enum Fix {
     Set,
     /// A bound of an array is a type.
     Dimensions,
+    /// A subprogram has no type, and the release needs one.
+    Signature,
     Imports,
     Definition,
     Members,
@@ -42,7 +44,7 @@ enum Fix {
 impl Fix {
     /// Whether the exporter's IR would be invalid without it.
     fn is_essential(self) -> bool {
-        matches!(self, Self::Set | Self::Dimensions)
+        matches!(self, Self::Set | Self::Dimensions | Self::Signature)
     }
 }
 
@@ -153,6 +155,7 @@ pub fn apply(module: &mut Module<'_>, options: &Options, ledger: &mut Ledger) {
         match fix {
             Fix::Set => rewriter.set(id),
             Fix::Dimensions => rewriter.dimensions(id),
+            Fix::Signature => rewriter.signature(id),
             Fix::Imports => rewriter.imports(id),
             Fix::Definition => rewriter.definition(id),
             Fix::Members => rewriter.members(id),

@@ -357,6 +357,11 @@ impl MlirVersion {
         parameters.any(|parameter| parameter.field == field && parameter.since <= self)
     }
 
+    /// Whether a subprogram must have a `type`.
+    pub(crate) fn needs_subprogram_types(self) -> bool {
+        self >= V23
+    }
+
     /// Whether this list has brackets, so that another can follow it.
     pub(crate) fn brackets(self, list: DiField) -> bool {
         list == DiField::RetainedNodes && self >= V23
