@@ -108,6 +108,16 @@ impl<'g> Guards<'g> {
     ) -> Self {
         let mut guards = Self { module, body, comparisons: Vec::new() };
         guards.assume_edge(from, to);
+        // Before what is left over from an unrolled loop, LLVM assumes that something is.
+        let code =
+            body.block_insts(from).rev().filter(|(_, inst)| !matches!(inst.op, Op::Record(_)));
+        for (_, inst) in code.take(MAX_COMPARISONS) {
+            if let (Op::Call(_), &[callee, condition]) = (inst.op, body.operands(inst))
+                && module.intrinsic_name(callee) == Some(b"llvm.assume")
+            {
+                guards.assume(condition, true, MAX_DEPTH);
+            }
+        }
         let dominators = std::iter::successors(Some(from), |&block| cfg.dominators().idom(block));
         for block in dominators.take(MAX_DOMINATORS) {
             // Its other predecessors, if it heads a loop, come only after the first.

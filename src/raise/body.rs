@@ -209,6 +209,9 @@ impl Builder<'_, '_> {
             if !self.is_dead(&op) {
                 defined.extend_from_slice(self.ops.list(op.results));
                 self.rewrite(op);
+                if op.row.code == Opcode::Call && self.plan.scope(block).is_some() {
+                    self.keep_slots_out();
+                }
             }
         }
         self.live.extend(defined.into_iter().filter(|&it| self.facts[it].last_use > position));

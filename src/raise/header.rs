@@ -4,12 +4,11 @@
 //! the release's own lowering makes that property again.
 
 use super::Raiser;
-use crate::analysis::call_has;
-use crate::ir::{Body, GlobalId, Inst, Module, Op as IrOp, find_attachment};
+use crate::ir::GlobalId;
 use crate::mlir::dialect::{Key, raised};
 use crate::mlir::op::{Attr, Op, OpId, Ops, Pool, Tables, Type, TypeId};
+use crate::vocabulary::AttrKind;
 use crate::vocabulary::release::MlirVersion;
-use crate::vocabulary::{AttrKind, MdKind};
 
 const OPTIMIZE_NONE: Key = Key::function_attr("optimize_none");
 
@@ -32,9 +31,9 @@ pub fn rewrite<'a>(
             }
             (Key::Passthrough, _) => {}
             // MLIR 22 does not lower `no_inline`, without which `optimize_none` is invalid.
-            (raised::NO_INLINE, _) if !qualifies => passed.push(AttrKind::NoInline),
+            (Key::NO_INLINE, _) if !qualifies => passed.push(AttrKind::NoInline),
             (OPTIMIZE_NONE, _) if !qualifies => passed.push(AttrKind::OptimizeNone),
-            (key, value) if key != raised::NO_INLINE && raised::FUNC.has(key, raiser.release) => {
+            (key, value) if key != Key::NO_INLINE && raised::FUNC.has(key, raiser.release) => {
                 ops.set(key, value)
             }
             (key, value) if qualifies || key == Key::Linkage => {
@@ -58,10 +57,8 @@ pub fn rewrite<'a>(
         let private = ops.pool.string(&b"private"[..]);
         ops.set(Key::SymVisibility, private);
     }
-    if ops.property(&old, raised::NO_INLINE).is_some()
-        || !is_declaration && resists_inlining(raiser.module, id)
-    {
-        ops.set(raised::NO_INLINE, Attr::Unit);
+    if ops.property(&old, Key::NO_INLINE).is_some() || raiser.symbols.needs_care(id) {
+        ops.set(Key::NO_INLINE, Attr::Unit);
     }
     ops.attributes.extend_from_within(old.attributes.range());
     let (properties, attributes) = ops.claim();
@@ -87,25 +84,4 @@ fn own_copy<'a>(pool: &mut Pool<'a>, tables: &Tables<'a>, attr: Attr, is_shared:
         }
         _ => attr,
     }
-}
-
-/// Whether inlining takes care that only the LLVM dialect's inliner takes: to copy an argument, to
-/// move a slot out of the caller's loops, to make alias scopes anew, or to refuse.
-fn resists_inlining(module: &Module<'_>, id: GlobalId) -> bool {
-    use AttrKind::*;
-    let Some(function) = module.globals[id].function() else { return false };
-    let list = &module.attributes[function.attributes];
-    let has = |set, kinds: &[AttrKind]| kinds.iter().any(|&kind| module.attributes.has(set, kind));
-    let needs_care = |body: &Body<'_>, inst: &Inst| {
-        matches!(inst.op, IrOp::Alloca { .. })
-            || find_attachment(body.attachments(inst), MdKind::AliasScope).is_some()
-            || call_has(module, body, inst, ReturnsTwice)
-    };
-    function.personality.is_some()
-        || has(list.function, &[NoDuplicate, PresplitCoroutine, ReturnsTwice, StrictFP, Naked])
-        || list.params.iter().any(|&set| has(set, &[ByVal, InAlloca, Preallocated]))
-        || function
-            .body
-            .iter()
-            .any(|body| body.insts.items.iter().any(|inst| needs_care(body, inst)))
 }

@@ -10,6 +10,7 @@ mod constants;
 mod counting;
 mod graph;
 mod header;
+mod inlining;
 mod loops;
 mod operations;
 mod plan;

@@ -9,6 +9,8 @@ use crate::mlir::dialect::{self, Key, Opcode, Row, raised};
 use crate::mlir::op::{Attr, Op, Type, TypeId, ValueId};
 use crate::vocabulary::{Flags, FloatKind};
 
+const ALWAYS_INLINE: Key = Key::function_attr("always_inline");
+
 /// How many elements a type has, and whether that scales; `None` for a scalar.
 type Lanes = Option<(u32, bool)>;
 
@@ -27,6 +29,25 @@ impl Builder<'_, '_> {
         }
         self.ops.attributes.extend_from_within(op.attributes.range());
         self.written.push(self.ops.push(Op { row, ..op }));
+    }
+
+    /// Keeps the callee of the call just written, within an `scf.for`, from allocating on each trip.
+    pub fn keep_slots_out(&mut self) {
+        let Some(&id) = self.written.last() else { return };
+        let call = self.ops.ops[id];
+        let is_decided = [Key::NO_INLINE, ALWAYS_INLINE]
+            .iter()
+            .any(|&key| self.ops.property(&call, key).is_some());
+        if let Some(Attr::Symbol(callee)) = self.ops.property(&call, Key::Callee)
+            && self.raiser.symbols.has_slots(&self.ops.pool.texts[callee])
+            && !is_decided
+        {
+            self.ops.properties.extend_from_within(call.properties.range());
+            self.ops.attributes.extend_from_within(call.attributes.range());
+            self.ops.set(Key::NO_INLINE, Attr::Unit);
+            self.ops.annotate(dialect::discardable::GUARD, Attr::Unit);
+            (self.ops.ops[id].properties, self.ops.ops[id].attributes) = self.ops.claim();
+        }
     }
 
     fn higher_row(&self, op: &Op) -> Option<&'static Row> {

@@ -292,7 +292,7 @@ impl<'p> Plan<'p> {
         // So far each depth is counted from the unit's dominator.
         for unit in units() {
             let Node { depth, ref joins, .. } = self.nodes[unit];
-            (depth <= MAX_DEPTH).then_some(())?;
+            (depth <= MAX_DEPTH || segment.inner.is_empty()).then_some(())?;
             let arms = self.successors(unit).into_iter().filter(|&to| is_arm(&self.nodes, to));
             let below: Ways = arms.chain(joins.iter().copied()).collect();
             below.into_iter().for_each(|child| self.nodes[child].depth += depth);

@@ -5,6 +5,7 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
+use super::inlining::{self, Care};
 use crate::analysis::counted::is_pure;
 use crate::analysis::{
     Cfg, Interposition, Loops, address_taken, plain_callee, with_addressed_blocks,
@@ -19,6 +20,9 @@ use crate::vocabulary::{AttrKind, MdKind, TailKind};
 pub struct Symbols<'m> {
     is_raised: Arena<GlobalId, bool>,
     names: FxHashSet<&'m [u8]>,
+    needs: Arena<GlobalId, Care>,
+    /// The others that, if inlined in an `scf.for`, would allocate on each trip.
+    names_with_slots: FxHashSet<&'m [u8]>,
     with_addressed_blocks: Vec<GlobalId>,
 }
 
@@ -33,10 +37,12 @@ impl<'m> Symbols<'m> {
         let is_forced = |list: AttrListId| {
             module.attributes.has(module.attributes[list].function, AttrKind::AlwaysInline)
         };
+        let mut calls = Vec::new();
         let is_taken = address_taken(module, |caller, body, id| {
             let inst = &body.insts[id];
             let Some(call) = inst.op.call() else { return 0 };
             let Some(callee) = module.as_global(body.operands(inst)[0]) else { return 0 };
+            calls.push((callee, caller));
             if let Op::Invoke(_) = inst.op {
                 uses[callee] = Some("an `invoke` calls it");
             } else if plain_callee(module, body, id).is_none() {
@@ -85,7 +91,14 @@ impl<'m> Symbols<'m> {
                 }
             }
         }
-        Self { is_raised, names, with_addressed_blocks }
+        calls.retain(|&(callee, _)| !is_raised[callee]);
+        let needs = inlining::needs(module, calls);
+        let has_slots = |&id: &GlobalId| {
+            !is_raised[id] && needs[id] == Care::Slots && inlining::may_be_inlined(module, id)
+        };
+        let with_slots = module.globals.ids().filter(has_slots);
+        let names_with_slots = with_slots.filter_map(|id| module.globals[id].name.text()).collect();
+        Self { is_raised, names, needs, names_with_slots, with_addressed_blocks }
     }
 
     pub fn is_raised(&self, id: GlobalId) -> bool {
@@ -94,6 +107,14 @@ impl<'m> Symbols<'m> {
 
     pub fn is_raised_name(&self, name: &[u8]) -> bool {
         self.names.contains(name)
+    }
+
+    pub fn needs_care(&self, id: GlobalId) -> bool {
+        self.needs[id] != Care::None
+    }
+
+    pub fn has_slots(&self, name: &[u8]) -> bool {
+        self.names_with_slots.contains(name)
     }
 
     pub fn has_addressed_blocks(&self, id: GlobalId) -> bool {

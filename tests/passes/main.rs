@@ -1,6 +1,9 @@
-//! Properties of the passes on random programs, and how we take IR that stock passes have made.
+//! Properties of the passes and of raising on random programs, and how we take IR that stock passes have made.
 
+mod counters;
+mod nests;
 mod programs;
+mod raising;
 #[path = "../support/mod.rs"]
 mod support;
 
@@ -38,13 +41,13 @@ fn main() -> ExitCode {
             add("stock-llvm", &[OPT, MLIR_OPT], imports_whole_after_stock_passes);
         }
     }
-    run_trials(trials)
+    run_trials(trials.into_iter().chain(raising::trials()))
 }
 
-fn runner() -> TestRunner {
+fn runner(cases: u32) -> TestRunner {
     let rng_seed = RngSeed::Fixed(9);
     TestRunner::new(Config {
-        cases: CASES,
+        cases,
         max_shrink_iters: 200,
         rng_seed,
         failure_persistence: None,
@@ -56,11 +59,12 @@ fn runner() -> TestRunner {
 fn for_random_programs(property: fn(&str, &[&str]) -> Outcome) -> Outcome {
     let first = proptest::sample::select(&PASSES[..2]);
     let rest = Just(PASSES).prop_shuffle();
-    let outcome = runner().run(&(programs::program(), first, rest), |(program, first, rest)| {
-        property(&program.text(), &[&[first], &rest[..]].concat()).map_err(|failure| {
-            TestCaseError::fail(failure.message().unwrap_or_default().to_owned())
-        })
-    });
+    let outcome =
+        runner(CASES).run(&(programs::program(), first, rest), |(program, first, rest)| {
+            property(&program.text(), &[&[first], &rest[..]].concat()).map_err(|failure| {
+                TestCaseError::fail(failure.message().unwrap_or_default().to_owned())
+            })
+        });
     Ok(outcome?)
 }
 
@@ -102,7 +106,7 @@ fn keeps_behaviour(source: &str, passes: &[&str]) -> Outcome {
 fn each_pass_has_work() -> Outcome {
     let program = programs::program().prop_filter("too small", |it| it.text().len() > 50_000);
     let source =
-        program.new_tree(&mut runner()).map_err(|reason| reason.to_string())?.current().text();
+        program.new_tree(&mut runner(1)).map_err(|reason| reason.to_string())?.current().text();
     let mut before = optimize(&source, &["speculative-execution"])?;
     for pass in PASSES {
         let after = optimize(&before, &[pass])?;

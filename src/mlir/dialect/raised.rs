@@ -63,8 +63,6 @@ pub static FLOAT_PREDICATES: Enum = Enum {
     ]),
 };
 
-pub const NO_INLINE: K = K::function_attr("no_inline");
-
 const fn odd(syntax: Syntax) -> Step {
     Step::Odd(Odd::Raised(syntax))
 }
@@ -106,10 +104,10 @@ operations! {
     FUNC = "func.func" Row::custom(&[odd(Syntax::Visibility), Name, Step::Odd(Odd::Signature), KeyedAttributes, Region(0)])
         .with(&[
             slot(K::SymName), slot(K::SymVisibility), slot(K::FunctionType), slot(K::ArgAttrs), slot(K::ResAttrs),
-            slot(NO_INLINE),
+            slot(K::NO_INLINE),
         ]);
     CALL = "func.call" Row::custom(&[Step::Odd(Odd::Callee), ATTRIBUTES, COLON, FunctionType])
-        .with(&[slot(K::Callee), slot(K::ArgAttrs), slot(K::ResAttrs), slot(NO_INLINE)]), for "llvm.call";
+        .with(&[slot(K::Callee), slot(K::ArgAttrs), slot(K::ResAttrs), slot(K::NO_INLINE)]), for "llvm.call";
     RETURN = "func.return" TERMINATOR, for "llvm.return";
 
     BR = "cf.br" Row::custom(&[Successor(0), ATTRIBUTES]), for "llvm.br";
