@@ -147,6 +147,5 @@ mod tests {
         use op::TypeId as To;
         let from = [TypeId::VOID, TypeId::TOKEN, TypeId::PTR, TypeId::I1, TypeId::I32, TypeId::I64];
         assert_eq!(from.map(ty), [To::VOID, To::TOKEN, To::PTR, To::I1, To::I32, To::I64]);
-        assert_eq!(ty(TypeId::DOUBLE), To::F64);
     }
 }

@@ -112,11 +112,13 @@ fn as_newer<'a>(attribute: &Attribute<'a>, set: &[Attribute<'a>]) -> Option<Vec<
         Some((results | names.next().and_then(bits).unwrap_or(results) << 2) as u64)
     };
     let is_said = set.iter().any(|it| it.name() == AttrKind::DenormalFpEnv.ll().as_bytes());
-    (DENORMAL_KEYS.contains(&&**key) && !is_said).then(|| {
-        let usual = modes(DENORMAL_KEYS[0]).unwrap_or(0);
-        let bits = usual | modes(DENORMAL_KEYS[1]).unwrap_or(usual) << 4;
-        vec![Attribute::Known(AttrKind::DenormalFpEnv, AttrValue::Int(bits))]
-    })
+    if !DENORMAL_KEYS.contains(&&**key) || is_said {
+        return None;
+    }
+    let usual = modes(DENORMAL_KEYS[0]).unwrap_or(0);
+    let bits = usual | modes(DENORMAL_KEYS[1]).unwrap_or(usual) << 4;
+    // Strings that only repeat the default may stay as they are.
+    (bits != 0).then(|| vec![Attribute::Known(AttrKind::DenormalFpEnv, AttrValue::Int(bits))])
 }
 
 /// `amdgpu9.42` is `amdgcn`, where each function is for `gfx942` unless it says otherwise.

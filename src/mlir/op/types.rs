@@ -16,7 +16,6 @@ impl TypeId {
     pub const I1: Self = Self::at(5);
     pub const I32: Self = Self::at(8);
     pub const I64: Self = Self::at(9);
-    pub const F64: Self = Self::at(11);
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -59,8 +59,8 @@ impl<'c> Writer<'c> {
         }
         let has = |kind| module.attributes.has(call.attributes.function, kind);
         let can_be_marked = Key::NO_INLINE.is_on_calls(self.cx.release);
-        let is_at_risk = !call.inst.op.is_terminator()
-            && !(can_be_marked && has(AttrKind::NoInline))
+        let stays = call.inst.op.is_terminator() || can_be_marked && has(AttrKind::NoInline);
+        let is_at_risk = !stays
             && guards.inlining.may_be_inlined(module, callee)
             && (guards.inlining.is_wrong(module, call, callee)
                 || guards.padding.is_passed(module, callee));
