@@ -92,6 +92,10 @@ fn every_row_makes_the_trip(release: u32) -> Outcome {
     let ours = LL2MLIR.run(&["--mlir-version", &release.to_string()], &source)?;
 
     let exported = Tool::stock("mlir-translate", release).run(&["--mlir-to-llvmir"], &ours)?;
+    // Only our guards give `llvm.fake.use` an operand, and the stock exporter keeps those.
+    let is_guard =
+        |line: &str| line.starts_with("  call void (...) @llvm.fake.use(") && line.contains('%');
+    let exported: String = exported.split_inclusive('\n').filter(|line| !is_guard(line)).collect();
     // LLVM 22 reads the older `coro.end` only if it looks like its own.
     let is_end = |line: &str| line.contains("i1 @llvm.coro.end(");
     let renew = |line: &str| match line.split_once(" = ") {
