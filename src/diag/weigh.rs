@@ -3,7 +3,10 @@
 //! What takes a look at the whole module to weigh is for `legalize`.
 
 use super::record::{LossRecord, Lost, Site};
-use crate::ir::{AttachmentKind, AttrSetId, Attribute, ConstKind, Global, MdValue, Module, TypeId};
+use crate::ir::{
+    AttachmentKind, AttrSetId, Attribute, ConstKind, Global, MdValue, Module, TypeId,
+    find_attachment,
+};
 use crate::vocabulary::{AttrKind, MdKind, Property, Weight};
 
 impl Lost {
@@ -20,6 +23,12 @@ impl Lost {
                 if !module
                     .attributes
                     .has(of_function(module, site), AttrKind::PresplitCoroutine) =>
+            {
+                Weight::Hint
+            }
+            // The linker keeps or drops the sections of a comdat together.
+            Self::Attachment(AttachmentKind::Known(MdKind::Associated))
+                if shares_comdat(module, site) == Some(true) =>
             {
                 Weight::Hint
             }
@@ -50,6 +59,15 @@ impl Lost {
 
 fn of_function(module: &Module<'_>, site: Site) -> AttrSetId {
     site.global().map_or(AttrSetId::EMPTY, |id| Site::Global(id).attributes(module))
+}
+
+/// Whether a global is in one comdat with the one that it is `!associated` with.
+fn shares_comdat(module: &Module<'_>, site: Site) -> Option<bool> {
+    let global = &module.globals[site.global()?];
+    let node = module.metadata.tuple(find_attachment(&global.attachments, MdKind::Associated)?)?;
+    let &[MdValue::Const(address)] = node else { return None };
+    let other = &module.globals[module.constants[address].kind.global()?];
+    Some(global.properties.comdat? == other.properties.comdat?)
 }
 
 /// Whether a module flag says what its absence would.

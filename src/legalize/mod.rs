@@ -14,6 +14,7 @@ mod builder;
 mod calls;
 mod context;
 mod conventions;
+mod coroutines;
 pub mod debug;
 mod declare;
 mod dll;
@@ -66,6 +67,7 @@ pub fn apply(module: &mut Module<'_>, options: &Options, findings: &mut Findings
 
 fn lower_symbols(cx: &mut Context<'_, '_>) {
     marks::lower(cx);
+    coroutines::lower(cx);
     conventions::lower(cx);
     passing::lower_signatures(cx);
     dll::lower(cx);

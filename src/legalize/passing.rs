@@ -12,6 +12,9 @@ use crate::vocabulary::{AttrKind, CastOp, TailKind, Weight};
 /// AArch64 has this many registers for integer arguments, and as many for the others.
 const AARCH64_REGISTERS: u64 = 8;
 
+/// There, a caller passes the address for a result as any other first argument.
+const PLAIN_SRET: &str = "x86_64 amd64 arm thumb loongarch mips powerpc64 ppc64 riscv s390x wasm";
+
 /// `noext` leaves the upper bits free, so whoever sends the value may zero them.
 fn settle_noext(cx: &mut Context<'_, '_>, site: Site, sends: bool) {
     if cx.module.attributes.has(site.attributes(cx.module), AttrKind::NoExt) {
@@ -114,9 +117,9 @@ fn weigh_arguments(cx: &mut Context<'_, '_>, function: GlobalId, id: InstId) -> 
     let types = Vec::from_iter(args.iter().map(|&arg| module.type_of(body, arg)));
     let in_registers = fits_in_registers(module, types.iter().copied());
     let must_tail = body.calls[call].tail == Some(TailKind::MustTail);
-    // There, a result's address is passed as any other first argument.
-    let is_sret_plain = module.target().is("x86_64 amd64 riscv arm thumb loongarch wasm")
+    let is_sret_plain = module.target().is(PLAIN_SRET)
         && !module.target().is("arm64")
+        && !body.calls[call].calling_conv.ll().is_some_and(|name| name.starts_with("swift"))
         && !must_tail;
     // Apple's AArch64 packs narrow arguments on the stack.
     let can_extend = !must_tail
