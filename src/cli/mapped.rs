@@ -4,7 +4,6 @@
 //! ending the process, and [`Mapped::has_changed`] says that the result is void.
 
 use std::fs::File;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::time::SystemTime;
 
@@ -23,7 +22,7 @@ static WATCHES: [Watch; 64] = [const {
 }; 64];
 
 pub struct Mapped {
-    map: Arc<Mmap>,
+    map: Mmap,
     watch: &'static Watch,
     file: File,
     stamp: (u64, SystemTime),
@@ -39,7 +38,7 @@ impl Mapped {
     pub fn new(file: &File) -> Option<Self> {
         let (stamp, file) = (stamp(file)?, file.try_clone().ok()?);
         // SAFETY: the bytes are only read, and whatever is made of bytes that changed is dropped.
-        let map = Arc::new(system::catch_cuts().then(|| unsafe { Mmap::map(&file) })?.ok()?);
+        let map = system::catch_cuts().then(|| unsafe { Mmap::map(&file) })?.ok()?;
         let pages = map.as_ptr_range();
         let claim = |watch: &&Watch| {
             watch.start.compare_exchange(0, pages.start.addr(), SeqCst, SeqCst).is_ok()
@@ -47,7 +46,6 @@ impl Mapped {
         let watch = WATCHES.iter().find(claim)?;
         watch.is_cut.store(false, SeqCst);
         watch.end.store(pages.end.addr(), SeqCst);
-        system::shed_pages(&map);
         Some(Self { map, watch, file, stamp })
     }
 
@@ -71,8 +69,7 @@ impl Drop for Mapped {
 mod system {
     use std::ffi::{c_int, c_void};
     use std::sync::OnceLock;
-    use std::time::Duration;
-    use std::{mem, ptr, thread};
+    use std::{mem, ptr};
 
     use super::*;
 
@@ -109,22 +106,6 @@ mod system {
             libc::sigaction(libc::SIGBUS, &action, ptr::null_mut()) == 0
         })
     }
-
-    /// Keeps only the pages in recent use resident. The others come back from the page cache.
-    pub fn shed_pages(map: &Arc<Mmap>) {
-        const PERIOD: Duration = Duration::from_millis(20);
-        let map = Arc::downgrade(map);
-        // SAFETY: no page of the mapping was ever written, so none loses its content.
-        let shed =
-            |map: Arc<Mmap>| unsafe { map.unchecked_advise(memmap2::UncheckedAdvice::DontNeed) };
-        // Without the thread, only the memory is not saved.
-        let _ = thread::Builder::new().stack_size(64 << 10).spawn(move || {
-            thread::sleep(PERIOD);
-            while map.upgrade().is_some_and(|map| shed(map).is_ok()) {
-                thread::sleep(PERIOD);
-            }
-        });
-    }
 }
 
 #[cfg(not(target_os = "linux"))]
@@ -132,8 +113,6 @@ mod system {
     pub fn catch_cuts() -> bool {
         false
     }
-
-    pub fn shed_pages(_: &super::Arc<super::Mmap>) {}
 }
 
 #[cfg(all(test, target_os = "linux"))]

@@ -5,11 +5,16 @@ use std::hash::Hash;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
-use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices};
+use similar::algorithms::{Capture, Compact, Replace, myers};
+use similar::{DiffOp, DiffTag};
 
 /// `similar`'s Myers bounds its own work by the size of its input, so it needs no deadline.
-pub fn edits<T: Hash + Ord>(old: &[T], new: &[T]) -> Vec<DiffOp> {
-    capture_diff_slices(Algorithm::Myers, old, new)
+///
+/// It is named, and given only numbers, because each type and algorithm adds seconds to the build.
+pub fn edits(old: &[u64], new: &[u64]) -> Vec<DiffOp> {
+    let mut hook = Compact::new(Replace::new(Capture::new()), old, new);
+    let Ok(()) = myers::diff(&mut hook, old, 0..old.len(), new, 0..new.len());
+    hook.into_inner().into_inner().into_ops()
 }
 
 /// Pairs indices in order by their first key, then those in each gap by their second, and so on.

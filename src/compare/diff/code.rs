@@ -175,5 +175,8 @@ fn hunks(old: &[(usize, String)], new: &[(usize, String)]) -> Vec<Hunk> {
         let changes = group.iter().flat_map(|edit| edit.iter_changes(old, new));
         changes.map(|change| (change.tag(), change.value().1)).collect()
     };
-    group_diff_ops(edits(old, new), CONTEXT).into_iter().map(hunk).collect()
+    let mut lines = indexmap::IndexSet::<_, rustc_hash::FxBuildHasher>::default();
+    let [old_ids, new_ids] = [old, new]
+        .map(|side| Vec::from_iter(side.iter().map(|line| lines.insert_full(line).0 as u64)));
+    group_diff_ops(edits(&old_ids, &new_ids), CONTEXT).into_iter().map(hunk).collect()
 }

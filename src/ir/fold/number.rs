@@ -185,10 +185,10 @@ impl Folder<'_, '_> {
             (CastOp::SExt, _) => Some(self.signed(value)?),
             (CastOp::FpTrunc | CastOp::FpExt, &Type::Float(to)) => {
                 let (from, bits) = self.float(value)?;
-                let converted = with_float!(from, F => with_float!(to, T => {
-                    FloatConvert::<T>::convert(F::from_bits(bits), &mut false).value.to_bits()
-                }));
-                Some(converted??.into())
+                // `fp128` holds every other format exactly, which spares a conversion for each pair.
+                let wide: Quad =
+                    with_float!(from, F => F::from_bits(bits).convert(&mut false).value)?;
+                Some(with_float!(to, T => FloatConvert::<T>::convert(wide, &mut false).value.to_bits())?.into())
             }
             (CastOp::UiToFp, &Type::Float(to)) => {
                 let number = self.constants[value].bits()?.try_into().ok()?;

@@ -150,6 +150,7 @@ impl<'a> Reader<'a> {
             b"token" => TypeId::TOKEN,
             b"float" => TypeId::FLOAT,
             b"double" => TypeId::DOUBLE,
+            b"bfloat" => TypeId::BFLOAT,
             b"x86_amx" => self.intern(Type::X86Amx),
             b"x86_mmx" => {
                 self.intern(Type::Vector { len: 1, scalable: false, element: TypeId::I64 })

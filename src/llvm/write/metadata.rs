@@ -29,7 +29,7 @@ pub fn sorted_attachments(module: &Module<'_>, all: &[Attachment]) -> SmallVec<[
 }
 
 /// The names of the flags in `bits`, and the bits that have none.
-pub fn split_flags(names: &Names, mut bits: u32) -> (SmallVec<[&'static str; 8]>, u32) {
+fn split_flags(names: &Names, mut bits: u32) -> (SmallVec<[&'static str; 8]>, u32) {
     // A name for several bits follows the names of its parts.
     let mut found = SmallVec::new();
     for &(name, mask) in names.rows.iter().rev() {

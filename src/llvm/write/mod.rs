@@ -16,7 +16,7 @@ use std::io::{self, Write};
 
 pub use labels::{Label, PerLocal, label_locals, push_symbol};
 use labels::{Numbering, Plain};
-pub use metadata::{attachment_name, split_flags};
+pub use metadata::attachment_name;
 pub use printer::*;
 
 use crate::emit::ordered::write_in_order;
