@@ -6,8 +6,8 @@ use super::builder::plain_call;
 use super::context::{Context, own_constants};
 use crate::diag::{Lost, Site};
 use crate::ir::{
-    Access, Align, Arena, Call, ConstId, ConstKind, Entity, Function, GlobalId, GlobalKind, Module,
-    Op, Type, TypeId, Value,
+    Access, Align, Arena, AttrSetId, Call, ConstId, ConstKind, Entity, Function, GlobalId,
+    GlobalKind, Module, Op, Type, TypeId, Value,
 };
 use crate::vocabulary::release::Feature;
 use crate::vocabulary::{
@@ -141,8 +141,7 @@ fn forward(cx: &mut Context<'_, '_>, id: GlobalId, aliasee: ConstId) -> Option<(
     cx.lose(Lost::Property(Property::Alias), Site::Global(id));
     let function = Function { calling_conv, attributes, ..Function::declared() };
     cx.module.globals[id].kind = GlobalKind::Function(function.into());
-    let attributes =
-        cx.module.attributes.list(crate::ir::AttrSetId::EMPTY, list.result, &list.params);
+    let attributes = cx.module.attributes.list(AttrSetId::EMPTY, list.result, &list.params);
     let operands = Vec::from_iter([Value::Const(aliasee)].into_iter().chain(arguments(count)));
     cx.define(id, |b| {
         let result = b.call(Call { calling_conv, attributes, ..plain_call(ty) }, &operands);

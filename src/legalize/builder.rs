@@ -7,10 +7,11 @@ use std::mem;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::context::Context;
+use crate::diag::Site;
 use crate::ir::draft::Draft;
 use crate::ir::{
-    Arg, AttrListId, Attribute, Block, BlockId, Body, Call, Entity, GlobalId, Inst, InstId, Op,
-    Run, TypeId, Value,
+    Arg, AttrListId, Attribute, Block, BlockId, Body, Call, Entity, GlobalId, Inst, InstId, Offset,
+    Op, Run, TypeId, Value,
 };
 use crate::vocabulary::{CallingConv, CastOp, Flags, Linkage};
 
@@ -176,12 +177,12 @@ impl<'c, 'a> Context<'c, 'a> {
         stem: &str,
         signature: TypeId,
         attributes: Vec<Attribute<'a>>,
-        offset: u32,
+        offset: Offset,
     ) -> GlobalId {
         let name = self.fresh_name(stem);
         let id = self.function(name, signature, offset);
         self.module.globals[id].properties.linkage = Linkage::Internal;
-        self.set_attributes(crate::diag::Site::Global(id), attributes);
+        self.set_attributes(Site::Global(id), attributes);
         id
     }
 }

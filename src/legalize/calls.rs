@@ -5,10 +5,10 @@ use super::context::{Context, Use, is_kind, unit};
 use super::holds;
 use crate::diag::{Lost, Site};
 use crate::ir::{
-    AttrListId, Attribute, Body, Call, GlobalId, Inst, InstId, Location, Node, Run, TypeId, Value,
-    find_attachment,
+    AttrListId, Attribute, Body, Call, GlobalId, Inst, InstId, Location, Node, Op, Run, TypeId,
+    Value, find_attachment,
 };
-use crate::vocabulary::{AttrKind, MdKind, Weight};
+use crate::vocabulary::{AttrKind, MdKind, TailKind, Weight};
 
 const TRAP_FUNCTION: &[u8] = b"trap-func-name";
 
@@ -94,7 +94,7 @@ fn lower_attribute(
             // That back end marks the place after the call itself as one that may be jumped to.
             let caller = &module.attributes[Site::Global(function).attributes(module)];
             if caller.iter().any(|it| it.name() == b"branch-target-enforcement")
-                || body.calls[inst.op.call()?].tail == Some(crate::vocabulary::TailKind::MustTail)
+                || body.calls[inst.op.call()?].tail == Some(TailKind::MustTail)
             {
                 return None;
             }
@@ -118,7 +118,7 @@ fn mark_as_returned_to_twice(cx: &mut Context<'_, '_>, function: GlobalId, pendi
         let attributes = [NoInline, NoUnwind, OptimizeNone, ReturnsTwice].map(unit);
         let offset = cx.module.globals[function].offset;
         let empty = cx.helper("returns_twice", signature, attributes.into(), offset);
-        cx.define(empty, |b| _ = b.push(crate::ir::Op::Ret, TypeId::VOID, &[]));
+        cx.define(empty, |b| _ = b.push(Op::Ret, TypeId::VOID, &[]));
         empty
     });
     let callee = Value::Const(cx.address(empty));

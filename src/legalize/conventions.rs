@@ -3,7 +3,7 @@
 use super::context::{Context, Use};
 use crate::diag::{Lost, Site};
 use crate::ir::{Arena, Attribute, Body, GlobalId, Inst, Module};
-use crate::vocabulary::{AttrKind, CallingConv};
+use crate::vocabulary::{AttrKind, CallingConv, TailKind};
 
 fn callee(module: &Module<'_>, body: &Body<'_>, inst: &Inst) -> Option<GlobalId> {
     inst.op.call().and_then(|_| module.as_global(body.operands(inst)[0]))
@@ -63,9 +63,7 @@ fn keep_tail_calls_matched(
 ) {
     let module = &*cx.module;
     let must_tail = |body: &Body<'_>, inst: &Inst| {
-        inst.op.call().is_some_and(|call| {
-            body.calls[call].tail == Some(crate::vocabulary::TailKind::MustTail)
-        })
+        inst.op.call().is_some_and(|call| body.calls[call].tail == Some(TailKind::MustTail))
     };
     let mut partners = Arena::<GlobalId, Vec<GlobalId>>::filled(Vec::new(), changed.len());
     for (caller, insts) in cx.select(&cx.all_globals(), must_tail) {

@@ -28,6 +28,8 @@ mod passing;
 mod pointers;
 mod survey;
 
+pub use faults::Formless;
+
 use crate::diag::Findings;
 use crate::ir::{GlobalId, Module};
 use crate::options::{Options, Unsupported};

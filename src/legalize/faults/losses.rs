@@ -7,6 +7,7 @@ use crate::diag::{LossRecord, Lost, Site, printable};
 use crate::intrinsic::lowers_alignment;
 use crate::ir::{
     Attachment, AttachmentKind, Attribute, Body, Global, GlobalId, GlobalKind, Inst, InstId, Op,
+    Type,
 };
 use crate::legalize::assembly::called_asm;
 use crate::legalize::context::{Context, is_declaration};
@@ -114,7 +115,7 @@ impl<'a> Forecast<'_, '_, 'a> {
                     .flat_map(|it| &it.params);
                 for (index, &ty) in (0..).zip(params) {
                     let may_align = cx.has(Feature::StackAlignedValues)
-                        || matches!(cx.module.types[ty], crate::ir::Type::Ptr(_));
+                        || matches!(cx.module.types[ty], Type::Ptr(_));
                     self.attributes(Site::Parameter(id, index), |it| {
                         holds::on_value(release, it) && (may_align || !is_aligned(it))
                     });
