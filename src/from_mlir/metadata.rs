@@ -17,7 +17,9 @@ use crate::vocabulary::dialect_metadata::rows::{
     Row, access_group, alias_scope, alias_scope_domain, loop_annotation, tbaa_root, tbaa_tag,
     tbaa_type_desc,
 };
-use crate::vocabulary::dialect_metadata::{LOOP_OPTIONS, LoopGroup, LoopOption, LoopSyntax};
+use crate::vocabulary::dialect_metadata::{
+    GUARDED_DOMAIN, LOOP_OPTIONS, LoopGroup, LoopOption, LoopSyntax,
+};
 
 #[derive(Clone, Copy)]
 enum Task {
@@ -294,7 +296,14 @@ impl Builder<'_, '_> {
         if let Some(text) = text {
             items.push(self.md_text(text)?);
         }
-        Some(match self.md_text(id?) {
+        let is_guard =
+            |name: &[u8]| domain.is_none() && name.starts_with(GUARDED_DOMAIN.as_bytes());
+        let name = if self.document.string(id?).is_some_and(|name| is_guard(&name)) {
+            None
+        } else {
+            self.md_text(id?)
+        };
+        Some(match name {
             Some(name) => self.tuple(&[&[name], &items[..]].concat()),
             None => self.self_referential(&items),
         })

@@ -10,7 +10,7 @@ use crate::ir::{
     Attachment, AttachmentKind, Attribute, Body, ConstKind, MdId, MdValue, Metadata, Module, Node,
     Run, TypeId,
 };
-use crate::vocabulary::dialect_metadata::{LOOP_OPTIONS, LoopSyntax};
+use crate::vocabulary::dialect_metadata::{GUARDED_DOMAIN, LOOP_OPTIONS, LoopSyntax};
 use crate::vocabulary::{DiField, DiKind, MdKind, Weight};
 
 /// Stands for the first operand of a loop's node, which is the node itself.
@@ -148,6 +148,12 @@ fn sort_loop(module: &mut Module<'_>, id: MdId, marker: MdValue, pending: &mut V
 /// The dialect keeps the value of a number but not its width, and a TBAA node's last zero is implied.
 fn simplify_tuple(module: &mut Module<'_>, id: MdId) {
     let old = module.metadata.tuple(MdValue::Node(id)).unwrap_or_default();
+    // Only our own way back takes away the name that guards a domain.
+    if let [name, ref rest @ ..] = *old
+        && module.md_text(name).is_some_and(|name| name.starts_with(GUARDED_DOMAIN.as_bytes()))
+    {
+        return module.metadata.replace(id, Node::Tuple(&[&[MdValue::Node(id)], rest].concat()));
+    }
     if !old.iter().any(|item| matches!(item, MdValue::Const(_))) {
         return;
     }

@@ -10,6 +10,7 @@ use crate::diag::{Ledger, LossRecord, Lost, Site};
 use crate::ir::{Entity, MdId, MdValue, Module};
 use crate::mlir::metadata::{Alias, Family, Record, Value};
 use crate::options::Options;
+use crate::vocabulary::dialect_metadata::GUARDED_DOMAIN;
 use crate::vocabulary::dialect_metadata::rows::{
     access_group, alias_scope, alias_scope_domain, array, tbaa_member, tbaa_members, tbaa_root,
     tbaa_tag, tbaa_type_desc,
@@ -76,6 +77,8 @@ pub struct Hints<'m> {
     cyclic_followups: FxHashSet<(MdId, MdId)>,
     /// The identity, if it has one, of the root that has each name.
     tbaa_roots: FxHashMap<Option<&'m [u8]>, Option<MdId>>,
+    /// The names that guard the domains of several scopes.
+    domain_names: FxHashMap<MdId, String>,
 }
 
 impl<'m> Hints<'m> {
@@ -88,6 +91,7 @@ impl<'m> Hints<'m> {
             roles,
             cyclic_followups: FxHashSet::default(),
             tbaa_roots: FxHashMap::default(),
+            domain_names: FxHashMap::default(),
         };
         let mut work = Vec::new();
         // Loops come last, since they ask which access groups are in use.
@@ -98,7 +102,30 @@ impl<'m> Hints<'m> {
                 hints.settle(&mut work);
             }
         }
+        if options.mlir_version.names_alias_scopes() && !options.conventions.stock {
+            hints.name_domains(usage);
+        }
         hints
+    }
+
+    /// MLIR's bytecode gives each scope its own copy of a domain that has no name, and accesses in
+    /// such copies promise more than they did. The numbers follow the code, not the nodes' ids.
+    fn name_domains(&mut self, usage: &Usage) {
+        let (mut seen, mut used) = (FxHashSet::default(), FxHashSet::default());
+        let mut names = FxHashMap::default();
+        for list in
+            usage.scope_lists().filter(|&list| self.has(Role::ScopeList, list) && seen.insert(list))
+        {
+            self.parts(Role::ScopeList, list, |_, scope| {
+                self.parts(Role::Scope, scope, |_, domain| {
+                    let number = names.len();
+                    if used.insert(scope) && !used.insert(domain) {
+                        names.entry(domain).or_insert_with(|| format!("{GUARDED_DOMAIN}{number}"));
+                    }
+                });
+            });
+        }
+        self.domain_names = names;
     }
 
     /// Decides, parts first, which of the nodes on `work` have a form. One on a cycle has none.
@@ -235,7 +262,7 @@ impl<'m> Hints<'m> {
     }
 
     /// Makes `record` the attribute of a node in any role but that of a loop.
-    pub fn describe(&self, record: &mut Record<'m>, role: Role, id: MdId, ledger: &mut Ledger) {
+    pub fn describe(&'m self, record: &mut Record<'m>, role: Role, id: MdId, ledger: &mut Ledger) {
         let items = self.items(id).unwrap_or_default();
         match role {
             Role::TbaaNode => self.describe_tbaa_node(record, id, items),
@@ -271,7 +298,7 @@ impl<'m> Hints<'m> {
     }
 
     fn describe_scope(
-        &self,
+        &'m self,
         record: &mut Record<'m>,
         role: Role,
         id: MdId,
@@ -294,7 +321,7 @@ impl<'m> Hints<'m> {
                         Site::Node(id),
                     );
                 }
-                identity(id)
+                self.domain_names.get(&id).map_or(identity(id), |name| Value::Text(name.as_bytes()))
             }
         };
         record.start(row).add(id_key, known_by);

@@ -36,12 +36,13 @@ impl Uses {
     }
 }
 
-/// The debug nodes that one body names, in order. A node may come more than once.
+/// The nodes that one body names, in order. A node may come more than once.
 #[derive(Default)]
 struct Mentions {
     locations: Vec<MdId>,
     /// The variables and labels of records.
     subjects: Vec<MdId>,
+    scope_lists: Vec<MdId>,
 }
 
 /// Spares most repeated mentions their place in a list, which one thread will have to read.
@@ -78,7 +79,7 @@ impl Usage {
         };
         let (mut mentions, loops): (Vec<_>, Vec<_>) = written.par_chunks(8).map(scan_all).unzip();
         let locations = locations_of_loops(metadata, loops.concat());
-        mentions.push(Mentions { locations, subjects: Vec::new() });
+        mentions.push(Mentions { locations, ..Mentions::default() });
         Self { mentions, ..usage }
     }
 
@@ -99,6 +100,9 @@ impl Usage {
                 {
                     self.add(id, Uses::of_attachment(kind));
                     loops.extend((kind == MdKind::Loop).then_some(id));
+                    if Uses::of_attachment(kind) == Uses::SCOPES {
+                        recent.note(&mut mentions.scope_lists, id);
+                    }
                 }
             }
         }
@@ -119,6 +123,11 @@ impl Usage {
     /// The variables and labels of records, some more than once.
     pub fn subjects(&self) -> impl Iterator<Item = MdId> {
         self.mentions.iter().flat_map(|it| &it.subjects).copied()
+    }
+
+    /// The lists of alias scopes, some more than once.
+    pub fn scope_lists(&self) -> impl Iterator<Item = MdId> {
+        self.mentions.iter().flat_map(|it| &it.scope_lists).copied()
     }
 
     #[inline]

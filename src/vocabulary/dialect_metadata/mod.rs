@@ -343,6 +343,9 @@ attributes! {
     }
 }
 
+/// With a number, the name of an alias domain that has none in LLVM IR.
+pub const GUARDED_DOMAIN: &str = "ll2mlir.domain.";
+
 /// The dialect's names for the values of `emissionKind`, from zero.
 pub const EMISSION_KINDS: [&str; 4] = ["None", "Full", "LineTablesOnly", "DebugDirectivesOnly"];
 
