@@ -169,7 +169,8 @@ impl<'a> Search<'a> {
 
     /// A linker lays the bitcode files of its inputs end to end, with zeros between them.
     fn bitcode(&mut self, mut rest: &'a [u8]) -> Result {
-        let (mut start, mut unnamed) = (None, self.found.len());
+        let before = self.found.len();
+        let (mut start, mut unnamed) = (None, before);
         loop {
             rest = &rest[rest.iter().take_while(|&&byte| byte == 0).count()..];
             if let Some(header) = rest.get(..20).filter(|header| header.starts_with(WRAPPER)) {
@@ -181,7 +182,11 @@ impl<'a> Search<'a> {
             match rest.strip_prefix(MAGIC) {
                 Some(blocks) => rest = blocks,
                 // Too short for a block, so it is an archiver's padding.
-                None if rest.len() < 8 && start.is_none() && unnamed == self.found.len() => {
+                None if rest.len() < 8
+                    && start.is_none()
+                    && unnamed == self.found.len()
+                    && unnamed > before =>
+                {
                     return Ok(());
                 }
                 None => {

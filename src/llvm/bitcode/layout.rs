@@ -63,7 +63,7 @@ impl<'t> Entries<'t> {
     /// The address spaces of Microsoft's `__ptr32` and `__ptr64`.
     fn mixed_pointers(&mut self) {
         let at = match self.0[..] {
-            _ if self.position("p270:").is_some() => return,
+            _ if self.position("p272:64:64").is_some() => return,
             ["e" | "E", mangling, "p:32:32", _, ..] if mangling.starts_with("m:") => 3,
             ["e" | "E", mangling, _, ..] if mangling.starts_with("m:") => 2,
             _ => return,
