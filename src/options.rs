@@ -102,6 +102,9 @@ pub struct Options {
     /// Writes `func`, `arith`, `math`, `cf` and `scf` where they can say the same. Only for a
     /// translation to MLIR 22 or later.
     pub raise: bool,
+    /// Writes MLIR's bytecode, to [`Output::bytecode`](crate::Output::bytecode). Only for a
+    /// translation to MLIR 22 or later.
+    pub emit_bytecode: bool,
     /// Carries all that the dialect cannot hold, for [`export`](crate::export) to restore. No other
     /// exporter takes the result.
     pub lossless: bool,
@@ -126,6 +129,15 @@ impl Options {
             }
             _ if self.lossless && self.debug_placement != DebugPlacement::Keep => {
                 "--lossless keeps each debug record where it is, so it takes no other --debug-placement"
+            }
+            _ if self.emit_bytecode && self.mlir_version < MlirVersion::V22 => {
+                "--emit-bytecode needs MLIR 22 or later: older releases cannot encode debug info"
+            }
+            _ if self.emit_bytecode && (self.conventions.stock || self.conventions.generic_ops) => {
+                "--emit-bytecode does not combine with a flag that says how mlir-translate prints text"
+            }
+            _ if self.emit_bytecode && is_round_trip => {
+                "a round trip cannot --emit-bytecode: `export` reads only text"
             }
             _ if !self.raise => return None,
             _ if self.mlir_version < MlirVersion::V22 => {

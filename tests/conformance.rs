@@ -2,6 +2,8 @@
 
 #[path = "conformance/bitcode.rs"]
 mod bitcode;
+#[path = "conformance/bytecode.rs"]
+mod bytecode;
 #[path = "conformance/debugger.rs"]
 mod debugger;
 mod support;
@@ -36,6 +38,7 @@ fn main() -> ExitCode {
             .chain(by_release)
             .chain(program_trials())
             .chain(bitcode::trials())
+            .chain(bytecode::trials())
             .chain(debugger::trials()),
     )
 }

@@ -39,8 +39,10 @@ impl<'a> Input<'a> {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Output {
-    /// The module, in the other language.
+    /// The module, in the other language. Empty if it is in `bytecode`.
     pub text: String,
+    /// The module, if it was translated with [`Options::emit_bytecode`]. Otherwise empty.
+    pub bytecode: Vec<u8>,
     /// The warnings, and everything that the input has and `text` lacks.
     pub report: Report,
 }
@@ -193,7 +195,10 @@ fn on_pool<T: Send>(
 
 fn run(task: Task<'_>, input: Input<'_>, options: &Options) -> Result<Output, Error> {
     let (bytes, report) = run_to_bytes(task, input, options)?;
-    Ok(Output { text: into_text(bytes), report })
+    Ok(match options.emit_bytecode && matches!(task, Task::Translate) {
+        true => Output { text: String::new(), bytecode: bytes, report },
+        false => Output { text: into_text(bytes), bytecode: Vec::new(), report },
+    })
 }
 
 pub(crate) fn run_to_bytes(

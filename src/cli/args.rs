@@ -69,7 +69,9 @@ impl Cli {
         };
         let options =
             Options { conventions: self.stock.conventions(), ..translation.clone().into() };
-        match options.conflict(is_round_trip) {
+        let splits = (options.emit_bytecode && self.stock.splits_input())
+            .then_some("--emit-bytecode cannot split its input: a file of bytecode is one module");
+        match options.conflict(is_round_trip).or(splits) {
             Some(why) => Err(Self::command().error(ErrorKind::ArgumentConflict, why)),
             None => Ok(self),
         }
@@ -228,6 +230,9 @@ pub struct Translation {
     /// Write func, arith, math, cf and scf where they can say the same; --verbose says what stays
     #[arg(long)]
     raise: bool,
+    /// Write MLIR's bytecode, which MLIR loads faster than text
+    #[arg(long)]
+    emit_bytecode: bool,
     /// Carry all that the dialect cannot hold; `export` restores it
     #[arg(long)]
     lossless: bool,
@@ -237,9 +242,25 @@ pub struct Translation {
 
 impl From<Translation> for Options {
     fn from(
-        Translation { mlir_version, no_dlti, unsupported, raise, lossless, preparation }: Translation,
+        Translation {
+            mlir_version,
+            no_dlti,
+            unsupported,
+            raise,
+            emit_bytecode,
+            lossless,
+            preparation,
+        }: Translation,
     ) -> Self {
-        Self { mlir_version, no_dlti, unsupported, raise, lossless, ..preparation.into() }
+        Self {
+            mlir_version,
+            no_dlti,
+            unsupported,
+            raise,
+            emit_bytecode,
+            lossless,
+            ..preparation.into()
+        }
     }
 }
 

@@ -20,7 +20,7 @@ mod terminal;
 mod unit;
 
 use std::ffi::OsString;
-use std::io;
+use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use clap::CommandFactory;
@@ -122,7 +122,16 @@ fn convert(
     let options = session.with_policy(options);
     let job = Job::new(task, &options);
     let from = if matches!(task, Task::Export) { MLIR_FILES } else { LLVM_FILES };
-    let to = if matches!(task, Task::Translate) { "mlir" } else { "ll" };
+    let to = match task {
+        Task::Translate if options.emit_bytecode => "mlirbc",
+        Task::Translate => "mlir",
+        _ => "ll",
+    };
+    if to == "mlirbc" && out_dir.is_none() && is_terminal(&output) {
+        return Err(Fault::Usage(
+            "bytecode is not written to a terminal; give -o FILE, or a pipe".into(),
+        ));
+    }
     match (out_dir, inputs.as_slice()) {
         (Some(folder), _) => batch::run(session, &job, &units(&inputs, from, Some((&folder, to)))?),
         (None, [input]) if !is_folder(input) => {
@@ -161,6 +170,28 @@ const STANDARD_STREAM: &str = "-";
 
 fn is_standard_stream(path: &Path) -> bool {
     path.as_os_str() == STANDARD_STREAM
+}
+
+fn is_terminal(output: &Path) -> bool {
+    // Opening a pipe would wait for its reader, and then end what it reads.
+    #[cfg(unix)]
+    let is_device = || {
+        output
+            .metadata()
+            .is_ok_and(|it| std::os::unix::fs::FileTypeExt::is_char_device(&it.file_type()))
+    };
+    #[cfg(not(unix))]
+    let is_device = || false;
+    match is_standard_stream(output) {
+        true => io::stdout().is_terminal(),
+        false => {
+            is_device()
+                && std::fs::File::options()
+                    .append(true)
+                    .open(output)
+                    .is_ok_and(|it| it.is_terminal())
+        }
+    }
 }
 
 fn is_folder(path: &Path) -> bool {

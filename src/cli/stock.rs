@@ -83,6 +83,10 @@ impl StockFlags {
         }
     }
 
+    pub fn splits_input(&self) -> bool {
+        self.split_input_file.is_some()
+    }
+
     pub fn shows_every_warning(&self) -> bool {
         self.emit_expensive_warnings == Some(true)
     }

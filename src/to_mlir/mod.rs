@@ -28,6 +28,7 @@ mod memory;
 pub mod metadata;
 mod module;
 mod naming;
+mod outlet;
 pub mod placement;
 mod targets;
 mod terminator;
@@ -40,13 +41,12 @@ use std::io::{self, Write};
 pub use naming::symbol_names;
 
 use self::context::Context;
+use self::outlet::{Outlet, Take};
 use self::writer::Writer;
 use crate::analysis::Cfg;
 use crate::diag::Findings;
-use crate::emit::ordered::write_in_order;
 use crate::ir::{GlobalId, Module};
 use crate::mlir::op::{OpId, Ops, Tables};
-use crate::mlir::print::{Printer, Style, Text};
 use crate::options::Options;
 
 /// Instructions per part: enough to make a write worth its call, few enough to stay in cache.
@@ -85,26 +85,16 @@ fn write_in(
     out: &mut (dyn Write + Send),
     findings: &mut Findings,
 ) -> io::Result<()> {
-    let (module, options) = (cx.module, cx.options);
-    let style =
-        Style { release: cx.release, stock: cx.stock, generic: options.conventions.generic_ops };
-    let printer: &dyn Printer = &Text::new(&cx.tables, &cx.meta.names, style);
-    let mut text = Vec::new();
-    printer.tables(&mut text);
-    out.write_all(&text)?;
-    // The carrier's table has all that these lack.
+    // The carrier's table has all that the metadata lacks.
     let carried = &mut Findings::default();
-    cx.meta.write_aliases(out, if cx.carrier.is_some() { carried } else { findings })?;
+    let mut outlet = Outlet::new(cx, out, if cx.carrier.is_some() { carried } else { findings })?;
 
     let order = module::output_order(cx);
     let mut outer = Writer::new(cx, findings.fork());
     let (whole, leading) = outer.module(!order.is_empty());
-    text.clear();
-    printer.open(&outer.ops, whole, &mut text);
-    leading.into_iter().for_each(|op| printer.operation(&mut outer.ops, op, &mut text));
-    out.write_all(&text)?;
+    outlet.open(&mut outer.ops, whole, &leading)?;
 
-    let print = |writer: &mut Writer<'_>, part: &&[GlobalId], text: &mut Vec<u8>| {
+    let make = |writer: &mut Writer<'_>, part: &&[GlobalId], take: Take<'_>| {
         for &global in *part {
             let op = writer.global(global);
             if let Some(rewrite) = rewrite {
@@ -112,20 +102,16 @@ fn write_in(
                 rewrite(global, cfg.as_ref(), (&mut writer.ops, op), tables, &mut writer.findings);
             }
             for op in [op].into_iter().chain(writer.carrying.companion) {
-                printer.operation(&mut writer.ops, op, text);
+                take(&mut writer.ops, op);
             }
         }
     };
     let new_writer = || Writer::new(cx, findings.fork());
-    let writers = write_in_order(&parts(module, &order), out, new_writer, print)?;
+    let writers = outlet.operations(&parts(cx.module, &order), new_writer, make)?;
     writers.into_iter().for_each(|writer| findings.merge(writer.findings));
-    carry::write_table(cx, printer, out)?;
-
-    text.clear();
-    printer.close(&outer.ops, whole, &mut text);
+    carry::write_table(cx, &mut outlet)?;
     findings.merge(outer.findings);
-    out.write_all(&text)?;
-    cx.meta.write_trailer(out)
+    outlet.close(&outer.ops, whole, findings)
 }
 
 fn parts<'o>(module: &Module<'_>, order: &'o [GlobalId]) -> Vec<&'o [GlobalId]> {

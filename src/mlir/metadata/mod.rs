@@ -7,7 +7,7 @@ mod stock;
 mod text;
 
 pub use stock::StockDefinitions;
-pub use text::{Lines, Names};
+pub use text::{Lines, Names, push_with_aliases};
 
 use crate::emit::text::push_string;
 use crate::vocabulary::dialect_metadata::rows::{Key, Row};
@@ -74,7 +74,7 @@ pub enum Value<'m> {
     /// An `f64` attribute, by its bits.
     Double(u64),
     /// A case of an enumeration, and its number.
-    Case(&'static str, #[allow(dead_code, reason = "text needs only the name")] u32),
+    Case(&'static str, u32),
     /// At least one flag, each with a name in the table.
     Flags(&'static dwarf::Names, u32),
     /// An identity.
@@ -174,7 +174,6 @@ pub enum Attribute<'r> {
 /// The name of a file. Most lines of a module with debug info repeat one, so it is escaped once.
 #[derive(Clone, Debug)]
 pub struct FileName<'m> {
-    #[allow(dead_code, reason = "text needs only the literal")]
     pub name: &'m [u8],
     literal: Vec<u8>,
 }

@@ -123,6 +123,34 @@ impl Definitions for Lines<'_> {
     }
 }
 
+/// Leaves each alias to a function.
+struct Delegated<'f>(&'f mut dyn FnMut(&mut Vec<u8>, Alias));
+
+impl Spelling for Delegated<'_> {
+    fn alias(&mut self, out: &mut Vec<u8>, alias: Alias) {
+        self.0(out, alias);
+    }
+
+    fn identity(&mut self, out: &mut Vec<u8>, number: u32) {
+        push_int(out, number);
+    }
+}
+
+/// Appends `value`, which is `record` or a part of it, with `alias` for each alias in it.
+pub fn push_with_aliases(
+    out: &mut Vec<u8>,
+    record: &Record<'_>,
+    value: Value<'_>,
+    arguments: &[Entry<'_>],
+    alias: &mut dyn FnMut(&mut Vec<u8>, Alias),
+) {
+    let mut printer = Printer { out, spelling: Delegated(alias) };
+    match value {
+        Value::Attribute(row, _) => printer.attribute(record, row, arguments),
+        _ => printer.value(record, value),
+    }
+}
+
 pub(super) struct Printer<'o, S> {
     pub out: &'o mut Vec<u8>,
     pub spelling: S,

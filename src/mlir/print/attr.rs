@@ -5,7 +5,7 @@ use super::number::{push_scalar, push_signed, push_wide};
 use crate::emit::text::{
     append, push_hex_byte, push_identifier, push_int, push_string, push_symbol,
 };
-use crate::ir::Run;
+use crate::ir::{Entity, Run};
 use crate::mlir::dialect::{Cases, Enum, Generic, NodeRow};
 use crate::mlir::metadata::{Record, Value};
 use crate::mlir::op::{Attr, Dense, Entry, Type, TypeId};
@@ -78,7 +78,13 @@ impl Speller<'_> {
                 let operations = Vec::from_iter(pool.ints[run.range()].iter().map(|&it| it as u64));
                 self.text.names.push_record(self.out, &Record::of(Value::Expression(&operations)));
             }
-            Attr::Shared(id) => self.spelled(self.text.shared[id]),
+            Attr::Shared(id) => match self.text.shared.items.get(id.index()) {
+                Some(&spelling) => self.spelled(spelling),
+                None => {
+                    let tables = self.text.tables;
+                    self.text.push_attr(&tables.pool, tables.shared[id].value, self.out);
+                }
+            },
         }
     }
 
@@ -166,8 +172,13 @@ impl Speller<'_> {
         } else {
             self.rows(element, dims, elements);
         }
-        self.put(if dense.is_vector { "> : vector<" } else { "> : tensor<" });
-        for &len in dims {
+        self.put("> : ");
+        self.shape(dense);
+    }
+
+    pub fn shape(&mut self, dense: &Dense) {
+        self.put(if dense.is_vector { "vector<" } else { "tensor<" });
+        for &len in &self.pool.ints[dense.dims.range()] {
             let (open, close) = if dense.scalable { ("[", "]x") } else { ("", "x") };
             append!(self.out, open, len as u64, close);
         }

@@ -12,23 +12,12 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 use super::metadata::Names;
-use super::op::{BlockId, Location, Name, Op, OpId, Ops, Pool, SharedId, Tables, TypeId, ValueId};
+use super::op::{
+    Attr, BlockId, Dense, Location, Name, Op, OpId, Ops, Pool, SharedId, Tables, TypeId, ValueId,
+};
 use crate::emit::text::{append, push_start, push_string};
 use crate::ir::{Arena, Run};
 use crate::vocabulary::release::MlirVersion;
-
-/// Encodes a module piece by piece. Its metadata goes through [`super::metadata::Definitions`],
-/// between `tables` and `open`.
-pub trait Printer: Sync {
-    /// Appends the definitions of the types and attributes that the [`Tables`] hold.
-    fn tables(&self, out: &mut Vec<u8>);
-    /// Appends what goes before the operations of `module`, of whose region it only asks
-    /// whether that has a block.
-    fn open(&self, ops: &Ops<'_>, module: OpId, out: &mut Vec<u8>);
-    /// Appends an operation that stands directly in the module. May rename its values and blocks.
-    fn operation(&self, ops: &mut Ops<'_>, root: OpId, out: &mut Vec<u8>);
-    fn close(&self, ops: &Ops<'_>, module: OpId, out: &mut Vec<u8>);
-}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Style {
@@ -83,6 +72,26 @@ impl<'t> Text<'t> {
         text
     }
 
+    /// One that writes every type and attribute out in full, for text within bytecode.
+    pub fn without_aliases(tables: &'t Tables<'t>, names: &'t Names, release: MlirVersion) -> Self {
+        let (types, shared, spellings, aliases) = Default::default();
+        let style = Style { release, stock: false, generic: false };
+        Self { tables, names, style, types, shared, spellings, aliases }
+    }
+
+    pub fn push_type(&self, pool: &Pool<'_>, ty: TypeId, out: &mut Vec<u8>) {
+        Speller { text: self, pool, out }.ty(ty);
+    }
+
+    pub fn push_attr(&self, pool: &Pool<'_>, attr: Attr, out: &mut Vec<u8>) {
+        Speller { text: self, pool, out }.attr(attr);
+    }
+
+    /// Appends the type of `dense`.
+    pub fn push_shape(&self, pool: &Pool<'_>, dense: &Dense, out: &mut Vec<u8>) {
+        Speller { text: self, pool, out }.shape(dense);
+    }
+
     fn spell_shared(&mut self) {
         let tables = self.tables;
         let mut named = IndexSet::<Vec<u8>, FxBuildHasher>::default();
@@ -105,12 +114,17 @@ impl<'t> Text<'t> {
     }
 }
 
-impl Printer for Text<'_> {
-    fn tables(&self, out: &mut Vec<u8>) {
+/// A module is printed piece by piece. Its metadata goes through [`super::metadata::Definitions`],
+/// between `tables` and `open`.
+impl Text<'_> {
+    /// Appends the definitions of the types and attributes that the [`Tables`] hold.
+    pub fn tables(&self, out: &mut Vec<u8>) {
         out.extend_from_slice(&self.aliases);
     }
 
-    fn open(&self, ops: &Ops<'_>, module: OpId, out: &mut Vec<u8>) {
+    /// Appends what goes before the operations of `module`, of whose region it only asks
+    /// whether that has a block.
+    pub fn open(&self, ops: &Ops<'_>, module: OpId, out: &mut Vec<u8>) {
         let (mut lines, module) = (self.lines(ops, out, 0), &ops.ops[module]);
         if self.style.generic {
             lines.generic_head(module);
@@ -127,14 +141,15 @@ impl Printer for Text<'_> {
         }
     }
 
-    fn operation(&self, ops: &mut Ops<'_>, root: OpId, out: &mut Vec<u8>) {
+    /// Appends an operation that stands directly in the module. May rename its values and blocks.
+    pub fn operation(&self, ops: &mut Ops<'_>, root: OpId, out: &mut Vec<u8>) {
         if self.style.stock {
             number_in_order(ops, root, &mut [0; 2]);
         }
         self.lines(ops, out, 1).operation(&ops.ops[root]);
     }
 
-    fn close(&self, ops: &Ops<'_>, module: OpId, out: &mut Vec<u8>) {
+    pub fn close(&self, ops: &Ops<'_>, module: OpId, out: &mut Vec<u8>) {
         let (mut lines, module) = (self.lines(ops, out, 0), &ops.ops[module]);
         lines.put("}");
         if self.style.generic {

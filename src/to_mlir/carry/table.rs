@@ -3,20 +3,19 @@
 //! It has every reference between nodes, since attributes lose identities and cut cycles. A node's
 //! strings and numbers stay in its attribute, where a pass can read and change them.
 
-use std::io::{self, Write};
+use std::io;
 use std::sync::atomic::Ordering;
 
 use rustc_hash::FxHashSet;
 
 use super::Carrier;
 use super::encode::{Encoder, number};
-use crate::emit::ordered::write_in_order;
 use crate::ir::{Arena, DiNode, Entity, Field, Location, MdId, MdValue, Module, Node, NodeKind};
 use crate::mlir::dialect::carrier::{key, operation, word};
 use crate::mlir::op::{Attr, Ops};
-use crate::mlir::print::Printer;
 use crate::to_mlir::context::Context;
 use crate::to_mlir::metadata::Anchor;
+use crate::to_mlir::outlet::{Outlet, Take};
 use crate::vocabulary::dialect_metadata::Syntax;
 use crate::vocabulary::{DiField, DiKind, FieldSyntax};
 
@@ -39,15 +38,11 @@ pub fn twins(module: &Module<'_>, anchors: &Arena<MdId, Option<Anchor>>) -> FxHa
 }
 
 /// Writes the nodes that have been named or have an attribute, and all that those refer to.
-pub fn write_table(
-    cx: &Context<'_>,
-    printer: &dyn Printer,
-    out: &mut (dyn Write + Send),
-) -> io::Result<()> {
+pub fn write_table(cx: &Context<'_>, outlet: &mut Outlet<'_, '_>) -> io::Result<()> {
     let Some(carrier) = &cx.carrier else { return Ok(()) };
     let listed = listed_nodes(cx.module, carrier);
     let parts = Vec::from_iter(listed.chunks(PART_SIZE));
-    let print = |ops: &mut _, part: &&[MdId], text: &mut Vec<u8>| {
+    let make = |ops: &mut _, part: &&[MdId], take: Take<'_>| {
         let mut to = Encoder { cx, module: cx.module, carrier, ops };
         to.ops.clear();
         let (mut entries, mut next) = (Vec::with_capacity(part.len()), None);
@@ -60,9 +55,9 @@ pub fn write_table(
         to.put(key::NODES, entries);
         let op = to.ops.unlisted(operation::NODES);
         let op = to.ops.push(op);
-        printer.operation(to.ops, op, text);
+        take(to.ops, op);
     };
-    write_in_order(&parts, out, Ops::default, print).map(drop)
+    outlet.operations(&parts, Ops::default, make).map(drop)
 }
 
 fn listed_nodes(module: &Module<'_>, carrier: &Carrier) -> Vec<MdId> {

@@ -10,6 +10,7 @@ use super::{Plan, alias};
 use crate::diag::{Findings, Ledger};
 use crate::emit::ordered::write_in_order;
 use crate::ir::{GlobalId, MdId};
+use crate::mlir::bytecode::Encoder;
 use crate::mlir::metadata::{
     Alias, Attribute, Definitions, Family, Lines, Location, Record, StockDefinitions, Value,
 };
@@ -46,8 +47,7 @@ impl Plan<'_> {
         findings: &mut Findings,
     ) -> io::Result<()> {
         let ledger = &mut findings.ledger;
-        self.module_level.losses.iter().for_each(|&record| ledger.record(self.module, record));
-        ledger.merge(self.early_losses.clone());
+        self.record_early_losses(ledger);
         if let Some(lines) = self.names.stock_lines(true) {
             return out.write_all(&lines);
         }
@@ -61,6 +61,21 @@ impl Plan<'_> {
         ledger.merge(unwritten);
         workers?.into_iter().for_each(|worker| ledger.merge(worker.tally.into_ledger()));
         Ok(())
+    }
+
+    /// As [`Self::write_aliases`], for bytecode.
+    pub fn encode_aliases(&self, encoder: &mut Encoder<'_>, ledger: &mut Ledger) {
+        self.record_early_losses(ledger);
+        let new_worker = || self.worker(ledger.fork());
+        let workers = encoder
+            .add(&self.parts(), new_worker, |worker, part, out| self.work(worker, part, out));
+        ledger.merge(self.debug.unwritten(ledger.fork()));
+        workers.into_iter().for_each(|worker| ledger.merge(worker.tally.into_ledger()));
+    }
+
+    fn record_early_losses(&self, ledger: &mut Ledger) {
+        self.module_level.losses.iter().for_each(|&record| ledger.record(self.module, record));
+        ledger.merge(self.early_losses.clone());
     }
 
     /// Writes the aliases that go after the module.

@@ -1,0 +1,109 @@
+//! Hands definitions and operations to the printer of text, or to that of bytecode.
+
+use std::io::{self, Write};
+
+use super::context::Context;
+use crate::diag::{Code, Findings, Problem};
+use crate::emit::ordered::write_in_order;
+use crate::mlir::bytecode::{Encoder, Omission};
+use crate::mlir::op::{OpId, Ops};
+use crate::mlir::print::{Style, Text};
+
+/// Takes an operation that stands directly in the module.
+pub type Take<'t> = &'t mut dyn FnMut(&mut Ops<'_>, OpId);
+
+enum Form<'c> {
+    Text(Box<Text<'c>>),
+    Bytecode(Box<Encoder<'c>>),
+}
+
+pub struct Outlet<'c, 'o> {
+    cx: &'c Context<'c>,
+    form: Form<'c>,
+    out: &'o mut (dyn Write + Send),
+}
+
+impl<'c, 'o> Outlet<'c, 'o> {
+    /// Prints the types, shared attributes and metadata, which MLIR wants first.
+    pub fn new(
+        cx: &'c Context<'c>,
+        out: &'o mut (dyn Write + Send),
+        findings: &mut Findings,
+    ) -> io::Result<Self> {
+        let form = if cx.options.emit_bytecode {
+            let mut encoder = Encoder::new(&cx.tables, &cx.meta.names, cx.release);
+            cx.meta.encode_aliases(&mut encoder, &mut findings.ledger);
+            encoder.define_shared();
+            Form::Bytecode(Box::new(encoder))
+        } else {
+            let generic = cx.options.conventions.generic_ops;
+            let style = Style { release: cx.release, stock: cx.stock, generic };
+            let printer = Text::new(&cx.tables, &cx.meta.names, style);
+            write_text(out, |text| printer.tables(text))?;
+            cx.meta.write_aliases(out, findings)?;
+            Form::Text(Box::new(printer))
+        };
+        Ok(Self { cx, form, out })
+    }
+
+    /// Starts `module`, with its first operations.
+    pub fn open(&mut self, ops: &mut Ops<'_>, module: OpId, first: &[OpId]) -> io::Result<()> {
+        match &mut self.form {
+            Form::Text(printer) => write_text(self.out, |text| {
+                printer.open(ops, module, text);
+                first.iter().for_each(|&op| printer.operation(ops, op, text));
+            })?,
+            Form::Bytecode(encoder) => {
+                encoder.add_one(|part| first.iter().for_each(|&op| part.operation(ops, op)));
+            }
+        }
+        Ok(())
+    }
+
+    /// Prints the operations that `make` gives for each of `parts`, in order, on all threads.
+    /// Returns each thread's state; which state meets which part varies by run.
+    pub fn operations<P: Sync, S: Send>(
+        &mut self,
+        parts: &[P],
+        new_state: impl Fn() -> S + Sync,
+        make: impl Fn(&mut S, &P, Take<'_>) + Sync,
+    ) -> io::Result<Vec<S>> {
+        match &mut self.form {
+            Form::Text(printer) => {
+                write_in_order(parts, self.out, new_state, |state, part, text| {
+                    make(state, part, &mut |ops, op| printer.operation(ops, op, text));
+                })
+            }
+            Form::Bytecode(encoder) => Ok(encoder.add(parts, new_state, |state, part, encoded| {
+                make(state, part, &mut |ops, op| encoded.operation(ops, op));
+            })),
+        }
+    }
+
+    pub fn close(self, ops: &Ops<'_>, module: OpId, findings: &mut Findings) -> io::Result<()> {
+        let omissions = match self.form {
+            Form::Text(printer) => {
+                write_text(self.out, |text| printer.close(ops, module, text))?;
+                return self.cx.meta.write_trailer(self.out);
+            }
+            Form::Bytecode(encoder) => encoder.finish(ops, module, self.out)?,
+        };
+        let Some(omissions) = omissions else {
+            let message = "bytecode would spell out too much of nested structs and TBAA nodes";
+            let help = "write text, which names each of them once";
+            findings.push(Problem::error(Code::Limit, 0, message).with_help(help));
+            return Ok(());
+        };
+        for Omission { parameter, shows } in omissions {
+            let code = shows.then_some(Code::LostDebugInfo);
+            findings.ledger.add(parameter.as_bytes(), "an attribute in bytecode", code, 1, 0);
+        }
+        Ok(())
+    }
+}
+
+fn write_text(out: &mut dyn Write, print: impl FnOnce(&mut Vec<u8>)) -> io::Result<()> {
+    let mut text = Vec::new();
+    print(&mut text);
+    out.write_all(&text)
+}
