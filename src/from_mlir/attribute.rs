@@ -1,5 +1,7 @@
 //! The attributes of functions, calls and parameters, by the tables of `vocabulary::dialect`.
 
+use std::mem::take;
+
 use bstr::join;
 
 use super::target::Meant;
@@ -23,11 +25,25 @@ impl<'a> Builder<'_, 'a> {
         count: usize,
         meant: &mut Meant<'a>,
     ) -> Built<AttrListId> {
-        let mut attributes = std::mem::take(&mut meant.defaults);
-        attributes.extend(self.passed_through(unread, Key::Passthrough)?);
-        attributes.extend(self.function_attributes(unread)?);
-        attributes.append(&mut meant.attributes);
-        let function = self.module.attributes.set(attributes);
+        let mut named = self.function_attributes(unread)?;
+        named.append(&mut meant.attributes);
+        let [before, after] =
+            [take(&mut meant.defaults), named].map(|it| self.module.attributes.set(it));
+        // Many functions share one long list, which is read only once.
+        let list = unread.properties.iter().find_map(|property| match *property {
+            (Key::Passthrough, Attr::Array(run)) if run.len > 0 => Some(run.first),
+            _ => None,
+        });
+        let function = match self.known.function_sets.get(&(list, before, after)) {
+            Some(&set) if list.is_some() && unread.flag(Key::Passthrough) => set,
+            _ => {
+                let listed = self.passed_through(unread, Key::Passthrough)?;
+                let listed = self.module.attributes.set(listed);
+                let set = self.module.attributes.union(&[before, listed, after]);
+                self.known.function_sets.insert((list, before, after), set);
+                set
+            }
+        };
         let mut params = vec![AttrSetId::EMPTY; count];
         self.parameter_sets(unread, Key::ArgAttrs, &mut params)?;
         let mut result = AttrSetId::EMPTY;
@@ -91,6 +107,8 @@ impl<'a> Builder<'_, 'a> {
             (Form::Unit, Err(_)) => Text::default(),
             (Form::Text, _) => document.string(attr)?,
             (Form::Bool, _) => (document.integer(attr)? != 0).to_string().into_bytes().into(),
+            (Form::True, _) if document.integer(attr)? == 0 => return Some(None),
+            (Form::True, _) => Text::default(),
             (Form::FramePointer, _) => document.word(attr)?.into(),
             (Form::Features, _) => {
                 let list =

@@ -253,12 +253,7 @@ impl<'a> Builder<'_, 'a> {
                 return Some(MdValue::Null);
             }
             _ if parameter.field == DiField::ExtraData && !matches!(attr, Attr::Node(_)) => {
-                let ty = match attr {
-                    Attr::Int(_, Some(ty)) | Attr::Number(_, Some(ty)) => self.ty(ty),
-                    Attr::Bool(_) => TypeId::I1,
-                    _ => TypeId::I64,
-                };
-                return self.md_number(ty, attr);
+                return self.typed_number(attr);
             }
             (Syntax::Node(_) | Syntax::Expression, _) => return self.made(attr),
             (Syntax::Bound, _) => {

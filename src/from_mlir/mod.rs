@@ -26,6 +26,7 @@ mod intrinsic;
 mod join;
 mod location;
 mod metadata;
+mod named;
 mod restore;
 mod split;
 mod symbol;
@@ -94,6 +95,9 @@ struct Known<'a> {
     texts: FxHashMap<Text<'a>, TextId>,
     /// By the first entry of a parameter's dictionary.
     parameter_sets: FxHashMap<u32, AttrSetId>,
+    /// By the first item of `passthrough`, and the attributes before and after that list.
+    function_sets: FxHashMap<(Option<u32>, AttrSetId, AttrSetId), AttrSetId>,
+    plain_nodes: named::Made,
     /// By constant id, as far as they have been needed.
     extents: Vec<Extent>,
 }
@@ -201,6 +205,7 @@ impl<'d, 'a> Builder<'d, 'a> {
     }
 
     fn finish(mut self) -> Built<(Module<'a>, Ledger)> {
+        self.merge_named();
         self.finish_units();
         Ok((self.module, self.ledger))
     }

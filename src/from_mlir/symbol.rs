@@ -212,6 +212,7 @@ impl<'a> Builder<'_, 'a> {
         match operation.code() {
             Opcode::Comdat => _ = unread.take(Key::SymName),
             Opcode::LinkerOptions => self.linker_options(unread)?,
+            Opcode::NamedMetadata => self.named_metadata(unread)?,
             Opcode::ModuleFlags => self.module_flags(unread)?,
             Opcode::Ctors => self.structors(unread, Key::Ctors, "llvm.global_ctors")?,
             Opcode::Dtors => self.structors(unread, Key::Dtors, "llvm.global_dtors")?,

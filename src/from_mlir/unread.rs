@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::{Builder, Built};
 use crate::diag::Code;
 use crate::ir::Align;
-use crate::mlir::dialect::{Key, Kind};
+use crate::mlir::dialect::{Key, Kind, discardable};
 use crate::mlir::document::{Attr, Entry, Operation};
 
 pub struct Unread<'d, 'a> {
@@ -87,7 +87,8 @@ impl<'d, 'a> Builder<'d, 'a> {
         // These say how operands are grouped and symbols are seen within MLIR, and nothing of LLVM.
         let structural =
             [Key::Segments, Key::CaseSegments, Key::TargetSegments, Key::SymVisibility];
-        if !structural.iter().any(|known| known.as_ref() == key) {
+        let is_spent = key == discardable::C_INTERFACE.as_bytes();
+        if !is_spent && !structural.iter().any(|known| known.as_ref() == key) {
             self.ledger.warn(Code::UnknownConstruct, key, on, self.offset);
         }
     }

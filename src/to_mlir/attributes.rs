@@ -244,6 +244,7 @@ impl<'m> Maker<'_, 'm> {
         let (value, stem) = match (row.form, text) {
             (Form::Unit, b"") => (Attr::Unit, None),
             (Form::Text, _) => (pool.string(text), None),
+            (Form::True, b"") => (Attr::Bool(true), None),
             (Form::Bool, b"true" | b"false") => (Attr::Bool(text == b"true"), None),
             (Form::FramePointer, b"non-leaf-no-reserve")
                 if !self.release.has(Feature::UnreservedFramePointer) =>

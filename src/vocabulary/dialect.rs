@@ -18,6 +18,8 @@ pub enum Form {
     Text,
     /// `"true"` or `"false"` as a boolean.
     Bool,
+    /// `true`, for a string attribute without a value.
+    True,
     /// `#llvm.framePointerKind<all>`.
     FramePointer,
     /// `#llvm.target_features<["+a", "-b"]>`.
@@ -137,6 +139,7 @@ pub const FUNCTION_ATTRS: &[FunctionAttr] = &[
     custom("no-builtins", "nobuiltins", Form::NoBuiltins, ALL.since(V23)).on_calls_too(),
     custom("no_caller_saved_registers", "no_caller_saved_registers", Form::Unit, ALL.since(V23)).on_calls_too(),
     custom("save-reg-params", "save_reg_params", Form::Unit, ALL.since(V23)).on_calls_too(),
+    custom("use-sample-profile", "use_sample_profile", Form::True, ALL.since(V23)),
     custom("trap-func-name", "trap_func_name", Form::Text, ALL.since(V23)).only_on_calls(),
     custom("zero-call-used-regs", "zero_call_used_regs", Form::Text, ALL.since(V23)).on_calls_too(),
 ];

@@ -6,6 +6,7 @@ The two arguments are files that hold what these commands print:
     llvm-tblgen --dump-json -I INCLUDE INCLUDE/llvm/IR/Intrinsics.td
 """
 
+import itertools
 import json
 import re
 import sys
@@ -15,8 +16,17 @@ from typing import Any
 Record = dict[str, Any]
 
 # The intrinsic, the number of results, and the positions and names of immediate arguments.
-CALL = re.compile(r"&opInst,\s*llvm::Intrinsic::(\w+),(\d),{.*?},{.*?},{(.*?)},{(.*?)}\)", re.DOTALL)
+CALL = re.compile(
+    r"&opInst,\s*llvm::Intrinsic::(\w+),(\d),{.*?},{.*?},{(.*?)},{(.*?)}\)", re.DOTALL
+)
 PIECE = re.compile(r"`[^`]*`|attr-dict|operands|functional-type\(.*?\)|type\(\$\w+\)|\$\w+")
+
+# From MLIR 23 on, these arguments of the matrix operations are attributes, by name and position.
+IMMEDIATES = {
+    "mfma.scale.": {3: "cbsz", 4: "blgp", 5: "opselA", 7: "opselB"},
+    "mfma.": {3: "cbsz", 4: "abid", 5: "blgp"},
+    "smfmac.": {4: "cbsz", 5: "abid"},
+}
 
 
 def type_word(record: Record) -> str:
@@ -51,16 +61,26 @@ def syntax(operation: Record, operands: list[str], has_result: bool) -> str:
     return " ".join(word(piece) for piece in PIECE.findall(written))
 
 
-def row(operation: Record, records: Record, intrinsics: Record) -> str | None:
-    """`None` for an operation that is not just a call of an intrinsic."""
+def matrix_form(arguments: list[str], keys: dict[int, str]) -> tuple[str, list[str]]:
+    """The syntax and arguments of a matrix operation that has `keys` as attributes."""
+    operands = itertools.count()
+    pieces = (
+        f"${keys[at]}" if at in keys else f"%{next(operands)}" for at in range(len(arguments))
+    )
+    keyed = [f"{keys[at]}:{word}" if at in keys else word for at, word in enumerate(arguments)]
+    return " , ".join(pieces) + " {} : signature", keyed
+
+
+def rows(operation: Record, records: Record, intrinsics: Record) -> list[str]:
+    """None for an operation that is not just a call of an intrinsic."""
     call = CALL.search(operation["llvmBuilder"] or "")
     if not call:
-        return None
+        return []
     intrinsic = intrinsics[f"int_{call[1]}"]
     name = intrinsic["LLVMName"].removeprefix("llvm.") or call[1].replace("_", ".")
     has_result = call[2] == "1"
     if has_result and not intrinsic["RetTypes"]:
-        return None
+        return []
     keys = dict(zip(map(int, re.findall(r"\d+", call[3])), re.findall(r'"(\w+)"', call[4])))
     declared = {}
     for reference, key in operation["arguments"]["args"]:
@@ -83,13 +103,19 @@ def row(operation: Record, records: Record, intrinsics: Record) -> str | None:
         written += " result=t0"
     elif results and not has_result:
         result = "t0"
-    return f"rocdl.{operation['opName']} | {written} | {result} {name} {' '.join(arguments)}".strip()
+    forms = [(written, arguments)]
+    for prefix, immediates in IMMEDIATES.items():
+        if operation["opName"].startswith(prefix):
+            forms = [matrix_form(arguments, {}), matrix_form(arguments, immediates)]
+            break
+    start = f"rocdl.{operation['opName']}"
+    return [f"{start} | {text} | {' '.join([result, name, *words])}" for text, words in forms]
 
 
 def main() -> None:
     records, intrinsics = (json.loads(Path(path).read_text()) for path in sys.argv[1:3])
-    rows = (row(records[key], records, intrinsics) for key in records["!instanceof"]["Op"])
-    print("\n".join(sorted(filter(None, rows))))
+    operations = (records[key] for key in records["!instanceof"]["Op"])
+    print("\n".join(sorted(row for op in operations for row in rows(op, records, intrinsics))))
 
 
 if __name__ == "__main__":

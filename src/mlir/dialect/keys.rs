@@ -384,6 +384,8 @@ keys! {
     Priorities = "priorities", Any;
     Data = "data", Any;
     LinkerOptions = "options", Any;
+    MetadataName = "metadata_name", String;
+    Nodes = "nodes", Any;
     ModuleFlags = "flags", Any;
 }
 
@@ -415,6 +417,8 @@ impl Key {
 
 /// The names of discardable attributes that the exporter reads.
 pub mod discardable {
+    /// Has asked `--convert-to-llvm` for a wrapper, and means nothing after that.
+    pub const C_INTERFACE: &str = "llvm.emit_c_interface";
     pub const DATA_LAYOUT: &str = "llvm.data_layout";
     pub const DL_SPEC: &str = "dlti.dl_spec";
     /// Ours. On a call, it says that `no_inline` is only a guard; on assembly, `has_side_effects`;

@@ -203,6 +203,8 @@ operations! {
         .with(&[slot(K::SymName), slot(K::ComdatKind)]);
     LINKER_OPTIONS = LinkerOptions "llvm.linker_options" Row::custom(&[Value(K::LinkerOptions), ATTRIBUTES])
         .with(&[slot(K::LinkerOptions)]);
+    NAMED_METADATA = NamedMetadata "llvm.named_metadata" Row::custom(&[Value(K::MetadataName), Value(K::Nodes), ATTRIBUTES])
+        .since(V23).with(&[slot(K::MetadataName), slot(K::Nodes)]);
     MODULE_FLAGS = ModuleFlags "llvm.module_flags" Row::custom(&[Value(K::ModuleFlags), ATTRIBUTES])
         .since(V21).with(&[slot(K::ModuleFlags)]);
 

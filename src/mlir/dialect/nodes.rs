@@ -66,6 +66,12 @@ pub static DENORMAL_FPENV: NodeRow = node(
     ],
 );
 
+/// The operands of `llvm.named_metadata`.
+pub static MD_NODE: NodeRow = node("llvm.md_node", &[whole("")]);
+pub static MD_STRING: NodeRow = node("llvm.md_string", &[whole("")]);
+pub static MD_CONSTANT: NodeRow = node("llvm.md_const", &[whole("")]);
+pub static MD_FUNCTION: NodeRow = node("llvm.md_func", &[whole("")]);
+
 pub static LAYOUT: NodeRow = node("dlti.dl_spec", &[whole("")]);
 pub static LAYOUT_ENTRY: NodeRow = node("dlti.dl_entry", &[whole("")]);
 pub static SHORT_LAYOUT_ENTRY: NodeRow = NodeRow { separator: " = ", ..node("", &[whole("")]) };

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::Parser;
 use super::float::NarrowFloat;
 use super::token::{
-    ANGLES, BRACES, BRACKETS, Input, PARENS, Parsed, after, at_word, bare_id, blank, commas,
+    ANGLES, BRACES, BRACKETS, Input, PARENS, Parsed, after, at, at_word, bare_id, blank, commas,
     decimal, expected, id_or_string, list, number, opaque_body, prefixed, string, suffix_id,
     symbol, token,
 };
@@ -99,7 +99,7 @@ impl<'a> Parser<'a> {
             b"dense_resource" => self.dense_resource(rest),
             b"array" => delimited(token("<"), |i| self.dense_array(i), token(">")).parse(rest),
             b"distinct" => self.nested(rest, Self::distinct),
-            _ if rest.starts_with(b"<") => self.type_attribute(input),
+            _ if at(rest, b'<') => self.type_attribute(input),
             _ => Ok((rest, Attr::Type(self.scalar_type(word)?))),
         })
     }
@@ -297,7 +297,7 @@ impl<'a> Parser<'a> {
     #[inline]
     fn alias_or_node(&mut self, input: Input<'a>) -> Parsed<'a, Attr> {
         let (rest, name) = prefixed(input, b'#', "an attribute")?;
-        if rest.starts_with(b"<") {
+        if at(rest, b'<') {
             return match name {
                 _ if name == EXPRESSION.as_bytes() => {
                     self.remembered(input, b'>', |p, _| p.node(name, rest))
@@ -323,7 +323,7 @@ impl<'a> Parser<'a> {
         let (rest, ()) = opaque_body(input)?;
         let case = bare_id(blank(&input[1..])).ok().and_then(|first| {
             let (rest, word) = bare_id(first.0).unwrap_or(first);
-            rest.starts_with(b">").then(|| Entry { key: b"", value: Attr::Word(self.span(word)) })
+            at(rest, b'>').then(|| Entry { key: b"", value: Attr::Word(self.span(word)) })
         });
         let params = self.document.entries.append(case);
         Ok((rest, self.add_node(Node { name, params, offset: self.offset(input) })))
@@ -331,11 +331,7 @@ impl<'a> Parser<'a> {
 
     /// A node whose name custom syntax leaves out, though it may still be given in full.
     pub(super) fn stripped(&mut self, input: Input<'a>, name: &'static str) -> Parsed<'a, Attr> {
-        if input.starts_with(b"<") {
-            self.node(name.as_bytes(), input)
-        } else {
-            self.attribute(input)
-        }
+        if at(input, b'<') { self.node(name.as_bytes(), input) } else { self.attribute(input) }
     }
 
     /// The node that custom syntax writes as these `params`.
@@ -399,7 +395,7 @@ impl<'a> Parser<'a> {
                 if let Some(attribute) = self.worded(input, word, rest) {
                     return attribute;
                 }
-                if !rest.starts_with(b"(") {
+                if !at(rest, b'(') {
                     return Ok((rest, Attr::Word(self.span(word))));
                 }
                 let mark = self.open_entries.len();

@@ -2,7 +2,8 @@
 
 use super::Parser;
 use super::token::{
-    Input, Parsed, after, at_brace, at_word, bare_id, commas, id_or_string, refuse, symbol, token,
+    Input, Parsed, after, at, at_brace, at_word, bare_id, commas, id_or_string, refuse, symbol,
+    token,
 };
 use crate::diag::Code;
 use crate::mlir::dialect::{Cases, Enum, Key, Kind, Opcode, Place, RESULT, Rule, Step};
@@ -78,9 +79,9 @@ impl<'a> Parser<'a> {
                 }
                 Step::Since(_, new, _) => self.follow(new, input)?,
                 Step::Operand(index) => self.operand_at(input, index)?,
-                Step::Operands if input.starts_with(b"%") => commas(input, |i| self.operand(i))?,
+                Step::Operands if at(input, b'%') => commas(input, |i| self.operand(i))?,
                 Step::Successor(_) => self.successor(input)?,
-                Step::Value(key) if !input.starts_with(b"<") => {
+                Step::Value(key) if !at(input, b'<') => {
                     self.attribute(input).map(|(rest, value)| (rest, self.set(key, value)))?
                 }
                 Step::Value(key) | Step::Bare(key) | Step::Glued(key) | Step::Quoted(key) => {

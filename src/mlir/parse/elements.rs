@@ -8,8 +8,8 @@ use smallvec::SmallVec;
 
 use super::Parser;
 use super::token::{
-    BRACES, BRACKETS, Input, PARENS, Parsed, after, bare_id, commas, expected, id_or_string, list,
-    string, token,
+    BRACES, BRACKETS, Input, PARENS, Parsed, after, at, bare_id, commas, expected, id_or_string,
+    list, string, token,
 };
 use super::types::dimensions;
 use crate::diag::Code;
@@ -35,7 +35,7 @@ impl<'a> Parser<'a> {
         };
         let numbers = dense.len.saturating_mul(1 + u64::from(dense.is_complex));
         if matches!(data, DenseData::Listed(run) if u64::from(run.len) != numbers)
-            && start.starts_with(b"[")
+            && at(start, b'[')
         {
             self.note(input, Code::TypeMismatch, "the elements do not have this shape");
         }
@@ -97,7 +97,7 @@ impl<'a> Parser<'a> {
             return Ok((rest, DenseData::Hex(self.span(digits))));
         }
         let first = self.document.items.end();
-        let rest = if input.starts_with(b">") { input } else { self.dense_elements(input)?.0 };
+        let rest = if at(input, b'>') { input } else { self.dense_elements(input)?.0 };
         Ok((rest, DenseData::Listed(Run::between(first, self.document.items.end()))))
     }
 
@@ -116,7 +116,7 @@ impl<'a> Parser<'a> {
         let (start, ()) = token(":")(input)?;
         let untyped =
             |element, len| Dense { data, positions: None, element, is_complex: false, len };
-        if start.starts_with(b"!") {
+        if at(start, b'!') {
             let (rest, ty) = self.any_type(start)?;
             return Ok(match ty.map(|ty| self.document.ty(ty)) {
                 Some(&Type::Vector { len, element, .. }) => {
@@ -128,7 +128,7 @@ impl<'a> Parser<'a> {
         let rest = after(start, "tensor").or_else(|| after(start, "vector"));
         let (rest, ()) = token("<")(rest.ok_or_else(|| expected(start, "a shaped type"))?)?;
         let (rest, (shape, _)) = dimensions(rest)?;
-        if rest.starts_with(b"!") {
+        if at(rest, b'!') {
             return Ok((rest, None));
         }
         let complex = after(rest, "complex");

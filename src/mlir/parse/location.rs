@@ -6,7 +6,7 @@ use nom::sequence::{delimited, preceded, terminated};
 
 use super::Parser;
 use super::token::{
-    BRACKETS, Input, Parsed, after, bare_id, decimal, expected, list, prefixed, string, token,
+    BRACKETS, Input, Parsed, after, at, bare_id, decimal, expected, list, prefixed, string, token,
 };
 use crate::diag::Code;
 use crate::ir::{Entity, Offset};
@@ -30,7 +30,7 @@ impl<'a> Parser<'a> {
     pub(super) fn trailing_location(&mut self, input: Input<'a>) -> Parsed<'a, Option<LocId>> {
         let Some(rest) = after(input, "loc") else { return Ok((input, None)) };
         let (input, ()) = token("(")(rest)?;
-        let (rest, id) = if input.starts_with(b"#") {
+        let (rest, id) = if at(input, b'#') {
             let (rest, name) = prefixed(input, b'#', "a location")?;
             let known = self.alias(name).map(|(attr, _)| attr).unwrap_or_else(|| {
                 let pending = Location { kind: Loc::Pending, offset: self.offset(input) };
@@ -72,7 +72,7 @@ impl<'a> Parser<'a> {
     /// Rule `location`.
     #[inline]
     pub(super) fn location(&mut self, input: Input<'a>) -> Parsed<'a, LocId> {
-        if input.starts_with(b"#") {
+        if at(input, b'#') {
             return self.attribute(input).map(|(rest, attr)| (rest, self.as_location(input, attr)));
         }
         self.bare_location(input).map(|(rest, location)| (rest, self.add_location(location)))

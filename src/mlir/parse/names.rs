@@ -63,7 +63,7 @@ impl<'a, T: Copy> Names<'a, T> {
         let places = &mut self.numbered[family].1;
         if number >= places.len() {
             self.room = self.room.checked_sub(number + 1 - places.len())?;
-            places.resize(number + 1, None);
+            places.extend((places.len()..=number).map(|_| None));
         }
         Some(family)
     }

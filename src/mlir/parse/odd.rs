@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::Parser;
 use super::operation::bindings;
 use super::token::{
-    BRACKETS, Input, PARENS, Parsed, after, decimal, expected, list, string, token,
+    BRACKETS, Input, PARENS, Parsed, after, at, decimal, expected, list, string, token,
 };
 use super::types::TypeList;
 use crate::ir::Run;
@@ -59,14 +59,14 @@ impl<'a> Parser<'a> {
 
     /// An optional `bundles`.
     fn bundles(&mut self, input: Input<'a>) -> Parsed<'a> {
-        if !input.starts_with(b"[") {
+        if !at(input, b'[') {
             return Ok((input, ()));
         }
         let mut sizes = SmallVec::<[usize; 4]>::new();
         let (rest, tags) = self.items(input, BRACKETS, |parser, input| {
             let (mut rest, tag) = terminated(string, token("(")).parse(input)?;
             let before = parser.draft.operands.len();
-            if !rest.starts_with(b")") {
+            if !at(rest, b')') {
                 (rest, ()) = parser.typed_values(rest)?;
             }
             sizes.push(parser.draft.operands.len() - before);
@@ -83,7 +83,7 @@ impl<'a> Parser<'a> {
     /// Rule `call_type`.
     fn call_type(&mut self, mut input: Input<'a>) -> Parsed<'a> {
         let mut next = 0;
-        if !input.starts_with(b"(") {
+        if !at(input, b'(') {
             (input, ()) = terminated(|i| self.operand_type(i, 0), token(",")).parse(input)?;
             next = 1;
         }
@@ -104,7 +104,7 @@ impl<'a> Parser<'a> {
     /// The optional `dictionary` of a parameter or result, which joins the open items.
     fn parameter_attributes(&mut self, input: Input<'a>) -> Parsed<'a> {
         let (rest, run) =
-            if input.starts_with(b"{") { self.dictionary(input)? } else { (input, Run::default()) };
+            if at(input, b'{') { self.dictionary(input)? } else { (input, Run::default()) };
         Ok((rest, self.open_items.push(Attr::Dict(run))))
     }
 
@@ -178,7 +178,7 @@ impl<'a> Parser<'a> {
 
     /// The type of a global, which a string may imply.
     fn global_type(&mut self, input: Input<'a>) -> Parsed<'a> {
-        let value = self.draft.property(Key::Value).filter(|_| !input.starts_with(b":"));
+        let value = self.draft.property(Key::Value).filter(|_| !at(input, b':'));
         let (rest, ty) = match value.and_then(|value| self.document.string(value)) {
             Some(text) => {
                 let bytes = Type::Array { len: text.len() as u64, element: TypeId::BYTE };

@@ -8,8 +8,8 @@ use smallvec::SmallVec;
 use super::Parser;
 use super::attribute::{is_all_of, short_text};
 use super::token::{
-    BRACKETS, Input, PARENS, Parsed, after, at_brace, bare_id, blank, commas, decimal, expected,
-    list, prefixed, refuse, string, token,
+    BRACKETS, Input, PARENS, Parsed, after, at, at_brace, bare_id, blank, commas, decimal,
+    expected, list, prefixed, refuse, string, token,
 };
 use super::types::TypeList;
 use crate::diag::Code;
@@ -64,7 +64,7 @@ type Bindings<'a> = SmallVec<[(&'a [u8], u32); 1]>;
 #[inline]
 pub fn bindings(input: Input<'_>) -> Parsed<'_, Bindings<'_>> {
     let mut bindings = Bindings::new();
-    if !input.starts_with(b"%") {
+    if !at(input, b'%') {
         return Ok((input, bindings));
     }
     let (rest, ()) = commas(input, |input| {
@@ -80,7 +80,7 @@ impl<'a> Parser<'a> {
     #[inline]
     pub(super) fn operation(&mut self, input: Input<'a>) -> Parsed<'a, Operation> {
         let (start, bindings) = bindings(input)?;
-        let is_generic = start.starts_with(b"\"");
+        let is_generic = at(start, b'"');
         let (rest, name) = (if is_generic { string(start) } else { bare_id(start) })
             .map_err(|_| expected(start, "an operation"))?;
         let row = dialect::find(name).unwrap_or_else(|| match name {
@@ -150,7 +150,7 @@ impl<'a> Parser<'a> {
     /// Rule `generic_operation`, from behind its name.
     fn generic_operation(&mut self, start: Input<'a>) -> Parsed<'a> {
         let (mut input, ()) = list(start, PARENS, |i| self.operand(i))?;
-        if input.starts_with(b"[") {
+        if at(input, b'[') {
             (input, ()) = list(input, BRACKETS, |input| {
                 let (rest, block) = self.label(input)?;
                 Ok((
@@ -159,10 +159,10 @@ impl<'a> Parser<'a> {
                 ))
             })?;
         }
-        if input.starts_with(b"<") {
+        if at(input, b'<') {
             (input, ()) = self.properties(input)?;
         }
-        if input.starts_with(b"(") {
+        if at(input, b'(') {
             (input, ()) = list(input, PARENS, |i| self.region(i))?;
         }
         let (input, ()) = terminated(|i| self.attribute_dictionary(i), token(":")).parse(input)?;
@@ -343,7 +343,7 @@ impl<'a> Parser<'a> {
         let (rest, ()) = token("->")(rest)?;
         let mut result =
             |input| self.ty(input).map(|(rest, ty)| (rest, self.draft.results.push(ty)));
-        if rest.starts_with(b"(") { list(rest, PARENS, result) } else { result(rest) }
+        if at(rest, b'(') { list(rest, PARENS, result) } else { result(rest) }
     }
 
     /// Rule `successor`.
@@ -351,7 +351,7 @@ impl<'a> Parser<'a> {
         let (mut input, block) = self.label(input)?;
         let own = self.draft.operands.len();
         if let Some(rest) = after(input, "(") {
-            input = if rest.starts_with(b")") { rest } else { self.typed_values(rest)?.0 };
+            input = if at(rest, b')') { rest } else { self.typed_values(rest)?.0 };
             (input, ()) = token(")")(input)?;
         }
         let operands = Run::append(&mut self.document.code.lists, self.draft.operands.drain(own..));

@@ -9,7 +9,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::Parser;
 use super::names::Names;
-use super::token::{Input, PARENS, Parsed, blank, decimal, list, prefixed, token};
+use super::token::{Input, PARENS, Parsed, at, blank, decimal, list, prefixed, token};
 use crate::diag::Code;
 use crate::ir::{Entity, Offset, Run};
 use crate::mlir::dialect::{Key, Opcode};
@@ -125,10 +125,10 @@ impl<'a> Parser<'a> {
     fn blocks(&mut self, input: Input<'a>, args: Run) -> Parsed<'a, Run> {
         let (mut input, ()) = token("{")(input)?;
         let first_block = self.scope.blocks.len();
-        while !input.starts_with(b"}") {
+        while !at(input, b'}') {
             let index = self.scope.blocks.len() - first_block;
             let (mut label, mut args) = (self.span(&input[..0]), args);
-            if input.starts_with(b"^") {
+            if at(input, b'^') {
                 if index == 0 && args.len > 0 {
                     let message = "{} names the entry block, whose arguments have names";
                     self.note(input, Code::Redefined, message);
@@ -202,7 +202,7 @@ impl<'a> Parser<'a> {
             self.note(input, Code::Redefined, "{} is defined twice");
         }
         let first = self.document.code.lists.len();
-        if rest.starts_with(b"(") {
+        if at(rest, b'(') {
             (rest, ()) = list(rest, PARENS, |input| {
                 let (rest, argument) = self.argument(input)?;
                 self.argument_location(rest, argument)

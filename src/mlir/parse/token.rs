@@ -100,6 +100,12 @@ fn is_in(byte: u8, class: u8) -> bool {
     CLASSES[usize::from(byte)] & class != 0
 }
 
+/// Whether `byte` comes next.
+#[inline(always)]
+pub fn at(input: Input<'_>, byte: u8) -> bool {
+    matches!(input, [first, ..] if *first == byte)
+}
+
 /// Whether a bare identifier starts here.
 #[inline]
 pub fn at_word(input: Input<'_>) -> bool {
@@ -109,7 +115,7 @@ pub fn at_word(input: Input<'_>) -> bool {
 /// Whether a dictionary or a region may start here, and not the metadata that ends a file.
 #[inline]
 pub fn at_brace(input: Input<'_>) -> bool {
-    matches!(input, [b'{', rest @ ..] if !rest.starts_with(b"-"))
+    matches!(input, [b'{', rest @ ..] if !at(rest, b'-'))
 }
 
 /// Skips space and comments.
@@ -132,6 +138,11 @@ fn after_line(input: Input<'_>) -> Input<'_> {
 /// What follows the punctuation or keyword `text`, if that comes next.
 #[inline(always)]
 pub fn after<'a>(input: Input<'a>, text: &str) -> Option<Input<'a>> {
+    if let &[only] = text.as_bytes()
+        && !is_in(only, LETTER)
+    {
+        return if at(input, only) { Some(blank(&input[1..])) } else { None };
+    }
     let (head, rest) = input.split_at_checked(text.len())?;
     // Tokens are a few bytes long, which a loop compares sooner than a call of `memcmp`.
     let same = head.iter().zip(text.as_bytes()).all(|(a, b)| a == b);

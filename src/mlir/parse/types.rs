@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::Parser;
 use super::token::{
-    Error, Input, PARENS, Parsed, after, at_word, bare_id, blank, decimal, expected, list,
+    Error, Input, PARENS, Parsed, after, at, at_word, bare_id, blank, decimal, expected, list,
     opaque_body, prefixed, refuse, string, token,
 };
 use crate::diag::Code;
@@ -77,7 +77,7 @@ impl<'a> Parser<'a> {
             Some(b'!') => {
                 let (rest, name) = prefixed(input, b'!', "a type")?;
                 let is_foreign = name.contains(&b'.')
-                    || rest.starts_with(b"<")
+                    || at(rest, b'<')
                     || self.type_names.aliases.get(name) == Some(&None);
                 (rest, name.starts_with(b"llvm.") || !is_foreign)
             }
@@ -103,20 +103,20 @@ impl<'a> Parser<'a> {
     fn foreign_signature(&mut self, input: Input<'a>) -> Parsed<'a> {
         let mut part = |input| Ok((self.any_type(input)?.0, ()));
         let (rest, ()) = token("->")(list(input, PARENS, &mut part)?.0)?;
-        if rest.starts_with(b"(") { list(rest, PARENS, part) } else { part(rest) }
+        if at(rest, b'(') { list(rest, PARENS, part) } else { part(rest) }
     }
 
     /// Rule `type`.
     #[inline]
     pub(super) fn ty(&mut self, input: Input<'a>) -> Parsed<'a, TypeId> {
-        if input.starts_with(b"!") {
+        if at(input, b'!') {
             let (rest, name) = prefixed(input, b'!', "a type")?;
             return match name.strip_prefix(b"llvm.") {
-                Some(b"ptr") if !rest.starts_with(b"<") => Ok((rest, TypeId::PTR)),
+                Some(b"ptr") if !at(rest, b'<') => Ok((rest, TypeId::PTR)),
                 Some(keyword) => self.nested(rest, |p, rest| p.llvm_type(input, keyword, rest)),
                 None => match self.type_names.aliases.get(name) {
                     Some(&Some(ty)) => Ok((rest, ty)),
-                    None if !name.contains(&b'.') && !rest.starts_with(b"<") => {
+                    None if !name.contains(&b'.') && !at(rest, b'<') => {
                         let message = "{} is not defined before this use";
                         Ok((rest, self.no_type(input, Code::Undefined, message)))
                     }
@@ -124,7 +124,7 @@ impl<'a> Parser<'a> {
                 },
             };
         }
-        if input.starts_with(b"<") {
+        if at(input, b'<') {
             // Where an operation takes only pointers or structs, MLIR's printer may leave out the word.
             let is_pointer = blank(&input[1..]).first().is_some_and(u8::is_ascii_digit);
             let keyword = if is_pointer { "ptr" } else { "struct" };
@@ -176,7 +176,7 @@ impl<'a> Parser<'a> {
         input: Input<'a>,
     ) -> Parsed<'a, TypeId> {
         let (rest, ty) = match keyword {
-            b"ptr" if input.starts_with(b"<") => {
+            b"ptr" if at(input, b'<') => {
                 delimited(token("<"), decimal, token(">")).map(Type::Ptr).parse(input)?
             }
             b"ptr" => return Ok((input, TypeId::PTR)),
@@ -237,7 +237,7 @@ impl<'a> Parser<'a> {
     /// Rule `struct_type`.
     fn struct_type(&mut self, start: Input<'a>) -> Parsed<'a, TypeId> {
         let (input, ()) = token("<")(start)?;
-        if !input.starts_with(b"\"") {
+        if !at(input, b'"') {
             let (rest, (types, packed)) =
                 terminated(|i| self.fields(i), token(">")).parse(input)?;
             let literal = Type::Struct { name: None, fields: Some(types), packed };
