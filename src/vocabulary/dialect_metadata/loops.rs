@@ -24,9 +24,7 @@ pub enum LoopSyntax {
 /// A parameter of `#llvm.loop_annotation` that holds the options of one transformation.
 #[derive(Clone, Copy, Debug)]
 pub struct LoopGroup {
-    pub parameter: &'static str,
     pub key: Key,
-    pub mnemonic: &'static str,
     pub row: &'static Row,
 }
 
@@ -71,12 +69,7 @@ macro_rules! loop_options {
 }
 
 const fn group(parameter: &'static str, row: &'static Row) -> Option<LoopGroup> {
-    Some(LoopGroup {
-        parameter,
-        key: loop_annotation::ROW.key(parameter),
-        mnemonic: row.mnemonic,
-        row,
-    })
+    Some(LoopGroup { key: loop_annotation::ROW.key(parameter), row })
 }
 
 loop_options! {
