@@ -27,6 +27,7 @@ mod api;
 #[doc(hidden)]
 pub mod cli;
 mod compare;
+mod conventions;
 mod diag;
 mod emit;
 mod from_mlir;

@@ -2,6 +2,7 @@
 
 pub use crate::vocabulary::release::MlirVersion;
 
+use crate::conventions::Conventions;
 use crate::diag::baseline::Baseline;
 use crate::diag::policy::{Policy, Rule};
 
@@ -53,34 +54,6 @@ pub enum Ignore {
     Hints,
 }
 
-/// How the MLIR text is laid out. The default is ll2mlir's own; the rest serves `--import-llvm`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Conventions {
-    /// Numbered values, structs spelled out, and aliases named as MLIR's printer names them.
-    pub stock: bool,
-    /// Whether to guard against MLIR's passes.
-    pub guards: bool,
-    pub locations: bool,
-    pub generic_ops: bool,
-    pub prefer_unregistered_intrinsics: bool,
-    pub structs_as_literals: bool,
-    pub drop_composite_elements: bool,
-}
-
-impl Default for Conventions {
-    fn default() -> Self {
-        Self {
-            stock: false,
-            guards: true,
-            locations: true,
-            generic_ops: false,
-            prefer_unregistered_intrinsics: false,
-            structs_as_literals: false,
-            drop_composite_elements: false,
-        }
-    }
-}
-
 /// The settings of one translation. Start from [`Options::default`] and set fields.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -124,7 +97,7 @@ impl Options {
             _ if self.lossless && self.raise => {
                 "--lossless and --raise do not combine: lowering the higher dialects drops what is carried"
             }
-            _ if self.lossless && self.conventions.stock => {
+            _ if self.lossless && self.conventions.stock_style => {
                 "--lossless and --import-llvm do not combine: mlir-translate carries nothing"
             }
             _ if self.lossless && self.debug_placement != DebugPlacement::Keep => {
@@ -133,7 +106,9 @@ impl Options {
             _ if self.emit_bytecode && self.mlir_version < MlirVersion::V22 => {
                 "--emit-bytecode needs MLIR 22 or later: older releases cannot encode debug info"
             }
-            _ if self.emit_bytecode && (self.conventions.stock || self.conventions.generic_ops) => {
+            _ if self.emit_bytecode
+                && (self.conventions.stock_style || self.conventions.generic_ops) =>
+            {
                 "--emit-bytecode does not combine with a flag that says how mlir-translate prints text"
             }
             _ if self.emit_bytecode && is_round_trip => {
@@ -143,7 +118,7 @@ impl Options {
             _ if self.mlir_version < MlirVersion::V22 => {
                 "--raise needs MLIR 22 or later: older releases lower `func` and `scf` with losses"
             }
-            _ if self.conventions.stock => {
+            _ if self.conventions.stock_style => {
                 "--raise and --import-llvm do not combine: mlir-translate writes only the LLVM dialect"
             }
             _ if is_round_trip => {

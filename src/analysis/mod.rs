@@ -1,4 +1,4 @@
-//! Facts about a function's code, shared by the verifier, the passes and the converter.
+//! Facts about a function's code, shared by the verifier, the passes, `to_mlir` and `raise`.
 
 mod calls;
 mod cfg;

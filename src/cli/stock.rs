@@ -9,9 +9,9 @@ use memchr::memmem;
 
 use super::expected::Strictness;
 use crate::api::job::Job;
+use crate::conventions::Conventions;
 use crate::diag::Findings;
 use crate::ir::Offset;
-use crate::options::Conventions;
 
 /// LLVM's flags that are on or off take `=true` and `=false`.
 trait Switch {
@@ -72,14 +72,14 @@ pub struct StockFlags {
 
 impl StockFlags {
     pub fn conventions(&self) -> Conventions {
+        let usual = Conventions::new(self.import_llvm);
         Conventions {
-            stock: self.import_llvm,
-            guards: !self.import_llvm,
-            locations: self.mlir_print_debuginfo.unwrap_or(!self.import_llvm),
+            locations: self.mlir_print_debuginfo.unwrap_or(usual.locations),
             generic_ops: self.mlir_print_op_generic == Some(true),
             prefer_unregistered_intrinsics: self.prefer_unregistered_intrinsics == Some(true),
             structs_as_literals: self.import_structs_as_literals == Some(true),
             drop_composite_elements: self.drop_di_composite_type_elements == Some(true),
+            ..usual
         }
     }
 

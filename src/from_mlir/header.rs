@@ -6,7 +6,7 @@ use super::{Builder, Built, Unread};
 use crate::diag::Code;
 use crate::ir::layout::DataLayout;
 use crate::ir::{MdValue, NamedMetadata, Text, Type, TypeId};
-use crate::mlir::dialect::{Key, Opcode, discardable, nodes};
+use crate::mlir::dialect::{Key, Opcode, discardable, layout_key, nodes};
 use crate::mlir::document::{Attr, Dense, Entry, Loc, NodeId, Operation};
 use crate::vocabulary::dialect_metadata::rows::{
     cgprofile_entry, module_flag, profile_summary, profile_summary_detailed,
@@ -104,24 +104,24 @@ impl<'d, 'a> Builder<'d, 'a> {
             0 => Some(()),
             number => write!(out, "-{prefix}{number}").ok(),
         };
-        match key.strip_prefix(b"dlti.")? {
-            b"program_memory_space" => unless_zero("P", value),
-            b"global_memory_space" => unless_zero("G", value),
-            b"alloca_memory_space" => unless_zero("A", value),
-            b"stack_alignment" => unless_zero("S", value),
-            b"default_memory_space" => Some(()),
-            b"function_pointer_alignment" => {
+        match str::from_utf8(key).ok()? {
+            layout_key::PROGRAM_MEMORY_SPACE => unless_zero("P", value),
+            layout_key::GLOBAL_MEMORY_SPACE => unless_zero("G", value),
+            layout_key::ALLOCA_MEMORY_SPACE => unless_zero("A", value),
+            layout_key::STACK_ALIGNMENT => unless_zero("S", value),
+            layout_key::DEFAULT_MEMORY_SPACE => Some(()),
+            layout_key::FUNCTION_POINTER_ALIGNMENT => {
                 let node = document.node(value, nodes::FUNCTION_POINTER_ALIGNMENT.name)?;
                 let depends = document.param(node, "function_dependent") == Some(Attr::Bool(true));
                 unless_zero(if depends { "Fn" } else { "Fi" }, document.params(node).first()?.value)
             }
-            b"endianness" => {
+            layout_key::ENDIANNESS => {
                 out.write_str(if document.word(value)? == b"big" { "-E" } else { "-e" }).ok()
             }
-            b"mangling_mode" => {
+            layout_key::MANGLING_MODE => {
                 write!(out, "-m:{}", str::from_utf8(document.word(value)?).ok()?).ok()
             }
-            b"legal_int_widths" => {
+            layout_key::LEGAL_INT_WIDTHS => {
                 let widths = document
                     .array(value)?
                     .iter()

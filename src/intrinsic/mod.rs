@@ -1,8 +1,8 @@
 //! Everything specific to LLVM's intrinsics, other than `llvm.dbg.*`.
 //!
 //! `table` gives the signatures of LLVM 22's own intrinsics and their operations in the dialect,
-//! and `targets` the signatures of all others. The upgrade of older IR, the verifier, the converter
-//! and the MLIR reader all work from them.
+//! and `targets` the signatures of all others. The upgrade of older IR, the verifier, `to_mlir`
+//! and `from_mlir` all work from them.
 
 mod check;
 mod legacy;

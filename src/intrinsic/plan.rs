@@ -7,13 +7,14 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Immediate, Intrinsic, Operation, Standing, Traits, belongs_to_target, legacy};
+use crate::conventions::Conventions;
 use crate::diag::printable;
 use crate::ir::{
     AttachmentKind, AttrValue, Attribute, Body, Call, ConstKind, GlobalId, Inst, Module, Signature,
     Type, TypeId, Types, Value, sign_extend,
 };
 use crate::mlir::dialect::{Key, Row, llvm};
-use crate::options::{Conventions, MlirVersion, Options};
+use crate::options::{MlirVersion, Options};
 use crate::vocabulary::release::{Feature, LlvmVersion};
 use crate::vocabulary::{AttrKind, CallingConv, MdKind, TailKind};
 
@@ -81,12 +82,13 @@ impl Entry {
         };
         let generic_name = match older_name {
             _ if standing == Standing::Removed => None,
-            _ if signature.variadic && !options.conventions.stock => None,
+            _ if signature.variadic && options.conventions.whole_intrinsic_calls => None,
             Some(name) if version.llvm() < MANGLED_AS_OURS => {
                 Some([b"llvm.", name.as_bytes()].concat())
             }
             Some(_) => Some(symbol.to_vec()),
-            None => (options.conventions.stock && belongs_to_target(symbol)).then(|| symbol.into()),
+            None => (options.conventions.unknown_intrinsics_by_name && belongs_to_target(symbol))
+                .then(|| symbol.into()),
         };
         let fitting = intrinsic.filter(|&intrinsic| fits(module, intrinsic, id, version));
         Some(Self {
@@ -166,7 +168,7 @@ impl Catalog {
         let bodies = globals.filter_map(|global| global.body());
         let mut declared: FxHashSet<_> =
             bodies.flat_map_iter(|body| self.named_in(module, body)).collect();
-        if self.conventions.stock && self.has_our_names() {
+        if self.conventions.declare_unused_intrinsics && self.has_our_names() {
             let prefers_calls = self.conventions.prefer_unregistered_intrinsics;
             let is_kept =
                 |entry: &Entry| (entry.row.is_none() || prefers_calls) && !entry.has_metadata;
@@ -232,8 +234,9 @@ impl Catalog {
         let offset = site.args.last().filter(|_| is_right_splice && !self.has_our_names());
         let last = offset.and_then(|&offset| module.as_int(offset)).map(|it| -(it as i64));
         // The exporter counts the operands of bundles as arguments when it finds an overload.
-        let miscounts =
-            !self.conventions.stock && self.has_bundles(&site) && is_overloaded(entry.intrinsic);
+        let miscounts = self.conventions.whole_intrinsic_calls
+            && self.has_bundles(&site)
+            && is_overloaded(entry.intrinsic);
         match &entry.generic_name {
             _ if last == Some(0) => CallForm::Unsupported(format!("`{}` by zero", symbol())),
             Some(name) if !inst.op.is_terminator() && !self.prefers_plain(&site) && !miscounts => {
@@ -263,9 +266,9 @@ impl Catalog {
         };
         let is_only_form = entry.has_metadata || operation.had_other_signature(self.version.llvm());
         let is_chosen = is_only_form
-            || match self.conventions.stock {
-                true => !self.conventions.prefer_unregistered_intrinsics && !loses_alignment(),
-                false => !self.gives_way(form, site),
+            || match self.conventions.whole_intrinsic_calls {
+                true => !self.gives_way(form, site),
+                false => !self.conventions.prefer_unregistered_intrinsics && !loses_alignment(),
             };
         (holds_arguments && is_chosen && !site.inst.op.is_terminator())
             .then_some(CallForm::Dedicated(form))
@@ -303,7 +306,7 @@ impl Catalog {
                 .iter()
                 .any(|attachment| is_memory_hint(attachment.kind))
         };
-        !self.conventions.stock
+        self.conventions.whole_intrinsic_calls
             && (site.must_tail()
                 || site.call.calling_conv != CallingConv::C
                 || self.has_our_names() && has_hints())

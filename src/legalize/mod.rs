@@ -4,6 +4,7 @@
 //!    changes nothing in this one.
 //! 2. `survey` finds the few functions whose code is unusual, and those are lowered too.
 //! 3. `faults` finds what still has no form. It is an error, or `declare` leaves it out.
+//! 4. `debug` rewrites the debug info that a debugger would otherwise misread.
 //!
 //! What is left of attributes, marks and metadata is for `to_mlir` to write or to report.
 
@@ -11,9 +12,9 @@ mod aliases;
 mod assembly;
 mod atomics;
 mod builder;
+mod calling_conv;
 mod calls;
 mod context;
-mod conventions;
 mod coroutines;
 pub mod debug;
 mod declare;
@@ -70,7 +71,7 @@ pub fn apply(module: &mut Module<'_>, options: &Options, findings: &mut Findings
 fn lower_symbols(cx: &mut Context<'_, '_>) {
     marks::lower(cx);
     coroutines::lower(cx);
-    conventions::lower(cx);
+    calling_conv::lower(cx);
     passing::lower_signatures(cx);
     dll::lower(cx);
     aliases::lower(cx);

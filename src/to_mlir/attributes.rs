@@ -3,6 +3,7 @@
 use super::dense::number;
 use super::targets;
 use super::types::ty;
+use crate::conventions::Conventions;
 use crate::ir::{Arena, AttrSetId, AttrValue, Attribute, Module};
 use crate::mlir::dialect::{DENORMAL_KINDS, FRAME_POINTERS, Key, MOD_REFS, UNWIND_TABLES, nodes};
 use crate::mlir::op::{Attr, Entry, Pool, Shared, Tables, TypeId};
@@ -42,7 +43,7 @@ impl<'m> AttributeTable<'m> {
     pub fn new(module: &'m Module<'m>, options: &Options, tables: &mut Tables<'m>) -> Self {
         let sets = &module.attributes.sets;
         let mut maker =
-            Maker { release: options.mlir_version, stock: options.conventions.stock, tables };
+            Maker { release: options.mlir_version, conventions: options.conventions, tables };
         let mut functions: Arena<AttrSetId, _> = sets.iter().map(|_| [None, None]).collect();
         for (_, _, function) in module.functions() {
             let defined = function.body.is_some();
@@ -156,7 +157,7 @@ pub fn passthrough_list<'m>(
 
 struct Maker<'t, 'm> {
     release: MlirVersion,
-    stock: bool,
+    conventions: Conventions,
     tables: &'t mut Tables<'m>,
 }
 
@@ -168,7 +169,7 @@ impl<'m> Maker<'_, 'm> {
         // Of Arm's streaming modes, and of its ZA states, the exporter writes only one.
         let mut arm_family_used = [false; 2];
         for (position, attribute) in set.iter().enumerate() {
-            let target_rows = if self.stock { &[] } else { ON_FUNCTIONS };
+            let target_rows = if self.conventions.target_attributes { ON_FUNCTIONS } else { &[] };
             if let Some(entry) =
                 targets::entry(&mut self.tables.pool, target_rows, release, attribute)
             {
@@ -178,7 +179,7 @@ impl<'m> Maker<'_, 'm> {
             // The exporter writes most dedicated attributes only on definitions.
             let exported = |row: &FunctionAttr| {
                 defined
-                    || self.stock
+                    || self.conventions.unexported_attributes
                     || row.on_calls.is_some()
                     || matches!(row.form, Form::Memory | Form::Denormal)
                     || row.form == Form::FramePointer && release.has(Feature::DeclaredFramePointer)

@@ -117,11 +117,11 @@ impl Writer<'_> {
     fn aggregate(&mut self, ty: TypeId, elements: &[ConstId]) -> ValueId {
         let constants = &self.module.constants;
         let is_vector = matches!(self.module.types[ty], Type::Vector { .. });
-        let from_zero =
-            !self.cx.stock && elements.iter().any(|&element| constants[element].is_zero());
+        let from_zero = self.cx.conventions.implicit_zeros
+            && elements.iter().any(|&element| constants[element].is_zero());
         let inserted =
             (0..).zip(elements).filter(|&(_, &it)| !(from_zero && constants[it].is_zero()));
-        if self.cx.stock {
+        if self.cx.conventions.elements_first {
             elements.iter().rev().for_each(|&element| _ = self.constant(element));
         }
         let ty = types::ty(ty);

@@ -8,6 +8,7 @@ use super::guards::Guards;
 use super::metadata::Plan;
 use super::naming::{comdat_table, symbol_names};
 use super::types;
+use crate::conventions::Conventions;
 use crate::intrinsic::Catalog;
 use crate::ir::layout::DataLayout;
 use crate::ir::{Arena, BlockId, ConstKind, GlobalId, Module, Text};
@@ -19,8 +20,7 @@ pub struct Context<'c> {
     pub module: &'c Module<'c>,
     pub options: &'c Options,
     pub release: MlirVersion,
-    /// Whether to choose the operations that `mlir-translate` would, where we know better ones.
-    pub stock: bool,
+    pub conventions: Conventions,
     pub tables: Tables<'c>,
     pub attributes: AttributeTable<'c>,
     pub guards: Option<Guards>,
@@ -62,7 +62,7 @@ impl<'c> Context<'c> {
             module,
             options,
             release: options.mlir_version,
-            stock: options.conventions.stock,
+            conventions: options.conventions,
             tables,
             attributes,
             guards,

@@ -97,7 +97,7 @@ fn dense(pool: &mut Pool<'_>, cx: &Context<'_>, id: ConstId) -> Option<Attr> {
     let first = pool.bits.len();
     match constant.kind {
         // The exporter builds such an array element by element; `llvm.mlir.zero` costs nothing.
-        ConstKind::Zero if !is_vector && !cx.stock => return None,
+        ConstKind::Zero if !is_vector && cx.conventions.implicit_zeros => return None,
         ConstKind::Zero => pool.bits.push(0),
         ConstKind::Splat(element) => pool.bits.push(scalar_bits(&module.constants[element].kind)?),
         // Spelling out mostly zero rows would make the output far larger than the input.

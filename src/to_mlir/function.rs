@@ -21,7 +21,7 @@ impl<'c> Writer<'c> {
     pub fn function(&mut self, global: &'c Global<'c>, function: &'c Function<'c>) -> OpId {
         let (cx, id) = (self.cx, self.global);
         let own = Leftovers::new(Site::Global(id), Flags::empty(), &global.attachments);
-        self.located = cx.options.conventions.locations && own.attachment(MdKind::Dbg).is_some();
+        self.located = cx.conventions.locations && own.attachment(MdKind::Dbg).is_some();
         let has_body = function.body.is_some();
         let regions = match &function.body {
             Some(body) => self.convert_body(body),
@@ -33,8 +33,10 @@ impl<'c> Writer<'c> {
         self.take_symbol(global, &llvm::FUNC);
         self.take_convention(function.calling_conv);
         // `mlir-translate` marks no kernel, but the attributes of its parameters need that.
-        let needs_mark =
-            || !cx.stock || attributes.params.iter().any(|&it| self.has_target_attribute(it));
+        let needs_mark = || {
+            cx.conventions.target_attributes
+                || attributes.params.iter().any(|&it| self.has_target_attribute(it))
+        };
         let kernel = self.kernel_mark(function).filter(|_| needs_mark());
         kernel.into_iter().for_each(|mark| self.ops.annotate(mark, Attr::Unit));
         self.take_signature(global.value_type, attributes, kernel.is_some());

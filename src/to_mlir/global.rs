@@ -26,7 +26,7 @@ impl<'c> Writer<'c> {
         value.into_iter().for_each(|value| self.ops.set(Key::Value, value));
         self.ops.set(Key::GlobalType, Attr::Type(ty(global.value_type)));
         self.set_unit(Key::Constant, variable.constant);
-        if global.properties.address_space != 0 || cx.stock {
+        if global.properties.address_space != 0 {
             self.ops.set(Key::AddrSpace, Attr::i32(global.properties.address_space as i32));
         }
         self.take_symbol(global, row);
@@ -123,12 +123,13 @@ impl<'c> Writer<'c> {
             b"llvm.global_dtors" => (&llvm::DTORS, Key::Dtors),
             _ => return None,
         };
+        let takes_all = cx.conventions.every_structor_list;
         let has_data = row.has(Key::Data, cx.release);
         let entry = |&entry: &ConstId| {
             let &[priority, function, data] = module.constants[entry].parts() else { return None };
             let function = module.as_global(Value::Const(function));
             let function = function.filter(|&id| module.globals[id].body().is_some())?;
-            let named = module.as_global(Value::Const(data)).filter(|_| cx.stock && has_data);
+            let named = module.as_global(Value::Const(data)).filter(|_| takes_all && has_data);
             let priority = module.constants[priority].as_int()? as i32;
             (named.is_some() || module.constants[data].is_zero())
                 .then_some((priority, function, named))
@@ -146,7 +147,7 @@ impl<'c> Writer<'c> {
                 || !entries.is_empty()
                     && global.attachments.is_empty()
                     && !module.types.members(global.value_type).iter().any(is_retyped));
-        if !complete || !plain || entries.is_empty() && !cx.stock {
+        if !complete || !plain || entries.is_empty() && !takes_all {
             return None;
         }
         let mut column = |key, cell: fn(&mut Self, Structor) -> Attr| {
@@ -192,10 +193,7 @@ impl<'c> Writer<'c> {
                 }
             }
         }
-        let is_hidden = properties.visibility != Visibility::Default
-            && properties.linkage != Linkage::ExternWeak;
-        let implied = cx.stock && (properties.linkage.is_local() || is_hidden);
-        self.set_unit(Key::DsoLocal, properties.dso_local || implied);
+        self.set_unit(Key::DsoLocal, properties.dso_local);
         match properties.dll_storage {
             Some(DllStorage::Import) => self.lose(Lost::Property(Property::DllImport)),
             Some(DllStorage::Export) => self.lose(Lost::Property(Property::DllExport)),

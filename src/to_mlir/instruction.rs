@@ -112,7 +112,7 @@ impl<'c> Writer<'c> {
             let value = sign_extend(number?, 32);
             let fits = constant?.ty == TypeId::I32
                 && sign_extend(value as u64, INLINE_INDEX_BITS) == value;
-            (is_field || (fits && !self.cx.stock)).then_some(value)
+            (is_field || (fits && self.cx.conventions.inline_indices)).then_some(value)
         };
         indices.iter().map(inline).collect()
     }

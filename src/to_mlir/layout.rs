@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::context::Context;
-use crate::mlir::dialect::{discardable, nodes};
+use crate::mlir::dialect::{discardable, layout_key, nodes};
 use crate::mlir::op::{Attr, Ops, Pool, Type, TypeId};
 use crate::vocabulary::FloatKind;
 use crate::vocabulary::release::Feature;
@@ -21,7 +21,7 @@ enum Topic {
 /// Gives the module's operation the attributes for its layout.
 pub fn annotate<'c>(ops: &mut Ops<'c>, cx: &Context<'c>) {
     let layout = cx.module.data_layout.as_deref().filter(|layout| !layout.is_empty());
-    if !cx.options.no_dlti && (layout.is_some() || cx.stock) {
+    if !cx.options.no_dlti && (layout.is_some() || cx.conventions.default_layout) {
         let text = str::from_utf8(layout.unwrap_or_default()).unwrap_or_default();
         let spec = specification(&mut ops.pool, cx, text);
         ops.annotate(discardable::DL_SPEC, spec);
@@ -64,34 +64,34 @@ fn entry<'c>(pool: &mut Pool<'c>, cx: &Context<'c>, spec: &'c str) -> Option<(To
     let newer = cx.has(Feature::MoreLayoutEntries);
     if letters == "m" && newer {
         let mode = rest.strip_prefix(':').filter(|mode| mode.chars().all(char::is_alphabetic))?;
-        return named("dlti.mangling_mode", pool.string(mode.as_bytes()));
+        return named(layout_key::MANGLING_MODE, pool.string(mode.as_bytes()));
     }
     let number = |field: &str| if field.is_empty() { Some(0) } else { field.parse().ok() };
     let numbers = rest.split(':').map(number).collect::<Option<Vec<u32>>>()?;
     let (ty, sizes) = match (letters, &numbers[..]) {
-        ("e", _) => return named("dlti.endianness", pool.string(&b"little"[..])),
-        ("E", _) => return named("dlti.endianness", pool.string(&b"big"[..])),
+        ("e", _) => return named(layout_key::ENDIANNESS, pool.string(&b"little"[..])),
+        ("E", _) => return named(layout_key::ENDIANNESS, pool.string(&b"big"[..])),
         ("S", &[bits @ (1..)]) => {
-            return named("dlti.stack_alignment", Attr::Int(bits.into(), TypeId::I64));
+            return named(layout_key::STACK_ALIGNMENT, Attr::Int(bits.into(), TypeId::I64));
         }
         ("A" | "G" | "P", &[space @ (1..)]) => {
             let space = Attr::Int(space.into(), pool.new_type(&cx.tables, Type::Unsigned(64)));
             return match letters {
-                "A" => named("dlti.alloca_memory_space", space),
-                "G" => named("dlti.global_memory_space", space),
-                _ => named("dlti.program_memory_space", space),
+                "A" => named(layout_key::ALLOCA_MEMORY_SPACE, space),
+                "G" => named(layout_key::GLOBAL_MEMORY_SPACE, space),
+                _ => named(layout_key::PROGRAM_MEMORY_SPACE, space),
             };
         }
         ("n", widths) if newer => {
             return named(
-                "dlti.legal_int_widths",
+                layout_key::LEGAL_INT_WIDTHS,
                 pool.ints(TypeId::I32, widths.iter().map(|&it| it.into())),
             );
         }
         ("Fi" | "Fn", &[bits]) if newer => {
             let values = [Attr::U64(bits.into()), Attr::Bool(letters == "Fn")];
             return named(
-                "dlti.function_pointer_alignment",
+                layout_key::FUNCTION_POINTER_ALIGNMENT,
                 pool.node(&nodes::FUNCTION_POINTER_ALIGNMENT, values),
             );
         }

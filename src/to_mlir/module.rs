@@ -45,14 +45,14 @@ impl Writer<'_> {
             let lines = self.ops.pool.strings(module.asm.iter().map(|line| &**line));
             self.ops.annotate(discardable::MODULE_ASM, lines);
         }
-        if module.triple.is_some() || cx.stock {
-            let triple = self.ops.pool.string(module.triple.as_deref().unwrap_or_default());
+        if let Some(triple) = module.triple.as_deref() {
+            let triple = self.ops.pool.string(triple);
             self.ops.annotate(discardable::TARGET_TRIPLE, triple);
         }
         let mut whole = Op::new(&llvm::MODULE);
         // Its location is the only place for the source file's name.
         match module.source_filename.as_deref() {
-            Some(name) if cx.options.conventions.locations => {
+            Some(name) if cx.conventions.locations => {
                 whole.location = Location::Line(self.ops.pool.text(name), 0);
             }
             Some(_) => self.lose(Lost::Property(Property::SourceFilename)),

@@ -36,8 +36,8 @@ impl<'c, 'o> Outlet<'c, 'o> {
             encoder.define_shared();
             Form::Bytecode(Box::new(encoder))
         } else {
-            let generic = cx.options.conventions.generic_ops;
-            let style = Style { release: cx.release, stock: cx.stock, generic };
+            let (stock, generic) = (cx.conventions.stock_style, cx.conventions.generic_ops);
+            let style = Style { release: cx.release, stock, generic };
             let printer = Text::new(&cx.tables, &cx.meta.names, style);
             write_text(out, |text| printer.tables(text))?;
             cx.meta.write_aliases(out, findings)?;

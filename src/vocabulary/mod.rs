@@ -1,4 +1,5 @@
-//! One table per vocabulary, shared by both readers, both writers and the loss ledger.
+//! The words of LLVM IR, one table for each kind: how each is spelled in LLVM and in the dialect,
+//! which releases have it, and what it costs to lose it.
 
 /// Makes an enum and its spellings from rows of `Case = "llvm"` or `Case = "llvm" / "mlir"`.
 macro_rules! vocabulary {

@@ -132,23 +132,23 @@ impl Setting {
     }
 }
 
-/// Rewrites the debug info of a verified module. `--import-llvm` gets only what keeps it valid.
+/// Rewrites the debug info of a verified module.
 pub fn apply(module: &mut Module<'_>, options: &Options, ledger: &mut Ledger) {
     let units = module.metadata.named_operands("llvm.dbg.cu").iter();
     let units = Vec::from_iter(units.filter_map(|unit| unit.as_node()));
     if units.is_empty() {
         return;
     }
-    let (setting, is_stock) =
-        (Setting::new(module, options.mlir_version, &units), options.conventions.stock);
+    let setting = Setting::new(module, options.mlir_version, &units);
+    let wants_all = options.conventions.debug_rewrites;
     let ids = (0..module.metadata.len()).into_par_iter().with_min_len(1 << 14).map(MdId::new);
     let mut fixes: Vec<(Fix, MdId)> =
         ids.filter_map(|id| Some((setting.fix_for(module, id)?, id))).collect();
-    fixes.retain(|(fix, _)| !is_stock || fix.is_essential());
+    fixes.retain(|(fix, _)| wants_all || fix.is_essential());
     fixes.sort_by_key(|&(fix, _)| fix);
 
     let mut rewriter = Rewriter::new(module, setting, ledger);
-    if !is_stock {
+    if wants_all {
         rewriter.place_globals(&units);
     }
     for (fix, id) in fixes {

@@ -7,8 +7,8 @@ mod attribute;
 mod global;
 mod inst;
 mod labels;
-mod legalize;
 mod metadata;
+mod old_expressions;
 mod printer;
 mod value;
 
@@ -31,7 +31,7 @@ type PlainPrinter<'m> = Printer<'m, Plain<'m>>;
 ///
 /// Fails with `InvalidData`, having written nothing, if LLVM 22 has no way to say a constant.
 pub fn write(module: &Module<'_>, out: &mut (dyn Write + Send)) -> io::Result<()> {
-    let module = &*legalize::legalize(module)?;
+    let module = &*old_expressions::remove(module)?;
     let numbering = Numbering::new(module);
     let mut stream = Stream { module, numbering: &numbering, out, started: false };
 

@@ -21,7 +21,7 @@ pub enum Kind {
     Mark(MdKind),
     /// The metadata of this attachment.
     Attachment(MdKind),
-    Integer(TypeId),
+    Integer,
     /// `array<i32: ...>`.
     Integers(TypeId),
     Enum(&'static Enum),
@@ -281,7 +281,7 @@ keys! {
     Tag = "tag", Node(&nodes::BLOCK_TAG);
     IntPredicate = "predicate", Enum(&INT_PREDICATES);
     FloatPredicate = "predicate", Enum(&FLOAT_PREDICATES);
-    Alignment = "alignment", Integer(TypeId::I64);
+    Alignment = "alignment", Integer;
     ElemType = "elem_type", Type;
     SyncScope = "syncscope", String;
     Ordering = "ordering", Enum(&ORDERINGS);
@@ -318,28 +318,28 @@ keys! {
     OperandAttrs = "operand_attrs", Any;
 
     // The arguments of intrinsics.
-    Alignment32 = "alignment", Integer(TypeId::I32);
-    Bit = "bit", Integer(TypeId::I32);
-    Cache = "cache", Integer(TypeId::I32);
-    Columns = "columns", Integer(TypeId::I32);
+    Alignment32 = "alignment", Integer;
+    Bit = "bit", Integer;
+    Cache = "cache", Integer;
+    Columns = "columns", Integer;
     FailureKind = "failureKind", Any;
     FpExceptions = "fpExceptionBehavior", Enum(&FP_EXCEPTIONS);
-    Hint = "hint", Integer(TypeId::I32);
-    IsIntMinPoison = "is_int_min_poison", Integer(TypeId::I1);
-    IsVolatile = "isVolatile", Integer(TypeId::I1);
-    IsZeroPoison = "is_zero_poison", Integer(TypeId::I1);
+    Hint = "hint", Integer;
+    IsIntMinPoison = "is_int_min_poison", Integer;
+    IsVolatile = "isVolatile", Integer;
+    IsZeroPoison = "is_zero_poison", Integer;
     Len = "len", Any;
-    LhsColumns = "lhs_columns", Integer(TypeId::I32);
-    LhsRows = "lhs_rows", Integer(TypeId::I32);
-    Pos = "pos", Integer(TypeId::I64);
+    LhsColumns = "lhs_columns", Integer;
+    LhsRows = "lhs_rows", Integer;
+    Pos = "pos", Integer;
     Prob = "prob", Any;
     Range = "range", Node(&nodes::CONSTANT_RANGE);
-    RhsColumns = "rhs_columns", Integer(TypeId::I32);
+    RhsColumns = "rhs_columns", Integer;
     RoundingMode = "roundingmode", Enum(&ROUNDING_MODES);
-    Rows = "rows", Integer(TypeId::I32);
-    Rw = "rw", Integer(TypeId::I32);
+    Rows = "rows", Integer;
+    Rw = "rw", Integer;
     Scope = "scope", Metadata("llvm.alias_scope");
-    Size = "size", Integer(TypeId::I64);
+    Size = "size", Integer;
 
     // Of `arith` and `scf`.
     ArithOverflow = "overflowFlags", Enum(&raised::OVERFLOW);
@@ -362,14 +362,14 @@ keys! {
     Personality = "personality", Symbol;
     GarbageCollector = "garbageCollector", String;
     Passthrough = "passthrough", Any;
-    EntryCount = "function_entry_count", Integer(TypeId::I64);
-    SubGroupSize = "intel_reqd_sub_group_size", Integer(TypeId::I32);
+    EntryCount = "function_entry_count", Integer;
+    SubGroupSize = "intel_reqd_sub_group_size", Integer;
     VecTypeHint = "vec_type_hint", Node(&nodes::VEC_TYPE_HINT);
     WorkGroupSize = "reqd_work_group_size", Integers(TypeId::I32);
     WorkGroupSizeHint = "work_group_size_hint", Integers(TypeId::I32);
     GlobalType = "global_type", Type;
     Constant = "constant", Unit;
-    AddrSpace = "addr_space", Integer(TypeId::I32);
+    AddrSpace = "addr_space", Integer;
     ExternallyInitialized = "externally_initialized", Unit;
     TargetAttrs = "target_specific_attrs", Any;
     DbgExpr = "dbg_expr", Any;
@@ -378,7 +378,7 @@ keys! {
     IFuncType = "i_func_type", Type;
     Resolver = "resolver", Symbol;
     ResolverType = "resolver_type", Type;
-    AddressSpace = "address_space", Integer(TypeId::I32);
+    AddressSpace = "address_space", Integer;
     Ctors = "ctors", Any;
     Dtors = "dtors", Any;
     Priorities = "priorities", Any;
@@ -429,4 +429,17 @@ pub mod discardable {
     pub const TARGET_TRIPLE: &str = "llvm.target_triple";
     /// In the `operand_attrs` of inline assembly.
     pub const ELEMENT_TYPE: &str = "elementtype";
+}
+
+/// The keys of `dlti.dl_spec` that are no types.
+pub mod layout_key {
+    pub const ALLOCA_MEMORY_SPACE: &str = "dlti.alloca_memory_space";
+    pub const DEFAULT_MEMORY_SPACE: &str = "dlti.default_memory_space";
+    pub const ENDIANNESS: &str = "dlti.endianness";
+    pub const FUNCTION_POINTER_ALIGNMENT: &str = "dlti.function_pointer_alignment";
+    pub const GLOBAL_MEMORY_SPACE: &str = "dlti.global_memory_space";
+    pub const LEGAL_INT_WIDTHS: &str = "dlti.legal_int_widths";
+    pub const MANGLING_MODE: &str = "dlti.mangling_mode";
+    pub const PROGRAM_MEMORY_SPACE: &str = "dlti.program_memory_space";
+    pub const STACK_ALIGNMENT: &str = "dlti.stack_alignment";
 }

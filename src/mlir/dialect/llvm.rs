@@ -180,7 +180,7 @@ operations! {
     ]).with(&[
         slot(K::SymName), slot(K::GlobalType), slot(K::Value), slot(K::Constant), LINKAGE, VISIBILITY, UNNAMED_ADDR,
         slot(K::ThreadLocal), slot(K::DsoLocal), slot(K::Comdat), slot(K::Section), slot(K::Alignment),
-        slot(K::AddrSpace).or(Attr::Int(0, TypeId::I32)), slot(K::ExternallyInitialized).since(V20),
+        slot(K::AddrSpace).or_shown(Attr::Int(0, TypeId::I32)), slot(K::ExternallyInitialized).since(V20),
         slot(K::DbgExpr).until(V19), slot(K::DbgExprs).since(V20), slot(K::TargetAttrs).since(V22),
     ]);
     ALIAS = Alias "llvm.mlir.alias" Row::custom(&[

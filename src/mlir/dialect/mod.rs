@@ -46,6 +46,8 @@ pub struct Slot {
     pub key: Key,
     pub releases: Releases,
     pub absent: Absent,
+    /// MLIR's own printer has its default in the custom syntax too.
+    pub shows_default: bool,
 }
 
 /// What the generic syntax has for a property that the record leaves out.
@@ -184,7 +186,7 @@ pub static UNLISTED: Row = Row::GENERIC;
 
 /// A property that every release has, and that has no default.
 pub const fn slot(key: Key) -> Slot {
-    Slot { key, releases: Releases::ALL, absent: Absent::Nothing }
+    Slot { key, releases: Releases::ALL, absent: Absent::Nothing, shows_default: false }
 }
 
 impl Slot {
@@ -198,6 +200,10 @@ impl Slot {
 
     pub const fn or(self, default: Attr) -> Self {
         Self { absent: Absent::Default(default), ..self }
+    }
+
+    pub const fn or_shown(self, default: Attr) -> Self {
+        Self { shows_default: true, ..self.or(default) }
     }
 
     pub const fn derived(self, absent: Absent) -> Self {

@@ -40,11 +40,6 @@ impl Names {
         Printer { out, spelling: self }.record(record);
     }
 
-    /// Appends what stands within `loc(...)`.
-    pub fn push_location(&self, out: &mut Vec<u8>, location: &Location<'_>) {
-        Printer { out, spelling: self }.location(location);
-    }
-
     /// In the stock style, the definitions that go before the module, or else those after it.
     pub fn stock_lines(&self, are_early: bool) -> Option<Vec<u8>> {
         self.0.as_ref().map(|stock| stock.lines(are_early))

@@ -42,7 +42,7 @@ fn starts(steps: &[Step], input: Input<'_>) -> bool {
             Kind::Enum(cases) => {
                 at_word(input) && bare_id(input).is_ok_and(|it| cases.number(it.1).is_some())
             }
-            Kind::Integer(_) => first == b'-' || first.is_ascii_digit(),
+            Kind::Integer => first == b'-' || first.is_ascii_digit(),
             _ => first == b'#' || first == b'<',
         },
         _ => true,

@@ -6,6 +6,7 @@ mod generic;
 mod number;
 mod odd;
 mod raised;
+mod stock;
 mod types;
 
 use indexmap::IndexSet;
@@ -22,8 +23,8 @@ use crate::vocabulary::release::MlirVersion;
 #[derive(Clone, Copy, Debug)]
 pub struct Style {
     pub release: MlirVersion,
-    /// As MLIR's own printer: values and blocks numbered, no aliases but for metadata, and every
-    /// integer with its type.
+    /// As MLIR's own printer: values and blocks numbered, no aliases but for metadata, every
+    /// integer with its type, and some of what is implied spelled out.
     pub stock: bool,
     pub generic: bool,
 }
@@ -124,7 +125,10 @@ impl Text<'_> {
 
     /// Appends what goes before the operations of `module`, of whose region it only asks
     /// whether that has a block.
-    pub fn open(&self, ops: &Ops<'_>, module: OpId, out: &mut Vec<u8>) {
+    pub fn open(&self, ops: &mut Ops<'_>, module: OpId, out: &mut Vec<u8>) {
+        if self.style.stock {
+            stock::show_triple(ops, module);
+        }
         let (mut lines, module) = (self.lines(ops, out, 0), &ops.ops[module]);
         if self.style.generic {
             lines.generic_head(module);
@@ -141,10 +145,10 @@ impl Text<'_> {
         }
     }
 
-    /// Appends an operation that stands directly in the module. May rename its values and blocks.
+    /// Appends an operation that stands directly in the module. The stock style changes its record.
     pub fn operation(&self, ops: &mut Ops<'_>, root: OpId, out: &mut Vec<u8>) {
         if self.style.stock {
-            number_in_order(ops, root, &mut [0; 2]);
+            stock::restyle(ops, root, self.style.release);
         }
         self.lines(ops, out, 1).operation(&ops.ops[root]);
     }
@@ -157,33 +161,6 @@ impl Text<'_> {
             lines.generic_tail(module);
         }
         lines.end_line(module.location);
-    }
-}
-
-/// Names all that is within `op` as MLIR's printer does. `next` counts arguments and other values.
-fn number_in_order(ops: &mut Ops<'_>, op: OpId, next: &mut [u32; 2]) {
-    let take = |count: &mut u32| std::mem::replace(count, *count + 1);
-    for region in ops.ops[op].regions.range() {
-        for (number, at) in (0..).zip(ops.regions[region].range()) {
-            let block = &mut ops.blocks[ops.layout[at]];
-            block.name = Name::Number(number);
-            let block = *block;
-            for argument in &ops.arguments[block.arguments.range()] {
-                ops.values[argument.value].name = match number {
-                    0 => Name::Argument(take(&mut next[0])),
-                    _ => Name::Number(take(&mut next[1])),
-                };
-            }
-            for at in block.ops.range() {
-                let inner = ops.order[at];
-                for &result in &ops.lists[ops.ops[inner].results.range()] {
-                    if ops.values[result].name != Name::Unused {
-                        ops.values[result].name = Name::Number(take(&mut next[1]));
-                    }
-                }
-                number_in_order(ops, inner, next);
-            }
-        }
     }
 }
 

@@ -152,7 +152,7 @@ impl Plan<'_> {
             out.location(alias(family, function), location);
             alias(family, function)
         };
-        let parts: &[_] = if self.options.conventions.stock {
+        let parts: &[_] = if self.options.conventions.function_names_in_locations {
             let name =
                 Location::Name(self.module.globals[function].name.text().unwrap_or_default());
             &[define(Family::FunctionName, &name), define(Family::FunctionPosition, &position)]

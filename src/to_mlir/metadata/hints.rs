@@ -102,7 +102,7 @@ impl<'m> Hints<'m> {
                 hints.settle(&mut work);
             }
         }
-        if options.mlir_version.names_alias_scopes() && !options.conventions.stock {
+        if options.mlir_version.names_alias_scopes() && options.conventions.name_alias_domains {
             hints.name_domains(usage);
         }
         hints

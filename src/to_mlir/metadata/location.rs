@@ -102,7 +102,7 @@ impl<'p> Locator<'p> {
             module: plan.module,
             debug: &plan.debug,
             separators: &plan.separated_calls,
-            aliases_parts: plan.options.conventions.stock,
+            aliases_parts: plan.options.conventions.location_aliases,
             is_lossless: plan.options.lossless,
             places: FxHashMap::default(),
             last_scope: (None, None),

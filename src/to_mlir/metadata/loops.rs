@@ -52,8 +52,9 @@ impl<'m> LoopHints<'m> {
         for &(row, operands, _) in &self.options {
             let role = match LOOP_OPTIONS[row].syntax {
                 LoopSyntax::Followup if operands.len() == 1 => Role::Loop,
-                // MLIR's importer keeps only the groups that an instruction is in.
-                LoopSyntax::AccessGroups if !hints.options.conventions.stock => Role::Group,
+                LoopSyntax::AccessGroups if hints.options.conventions.empty_access_groups => {
+                    Role::Group
+                }
                 _ => continue,
             };
             operands.iter().filter_map(|operand| operand.as_node()).for_each(|id| visit(role, id));

@@ -98,7 +98,7 @@ impl<'m> Plan<'m> {
             names: Names::default(),
             early_losses,
         };
-        if options.conventions.stock {
+        if options.conventions.stock_style {
             plan.follow_stock_printer();
         }
         (plan, done)
@@ -119,7 +119,7 @@ impl<'m> Plan<'m> {
         match location.filter(|&id| self.locations.is_written(id)) {
             _ if !conventions.locations => None,
             Some(id) => Some(alias(Family::Location, id)),
-            None => conventions.stock.then_some(Alias::UNKNOWN),
+            None => conventions.location_aliases.then_some(Alias::UNKNOWN),
         }
     }
 
@@ -135,7 +135,8 @@ impl<'m> Plan<'m> {
     pub fn declaration_of(&self, global: GlobalId) -> Option<(&'m [u8], u32)> {
         let metadata = &self.module.metadata;
         let follow = |id: MdId, field| metadata.di(id)?.node(field);
-        let expression = self.attached_to(global).find(|_| !self.options.conventions.stock)?;
+        let expression =
+            self.attached_to(global).find(|_| self.options.conventions.global_locations)?;
         let variable = follow(expression, DiField::Var)?;
         let file = metadata.di(follow(variable, DiField::File)?)?.get(DiField::Filename);
         Some((self.module.md_text(file)?, metadata.di(variable)?.small(DiField::Line)))

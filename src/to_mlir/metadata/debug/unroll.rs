@@ -173,7 +173,7 @@ fn find_needs(graph: &Graph, components: &Components, options: &Options) -> Aren
         for &id in members {
             let vertex = &graph.vertices[id];
             let may_be_open = vertex.is_local()
-                && !options.conventions.stock
+                && options.conventions.open_local_types
                 && vertex.owner.is_some_and(|owner| {
                     graph.vertices[owner].is_definition
                         && (!is_cycle || components.are_joined(id, owner))

@@ -30,7 +30,7 @@ fn removed_op(kind: &ConstKind<'_>) -> Option<Op> {
 }
 
 /// Fails if such an expression stands where there can be no instructions.
-pub fn legalize<'m, 'a>(module: &'m Module<'a>) -> io::Result<Cow<'m, Module<'a>>> {
+pub fn remove<'m, 'a>(module: &'m Module<'a>) -> io::Result<Cow<'m, Module<'a>>> {
     if module.constants.table.iter().all(|(_, constant)| removed_op(&constant.kind).is_none()) {
         return Ok(Cow::Borrowed(module));
     }
