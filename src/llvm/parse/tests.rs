@@ -188,7 +188,7 @@ fn sizes_follow_the_layout() {
 #[test]
 fn other_formats_are_named() {
     for source in [
-        &b"BC\xc0\xde\x35\x14"[..],
+        &b"\x1f\x8b\x08\x00"[..],
         b"// A note.\nmodule {\n}",
         b"#loc = loc(unknown)",
         b"!t = !llvm.struct<(i8)>",
