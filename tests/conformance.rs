@@ -49,8 +49,10 @@ fn mlir_tools(release: u32) -> [Tool; 2] {
 
 fn fixture_trials(fixture: Fixture) -> Vec<Trial> {
     let has = |words: &[&str]| fixture.args.iter().any(|arg| words.contains(&flag_name(arg)));
-    // These print no module, or several.
-    if has(&["verify", "diff", "roundtrip", "graph", "raise", "o", "report", "split-input-file"]) {
+    // These print no module, several, or one that is not for the stock exporter.
+    if has(&["verify", "diff", "roundtrip", "graph", "o", "report", "split-input-file"])
+        || has(&["raise", "lossless"])
+    {
         return Vec::new();
     }
     if has(&["export", "opt", "mlir-to-llvmir"]) {
@@ -225,6 +227,8 @@ enum Trip {
     Passes,
     /// Through the passes of MLIR that we guard against.
     Guarded,
+    /// Through those passes, with all that the dialect cannot hold.
+    Lossless,
 }
 
 impl Trip {
@@ -237,6 +241,11 @@ impl Trip {
                     &["-O2", "-S", "-emit-llvm", "-x", "ir", "-", "-o", "-"],
                     LL2MLIR.run(&["export"], optimized)?,
                 );
+            }
+            Self::Lossless => {
+                let flags = [&MLIR_PASSES[..], &["--mlir-print-debuginfo"]].concat();
+                let optimized = MLIR_OPT.run(&flags, LL2MLIR.run(&["--lossless", "-"], llvm)?)?;
+                return LL2MLIR.run(&["export", "--deny=warnings"], optimized);
             }
             Self::Stock(release) => (format!("--mlir-version={release}"), release),
             Self::Passes => (format!("--passes={ALL_PASSES}"), 22),
@@ -255,7 +264,7 @@ fn program_trials() -> Vec<Trial> {
     let mut trials = Vec::new();
     for file in ["portable.c", "features.c", "exceptions.cpp", "coroutines.cpp", "guarded.c"] {
         for (level, flags, trip) in levels {
-            let mut trips = vec![trip, Trip::Export];
+            let mut trips = vec![trip, Trip::Export, Trip::Lossless];
             if file == "portable.c" {
                 trips.extend([19, 20, 21].map(Trip::Stock));
             }

@@ -1,5 +1,9 @@
 //! The LLVM IR writer, `diff` and `roundtrip`, on every module among the fixtures.
 
+#[path = "roundtrip/generated.rs"]
+mod generated;
+#[path = "roundtrip/lossless.rs"]
+mod lossless;
 mod support;
 
 use std::process::ExitCode;
@@ -24,6 +28,7 @@ fn main() -> ExitCode {
     for fixture in Fixture::all().into_iter().filter(is_valid_module) {
         let (name, path) = (fixture.name(), fixture.path.clone());
         trials.push(trial(format!("fixed_point/{name}"), &[], move || fixed_point(&path)));
+        trials.extend(lossless::fixture_trials(&fixture));
         if let Some(flags) = translation_flags(&fixture) {
             let (path, own_flags) = (fixture.path.clone(), flags.clone());
             trials.push(trial(format!("own/{name}"), &[], move || round_trip(&path, &own_flags)));
@@ -39,7 +44,7 @@ fn main() -> ExitCode {
     {
         trials.push(trial(format!("as_llvm_prints_it/{path}"), &[OPT], move || reprinted(&path)));
     }
-    run_trials(trials)
+    run_trials(trials.into_iter().chain(lossless::trials()))
 }
 
 fn is_valid_module(fixture: &Fixture) -> bool {
@@ -51,7 +56,7 @@ fn is_valid_module(fixture: &Fixture) -> bool {
 fn translation_flags(fixture: &Fixture) -> Option<Vec<String>> {
     let shaping = ["--mlir-version", "--unsupported", "--debug-placement", "--passes", "--allow"];
     let flags = fixture.args.windows(2).filter(|pair| shaping.contains(&pair[0].as_str()));
-    let other_jobs = ["verify", "opt", "graph", "diff"];
+    let other_jobs = ["verify", "opt", "graph", "diff", "--lossless"];
     (!other_jobs.contains(&fixture.args[0].as_str())).then(|| flags.flatten().cloned().collect())
 }
 

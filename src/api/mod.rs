@@ -208,7 +208,8 @@ pub(crate) fn run_to_bytes(
 ) -> Result<(Vec<u8>, Report), Error> {
     on_pool(input, || {
         let source = input.source();
-        let (findings, bytes) = capture(|out| Job::new(task, options).run(source.text(), out));
+        let job = Job { name: Some(input.name), ..Job::new(task, options) };
+        let (findings, bytes) = capture(|out| job.run(source.text(), out));
         let report = report(&source, findings, options);
         if report.has_errors() { Err(Error::new(report)) } else { Ok((bytes, report)) }
     })

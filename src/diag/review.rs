@@ -153,8 +153,11 @@ impl<'a> Review<'a> {
         let is_one_word =
             rule.bytes().all(|it| it.is_ascii_alphanumeric() || b"-_.=".contains(&it));
         let rule = if is_one_word { rule } else { format!("'{}'", rule.replace('\'', r"'\''")) };
+        // A word that we do not know is lost as it is read.
+        let carry =
+            if entry.code == Code::UnknownConstruct { "" } else { "`--lossless` carries it, " };
         let help = format!(
-            "`--lossless` carries it, `--allow {rule}` accepts the change, and \
+            "{carry}`--allow {rule}` accepts the change, and \
              `--unsupported declare` leaves out the definitions that have it"
         );
         (message + ", which can change what the program does", Some(help))

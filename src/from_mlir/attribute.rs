@@ -176,8 +176,8 @@ impl<'a> Builder<'_, 'a> {
             self.optional(unread, key, |list| document.array(list)?.iter().map(pair).collect())?;
         let attributes = pairs.into_iter().flatten().map(|(key, value)| {
             // This is a string up to LLVM 22, which cannot read the keyword.
-            let Some(kind) = AttrKind::from_ll(&key).filter(|&kind| kind != AttrKind::NoOutline)
-            else {
+            let is_keyword = |&kind: &_| kind != AttrKind::NoOutline || self.carried.is_there;
+            let Some(kind) = AttrKind::from_ll(&key).filter(is_keyword) else {
                 return Ok(Attribute::Custom(key, value));
             };
             let number = || str::from_utf8(&value).ok()?.parse().ok();

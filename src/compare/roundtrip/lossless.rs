@@ -5,7 +5,7 @@ use std::mem::discriminant;
 use super::{Exporter, failure, read_back};
 use crate::compare::diff;
 use crate::diag::{Findings, Problem};
-use crate::ir::{GlobalKind, Module, Op};
+use crate::ir::{BlockId, GlobalKind, Module, Op};
 use crate::options::Options;
 use crate::{to_mlir, verify};
 
@@ -54,7 +54,7 @@ fn is_in_order(old: &Module<'_>, new: &Module<'_>) -> bool {
     fn outline<'m>(
         module: &'m Module<'_>,
         kind: &GlobalKind<'_>,
-    ) -> impl Iterator<Item = (Option<&'m [u8]>, Vec<crate::ir::BlockId>)> {
+    ) -> impl Iterator<Item = (Option<&'m [u8]>, Vec<BlockId>)> {
         let all = module.globals.items.iter();
         all.filter(move |it| discriminant(&it.kind) == discriminant(kind)).map(|global| {
             let sources = global.body().into_iter().flat_map(|body| {

@@ -11,7 +11,7 @@ use crate::from_mlir::{Builder, Built};
 use crate::ir::{BlockId, Entity, GlobalId, InstId, MetaOperand, Op, Run, Value};
 use crate::mlir::dialect::carrier::{self, cargo, key};
 use crate::mlir::document::{Block, Operation};
-use crate::mlir::op::{Successor, ValueId};
+use crate::mlir::op::Successor;
 
 /// What is known of the function at hand.
 #[derive(Default)]
@@ -81,21 +81,18 @@ impl<'d, 'a> Builder<'d, 'a> {
             self.locals.demands.clear();
         }
         for (place, number) in function.late_uses {
-            let ty = self.module.type_of(&self.body, self.body.operands[place]);
-            let known = function.values.get(&number).copied().flatten();
-            if let Some(id) = known.filter(|&id| self.body.insts[id].ty == ty) {
-                self.body.operands[place] = Value::Inst(id);
-            }
-        }
-        for id in self.body.meta_operands.ids() {
-            if let MetaOperand::Local(Value::Arg(number)) = self.body.meta_operands[id]
-                && let Some(later) = (number as usize).checked_sub(self.body.args.len())
+            let Some(id) = function.values.get(&number).copied().flatten() else { continue };
+            let body = &mut self.body;
+            let operand = match &mut body.operands[place] {
+                Value::Meta(wrapped) => match &mut body.meta_operands[*wrapped] {
+                    MetaOperand::Local(value) => value,
+                    MetaOperand::Node(_) => continue,
+                },
+                value => value,
+            };
+            if operand.as_const().map(|it| self.module.constants[it].ty) == Some(body.insts[id].ty)
             {
-                let value = self.value(ValueId::new(later))?;
-                if value == Value::Arg(number) {
-                    return Err(self.malformed(key::OPERANDS));
-                }
-                self.body.meta_operands[id] = MetaOperand::Local(value);
+                *operand = Value::Inst(id);
             }
         }
         let document = self.document;
@@ -103,6 +100,15 @@ impl<'d, 'a> Builder<'d, 'a> {
             document.operations(block).last().map_or(&[], |it| &document.entries[it.attributes])
         };
         for (id, block) in (0..).map(BlockId::at).zip(blocks) {
+            if let Some((passed, last)) =
+                function.passed.get(&id).zip(document.operations(block).last())
+            {
+                let taken =
+                    document.successors(last).iter().map(|to| blocks[to.block.index()].args.len);
+                if taken.map(u64::from).sum::<u64>() != u64::from(passed.len) {
+                    return Err(self.misshapen(last));
+                }
+            }
             self.carried(last_cargo(block), key::OWN_RESULT, |this, places| {
                 this.read_words(places).and_then(|places| this.pass_own_result(id, &places))
             })?;

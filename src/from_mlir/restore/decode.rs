@@ -15,7 +15,7 @@ use crate::mlir::dialect::carrier::{cargo, key, word};
 use crate::mlir::document::{Attr, Entry, Operation};
 use crate::vocabulary::{
     AttrKind, AttrShape, BinaryOp, CastOp, Flags, FloatPredicate, IntPredicate, MdKind, Ordering,
-    RmwOp,
+    RmwOp, Weight,
 };
 
 /// The attributes of an operation, or the entries of a dictionary.
@@ -237,8 +237,7 @@ impl<'d, 'a> Builder<'d, 'a> {
             }
             let all =
                 this.read_list(attr, |this, list| this.read_list(list, Self::read_attribute))?;
-            let is_vital =
-                |it: &Attribute<'_>| it.weight(false) == crate::vocabulary::Weight::Meaning;
+            let is_vital = |it: &Attribute<'_>| it.weight(false) == Weight::Meaning;
             (!all.iter().flatten().any(is_vital)).then(|| own.params.to_vec())
         })?;
         let (function, result) = (function.unwrap_or(own.function), result.unwrap_or(own.result));

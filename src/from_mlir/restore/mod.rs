@@ -3,7 +3,8 @@
 //! 1. `table` makes the metadata nodes before anything asks for one, so that each attribute that
 //!    the table names stands for the whole node.
 //! 2. `operation` reads stand-ins and adds cargo to instructions; `body` then mends phis and edges.
-//! 3. `global` adds cargo to symbols, once all are defined.
+//! 3. `global` adds cargo to symbols, once all are defined, and `variables` keeps what passes
+//!    have left of debug info.
 //!
 //! Passes may have cloned or moved any operation, so a hint is restored only where it still holds.
 
@@ -13,6 +14,7 @@ mod global;
 mod location;
 mod operation;
 mod table;
+mod variables;
 
 use std::mem;
 
@@ -22,10 +24,12 @@ use self::decode::find;
 use super::{Builder, Built};
 use crate::diag::Code;
 use crate::ir::{
-    AsmTarget, Location, MdId, MdValue, NamedMetadata, NamedStruct, Run, Symbol, Text, Type,
+    AsmTarget, Location, MAX_INT_BITS, MdId, MdValue, NamedMetadata, NamedStruct, Run, Symbol,
+    Text, Type,
 };
 use crate::mlir::dialect::Opcode;
 use crate::mlir::dialect::carrier::{self, PREFIX, VERSION, key, word};
+use crate::mlir::dialect::discardable::GUARD;
 use crate::mlir::document::{Attr, Document, Operation};
 use crate::vocabulary::dialect_metadata::NamedMd;
 
@@ -60,9 +64,7 @@ impl Carried {
     /// Whether an attribute with this name is read here, and by nothing else.
     #[inline]
     pub fn claims(&self, name: &[u8]) -> bool {
-        self.is_there
-            && name.starts_with(PREFIX.as_bytes())
-            && name != crate::mlir::dialect::discardable::GUARD.as_bytes()
+        self.is_there && name.starts_with(PREFIX.as_bytes()) && name != GUARD.as_bytes()
     }
 }
 
@@ -105,6 +107,7 @@ impl<'d, 'a> Builder<'d, 'a> {
             }
         }
         self.number_nameless(contents);
+        self.retain_orphans();
         Ok(())
     }
 
@@ -173,9 +176,7 @@ impl<'d, 'a> Builder<'d, 'a> {
             (word::NAMELESS, _) => Symbol::Numbered(number()?),
             (word::X86_AMX, _) => return Some(Type::X86Amx),
             (word::BYTE, _) => {
-                return number()
-                    .filter(|bits| (1..=crate::ir::MAX_INT_BITS).contains(bits))
-                    .map(Type::Byte);
+                return number().filter(|bits| (1..=MAX_INT_BITS).contains(bits)).map(Type::Byte);
             }
             (word::VECTOR | word::SCALABLE, Some(&[element])) => {
                 let vector =

@@ -5,7 +5,7 @@ use crate::from_mlir::fold::Slot;
 use crate::from_mlir::{Builder, Built};
 use crate::ir::{
     Assignment, Attachment, AttachmentKind, AttrListId, BlockId, Bundle, Call, CallId, ConstKind,
-    Entity, ExprId, Inst, InstId, MdValue, MetaOperand, Op, Record, Run, Value,
+    Entity, ExprId, Inst, InstId, MdValue, MetaOperand, Op, Record, Run, TypeId, Value,
 };
 use crate::mlir::dialect::Opcode;
 use crate::mlir::dialect::carrier::{self, OPERATION_PREFIX, cargo, key, word};
@@ -149,19 +149,18 @@ impl<'d, 'a> Builder<'d, 'a> {
                     successors.next().map(|to| Value::Block(BlockId::new(to.block.index())))
                 }
                 (_, Some(details)) if find(details, key::LATE).is_some() => {
-                    let number = self.needed(details, key::LATE, Self::read_number)?;
-                    let ty = self.needed(details, key::TYPE, Self::read_type)?;
-                    if self.is_at_home(cargo) {
-                        self.carried.function.late_uses.push((self.body.operands.len(), number));
-                    }
-                    Some(Value::Const(self.module.constants.intern(ty, ConstKind::Poison)))
+                    Some(self.late_operand(cargo, details)?)
                 }
                 (_, Some(details)) => {
-                    let wrapped = match self.carried(details, key::METADATA, Self::read_metadata)? {
-                        Some(node) => Some(MetaOperand::Node(node)),
-                        None => find(details, key::LOCAL)
-                            .and_then(|_| next(self))
-                            .map(MetaOperand::Local),
+                    let node = self.carried(details, key::METADATA, Self::read_metadata)?;
+                    let wrapped = match find(details, key::LOCAL).map(|it| self.read_dict(it)) {
+                        None => node.map(MetaOperand::Node),
+                        Some(None) => {
+                            next(self).filter(|&it| self.is_known(it)).map(MetaOperand::Local)
+                        }
+                        Some(Some(late)) => {
+                            Some(MetaOperand::Local(self.late_operand(cargo, late)?))
+                        }
                     };
                     wrapped.map(|wrapped| Value::Meta(self.body.meta_operands.push(wrapped)))
                 }
@@ -173,6 +172,21 @@ impl<'d, 'a> Builder<'d, 'a> {
             return Err(self.misshapen(operation));
         }
         Ok(values)
+    }
+
+    /// Whether `value` is no use of a result that is defined further on.
+    fn is_known(&self, value: Value) -> bool {
+        !matches!(value, Value::Arg(number) if number as usize >= self.body.args.len())
+    }
+
+    /// Poison, until it is known which result has the number that the next operand names.
+    fn late_operand(&mut self, cargo: Cargo<'_, '_>, details: Cargo<'_, '_>) -> Built<Value> {
+        let number = self.needed(details, key::LATE, Self::read_number)?;
+        let ty = self.needed(details, key::TYPE, Self::read_type)?;
+        if self.is_at_home(cargo) {
+            self.carried.function.late_uses.push((self.body.operands.len(), number));
+        }
+        Ok(Value::Const(self.module.constants.intern(ty, ConstKind::Poison)))
     }
 
     fn restore_record(&mut self, operation: &Operation) -> Built {
@@ -207,10 +221,19 @@ impl<'d, 'a> Builder<'d, 'a> {
             return Err(self.misshapen(operation));
         }
         let mut operands = Run::between(first, self.body.operands.len());
-        // A clone would share the id of its assignment, so only its value is still true.
+        // A clone would share the id of its assignment. Without that, the value holds only where
+        // the variable has no memory that could change.
         if record.assignment.is_some() && !self.is_at_home(cargo) {
             record = Record { kind: RecordKind::Value, assignment: None, ..record };
             operands.len -= addresses as u32;
+            let is_dead = |&address: &Value| {
+                let kind = address.as_const().map(|id| &self.module.constants[id].kind);
+                matches!(kind, Some(ConstKind::Poison | ConstKind::Undef))
+            };
+            if !self.body.operands[operands.range().end..].iter().all(is_dead) {
+                let poison = self.module.constants.intern(TypeId::I1, ConstKind::Poison);
+                self.body.operands[operands.range()].fill(Value::Const(poison));
+            }
         }
         let op = Op::Record(self.body.records.push(record));
         self.push_inst(Inst { location: Some(location), ..self.bare_inst(op, operands) }, None);

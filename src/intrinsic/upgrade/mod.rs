@@ -18,9 +18,9 @@ use super::{Intrinsic, Standing, TABLE_RELEASE, targets};
 use crate::diag::{Findings, Ledger};
 use crate::ir::layout::DataLayout;
 use crate::ir::{
-    Access, Align, Arena, AttrSetId, AttrValue, Attribute, Body, CallId, ConstId, ConstKind,
-    Fields, Global, GlobalId, Inst, InstId, Module, Op, Signature, Type, TypeId, Types, Value,
-    sign_extend,
+    Access, Align, Arena, AttrListId, AttrSetId, AttrValue, Attribute, Body, CallId, ConstId,
+    ConstKind, Fields, Global, GlobalId, Inst, InstId, Module, Op, Run, Signature, Type, TypeId,
+    Types, Value, sign_extend,
 };
 use crate::options::MlirVersion;
 use crate::vocabulary::release::LlvmVersion;
@@ -258,6 +258,10 @@ impl<'a> Upgrader<'_, 'a> {
                 if slot.as_const().is_some() || !is_slot_or_poison(self.module, site.body, slot) {
                     return self.remove(site);
                 }
+                // LLVM makes a new call, which has only the old one's location.
+                let call = &mut site.body.calls[site.call];
+                (call.attributes, call.tail) = (AttrListId::EMPTY, None);
+                site.inst.attachments = Run::default();
                 NewCall { args: vec![(slot, Some(1))], ..site.call_of(own_name?, None) }
             }
             Some(Change::CoroEnd) => {

@@ -1,7 +1,6 @@
 //! What the fields of debug nodes mean, beyond how they are written.
 
 use crate::ir::{DiNode, MdId, MdValue, Metadata, Module};
-pub use crate::legalize::Formless;
 use crate::vocabulary::dwarf::{macro_kind, tag};
 use crate::vocabulary::{DiField, DiKind, FieldSyntax};
 

@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 use super::Carrier;
 use super::cargo::Cargo;
 use super::encode::number;
+use super::instruction::wrapped_result;
 use crate::analysis::Cfg;
 use crate::ir::{Arena, BlockId, Entity, Inst, InstId, MdValue, Op, Record, Run, Type, Value};
 use crate::mlir::dialect::carrier::{cargo, key, operation};
@@ -45,6 +46,8 @@ impl<'c> Writer<'c> {
                 late.extend(own);
             }
         }
+        let wrapped = body.meta_operands.ids().map(Value::Meta);
+        late.extend(wrapped.filter_map(|operand| wrapped_result(body, operand)));
         let mut results = Vec::from_iter(late.iter().filter_map(|&id| Some((id, converted[id]?))));
         results.sort_unstable();
         for (id, op) in results {
@@ -59,7 +62,14 @@ impl<'c> Writer<'c> {
 
         let records = added.len();
         for block in body.blocks.ids().filter(|&block| body.phis(block).next().is_some()) {
-            self.mark_phis(carrier, block, &late, &mut added);
+            // MLIR removes an unused argument even where it cannot tell which operand goes to it.
+            let is_opaque = |from: BlockId| {
+                let last = converted[body.terminator(from)].map(|op| &self.ops.ops[op]);
+                last.is_some_and(|op| self.ops.property(op, Key::OperationName).is_some())
+            };
+            let first = &body.insts.items[body.blocks[block].insts.first as usize];
+            let must_stay = body.incoming(first).any(|(_, from)| is_opaque(from));
+            self.mark_phis(carrier, (block, must_stay), &late, &mut added);
             if let Some(last) = converted[body.terminator(block)] {
                 self.put_phi_order(block);
                 self.encoder(carrier).amend(last);
@@ -128,11 +138,11 @@ impl<'c> Writer<'c> {
         self.ops.push(op::Op { operands, location, ..op })
     }
 
-    /// A block's argument has no attributes, so an operation that uses it has them.
+    /// A block's argument has no attributes, so an operation that uses it has them, and keeps it.
     fn mark_phis(
         &mut self,
         carrier: &'c Carrier,
-        block: BlockId,
+        (block, must_stay): (BlockId, bool),
         late: &FxHashSet<InstId>,
         added: &mut Vec<(InstId, OpId)>,
     ) {
@@ -141,7 +151,7 @@ impl<'c> Writer<'c> {
         let Some((before, _)) = body.block_insts(block).find(|it| !is_leading(it)) else { return };
         for (id, phi) in body.phis(block) {
             let is_late = late.contains(&id);
-            if phi.flags.is_empty() && phi.attachments.len == 0 && !is_late {
+            if phi.flags.is_empty() && phi.attachments.len == 0 && !is_late && !must_stay {
                 continue;
             }
             let operands = self.list([Value::Inst(id)]);

@@ -10,7 +10,7 @@ use crate::ir::{
     AttachmentKind, ConstId, ConstKind, Global, GlobalId, GlobalKind, MdValue, TypeId,
     find_attachment,
 };
-use crate::mlir::dialect::carrier::{cargo, key, operation};
+use crate::mlir::dialect::carrier::{OPERATION_PREFIX, cargo, key, operation};
 use crate::mlir::dialect::{Key, llvm};
 use crate::mlir::op::{Attr, Op, OpId};
 use crate::to_mlir::leftovers::Leftovers;
@@ -36,9 +36,13 @@ impl<'c> Writer<'c> {
         self.mark_edges(carrier, self.ops.ops[op].regions);
 
         let has = |property| own.iter().any(|it| it.lost == Lost::Property(property));
-        // MLIR's inliner leaves alone what has a personality.
+        // MLIR's inliner leaves alone what has a personality. It would not move the stand-in of a
+        // stack slot out of a loop, nor keep a tag unique.
+        let has_odd_slot = (self.ops.pool.texts.items.iter())
+            .any(|name| name.strip_prefix(OPERATION_PREFIX.as_bytes()) == Some(b"alloca"));
         let must_stay = global.body().is_some()
             && (has(Property::Personality)
+                || has_odd_slot
                 || !self.cx.has(Feature::BlockAddresses)
                     && carrier.formless.has_addressed_blocks(id));
         if must_stay && self.ops.property(&self.ops.ops[op], Key::Personality).is_none() {

@@ -8,8 +8,8 @@ use super::encode::{Encoder, number};
 use crate::diag::{Lost, Site};
 use crate::intrinsic::{CallForm, Traits};
 use crate::ir::{
-    Attachment, AttachmentKind, BlockId, CallId, ConstId, Entity, Inst, InstId, MdValue,
-    MetaOperand, Module, Op, Run, TypeId, Value,
+    Attachment, AttachmentKind, BlockId, Body, CallId, ConstId, Inst, InstId, MdValue, MetaOperand,
+    Module, Op, Run, Type, TypeId, Value,
 };
 use crate::mlir::dialect::carrier::{OPERATION_PREFIX, cargo, key, operation, word};
 use crate::mlir::dialect::{Key, UNLISTED};
@@ -100,7 +100,7 @@ impl<'c> Writer<'c> {
             || inst.op == Op::Cast(CastOp::BitCast) && self.type_of(operands[0]) == inst.ty
     }
 
-    /// Whether its operation would do the same, but stand for another instruction.
+    /// Whether its operation is valid, but would not come back as this instruction.
     #[inline]
     fn comes_back_changed(&self, carrier: &Carrier, inst: &Inst) -> bool {
         let (module, operands) = (self.module, self.body.operands(inst));
@@ -110,6 +110,8 @@ impl<'c> Writer<'c> {
                 let is_splat = |&index: &Value| index.as_const().is_some() && is_vector(index);
                 operands.len() == 1 || operands[1..].iter().any(is_splat)
             }
+            // MLIR's passes abort when they ask for the size of one.
+            Op::Alloca { element, .. } => matches!(module.types[element], Type::Target(_)),
             Op::Switch => module.types.int_bits(self.type_of(operands[0])) > Some(64),
             Op::Call(call) | Op::Invoke(call) => {
                 module.as_global(operands[0]).is_some_and(|callee| {
@@ -181,6 +183,9 @@ impl<'c> Writer<'c> {
             cargo.tail = details.tail;
             cargo.convention = Some(details.calling_conv).filter(|&it| it != CallingConv::C);
         }
+        if !cargo.needs_owner() && arguments.iter().any(|&it| wrapped_result(body, it).is_some()) {
+            self.put_owner();
+        }
         self.put_cargo(carrier, cargo, inst);
         let name = self.ops.pool.string([OPERATION_PREFIX, inst.op.ll()].concat().into_bytes());
         self.ops.set(Key::OperationName, name);
@@ -225,17 +230,25 @@ impl<'c> Writer<'c> {
         let body = self.body;
         let mut values = SmallVec::<[Value; 8]>::new();
         let mut to = self.encoder(carrier);
+        let late = |to: &mut Encoder<'_, 'c>, inst: InstId| {
+            to.dict(|to| {
+                to.put(key::LATE, number(inst));
+                to.put_type(key::TYPE, body.insts[inst].ty);
+            })
+        };
         let describe = |to: &mut Encoder<'_, 'c>, &operand: &Value| match operand {
             Value::Const(constant) => to.constant(constant),
             Value::Block(_) => to.string(word::LABEL.as_bytes()),
-            Value::Inst(inst) if is_late(inst) => to.dict(|to| {
-                to.put(key::LATE, Attr::I64(inst.index() as i64));
-                to.put_type(key::TYPE, body.insts[inst].ty);
-            }),
+            Value::Inst(inst) if is_late(inst) => late(to, inst),
             Value::Meta(wrapped) => match body.meta_operands[wrapped] {
                 MetaOperand::Node(node) => {
                     let node = to.metadata(node);
                     to.entry(key::METADATA, node)
+                }
+                // Metadata may name any instruction of the function.
+                MetaOperand::Local(Value::Inst(inst)) => {
+                    let late = late(to, inst);
+                    to.entry(key::LOCAL, late)
                 }
                 MetaOperand::Local(value) => {
                     values.push(value);
@@ -266,6 +279,13 @@ impl<'c> Writer<'c> {
         self.prelude.push(self.ops.push(op::Op { results, ..op }));
         Some(result)
     }
+}
+
+/// The instruction that `operand` names as metadata.
+pub fn wrapped_result(body: &Body<'_>, operand: Value) -> Option<InstId> {
+    let Value::Meta(wrapped) = operand else { return None };
+    let MetaOperand::Local(value) = body.meta_operands[wrapped] else { return None };
+    value.as_inst()
 }
 
 /// Whether an attachment that the dialect holds is spelled as `export` would spell it.

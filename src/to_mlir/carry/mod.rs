@@ -29,7 +29,7 @@ use crate::emit::text::append;
 use crate::ir::{
     Arena, Entity, Location, MdId, MdValue, Module, NamedMetadata, Symbol, Type, TypeId,
 };
-use crate::legalize::debug::fields::Formless;
+use crate::legalize::Formless;
 use crate::mlir::dialect::carrier::{LOCATION_MARK, PREFIX, VERSION, key, operation, word};
 use crate::mlir::op::{self, Attr, OpId};
 use crate::options::Options;

@@ -154,6 +154,8 @@ impl Encoder<'_, '_> {
             (parameter.since <= self.cx.release).then_some(parameter.syntax)
         };
         match field.value {
+            // MLIR 22's bytecode leaves it out.
+            _ if field.key == DiField::SplitDebugFilename => false,
             MdValue::Int(1..) => matches!(syntax(), Some(Syntax::U32 | Syntax::U64)),
             MdValue::Text(text) => {
                 !self.module.texts[text].is_empty() && syntax() == Some(Syntax::Text)

@@ -17,6 +17,10 @@ impl Plan<'_> {
         let mut anchors = Arena::filled(None, self.module.metadata.len());
         for &(role, id) in &self.hints.order {
             anchors[id] = match role {
+                // MLIR's bytecode may give a scope a copy of its domain, which the table does not name.
+                Role::Scope if !self.domain_of(id).is_some_and(|domain| self.is_whole(domain)) => {
+                    Some(Anchor::Partial(role.alias(id)))
+                }
                 Role::Scope | Role::Domain | Role::Group if self.is_whole(id) => {
                     Some(Anchor::Whole(role.alias(id)))
                 }
@@ -28,6 +32,10 @@ impl Plan<'_> {
             anchors[id] = Some(Anchor::Partial(self.debug.alias(attribute)));
         }
         anchors
+    }
+
+    fn domain_of(&self, scope: MdId) -> Option<MdId> {
+        self.hints.items(scope)?.get(1)?.as_node()
     }
 
     /// Whether an alias scope, a domain or an access group comes back from its attribute as it is.

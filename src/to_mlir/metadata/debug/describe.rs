@@ -150,6 +150,15 @@ impl<'d> Arguments<'_, 'd> {
                 _ => value,
             };
             let is_required = parameter.is_required(info.forms.version);
+            // Only `--lossless` leaves a subprogram without the type that the release needs.
+            if value == MdValue::Null
+                && (self.node.kind, parameter.field) == (DiKind::Subprogram, DiField::Type)
+                && info.forms.version.needs_subprogram_types()
+            {
+                let key = DiAttribute::FIRST_PARAMETER + index;
+                self.record.nest(key, row_of(DiKind::SubroutineType), &[]);
+                continue;
+            }
             if value == MdValue::Null && !is_required && parameter.field != DiField::IsDefinition {
                 continue;
             }
