@@ -29,7 +29,6 @@ pub mod cli;
 mod compare;
 mod conventions;
 mod diag;
-mod emit;
 mod from_mlir;
 mod intrinsic;
 mod ir;
@@ -37,6 +36,7 @@ mod legalize;
 mod llvm;
 mod mlir;
 mod options;
+mod ordered;
 mod passes;
 #[cfg(feature = "python")]
 mod python;

@@ -1,4 +1,4 @@
-//! The functions that other programs call.
+//! The functions that other programs call. `job` has the order of the phases behind them.
 
 pub(crate) mod diff;
 pub(crate) mod job;

@@ -1,6 +1,5 @@
 //! How a type is spelled in the name of an overloaded intrinsic.
 
-use crate::emit::text::push_int;
 use crate::ir::{Type, TypeId, Types};
 use crate::vocabulary::FloatKind;
 
@@ -86,4 +85,8 @@ pub fn parse_type(types: &mut Types<'_>, word: &str) -> Option<TypeId> {
         _ => Type::Float(FloatKind::from_mlir(word.as_bytes())?),
     };
     Some(types.intern(ty))
+}
+
+fn push_int(out: &mut Vec<u8>, number: impl itoa::Integer) {
+    out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
 }

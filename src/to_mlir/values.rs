@@ -8,8 +8,8 @@ use smallvec::SmallVec;
 
 use super::types::ty;
 use super::writer::Writer;
-use crate::emit::text::is_local_name;
 use crate::ir::{BlockId, ConstId, Entity, InstId, NameId, Run, TypeId, Value};
+use crate::mlir::lexical::is_local_name;
 use crate::mlir::op::{self, Name, OpId, ValueId};
 
 /// A constant that the input has, or one that only the output needs.

@@ -19,8 +19,8 @@ use labels::{Numbering, Plain};
 pub use metadata::attachment_name;
 pub use printer::*;
 
-use crate::emit::ordered::write_in_order;
 use crate::ir::{BlockId, Entity, GlobalId, MdId, Module, Value};
+use crate::ordered::write_in_order;
 
 /// About how many lines one task prints.
 const TASK_LINES: usize = 4096;

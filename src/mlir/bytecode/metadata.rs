@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::attr::code;
 use super::layouts::{self, AttrLayout, Form};
 use super::part::{Dialect, HOLE, Leaf, Part, Ref};
-use crate::emit::text::append;
+use crate::mlir::lexical::append;
 use crate::mlir::metadata::{
     Alias, Attribute, Definitions, Entry, Family, Location, Record, Value, push_with_aliases,
 };

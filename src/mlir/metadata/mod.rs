@@ -9,7 +9,7 @@ mod text;
 pub use stock::StockDefinitions;
 pub use text::{Lines, Names, push_with_aliases};
 
-use crate::emit::text::push_string;
+use crate::mlir::lexical::push_string;
 use crate::vocabulary::dialect_metadata::rows::{Key, Row};
 use crate::vocabulary::dwarf;
 

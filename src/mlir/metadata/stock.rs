@@ -8,7 +8,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::text::{Names, Printer, Spelling};
 use super::{Alias, Definitions, Location, Record, Value};
-use crate::emit::text::{append, push_int};
+use crate::mlir::lexical::{append, push_int};
 
 /// What can be written only once all definitions are known.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -29,7 +29,7 @@ pub struct Tables<'a> {
 /// The name of a value or block, without its sigil. It is unique within a function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Name<'a> {
-    /// Must pass [`crate::emit::text::is_local_name`].
+    /// Must pass [`crate::mlir::lexical::is_local_name`].
     Text(&'a [u8]),
     Number(u32),
     /// `arg0`.

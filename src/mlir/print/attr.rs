@@ -2,11 +2,11 @@
 
 use super::Speller;
 use super::number::{push_scalar, push_signed, push_wide};
-use crate::emit::text::{
-    append, push_hex_byte, push_identifier, push_int, push_string, push_symbol,
-};
 use crate::ir::{Entity, Run};
 use crate::mlir::dialect::{Cases, Enum, Generic, NodeRow};
+use crate::mlir::lexical::{
+    append, push_hex_byte, push_identifier, push_int, push_string, push_symbol,
+};
 use crate::mlir::metadata::{Record, Value};
 use crate::mlir::op::{Attr, Dense, Entry, Type, TypeId};
 

@@ -3,8 +3,8 @@
 use smallvec::SmallVec;
 
 use super::Lines;
-use crate::emit::text::{append, push_start, push_symbol};
 use crate::mlir::dialect::{Key, RESULT, Step};
+use crate::mlir::lexical::{append, push_start, push_symbol};
 use crate::mlir::op::{Attr, Entry, Op, Successor, ValueId};
 
 /// An operation that is being printed.

@@ -3,8 +3,8 @@
 use smallvec::SmallVec;
 
 use super::{Lines, Style};
-use crate::emit::text::{append, push_string};
 use crate::mlir::dialect::{Key, Property};
+use crate::mlir::lexical::{append, push_string};
 use crate::mlir::op::{Attr, Entry, Op};
 
 impl Lines<'_> {

@@ -6,7 +6,7 @@ use num_bigint::{BigInt, BigUint};
 use rustc_apfloat::ieee::{BFloat, Double, Half, Quad, Single, X87DoubleExtended};
 use rustc_apfloat::{Float, FloatConvert};
 
-use crate::emit::text::{append, push_int};
+use crate::mlir::lexical::{append, push_int};
 use crate::mlir::op::Type;
 use crate::vocabulary::FloatKind;
 

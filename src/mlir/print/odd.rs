@@ -2,8 +2,8 @@
 
 use super::Lines;
 use super::custom::Cursor;
-use crate::emit::text::{append, push_int};
 use crate::mlir::dialect::{DYNAMIC_INDEX, Key, Odd};
+use crate::mlir::lexical::{append, push_int};
 use crate::mlir::op::{Attr, Type, TypeId};
 use crate::vocabulary::release::Feature;
 

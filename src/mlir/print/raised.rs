@@ -2,9 +2,9 @@
 
 use super::Lines;
 use super::custom::Cursor;
-use crate::emit::text::append;
 use crate::mlir::dialect::Key;
 use crate::mlir::dialect::raised::Syntax;
+use crate::mlir::lexical::append;
 use crate::mlir::op::Attr;
 
 impl Lines<'_> {

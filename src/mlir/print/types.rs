@@ -3,8 +3,8 @@
 use rustc_hash::FxHashSet;
 
 use super::{Speller, Text};
-use crate::emit::text::{Quoted, append};
 use crate::ir::{Entity, Run};
+use crate::mlir::lexical::{Quoted, append};
 use crate::mlir::op::{Type, TypeId};
 use crate::vocabulary::FloatKind;
 use crate::vocabulary::release::Feature;

@@ -25,12 +25,12 @@ use super::metadata::Anchor;
 use super::types::{is_lacking, ty};
 use super::writer::Writer;
 use crate::diag::{Findings, Lost};
-use crate::emit::text::append;
 use crate::ir::{
     Arena, Entity, Location, MdId, MdValue, Module, NamedMetadata, Symbol, Type, TypeId,
 };
 use crate::legalize::Formless;
 use crate::mlir::dialect::carrier::{LOCATION_MARK, PREFIX, VERSION, key, operation, word};
+use crate::mlir::lexical::append;
 use crate::mlir::op::{self, Attr, OpId};
 use crate::options::Options;
 use crate::vocabulary::dialect_metadata::NamedMd;

@@ -8,12 +8,12 @@ use super::hints::Role;
 use super::location::Locator;
 use super::{Plan, alias};
 use crate::diag::{Findings, Ledger};
-use crate::emit::ordered::write_in_order;
 use crate::ir::{GlobalId, MdId};
 use crate::mlir::bytecode::Encoder;
 use crate::mlir::metadata::{
     Alias, Attribute, Definitions, Family, Lines, Location, Record, StockDefinitions, Value,
 };
+use crate::ordered::write_in_order;
 use crate::vocabulary::DiField;
 
 /// How many definitions a thread takes at a time.

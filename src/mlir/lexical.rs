@@ -114,7 +114,7 @@ pub trait Append {
 macro_rules! append {
     ($out:expr, $($piece:expr),+ $(,)?) => {{
         let out: &mut Vec<u8> = $out;
-        $($crate::emit::text::Append::append_to($piece, out);)+
+        $($crate::mlir::lexical::Append::append_to($piece, out);)+
     }};
 }
 pub(crate) use append;

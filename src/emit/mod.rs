@@ -1,4 +1,0 @@
-//! What all writers of text share.
-
-pub mod ordered;
-pub mod text;
