@@ -23,6 +23,7 @@
 
 mod analysis;
 mod api;
+mod arena;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;

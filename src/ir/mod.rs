@@ -4,7 +4,6 @@
 //! records, attribute groups are merged into their users and every memory access has an alignment.
 //! Ids are valid by construction; whether the module makes sense is for `verify` to say.
 
-mod arena;
 mod attribute;
 mod body;
 mod constant;
@@ -19,9 +18,6 @@ mod strip;
 mod triple;
 mod types;
 
-use std::borrow::Cow;
-
-pub use arena::*;
 pub use attribute::*;
 pub use body::*;
 pub use constant::*;
@@ -30,14 +26,7 @@ pub use metadata::*;
 pub use printable::printable;
 pub use types::*;
 
-/// A name or string with its escapes resolved: any bytes, borrowed from the source if possible.
-pub type Text<'a> = Cow<'a, [u8]>;
-
-/// A position in the source text, in bytes.
-pub type Offset = u32;
-
-/// How deep types, constants and inline metadata may nest; code that walks them may recurse.
-pub const MAX_NESTING: usize = 2048;
+pub use crate::arena::*;
 
 entity!(
     /// A string in [`Module::texts`]. Not interned: compare the bytes.

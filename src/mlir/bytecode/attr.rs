@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::part::{Dialect, Leaf, Part, Ref};
-use crate::ir::{Entity, low_bits};
+use crate::arena::Entity;
 use crate::mlir::dialect::Generic;
 use crate::mlir::op::{Attr, Dense, Location, Pool, Type, TypeId};
 
@@ -159,7 +159,7 @@ impl Part<'_> {
 
     /// An integer or float of at most 64 bits.
     pub(super) fn narrow(&mut self, code: u32, ty: Ref, width: u32, bits: u64) -> Ref {
-        let (start, bits) = (self.wrapping(code, |_| ty), low_bits(bits, width));
+        let (start, bits) = (self.wrapping(code, |_| ty), bits & (u64::MAX >> (64 - width)));
         match width {
             ..=8 => self.byte(bits as u8),
             // The sign is the lowest bit.

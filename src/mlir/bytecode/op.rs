@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::layouts::OpLayout;
 use super::part::{Leaf, Part, Ref, Token};
-use crate::ir::Entity;
+use crate::arena::Entity;
 use crate::mlir::dialect::{Key, Property};
 use crate::mlir::op::{Attr, BlockId, Entry, Op, OpId, Ops, Pool, TypeId};
 

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::Context;
 use super::part::{Leaf, Part, Ref};
-use crate::ir::{Arena, Entity, MAX_NESTING};
+use crate::arena::{Arena, Entity, MAX_NESTING};
 use crate::mlir::op::{Pool, Type, TypeId, Types};
 
 /// About what a type's text takes beside its name and its parts.

@@ -9,7 +9,7 @@ use super::{
     ORDERINGS, OVERFLOW, Odd, RESULT, Row, Rule, Slot, Step, TAIL_KINDS, UNNAMED_ADDRS,
     VISIBILITIES, WRAPPED_OVERFLOW, slot, text,
 };
-use crate::ir::Run;
+use crate::arena::Run;
 use crate::mlir::op::{Attr, TypeId};
 use crate::vocabulary::release::MlirVersion::{V19, V20, V21, V22, V23};
 use crate::vocabulary::{BinaryOp, CastOp};

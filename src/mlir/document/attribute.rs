@@ -5,7 +5,7 @@ use std::ops::Index;
 
 use super::pool::Pool;
 use super::{Document, Span};
-use crate::ir::{Entity, Offset, Run, Text, entity};
+use crate::arena::{Entity, Offset, Run, Text, entity};
 use crate::mlir::dialect::NodeRow;
 use crate::mlir::op::TypeId;
 use crate::vocabulary::dialect_metadata::rows;

@@ -14,7 +14,7 @@ pub use self::attribute::*;
 pub use self::pool::{PAGE, Pool};
 use super::dialect::{Key, Opcode, Row};
 use super::op::{Successor, Type, TypeId, ValueId};
-use crate::ir::{Arena, Interner, Offset, Run};
+use crate::arena::{Arena, Interner, Offset, Run};
 use crate::vocabulary::FloatKind;
 
 /// A stretch of the source.

@@ -3,7 +3,7 @@
 use std::ops::{Index, Range};
 use std::sync::Arc;
 
-use crate::ir::Run;
+use crate::arena::Run;
 
 /// Each thread's indices start at a multiple of this.
 pub const PAGE: usize = 1 << 16;

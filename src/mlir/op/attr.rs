@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::{Tables, Type, TypeId};
-use crate::ir::{Arena, Entity, Run, Text, entity};
+use crate::arena::{Arena, Entity, Run, Text, entity};
 use crate::mlir::dialect::{Enum, NodeRow};
 use crate::mlir::metadata::{Alias, Record};
 

@@ -11,7 +11,7 @@ pub use types::{Type, TypeId, Types};
 
 use super::dialect::{Key, Row};
 use super::metadata::Alias;
-use crate::ir::{Arena, Run, entity};
+use crate::arena::{Arena, Run, entity};
 
 entity!(OpId);
 entity!(ValueId);

@@ -1,6 +1,6 @@
 //! The types of values and attributes.
 
-use crate::ir::{Arena, Text, entity};
+use crate::arena::{Arena, Text, entity};
 use crate::vocabulary::FloatKind;
 
 entity!(

@@ -11,8 +11,8 @@ use super::token::{
     decimal, expected, id_or_string, list, number, opaque_body, prefixed, string, suffix_id,
     symbol, token,
 };
+use crate::arena::{Entity, Run};
 use crate::diag::Code;
-use crate::ir::{Entity, Run};
 use crate::mlir::document::{Attr, EXPRESSION, Entry, Node, NodeId};
 use crate::mlir::op::{Type, TypeId};
 

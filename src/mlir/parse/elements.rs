@@ -12,8 +12,8 @@ use super::token::{
     list, string, token,
 };
 use super::types::dimensions;
+use crate::arena::{Entity, Run};
 use crate::diag::Code;
-use crate::ir::{Entity, Run};
 use crate::mlir::document::{Attr, Dense, DenseData, DenseId};
 use crate::mlir::op::Type;
 

@@ -8,8 +8,8 @@ use super::Parser;
 use super::token::{
     BRACKETS, Input, Parsed, after, at, bare_id, decimal, expected, list, prefixed, string, token,
 };
+use crate::arena::{Entity, Offset};
 use crate::diag::Code;
-use crate::ir::{Entity, Offset};
 use crate::mlir::document::{Attr, Loc, LocId, Location};
 
 /// Rule `place`, from behind the file's name. A range counts as its start.

@@ -32,8 +32,8 @@ use self::region::Scope;
 use self::token::{Error, Input, Parsed, blank, prefixed, refuse, token};
 use self::types::TypeNames;
 use super::document::{Attr, Document, Entry, Loc, Span};
+use crate::arena::{MAX_NESTING, Offset, Run};
 use crate::diag::{Code, Problem};
-use crate::ir::{MAX_NESTING, Offset, Run};
 
 /// What each attribute alias stands for, and where its definition starts.
 type Aliases<'a> = Names<'a, (Attr, Offset)>;

@@ -10,7 +10,7 @@ use super::token::{
     BRACKETS, Input, PARENS, Parsed, after, at, decimal, expected, list, string, token,
 };
 use super::types::TypeList;
-use crate::ir::Run;
+use crate::arena::Run;
 use crate::mlir::dialect::{DYNAMIC_INDEX, Key, Odd, Opcode, nodes};
 use crate::mlir::document::{Attr, Dense, DenseData};
 use crate::mlir::op::{Type, TypeId};

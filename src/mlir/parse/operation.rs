@@ -12,8 +12,8 @@ use super::token::{
     expected, list, prefixed, refuse, string, token,
 };
 use super::types::TypeList;
+use crate::arena::{Entity, Run};
 use crate::diag::Code;
-use crate::ir::{Entity, Run};
 use crate::mlir::dialect::{self, Absent, Enum, Key, Kind, Opcode, Row, UNLISTED, llvm};
 use crate::mlir::document::{Attr, Operation, Region, Span};
 use crate::mlir::op::{Successor, TypeId, ValueId};

@@ -19,7 +19,7 @@ use super::names::Names;
 use super::token::{Input, after, blank, prefixed};
 use super::types::TypeNames;
 use super::{Aliases, Parser};
-use crate::ir::{Entity, Offset};
+use crate::arena::{Entity, Offset};
 use crate::mlir::dialect::llvm::BLOCK_TAG;
 use crate::mlir::document::{
     Attr, Code, Document, LocId, NodeId, Operation, PAGE, Pool, Span, Types,

@@ -10,8 +10,8 @@ use super::token::{
     Error, Input, PARENS, Parsed, after, at, at_word, bare_id, blank, decimal, expected, list,
     opaque_body, prefixed, refuse, string, token,
 };
+use crate::arena::Text;
 use crate::diag::Code;
-use crate::ir::Text;
 use crate::mlir::document::unescape;
 use crate::mlir::op::{Type, TypeId};
 use crate::vocabulary::FloatKind;

@@ -2,7 +2,7 @@
 
 use super::Speller;
 use super::number::{push_scalar, push_signed, push_wide};
-use crate::ir::{Entity, Run};
+use crate::arena::{Entity, Run};
 use crate::mlir::dialect::{Cases, Enum, Generic, NodeRow};
 use crate::mlir::lexical::{
     append, push_hex_byte, push_identifier, push_int, push_string, push_symbol,

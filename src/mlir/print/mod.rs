@@ -16,7 +16,7 @@ use super::metadata::Names;
 use super::op::{
     Attr, BlockId, Dense, Location, Name, Op, OpId, Ops, Pool, SharedId, Tables, TypeId, ValueId,
 };
-use crate::ir::{Arena, Run};
+use crate::arena::{Arena, Run};
 use crate::mlir::lexical::{append, push_start, push_string};
 use crate::vocabulary::release::MlirVersion;
 

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::{Speller, Text};
-use crate::ir::{Entity, Run};
+use crate::arena::{Entity, Run};
 use crate::mlir::lexical::{Quoted, append};
 use crate::mlir::op::{Type, TypeId};
 use crate::vocabulary::FloatKind;

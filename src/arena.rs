@@ -1,11 +1,22 @@
-//! Typed 32-bit indices and the tables that they index.
+//! What LLVM's IR and MLIR's records are both made of: typed 32-bit indices, the tables that they
+//! index, and text borrowed from the source.
 
+use std::borrow::Cow;
 use std::hash::Hash;
 use std::marker::PhantomData;
 use std::ops::{Index, IndexMut, Range};
 
 use indexmap::{Equivalent, IndexSet};
 use rustc_hash::FxBuildHasher;
+
+/// A name or string with its escapes resolved: any bytes, borrowed from the source if possible.
+pub type Text<'a> = Cow<'a, [u8]>;
+
+/// A position in the source text, in bytes.
+pub type Offset = u32;
+
+/// How deep types, constants and inline metadata may nest; code that walks them may recurse.
+pub const MAX_NESTING: usize = 2048;
 
 /// A typed index.
 pub trait Entity: Copy {
@@ -27,7 +38,7 @@ macro_rules! entity {
             }
         }
 
-        impl $crate::ir::Entity for $name {
+        impl $crate::arena::Entity for $name {
             #[inline]
             fn new(index: usize) -> Self {
                 Self::at(index as u32)
