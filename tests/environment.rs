@@ -24,6 +24,8 @@ fn main() -> ExitCode {
     run_trials([
         trial("make_rule", &[MAKE], make_rule),
         trial("cmake_rule", &[CMAKE, NINJA], cmake_rule),
+        trial("wrapper_under_make", &[MAKE, CLANG, MLIR_OPT], wrapper_under_make),
+        trial("wrapper_under_cmake", &[CMAKE, NINJA, CLANG, MLIR_OPT], wrapper_under_cmake),
         on_terminal("a_terminal_gets_snippets_in_colour", snippets_in_colour),
         on_terminal("a_terminal_gets_progress", progress),
     ])
@@ -85,6 +87,58 @@ fn check_build(folder: &TempDir, mut build: Command) -> Outcome {
     assert!(fs::read_to_string(output("b.json"))?.contains("dropped-intrinsic"));
     edit("sum.ll")?;
     succeed(&mut build, b"").map(drop)
+}
+
+/// A C project of two files, with the manual's wrapper and an `mlir-opt` that keeps what it sees.
+fn wrapped_project(build_file: &str, rules: &str) -> Outcome<TempDir> {
+    let folder = TempDir::new()?;
+    let spy = format!(
+        "#!/bin/sh\ntee -a \"$0.seen\" | {} \"$@\"\n",
+        MLIR_OPT.path().ok_or("no tool")?.display()
+    );
+    for (name, text) in [
+        ("mlir-cc", blocks(&page("docs/builds.md"), "bash")[0].as_str()),
+        ("spy", &spy),
+        (build_file, rules),
+        ("bits.h", "struct bits { unsigned low : 3, high : 5; };\nint high(struct bits);\n"),
+        ("bits.c", "#include \"bits.h\"\nint high(struct bits b) { return b.high; }\n"),
+        (
+            "main.c",
+            "#include <stdio.h>\n#include \"bits.h\"\nint main(void) { printf(\"%d\", high((struct bits){1, 21})); }\n",
+        ),
+    ] {
+        fs::write(folder.path().join(name), text)?;
+    }
+    succeed(Command::new("chmod").args(["+x", "mlir-cc", "spy"]).current_dir(&folder), b"")?;
+    Ok(folder)
+}
+
+fn check_wrapped(folder: &TempDir, steps: Vec<Command>, program: &str) -> Outcome {
+    for mut step in steps {
+        step.env("MLIR_OPT", folder.path().join("spy"))
+            .env("MLIR_CC", CLANG.path().ok_or("no tool")?);
+        succeed(step.env("CC", folder.path().join("mlir-cc")).current_dir(folder), b"")?;
+    }
+    assert_eq!(succeed(&mut Command::new(folder.path().join(program)), b"")?, "21");
+    let seen = fs::read_to_string(folder.path().join("spy.seen"))?;
+    assert!(seen.contains("llvm.call @high") && seen.contains("llvm.lshr"), "{seen}");
+    Ok(())
+}
+
+fn wrapper_under_make() -> Outcome {
+    let rules = "app: main.c bits.o\n\t$(CC) -O2 main.c bits.o -o app\nbits.o: bits.c\n\t$(CC) -O2 -g -MMD -c bits.c\n";
+    let folder = wrapped_project("Makefile", rules)?;
+    check_wrapped(&folder, vec![as_user(MAKE, &[])?], "app")?;
+    assert_eq!(fs::read_to_string(folder.path().join("bits.d"))?, "bits.o: bits.c bits.h\n");
+    Ok(())
+}
+
+fn wrapper_under_cmake() -> Outcome {
+    let rules =
+        "cmake_minimum_required(VERSION 3.20)\nproject(app C)\nadd_executable(app main.c bits.c)\n";
+    let steps =
+        [as_user(CMAKE, &["-G", "Ninja", "-B", "build"])?, as_user(NINJA, &["-C", "build"])?];
+    check_wrapped(&wrapped_project("CMakeLists.txt", rules)?, steps.into(), "build/app")
 }
 
 fn screen(command: &str) -> Outcome<String> {
