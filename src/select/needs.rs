@@ -299,13 +299,9 @@ impl Walk<'_, '_> {
     fn cut_metadata(&mut self) {
         let mut is_gone = Arena::<ConstId, bool>::default();
         for (_, constant) in self.module.constants.table.iter() {
-            let names_one_gone = match constant.kind {
-                ConstKind::Global(id)
-                | ConstKind::BlockAddress(id, _)
-                | ConstKind::DsoLocalEquivalent(id)
-                | ConstKind::NoCfi(id) => !self.needed.globals.has(id),
-                _ => constant.parts().iter().any(|&part| is_gone[part]),
-            };
+            let names_one_gone =
+                constant.kind.global().is_some_and(|id| !self.needed.globals.has(id))
+                    || constant.parts().iter().any(|&part| is_gone[part]);
             is_gone.push(names_one_gone);
         }
         self.only_mentions = true;

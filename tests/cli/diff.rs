@@ -43,6 +43,12 @@ fn either_side_may_be_mlir_and_what_is_ignored_does_not_count() {
     assert!(!shown.contains("samesign") && shown.contains("#dbg_value"), "{shown}");
     diff("--ignore debug-info,hints").exits(0);
 
+    let table =
+        |address| format!("@a = global [4 x i64] poison\n@p = global ptr getelementptr {address}");
+    scratch.write("typed.ll", table("inbounds inrange(-8, 8) (i64, ptr @a, i64 2)"));
+    scratch.pipe("diff typed.ll - --ignore hints", table("(i8, ptr @a, i64 16)")).exits(0);
+    scratch.pipe("diff typed.ll - --ignore hints", table("(i8, ptr @a, i64 8)")).exits(1);
+
     scratch.write("signed.ll", "declare void @f(i8 noundef signext)");
     scratch.pipe("diff signed.ll - --ignore hints", "declare void @f(i8 signext)").exits(0);
     scratch.pipe("diff signed.ll - --ignore hints", "declare void @f(i8 noundef)").exits(1);

@@ -3,9 +3,11 @@
 use rustc_hash::FxHashMap;
 
 use crate::diag::{Lost, Site};
+use crate::ir::fold::Addresses;
+use crate::ir::layout::DataLayout;
 use crate::ir::{
-    Attachment, AttachmentKind, AttrListId, AttrSetId, Attribute, DiNode, GlobalId, GlobalKind,
-    InstId, Module, Node,
+    Arena, Attachment, AttachmentKind, AttrListId, AttrSetId, Attribute, ConstExpr, ConstId,
+    ConstKind, DiNode, Entity, GlobalId, GlobalKind, InstId, Module, Node,
 };
 use crate::options::Ignore;
 use crate::vocabulary::{MdKind, Weight};
@@ -37,6 +39,7 @@ pub fn strip(module: &mut Module<'_>, ignored: &[Ignore]) {
         let mut hints = Hints { module, lists: FxHashMap::default() };
         hints.module.globals.ids().for_each(|id| hints.strip_global(id));
         strip_debug_fields(module);
+        strip_expressions(module);
     }
 }
 
@@ -51,11 +54,36 @@ fn retain_flags(module: &mut Module<'_>, is_kept: impl Fn(&[u8]) -> bool) {
     module.metadata.named = named;
 }
 
+/// Leaves of each constant expression its value: an address is then a global and a byte offset.
+fn strip_expressions(module: &mut Module<'_>) {
+    let mut layout = DataLayout::of(module);
+    let mut plain = Arena::<ConstId, ConstId>::default();
+    for id in (0..module.constants.table.len()).map(ConstId::new) {
+        let ty = module.constants[id].ty;
+        let operands: Box<[_]> = module.constants[id].parts().iter().map(|&it| plain[it]).collect();
+        let ConstKind::Expr(expression) = &module.constants[id].kind else {
+            plain.push(module.with_parts(id, &operands));
+            continue;
+        };
+        let flags = expression.flags.iter().filter(|flag| flag.weight() != Weight::Hint).collect();
+        let expression = ConstExpr { op: expression.op, flags, operands, in_range: None };
+        let value = Addresses { module, layout: &mut layout }.fold(ty, &expression);
+        let same = || module.constants.intern(ty, ConstKind::Expr(expression.into()));
+        plain.push(value.unwrap_or_else(same));
+    }
+    let mut changed: FxHashMap<_, _> = plain.iter().map(|(old, &new)| (old, new)).collect();
+    changed.retain(|old, new| old != new);
+    module.replace_constants(&changed);
+}
+
 fn strip_debug_fields(module: &mut Module<'_>) {
     for id in module.metadata.ids() {
         let Some(DiNode { kind, fields }) = module.metadata.di(id) else { continue };
         let mut kept = fields.to_vec();
-        kept.retain(|field| Lost::Field(field.key).weight(module, Site::Node(id)) != Weight::Hint);
+        // The nodes of a list weigh for themselves.
+        kept.retain(|it| {
+            it.key.weight() != Weight::Hint || module.metadata.tuple(it.value).is_some()
+        });
         if kept.len() < fields.len() {
             module.metadata.replace(id, Node::Di(DiNode { kind, fields: &kept }));
         }
