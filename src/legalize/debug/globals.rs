@@ -79,6 +79,11 @@ impl Rewriter<'_, '_> {
         match own.map(|own| (own, self.node(own).kind)) {
             _ if function.is_some() && own == function => return None,
             _ if function.is_some() || class.is_some() => {}
+            // No scope is made up for it, so its unit does not list it.
+            None => {
+                self.lose(Lost::Field(DiField::Globals), unit, variable, Degrades);
+                return None;
+            }
             Some((_, DiKind::CompileUnit | DiKind::CommonBlock)) => return None,
             Some((_, DiKind::Module)) if self.is(around, DiKind::CompileUnit) => return None,
             Some((module, DiKind::Module)) if !self.is(around, DiKind::Module) => {
