@@ -4,6 +4,7 @@ mod chart;
 mod inputs;
 #[path = "../support/mod.rs"]
 mod support;
+mod tasks;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -98,6 +99,7 @@ fn run(args: Args) -> Outcome {
             eprintln!("wrote {}", path.display());
         }
     }
+    tasks::print(&inputs, &output, runs)?;
     print_phases(&inputs, &output, runs)?;
 
     let tiny = folder.join("tiny.ll");
