@@ -37,7 +37,7 @@ pub struct Raiser<'m> {
 impl<'m> Raiser<'m> {
     pub fn new(module: &'m Module<'m>, release: MlirVersion, findings: &mut Findings) -> Self {
         let layout = DataLayout::of(module);
-        Self { module, release, symbols: Symbols::new(module, &layout, findings), layout }
+        Self { module, release, symbols: Symbols::new(module, release, &layout, findings), layout }
     }
 
     /// Changes `root`, the operation that `id` has become. `cfg` is there if it has a body.

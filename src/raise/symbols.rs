@@ -13,8 +13,11 @@ use crate::analysis::{
 use crate::diag::{Findings, Unraised};
 use crate::ir::layout::DataLayout;
 use crate::ir::{
-    Arena, AttrListId, BlockId, Body, Global, GlobalId, Inst, Module, Op, TypeId, find_attachment,
+    Arena, AttrListId, AttrSetId, Attribute, BlockId, Body, Global, GlobalId, Inst, Module, Op,
+    TypeId, find_attachment,
 };
+use crate::mlir::targets::{self, Meaning, ON_FUNCTIONS, ON_PARAMETERS};
+use crate::vocabulary::release::MlirVersion;
 use crate::vocabulary::{AttrKind, MdKind, TailKind};
 
 pub struct Symbols<'m> {
@@ -27,7 +30,13 @@ pub struct Symbols<'m> {
 }
 
 impl<'m> Symbols<'m> {
-    pub fn new(module: &'m Module<'m>, layout: &DataLayout, findings: &mut Findings) -> Self {
+    pub fn new(
+        module: &'m Module<'m>,
+        release: MlirVersion,
+        layout: &DataLayout,
+        findings: &mut Findings,
+    ) -> Self {
+        let is_for_gpu = gpu_test(module, release);
         let mut uses: Arena<GlobalId, Option<&str>> = Arena::filled(None, module.globals.len());
         let is_located = |id: GlobalId| {
             let global = &module.globals[id];
@@ -65,6 +74,8 @@ impl<'m> Symbols<'m> {
             let is_replaceable = global.body().is_some() && interposition.may_replace(global);
             let is_addressed = with_addressed_blocks.binary_search(&id).is_ok();
             (header_fault(module, layout, global))
+                .or(is_for_gpu(global)
+                    .then_some("it has GPU attributes that only `llvm.func` takes"))
                 .or(is_replaceable.then_some("the linker may replace it"))
                 .or(is_taken[id].then_some("its address is taken"))
                 .or(uses[id])
@@ -138,6 +149,26 @@ fn header_fault(
     } else {
         return None;
     })
+}
+
+/// Tells whether a function gets attributes of a target's dialect.
+fn gpu_test<'m>(module: &'m Module<'_>, release: MlirVersion) -> impl Fn(&Global<'_>) -> bool + 'm {
+    let has_form = |attribute: &Attribute<'_>| {
+        [ON_FUNCTIONS, ON_PARAMETERS]
+            .iter()
+            .any(|rows| targets::written_for(rows, release, attribute.name()).is_some())
+    };
+    let sets = module.attributes.sets.iter();
+    let has_any: Arena<AttrSetId, bool> = sets.map(|(_, set)| set.iter().any(has_form)).collect();
+    move |global| {
+        global.function().is_some_and(|function| {
+            let list = &module.attributes[function.attributes];
+            let is_its_convention =
+                |meaning| matches!(meaning, Meaning::Convention(word) if Some(word) == function.calling_conv.ll());
+            targets::written(ON_FUNCTIONS, release, is_its_convention).is_some()
+                || list.params.iter().chain([&list.function]).any(|&set| has_any[set])
+        })
+    }
 }
 
 fn body_fault(module: &Module<'_>, body: &Body<'_>) -> Option<&'static str> {

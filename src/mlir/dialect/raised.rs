@@ -15,6 +15,7 @@ use super::{
 use crate::mlir::op::{Attr, TypeId};
 use crate::vocabulary::Flags;
 use crate::vocabulary::release::MlirVersion::{V22, V23};
+use crate::vocabulary::release::Releases;
 
 /// Syntax that has a printer of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -106,8 +107,11 @@ operations! {
             slot(K::SymName), slot(K::SymVisibility), slot(K::FunctionType), slot(K::ArgAttrs), slot(K::ResAttrs),
             slot(K::NO_INLINE),
         ]);
-    CALL = "func.call" Row::custom(&[Step::Odd(Odd::Callee), ATTRIBUTES, COLON, FunctionType])
-        .with(&[slot(K::Callee), slot(K::ArgAttrs), slot(K::ResAttrs), slot(K::NO_INLINE)]), for "llvm.call";
+    // The builds that follow MLIR 23 take no property in the dictionary; all take the generic syntax.
+    CALL = "func.call" Row {
+        custom: Some(Releases::ALL.until(V22)),
+        ..Row::custom(&[Step::Odd(Odd::Callee), ATTRIBUTES, COLON, FunctionType])
+    }.with(&[slot(K::Callee), slot(K::ArgAttrs), slot(K::ResAttrs), slot(K::NO_INLINE)]), for "llvm.call";
     RETURN = "func.return" TERMINATOR, for "llvm.return";
 
     BR = "cf.br" Row::custom(&[Successor(0), ATTRIBUTES]), for "llvm.br";
