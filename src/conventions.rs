@@ -14,8 +14,8 @@ pub struct Conventions {
     /// A module without a data layout still gets LLVM's defaults as `dlti` entries.
     pub default_layout: bool,
     pub structs_as_literals: bool,
-    /// A list of constructors is an operation even if it is empty, or names data.
-    pub every_structor_list: bool,
+    /// A list of constructors is an operation even if it is empty.
+    pub empty_structor_lists: bool,
     /// The attributes of GPU functions take the forms of their target's dialect.
     pub target_attributes: bool,
     /// Declarations get the dedicated attributes that the exporter writes only on definitions.
@@ -64,7 +64,7 @@ impl Conventions {
             guards: own,
             default_layout: stock,
             structs_as_literals: false,
-            every_structor_list: stock,
+            empty_structor_lists: stock,
             target_attributes: own,
             unexported_attributes: stock,
             implicit_zeros: own,

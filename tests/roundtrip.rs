@@ -57,7 +57,8 @@ fn translation_flags(fixture: &Fixture) -> Option<Vec<String>> {
     let shaping = ["--mlir-version", "--unsupported", "--debug-placement", "--passes", "--allow"];
     let flags = fixture.args.windows(2).filter(|pair| shaping.contains(&pair[0].as_str()));
     let other_jobs = ["verify", "opt", "graph", "diff", "--lossless"];
-    (!other_jobs.contains(&fixture.args[0].as_str())).then(|| flags.flatten().cloned().collect())
+    let flags = flags.flatten().chain(fixture.args.iter().filter(|arg| *arg == "--no-dlti"));
+    (!other_jobs.contains(&fixture.args[0].as_str())).then(|| flags.cloned().collect())
 }
 
 /// What we write reads back as itself.

@@ -43,7 +43,7 @@ impl<'a> Builder<'_, 'a> {
     pub(super) fn instruction(&mut self, operation: &Operation) -> Built {
         let unread = &mut self.enter(operation);
         if unread.take(discardable::GUARD).is_some() {
-            if operation.code() == Opcode::CallIntrinsic && operation.results.len == 0 {
+            if operation.code() == Opcode::CallIntrinsic {
                 return Ok(());
             }
             unread.take(Key::NO_INLINE);

@@ -1,4 +1,4 @@
-//! Marks on globals that change nothing in this module, or that something else can say.
+//! Marks on globals, and module flags, that change nothing in this module, or that something else can say.
 
 use std::mem;
 
@@ -7,8 +7,9 @@ use super::context::{Context, is_declaration, module_flag, own_constants};
 use super::flow::cast;
 use crate::diag::{Lost, Site};
 use crate::ir::{
-    AttachmentKind, GlobalId, GlobalKind, Module, Type, TypeId, Variable, find_attachment,
+    AttachmentKind, GlobalId, GlobalKind, MdValue, Module, Type, TypeId, Variable, find_attachment,
 };
+use crate::vocabulary::dialect_metadata::NamedMd;
 use crate::vocabulary::release::Feature;
 use crate::vocabulary::{CastOp, Linkage, MdKind, Property, Sanitizer};
 
@@ -38,6 +39,10 @@ pub fn lower(cx: &mut Context<'_, '_>) {
             settle_code_model(cx, id);
             kept_from_passes.extend(hide_initializer(cx, id));
         }
+    }
+    if cx.release < NamedMd::ModuleFlags.since() {
+        settle_code_object_version(cx);
+        kept_from_passes.extend(spell_out_image_info(cx));
     }
     if !kept_from_passes.is_empty() {
         list_as_used(cx, kept_from_passes);
@@ -113,6 +118,67 @@ fn hide_initializer(cx: &mut Context<'_, '_>, id: GlobalId) -> Option<GlobalId> 
     variable.constant &= variable.initializer.is_none();
     cx.settle(Lost::Property(Property::ExternallyInitialized), Site::Global(id));
     cx.module.globals[id].properties.linkage.is_local().then_some(id)
+}
+
+/// Settles and removes the module flags whose key is `wanted`.
+fn settle_flags(cx: &mut Context<'_, '_>, wanted: impl Fn(&[u8]) -> bool) -> Option<()> {
+    let index = cx.module.metadata.named.iter().position(|it| *it.name == *b"llvm.module.flags")?;
+    for flag in mem::take(&mut cx.module.metadata.named[index].operands) {
+        match (flag, cx.module.metadata.tuple(flag)) {
+            (MdValue::Node(node), Some(&[_, key, _]))
+                if cx.module.md_text(key).is_some_and(&wanted) =>
+            {
+                cx.settle(Lost::ModuleFlag, Site::Node(node));
+            }
+            _ => cx.module.metadata.named[index].operands.push(flag),
+        }
+    }
+    Some(())
+}
+
+/// LLVM 19 and 20 make AMDGPU code objects of version 5 unless a flag says otherwise.
+fn settle_code_object_version(cx: &mut Context<'_, '_>) {
+    const KEY: &str = "amdhsa_code_object_version";
+    if module_flag(cx.module, KEY).and_then(|value| cx.module.md_int(value)) == Some(500) {
+        settle_flags(cx, |key| key == KEY.as_bytes());
+    }
+}
+
+/// Makes the two words that the back end would make of Objective-C's flags, for Mach-O.
+fn spell_out_image_info(cx: &mut Context<'_, '_>) -> Option<GlobalId> {
+    /// Each flag with its lowest bit in the second word.
+    const FIELDS: [(&str, u32); 8] = [
+        ("Objective-C Garbage Collection", 0),
+        ("Objective-C GC Only", 0),
+        ("Objective-C Is Simulated", 0),
+        ("Objective-C Class Properties", 0),
+        ("Objective-C Image Swift Version", 0),
+        ("Swift ABI Version", 8),
+        ("Swift Minor Version", 16),
+        ("Swift Major Version", 24),
+    ];
+    const VERSION: &str = "Objective-C Image Info Version";
+    const SECTION: &str = "Objective-C Image Info Section";
+    let module = &*cx.module;
+    let section = module.md_text(module_flag(module, SECTION)?)?.to_vec();
+    if section.is_empty() || !module.target().is_apple() {
+        return None;
+    }
+    let number = |key| module_flag(module, key).map_or(Some(0), |value| module.md_int(value));
+    let bits = FIELDS
+        .iter()
+        .try_fold(0, |bits, &(key, shift)| Some(bits | (number(key)? as u32) << shift))?;
+    let words = [number(VERSION)? as u32, bits].map(|word| cx.int(TypeId::I32, word.into()));
+    // No back end reads `Objective-C Version`.
+    let keys = FIELDS.iter().map(|field| field.0).chain([VERSION, SECTION, "Objective-C Version"]);
+    settle_flags(cx, |key| keys.clone().any(|it| it.as_bytes() == key));
+
+    let ty = cx.module.types.intern(Type::Array { len: 2, element: TypeId::I32 });
+    let value = cx.module.constants.aggregate(&cx.module.types, ty, &words);
+    let name = cx.fresh_name("objc_image_info");
+    let id = cx.variable(name, ty, Some((Linkage::Private, value)), 0);
+    cx.module.globals[id].properties.section = Some(section.into());
+    Some(id)
 }
 
 fn list_as_used(cx: &mut Context<'_, '_>, mut globals: Vec<GlobalId>) {

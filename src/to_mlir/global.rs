@@ -11,8 +11,8 @@ use crate::mlir::dialect::{Key, Row, llvm, nodes};
 use crate::mlir::op::{Attr, Location, Name, Op, OpId};
 use crate::vocabulary::{DllStorage, Flags, Linkage, MdKind, Property, ThreadLocal, Visibility};
 
-/// An entry of `llvm.global_ctors` or `llvm.global_dtors`: priority, function and data.
-type Structor = (i32, GlobalId, Option<GlobalId>);
+/// An entry of `llvm.global_ctors` or `llvm.global_dtors` that has no data: priority and function.
+type Structor = (i32, GlobalId);
 
 impl<'c> Writer<'c> {
     pub fn variable(&mut self, global: &'c Global<'c>, variable: &'c Variable<'c>) -> OpId {
@@ -123,16 +123,12 @@ impl<'c> Writer<'c> {
             b"llvm.global_dtors" => (&llvm::DTORS, Key::Dtors),
             _ => return None,
         };
-        let takes_all = cx.conventions.every_structor_list;
-        let has_data = row.has(Key::Data, cx.release);
         let entry = |&entry: &ConstId| {
             let &[priority, function, data] = module.constants[entry].parts() else { return None };
             let function = module.as_global(Value::Const(function));
             let function = function.filter(|&id| module.globals[id].body().is_some())?;
-            let named = module.as_global(Value::Const(data)).filter(|_| takes_all && has_data);
             let priority = module.constants[priority].as_int()? as i32;
-            (named.is_some() || module.constants[data].is_zero())
-                .then_some((priority, function, named))
+            module.constants[data].is_zero().then_some((priority, function))
         };
         let entries = module.constants[initializer?].parts().iter().map(entry);
         let entries = entries.collect::<Option<Vec<Structor>>>()?;
@@ -147,7 +143,7 @@ impl<'c> Writer<'c> {
                 || !entries.is_empty()
                     && global.attachments.is_empty()
                     && !module.types.members(global.value_type).iter().any(is_retyped));
-        if !complete || !plain || entries.is_empty() && !takes_all {
+        if !complete || !plain || entries.is_empty() && !cx.conventions.empty_structor_lists {
             return None;
         }
         let mut column = |key, cell: fn(&mut Self, Structor) -> Attr| {
@@ -155,12 +151,10 @@ impl<'c> Writer<'c> {
             let cells = self.ops.pool.array(cells);
             self.ops.set(key, cells);
         };
-        column(key, |w, (_, function, _)| w.symbol(function));
-        column(Key::Priorities, |_, (priority, ..)| Attr::i32(priority));
-        if has_data {
-            column(Key::Data, |w, (.., data)| {
-                data.map_or(Attr::Node(&nodes::ZERO, Run::default()), |data| w.symbol(data))
-            });
+        column(key, |w, (_, function)| w.symbol(function));
+        column(Key::Priorities, |_, (priority, _)| Attr::i32(priority));
+        if row.has(Key::Data, cx.release) {
+            column(Key::Data, |_, _| Attr::Node(&nodes::ZERO, Run::default()));
         }
         self.lose_leftovers();
         Some(self.ops.push(Op::new(row)))

@@ -19,8 +19,7 @@ impl<'c> Writer<'c> {
     pub fn intrinsic_call(&mut self, call: &Call<'c>) -> Option<Op> {
         let op = match self.cx.intrinsics.plan_call(self.module, self.body, call.inst) {
             CallForm::Dedicated(Dedicated { intrinsic, .. })
-                if matches!(intrinsic.name, "memcpy" | "memmove" | "memcpy.inline")
-                    && self.copies_padding(call) =>
+                if self.hides_intrinsic(intrinsic.name, call) =>
             {
                 let name = self.module.intrinsic_name(call.callee).unwrap_or_default();
                 Some(self.generic_intrinsic_call(call, name, None))
@@ -83,6 +82,8 @@ impl<'c> Writer<'c> {
         if form.operation.has(Traits::STRICT_FP) {
             let is_ignored = |it: &(Key, Attr)| matches!(it, (Key::FpExceptions, Attr::Case(_, 0)));
             self.guard_constrained(call, !immediates.iter().any(is_ignored));
+        } else if form.intrinsic.name == "threadlocal.address" {
+            self.guard_thread_local(call);
         }
         self.take_bundles(call, &mut op);
         self.ops.properties.extend_from_slice(&immediates);

@@ -8,6 +8,7 @@ use crate::mlir::op::{Attr, Op};
 
 impl Writer<'_> {
     pub fn alloca(&mut self, element: TypeId, align: Align, operands: &[Value]) -> Op {
+        self.guard_slot(element);
         let op = self.start(&llvm::ALLOCA, operands);
         self.ops.set(Key::ElemType, Attr::Type(ty(element)));
         self.set_alignment(align);

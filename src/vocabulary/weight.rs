@@ -31,6 +31,7 @@ const STRING_ATTRIBUTES: &[(&str, [Weight; 2])] = &[
     ("amdgpu-no-*", [Hint, Hint]),
     ("amdgpu-waves-per-eu", [Degrades, Hint]),
     ("approx-func-fp-math", [Hint, Hint]),
+    ("branch-protection-pauth-lr", [Meaning, Hint]),
     ("branch-target-enforcement", [Meaning, Hint]),
     ("call-inline-cost", [Hint, Hint]),
     ("call-threshold-bonus", [Hint, Hint]),
@@ -40,6 +41,7 @@ const STRING_ATTRIBUTES: &[(&str, [Weight; 2])] = &[
     ("dontcall-*", [Degrades, Hint]),
     ("frame-pointer", [Hint, Hint]),
     ("function-inline-*", [Hint, Hint]),
+    ("guarded-control-stack", [Meaning, Hint]),
     ("inline-remark", [Hint, Hint]),
     ("less-precise-fpmad", [Hint, Hint]),
     ("llvm.assume", [Hint, Hint]),
@@ -57,6 +59,7 @@ const STRING_ATTRIBUTES: &[(&str, [Weight; 2])] = &[
     ("prefer-vector-width", [Degrades, Hint]),
     ("probe-stack", [Meaning, Hint]),
     ("reciprocal-estimates", [Degrades, Hint]),
+    ("save-reg-params", [Meaning, Hint]),
     ("sign-return-address*", [Meaning, Hint]),
     ("stack-probe-size", [Meaning, Hint]),
     ("stack-protector-buffer-size", [Meaning, Hint]),
@@ -115,6 +118,7 @@ const NAMED_METADATA: &[(&str, Weight)] = &[
 ];
 
 const MODULE_FLAGS: &[(&str, Weight)] = &[
+    ("aarch64-elf-pauthabi-*", Meaning),
     ("amdgpu_code_object_version", Meaning),
     ("amdhsa_code_object_version", Meaning),
     ("branch-protection-pauth-lr", Meaning),
@@ -125,6 +129,7 @@ const MODULE_FLAGS: &[(&str, Weight)] = &[
     ("CG Profile", Hint),
     ("Code Model", Meaning),
     ("Cross-DSO CFI", Meaning),
+    ("darwin.target_variant.triple", Meaning),
     ("Debug Info Version", Hint),
     ("debug-info-assignment-tracking", Hint),
     ("eh-asynch", Meaning),

@@ -29,28 +29,34 @@ pub fn may_be_guarded(asm: &InlineAsm<'_>) -> bool {
     asm.constraints.contains(&b'*') || asm.constraints.contains_str("~{memory}")
 }
 
-/// Takes out the uses that guard constrained operations, which only our own way back knows.
+/// Takes out the uses that guard constrained operations and slots, which only our own way back knows.
 pub fn remove_guarding_uses(module: &mut Module<'_>) {
-    let Some(fake_use) = module
-        .globals
-        .ids()
-        .find(|&id| module.globals[id].intrinsic_name() == Some(b"llvm.fake.use"))
-    else {
+    let is_fake_use = |name: &[u8]| name == b"llvm.fake.use";
+    let is_strip = |name: &[u8]| name.starts_with(b"llvm.strip.invariant.group");
+    let mut intrinsics = module.globals.items.iter().filter_map(Global::intrinsic_name);
+    if !intrinsics.any(|name| is_fake_use(name) || is_strip(name)) {
         return;
-    };
+    }
     for id in module.globals.ids() {
         let Some(body) = module.globals[id].body() else { continue };
-        let is_constrained = |inst: &Inst| {
+        let name = |inst: &Inst| {
             let name = inst.op.call().and_then(|_| module.intrinsic_name(body.operands(inst)[0]));
-            name.is_some_and(|name| name.starts_with(b"llvm.experimental.constrained."))
+            name.unwrap_or_default()
         };
-        let is_guard = |inst: &Inst| match (inst.op, body.operands(inst)) {
-            (Op::Call(_), &[callee, Value::Inst(used)]) => {
-                module.as_global(callee) == Some(fake_use) && is_constrained(&body.insts[used])
-            }
+        let mut is_used = Arena::<InstId, bool>::filled(false, body.insts.len());
+        let operands = body.insts.items.iter().flat_map(|inst| body.operands(inst));
+        operands.filter_map(|it| it.as_inst()).for_each(|id| is_used[id] = true);
+        let is_guard = |(id, inst): (InstId, &Inst)| match (inst.op, body.operands(inst)) {
+            (Op::Call(_), &[_, Value::Inst(used)]) if !is_used[id] => match &body.insts[used] {
+                Inst { op: Op::Alloca { .. }, .. } => is_strip(name(inst)),
+                used => {
+                    is_fake_use(name(inst))
+                        && name(used).starts_with(b"llvm.experimental.constrained.")
+                }
+            },
             _ => false,
         };
-        let is_guard: Arena<InstId, bool> = body.insts.items.iter().map(is_guard).collect();
+        let is_guard: Arena<InstId, bool> = body.insts.iter().map(is_guard).collect();
         if let Some(body) = module.globals[id].function_mut().and_then(|it| it.body.as_mut()) {
             let mut draft = Draft::new(body);
             draft.insts.items.iter_mut().for_each(|insts| insts.retain(|&id| !is_guard[id]));

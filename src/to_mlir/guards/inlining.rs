@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use bstr::ByteSlice;
 use indexmap::IndexSet;
 
-use crate::ir::{Arena, AttrListId, AttrSetId, Attribute, GlobalId, Inst, Module};
+use crate::ir::{Arena, AttrListId, AttrSetId, Attribute, Global, GlobalId, Inst, Module};
 use crate::to_mlir::call::Call;
 use crate::vocabulary::{AttrKind, TailKind};
 
@@ -60,8 +60,11 @@ const RULES: &[(&str, Rule)] = &[
 /// What a function's code forbids.
 #[derive(Clone, Copy)]
 struct Code {
-    /// It needs a frame of its own: for `setjmp`, a `musttail` call, or slots that escape.
-    needs_frame: bool,
+    /// It needs a frame of its own, for `setjmp`, a `musttail` call, or slots that escape; or it
+    /// has a call that may not be copied.
+    stays_whole: bool,
+    /// It may loop forever, which is undefined in a caller that is `mustprogress`.
+    may_spin: bool,
     /// `tail` promises that a call reads no slot of the frame. LLVM takes that back when it inlines.
     has_tail_call: bool,
 }
@@ -122,7 +125,10 @@ impl Inlining {
         let is_forced = || {
             [from, call.attributes.function].iter().any(|&it| sets.has(it, AttrKind::AlwaysInline))
         };
-        code.needs_frame
+        let is_assumed_to_end =
+            || sets.has(to, AttrKind::MustProgress) && !sets.has(to, AttrKind::WillReturn);
+        code.stays_whole
+            || code.may_spin && is_assumed_to_end()
             || code.has_tail_call && call.details.tail != Some(TailKind::Tail)
             || call.details.bundles.len > 0
             || inner.gc.is_some() && inner.gc != outer.gc
@@ -172,10 +178,20 @@ fn text<'a>(attribute: &'a Attribute<'_>) -> &'a [u8] {
 fn survey(module: &Module<'_>, id: GlobalId) -> Code {
     let (sets, global) = (&module.attributes, &module.globals[id]);
     let has = |list: AttrListId, kind| sets.has(sets[list].function, kind);
-    let is_naked =
-        global.function().is_some_and(|function| has(function.attributes, AttrKind::Naked));
-    let mut code = Code { needs_frame: is_naked, has_tail_call: false };
-    let Some(body) = global.body().filter(|body| !body.calls.is_empty()) else { return code };
+    let may_never_end = |global: &Global<'_>| {
+        global.function().is_some_and(|function| {
+            let ends = [AttrKind::MustProgress, AttrKind::WillReturn];
+            function.body.is_some() && !ends.into_iter().any(|kind| has(function.attributes, kind))
+        })
+    };
+    let mut code = Code { stays_whole: false, may_spin: false, has_tail_call: false };
+    let Some(body) = global.body() else { return code };
+    let is_unbound = may_never_end(global);
+    let goes_back = |block| body.successors(block).any(|next| next <= block);
+    code.may_spin = is_unbound && body.blocks.ids().any(goes_back);
+    if body.calls.is_empty() {
+        return code;
+    }
     for (inst, call) in
         body.insts.items.iter().filter_map(|inst: &Inst| Some((inst, inst.op.call()?)))
     {
@@ -183,19 +199,21 @@ fn survey(module: &Module<'_>, id: GlobalId) -> Code {
         let callee = module.as_global(body.operands(inst)[0]).map(|callee| &module.globals[callee]);
         match callee.and_then(|callee| callee.intrinsic_name()) {
             Some(b"llvm.localescape" | b"llvm.icall.branch.funnel" | b"llvm.eh.sjlj.setjmp") => {
-                code.needs_frame = true;
+                code.stays_whole = true;
             }
             // The dialect's operations for these have no `tail`.
             Some(_) => {}
             None => {
                 let declared =
                     callee.and_then(|callee| callee.function()).map(|function| function.attributes);
-                let mut lists = declared.into_iter().chain([call.attributes]);
-                code.needs_frame |= lists.any(|list| has(list, AttrKind::ReturnsTwice));
+                code.stays_whole |= declared.into_iter().chain([call.attributes]).any(|list| {
+                    has(list, AttrKind::ReturnsTwice) || has(list, AttrKind::NoDuplicate)
+                });
+                code.may_spin |= is_unbound && callee.is_some_and(may_never_end);
                 code.has_tail_call |= call.tail == Some(TailKind::Tail);
             }
         }
-        code.needs_frame |= call.tail == Some(TailKind::MustTail);
+        code.stays_whole |= call.tail == Some(TailKind::MustTail);
     }
     code
 }

@@ -3,20 +3,24 @@
 //! A guard either leaves no trace in the exported IR, as a call through an address does, or its
 //! operation has the attribute [`GUARD`], so that `export` takes it away again.
 
+mod declared;
 mod inlining;
 mod padding;
 
 use bstr::ByteSlice;
 
+use self::declared::Declared;
 use self::inlining::Inlining;
 use self::padding::Padding;
 use super::call::Call;
+use super::types::ty;
 use super::writer::Writer;
 use crate::analysis::Interposition;
-use crate::ir::{Entity, Global, GlobalId, GlobalKind, InlineAsm, Module};
+use crate::diag::Site;
+use crate::ir::{Entity, Global, GlobalId, GlobalKind, InlineAsm, Module, TypeId};
 use crate::mlir::dialect::discardable::GUARD;
 use crate::mlir::dialect::{Key, llvm};
-use crate::mlir::op::{Attr, Op};
+use crate::mlir::op::{self, Attr, Name, Op};
 use crate::vocabulary::release::LlvmVersion;
 use crate::vocabulary::{AttrKind, TailKind};
 
@@ -24,6 +28,8 @@ pub struct Guards {
     interposition: Interposition,
     inlining: Inlining,
     padding: Padding,
+    declared: Declared,
+    has_thread_locals: bool,
 }
 
 /// What a direct call of a definition needs.
@@ -37,10 +43,14 @@ pub enum CallGuard {
 
 impl Guards {
     pub fn new(module: &Module<'_>) -> Self {
+        let inlining = Inlining::new(module);
         Self {
             interposition: Interposition::of(module),
-            inlining: Inlining::new(module),
+            declared: Declared::new(module, &inlining),
+            inlining,
             padding: Padding::new(module),
+            has_thread_locals: (module.globals.items.iter())
+                .any(|global| global.properties.thread_local.is_some()),
         }
     }
 }
@@ -53,8 +63,13 @@ impl<'c> Writer<'c> {
             return CallGuard::None;
         };
         // `--sccp` puts what the body returns in place of the result, whatever `no_inline` says.
-        if guards.interposition.may_replace(global) || call.details.tail == Some(TailKind::MustTail)
-        {
+        let is_opaque = guards.interposition.may_replace(global)
+            || call.details.tail == Some(TailKind::MustTail)
+            || self.is_marked(callee, AttrKind::Naked);
+        // A coroutine may resume on another thread, and what is inlined may name a thread's variable.
+        let may_change_thread =
+            guards.has_thread_locals && self.is_marked(call.function, AttrKind::PresplitCoroutine);
+        if is_opaque || may_change_thread {
             return CallGuard::ByAddress;
         }
         let has = |kind| module.attributes.has(call.attributes.function, kind);
@@ -63,12 +78,17 @@ impl<'c> Writer<'c> {
         let is_at_risk = !stays
             && guards.inlining.may_be_inlined(module, callee)
             && (guards.inlining.is_wrong(module, call, callee)
-                || guards.padding.is_passed(module, callee));
+                || guards.padding.is_passed(module, callee)
+                || guards.declared.is_passed(callee));
         match is_at_risk {
             false => CallGuard::None,
             true if can_be_marked && !has(AttrKind::AlwaysInline) => CallGuard::NoInline,
             true => CallGuard::ByAddress,
         }
+    }
+
+    fn is_marked(&self, function: GlobalId, kind: AttrKind) -> bool {
+        self.module.attributes.has(Site::Global(function).attributes(self.module), kind)
     }
 
     /// Sets a unit property that the input does not ask for.
@@ -106,15 +126,55 @@ impl<'c> Writer<'c> {
         self.ops.annotate(GUARD, Attr::I64(call.id.index() as i64));
     }
 
-    /// Whether `--sroa` would copy only the fields, where `call` is a `memcpy` or `memmove`.
-    pub fn copies_padding(&self, call: &Call<'c>) -> bool {
-        let guards = self.cx.guards.as_ref();
-        guards.is_some_and(|guards| guards.padding.is_copied(self.module, self.body, call))
+    /// A number of its own keeps the address of a thread's variable from outliving a suspension.
+    pub fn guard_thread_local(&mut self, call: &Call<'c>) {
+        if self.cx.guards.is_some() && self.is_marked(call.function, AttrKind::PresplitCoroutine) {
+            self.ops.annotate(GUARD, Attr::I64(call.id.index() as i64));
+        }
+    }
+
+    /// Keeps the `alloca` in hand in memory if `--mem2reg` could make invalid IR of it, by a
+    /// use that MLIR knows nothing of and that LLVM deletes.
+    #[inline]
+    pub fn guard_slot(&mut self, element: TypeId) {
+        let (Some(guards), Site::Inst(_, id)) = (&self.cx.guards, self.left.site) else { return };
+        if !guards.padding.has_short_vector(element) && !guards.declared.is_punned(self.global, id)
+        {
+            return;
+        }
+        let inst = self.body.insts[id];
+        let (operands, location) =
+            (self.ops.new_list(self.result(id)), self.location(inst.location));
+        let result = self.ops.values.push(op::Value { ty: ty(inst.ty), name: Name::Unused });
+        let results = self.ops.new_list([result]);
+        self.set_string(Key::Intrin, b"llvm.strip.invariant.group");
+        self.ops.annotate(GUARD, Attr::Unit);
+        let user = Op { operands, results, location, ..Op::new(&llvm::CALL_INTRINSIC) };
+        self.values.followers.insert(id, self.ops.push(user));
+    }
+
+    /// Whether `--sroa` or `--mem2reg` may go wrong at the dialect's operation for the intrinsic `name`.
+    pub fn hides_intrinsic(&self, name: &str, call: &Call<'c>) -> bool {
+        let Some(guards) = &self.cx.guards else { return false };
+        let is_filled = || guards.declared.is_filled(self.module, self.body, call);
+        match name {
+            "memcpy" | "memmove" | "memcpy.inline" => {
+                guards.padding.is_copied(self.module, self.body, call) || is_filled()
+            }
+            // Only a slot of a number is promoted then.
+            "memset" | "memset.inline" => {
+                call.args.get(2).and_then(|&len| self.module.as_int(len)) <= Some(16) && is_filled()
+            }
+            _ => false,
+        }
     }
 
     /// Lets MLIR's passes remove or specialize a symbol that no other module can see.
     pub fn make_private(&mut self, global: &Global<'_>) {
-        if self.cx.guards.is_none() || !global.properties.linkage.is_local() {
+        let properties = &global.properties;
+        // The linker finds a section by its name, and keeps it as long as the rest of its comdat.
+        let is_found = properties.comdat.is_some() && properties.section.is_some();
+        if self.cx.guards.is_none() || !properties.linkage.is_local() || is_found {
             return;
         }
         let (sets, private) = (&self.module.attributes, self.ops.pool.string(&b"private"[..]));

@@ -1,7 +1,8 @@
-//! The copies of which MLIR's `--sroa` would drop bytes.
+//! The slots whose padding MLIR's `--sroa` and `--mem2reg` get wrong.
 //!
-//! It splits a slot into its fields, and a copy of the whole into copies of those. But what is
-//! padding in a union's LLVM type is data of its other members.
+//! The first splits a slot into its fields, and a copy of the whole into copies of those. But what
+//! is padding in a union's LLVM type is data of its other members. The second takes a vector for
+//! as wide as its slot, and casts `<3 x float>` to the `<4 x float>` by which clang accesses it.
 
 use rustc_hash::FxHashSet;
 
@@ -26,6 +27,8 @@ pub struct Padding {
     gaps: Arena<TypeId, Gaps>,
     /// The sizes of the types that have [`Gaps::InUnion`].
     union_sizes: FxHashSet<u64>,
+    /// The types that are or hold a vector that has fewer bits than MLIR counts.
+    short_vectors: FxHashSet<TypeId>,
 }
 
 impl Padding {
@@ -34,8 +37,16 @@ impl Padding {
         let mut all = Self {
             gaps: Arena::filled(Gaps::None, types.table.len()),
             union_sizes: <_>::default(),
+            short_vectors: <_>::default(),
         };
         for id in parts_first(module, false) {
+            let is_short = match types[id] {
+                Type::Vector { len, element, .. } => {
+                    !len.is_power_of_two() || types.int_bits(element).is_some_and(|it| it % 8 != 0)
+                }
+                _ => types.members(id).iter().any(|&member| all.has_short_vector(member)),
+            };
+            all.short_vectors.extend(is_short.then_some(id));
             let is_struct = types.fields(id).is_some();
             if !is_struct && !matches!(types[id], Type::Array { .. }) {
                 continue;
@@ -58,6 +69,11 @@ impl Padding {
             }
         }
         all
+    }
+
+    #[inline]
+    pub fn has_short_vector(&self, ty: TypeId) -> bool {
+        !self.short_vectors.is_empty() && self.short_vectors.contains(&ty)
     }
 
     /// Whether the copy `call` is, or after inlining may be, of a slot whose gaps may hold data.
@@ -85,11 +101,17 @@ impl Padding {
         is_at_risk(to) || is_at_risk(from)
     }
 
-    /// Whether `callee` takes a union by value, which the inliner would make such a copy of.
+    /// Whether `callee` takes such a type by value, which the inliner would copy into a new slot.
     pub fn is_passed(&self, module: &Module<'_>, callee: GlobalId) -> bool {
         let sets = &module.attributes;
-        let is_union = |&set: &_| matches!(sets.get(set, AttrKind::ByVal), Some(&AttrValue::Type(ty)) if self.gaps[ty] == Gaps::InUnion);
-        let function = module.globals[callee].function().filter(|_| !self.union_sizes.is_empty());
-        function.is_some_and(|function| sets[function.attributes].params.iter().any(is_union))
+        let is_padded = |&set: &_| match sets.get(set, AttrKind::ByVal) {
+            Some(&AttrValue::Type(ty)) => {
+                self.gaps[ty] == Gaps::InUnion || self.has_short_vector(ty)
+            }
+            _ => false,
+        };
+        let has_any = !self.union_sizes.is_empty() || !self.short_vectors.is_empty();
+        let function = module.globals[callee].function().filter(|_| has_any);
+        function.is_some_and(|function| sets[function.attributes].params.iter().any(is_padded))
     }
 }

@@ -1,0 +1,158 @@
+//! The stack slots of source variables that MLIR's `--mem2reg` would make invalid IR of.
+//!
+//! It turns a declaration into a `dbg.value` after each write. Where the write is no plain store, it
+//! makes the value only after that use.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::inlining::Inlining;
+use crate::ir::layout::DataLayout;
+use crate::ir::{
+    AttrValue, BlockId, Body, GlobalId, Inst, InstId, Module, Op, Type, TypeId, Value,
+};
+use crate::to_mlir::call::Call;
+use crate::vocabulary::{AttrKind, RecordKind};
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Default)]
+    struct Uses: u8 {
+        const DECLARED = 1;
+        /// Inlining or promotion may show more uses.
+        const LENT = 2;
+        /// A store gives it a value of another type.
+        const PUNNED = 4;
+        /// It stays in memory anyway.
+        const PINNED = 8;
+    }
+}
+
+#[derive(Default)]
+pub struct Declared {
+    /// The slots that may be promoted, and that are declared or may be after inlining.
+    slots: FxHashMap<(GlobalId, InstId), Uses>,
+    /// The sizes of those that are lent.
+    lent_sizes: FxHashSet<u64>,
+    /// The functions that have such a `byval` parameter, which the inliner copies into a slot.
+    copying: FxHashSet<GlobalId>,
+}
+
+impl Declared {
+    pub fn new(module: &Module<'_>, inlining: &Inlining) -> Self {
+        let mut all = Self::default();
+        let mut records =
+            module.globals.items.iter().filter_map(|it| it.body()).flat_map(|it| &it.records.items);
+        if !records.any(|record| declares(record.kind)) {
+            return all;
+        }
+        let (sets, mut layout, mut slots) =
+            (&module.attributes, DataLayout::of(module), FxHashMap::default());
+        for (id, _, function) in module.functions() {
+            let Some(body) = &function.body else { continue };
+            for (index, &set) in (0..).zip(&sets[function.attributes].params) {
+                if let Some(&AttrValue::Type(ty)) = sets.get(set, AttrKind::ByVal) {
+                    slots.insert(Value::Arg(index), (ty, Uses::empty()));
+                }
+            }
+            for (slot, inst) in body.block_insts(BlockId::ENTRY) {
+                if let Op::Alloca { element, .. } = inst.op {
+                    slots.insert(Value::Inst(slot), (element, Uses::empty()));
+                }
+            }
+            if slots.is_empty() {
+                continue;
+            }
+            for inst in &body.insts.items {
+                for (position, operand) in body.operands(inst).iter().enumerate() {
+                    if (matches!(operand, Value::Arg(_)) || is_alloca(body, *operand))
+                        && let Some((ty, uses)) = slots.get_mut(operand)
+                    {
+                        *uses |= use_of(module, inlining, body, (inst, position), *ty);
+                    }
+                }
+            }
+            for (slot, (ty, uses)) in std::mem::take(&mut slots) {
+                if uses.contains(Uses::PINNED) || !uses.intersects(Uses::DECLARED | Uses::LENT) {
+                    continue;
+                }
+                match slot {
+                    Value::Inst(slot) => _ = all.slots.insert((id, slot), uses),
+                    _ => _ = all.copying.insert(id),
+                }
+                if uses.contains(Uses::LENT) {
+                    all.lent_sizes.extend(layout.layout(&module.types, ty).map(|it| it.size()));
+                }
+            }
+        }
+        all
+    }
+
+    #[inline]
+    pub fn is_punned(&self, function: GlobalId, slot: InstId) -> bool {
+        let uses = self.slots.get(&(function, slot));
+        uses.is_some_and(|uses| uses.contains(Uses::DECLARED | Uses::PUNNED))
+    }
+
+    pub fn is_passed(&self, callee: GlobalId) -> bool {
+        self.copying.contains(&callee)
+    }
+
+    /// Whether the `memcpy`, `memmove` or `memset` `call` fills such a slot, or may after inlining.
+    pub fn is_filled(&self, module: &Module<'_>, body: &Body<'_>, call: &Call<'_>) -> bool {
+        let [to, _, len, ..] = *call.args else { return false };
+        let Some(len) = module.as_int(len) else { return false };
+        let may_be_lent = match to {
+            Value::Inst(id) => match &body.insts[id] {
+                Inst { op: Op::Alloca { .. }, .. } => {
+                    return self.slots.contains_key(&(call.function, id));
+                }
+                load @ Inst { op: Op::Load(_), .. } => is_alloca(body, body.operands(load)[0]),
+                _ => false,
+            },
+            _ => matches!(to, Value::Arg(_)),
+        };
+        may_be_lent && self.lent_sizes.contains(&len)
+    }
+}
+
+fn declares(kind: RecordKind) -> bool {
+    !matches!(kind, RecordKind::Value | RecordKind::Label)
+}
+
+fn is_alloca(body: &Body<'_>, value: Value) -> bool {
+    value.as_inst().is_some_and(|id| matches!(body.insts[id].op, Op::Alloca { .. }))
+}
+
+/// What `inst` does with a slot of type `ty` that is its operand at `position`.
+fn use_of(
+    module: &Module<'_>,
+    inlining: &Inlining,
+    body: &Body<'_>,
+    (inst, position): (&Inst, usize),
+    ty: TypeId,
+) -> Uses {
+    let (operands, types) = (body.operands(inst), &module.types);
+    let is_aggregate = |ty| matches!(types[ty], Type::Array { .. }) || types.fields(ty).is_some();
+    let access = |accessed: TypeId, if_cast: Uses| match accessed == ty {
+        true => Uses::empty(),
+        false if is_aggregate(ty) || is_aggregate(accessed) => Uses::PINNED,
+        false => if_cast,
+    };
+    match inst.op {
+        Op::Record(record) if declares(body.records[record].kind) => Uses::DECLARED,
+        Op::Record(_) => Uses::empty(),
+        Op::Load(_) => access(inst.ty, Uses::empty()),
+        Op::Store(_) if position == 1 => access(module.type_of(body, operands[0]), Uses::PUNNED),
+        // `--canonicalize` folds that one away.
+        Op::Gep { .. } if matches!(*operands, [_, at] if module.as_int(at) == Some(0)) => {
+            Uses::LENT
+        }
+        Op::Gep { .. } | Op::Invoke(_) => Uses::PINNED,
+        Op::Call(_) if module.intrinsic_name(operands[0]).is_some() => Uses::empty(),
+        Op::Call(_) => {
+            let stays =
+                |id| module.globals[id].body().is_none() || !inlining.may_be_inlined(module, id);
+            if module.as_global(operands[0]).is_some_and(stays) { Uses::PINNED } else { Uses::LENT }
+        }
+        _ => Uses::LENT,
+    }
+}
