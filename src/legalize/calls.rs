@@ -36,7 +36,8 @@ pub fn lower(cx: &mut Context<'_, '_>, functions: &[GlobalId]) {
     for (function, insts) in cx.select(functions, may_lose) {
         for id in insts {
             let site = Site::Inst(function, id);
-            for attribute in cx.module.attributes[site.attributes(cx.module)].to_vec() {
+            let attributes = cx.module.attributes[site.attributes(cx.module)].to_vec();
+            for attribute in attributes {
                 lower_attribute(cx, function, id, &attribute, &mut pending);
             }
         }
