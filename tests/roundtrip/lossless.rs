@@ -52,7 +52,7 @@ pub fn fixture_trials(fixture: &Fixture) -> Vec<Trial> {
             }));
         }
     }
-    if is_own {
+    if is_own || name.starts_with("guards/") {
         let path = fixture.path.clone();
         trials.push(trial(format!("lossless/passes/{name}"), &[MLIR_OPT, LLVM_AS], move || {
             is_valid(&after_passes(&path)?)

@@ -1,9 +1,13 @@
 //! The stack slots of source variables that MLIR's `--mem2reg` would make invalid IR of.
 //!
 //! It turns a declaration into a `dbg.value` after each write. Where the write is no plain store, it
-//! makes the value only after that use.
+//! makes the value only after that use. Where it stores what was loaded from that very slot, the
+//! `dbg.value` names a load that is deleted.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use indexmap::IndexSet;
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::DiGraph;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::inlining::Inlining;
 use crate::ir::layout::DataLayout;
@@ -23,6 +27,8 @@ bitflags::bitflags! {
         const PUNNED = 4;
         /// It stays in memory anyway.
         const PINNED = 8;
+        /// Once other slots are promoted, a store may give it what was loaded from it.
+        const REFILLED = 16;
     }
 }
 
@@ -67,8 +73,22 @@ impl Declared {
                         && let Some((ty, uses)) = slots.get_mut(operand)
                     {
                         *uses |= use_of(module, inlining, body, (inst, position), *ty);
+                    } else if matches!(inst.op, Op::Store(_) | Op::Call(_) | Op::Invoke(_))
+                        && let Some(whole) = base_of_part(module, body, *operand)
+                        && let Some((ty, uses)) = slots.get_mut(&whole)
+                    {
+                        // The address of a part keeps a slot in memory only while something uses it.
+                        *uses |= match inst.op {
+                            Op::Store(_) if position == 1 => Uses::PINNED,
+                            _ => {
+                                use_of(module, inlining, body, (inst, position), *ty) & Uses::PINNED
+                            }
+                        };
                     }
                 }
+            }
+            for slot in copied_in_circles(module, body) {
+                slots.entry(slot).and_modify(|(_, uses)| *uses |= Uses::REFILLED);
             }
             for (slot, (ty, uses)) in std::mem::take(&mut slots) {
                 if uses.contains(Uses::PINNED) || !uses.intersects(Uses::DECLARED | Uses::LENT) {
@@ -87,9 +107,11 @@ impl Declared {
     }
 
     #[inline]
-    pub fn is_punned(&self, function: GlobalId, slot: InstId) -> bool {
+    pub fn has_odd_store(&self, function: GlobalId, slot: InstId) -> bool {
         let uses = self.slots.get(&(function, slot));
-        uses.is_some_and(|uses| uses.contains(Uses::DECLARED | Uses::PUNNED))
+        uses.is_some_and(|uses| {
+            uses.contains(Uses::DECLARED) && uses.intersects(Uses::PUNNED | Uses::REFILLED)
+        })
     }
 
     pub fn is_passed(&self, callee: GlobalId) -> bool {
@@ -122,6 +144,47 @@ fn is_alloca(body: &Body<'_>, value: Value) -> bool {
     value.as_inst().is_some_and(|id| matches!(body.insts[id].op, Op::Alloca { .. }))
 }
 
+/// Whether `inst` is a `getelementptr` that `--canonicalize` replaces by its base.
+fn is_folded(module: &Module<'_>, body: &Body<'_>, inst: &Inst) -> bool {
+    matches!((inst.op, body.operands(inst)), (Op::Gep { .. }, &[_, at]) if module.as_int(at) == Some(0))
+}
+
+/// What `address` is a part of, by a `getelementptr` that stays.
+fn base_of_part(module: &Module<'_>, body: &Body<'_>, address: Value) -> Option<Value> {
+    /// Compilers write one for each level of a type.
+    const MOST_STEPS: usize = 32;
+    let step = |value: Value| {
+        Some(&body.insts[value.as_inst()?]).filter(|inst| matches!(inst.op, Op::Gep { .. }))
+    };
+    let first = step(address).filter(|inst| !is_folded(module, body, inst));
+    let steps = std::iter::successors(first, |inst| step(body.operands(inst)[0]));
+    steps.take(MOST_STEPS).last().map(|inst| body.operands(inst)[0])
+}
+
+/// The slots whose value comes back to them by loads and stores alone.
+fn copied_in_circles(module: &Module<'_>, body: &Body<'_>) -> Vec<Value> {
+    let source = |value: Value| {
+        let mut inst = &body.insts[value.as_inst()?];
+        if is_folded(module, body, inst) {
+            inst = &body.insts[body.operands(inst)[0].as_inst()?];
+        }
+        matches!(inst.op, Op::Load(_)).then(|| body.operands(inst)[0])
+    };
+    let (mut slots, mut copies) = (IndexSet::<_, FxBuildHasher>::default(), Vec::new());
+    for store in body.insts.items.iter().filter(|inst| matches!(inst.op, Op::Store(_))) {
+        if let &[value, to] = body.operands(store)
+            && let Some(from) =
+                source(value).filter(|&it| is_alloca(body, it) && is_alloca(body, to))
+        {
+            copies.push((slots.insert_full(from).0 as u32, slots.insert_full(to).0 as u32));
+        }
+    }
+    let graph = DiGraph::<(), ()>::from_edges(copies);
+    let circles = kosaraju_scc(&graph).into_iter();
+    let circles = circles.filter(|all| all.len() > 1 || graph.contains_edge(all[0], all[0]));
+    circles.flatten().map(|node| slots[node.index()]).collect()
+}
+
 /// What `inst` does with a slot of type `ty` that is its operand at `position`.
 fn use_of(
     module: &Module<'_>,
@@ -142,11 +205,11 @@ fn use_of(
         Op::Record(_) => Uses::empty(),
         Op::Load(_) => access(inst.ty, Uses::empty()),
         Op::Store(_) if position == 1 => access(module.type_of(body, operands[0]), Uses::PUNNED),
-        // `--canonicalize` folds that one away.
-        Op::Gep { .. } if matches!(*operands, [_, at] if module.as_int(at) == Some(0)) => {
-            Uses::LENT
-        }
-        Op::Gep { .. } | Op::Invoke(_) => Uses::PINNED,
+        // Any store may be to it, through a copy of its address.
+        Op::Store(_) => Uses::LENT | Uses::REFILLED,
+        Op::Gep { .. } if is_folded(module, body, inst) => Uses::LENT,
+        Op::Gep { .. } => Uses::empty(),
+        Op::Invoke(_) => Uses::PINNED,
         Op::Call(_) if module.intrinsic_name(operands[0]).is_some() => Uses::empty(),
         Op::Call(_) => {
             let stays =

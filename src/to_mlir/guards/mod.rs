@@ -138,7 +138,8 @@ impl<'c> Writer<'c> {
     #[inline]
     pub fn guard_slot(&mut self, element: TypeId) {
         let (Some(guards), Site::Inst(_, id)) = (&self.cx.guards, self.left.site) else { return };
-        if !guards.padding.has_short_vector(element) && !guards.declared.is_punned(self.global, id)
+        if !guards.padding.has_short_vector(element)
+            && !guards.declared.has_odd_store(self.global, id)
         {
             return;
         }
