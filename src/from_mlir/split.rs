@@ -50,6 +50,10 @@ pub struct Requests {
 }
 
 /// What a region has become.
+#[expect(
+    clippy::large_enum_variant,
+    reason = "most are bodies, and a box would cost each an allocation"
+)]
 pub enum Content<'a> {
     Body(Body<'a>),
     Initializer(ConstId),

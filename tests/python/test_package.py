@@ -1,5 +1,6 @@
 """The installed package, used as its manual says."""
 
+import ctypes
 import multiprocessing
 import pickle
 import re
@@ -8,9 +9,8 @@ import sys
 import threading
 from pathlib import Path
 
-import pytest
-
 import ll2mlir
+import pytest
 
 ROOT = Path(__file__).parents[2]
 SUM = ROOT / "fixtures/examples/sum.ll"
@@ -62,9 +62,13 @@ def test_the_way_back():
         ll2mlir.round_trip(LOSSES, strict=True)
 
 
-def test_what_llvmlite_builds_runs_after_the_trip():
-    import ctypes
+def test_every_way_of_writing_mlir():
+    assert "func.func @sum" in ll2mlir.translate(SUM, raise_=True, function="sum").text
+    assert ll2mlir.translate(SUM, emit_bytecode=True).data.startswith(b"ML\xefR")
+    assert ll2mlir.round_trip(LOSSES, lossless=True, strict=True).report.losses == []
 
+
+def test_what_llvmlite_builds_runs_after_the_trip():
     ir = pytest.importorskip("llvmlite.ir")
     llvm = pytest.importorskip("llvmlite.binding")
     module, double = ir.Module("axpy"), ir.DoubleType()
@@ -114,10 +118,12 @@ def test_a_forked_worker_can_translate():
 def test_the_command_is_installed():
     command = Path(sys.executable).with_name("ll2mlir")
     assert subprocess.check_output([command, SUM], text=True) == EXPECTED
-    assert subprocess.run([command], input=b"nonsense", capture_output=True).returncode == 1
+    assert subprocess.run([command], input=b"nonsense", check=False).returncode == 1
 
 
-def test_the_manual_runs(monkeypatch, capsys):
-    monkeypatch.chdir(ROOT)
-    exec(re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)[0])
-    assert "samesign" in capsys.readouterr().out
+def test_the_manual_runs():
+    page = (ROOT / "docs/python.md").read_text()
+    (script,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    assert "samesign" in subprocess.check_output(
+        [sys.executable, "-c", script], cwd=ROOT, text=True
+    )

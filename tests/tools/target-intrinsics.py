@@ -74,7 +74,8 @@ def main() -> None:
     families: dict[tuple[str, str, str], list[str]] = defaultdict(list)
     for key in sorted(set().union(*releases.values())):
         namespace, name = key.split()
-        for signature, group in groupby(releases, lambda release: releases[release].get(key)):
+        signatures = {release: table.get(key) for release, table in releases.items()}
+        for signature, group in groupby(releases, signatures.get):
             first, *later = group
             last = later[-1] if later else first
             # table.rs has those of no target, as LLVM 22 has them.

@@ -144,11 +144,14 @@ struct Upgrader<'m, 'a> {
     caller: AttrSetId,
     /// The intrinsics that are declared under their proper symbols.
     declared: FxHashMap<Vec<u8>, GlobalId>,
-    /// For each stale declaration and type that it is called at: its change, and its own name.
-    changes: FxHashMap<(GlobalId, TypeId), (Option<Change>, Option<&'static str>)>,
+    /// For each stale declaration and type that it is called at.
+    changes: FxHashMap<(GlobalId, TypeId), Upgrade>,
     /// For each proper symbol, the types that it is called at, with their symbols.
     callees: FxHashMap<Vec<u8>, FxHashMap<TypeId, Vec<u8>>>,
 }
+
+/// The change to a call, and the callee's own name.
+type Upgrade = (Option<Change>, Option<&'static str>);
 
 /// A call of a stale declaration.
 struct Site<'b, 'a> {

@@ -91,7 +91,10 @@ struct Search<'a> {
 }
 
 fn readable<T>(result: object::Result<T>) -> Result<T> {
-    result.or_else(|error| fail!(Container: "{error}"))
+    match result {
+        Ok(value) => Ok(value),
+        Err(error) => fail!(Container: "{error}"),
+    }
 }
 
 impl<'a> Search<'a> {

@@ -301,7 +301,10 @@ impl MetadataReader<'_, '_> {
         let value = self.nullable(code)?;
         let constant = match value {
             MdValue::Const(constant) => &self.module.constants[constant],
-            _ => return Ok(self.field(key, value)),
+            _ => {
+                self.field(key, value);
+                return Ok(());
+            }
         };
         match (constant.as_int(), is_signed) {
             (Some(0), false) => {}

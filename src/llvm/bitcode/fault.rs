@@ -146,5 +146,8 @@ pub fn decode<T: Copy>(table: &[T], code: u64, what: &str) -> Result<T> {
 /// `number`, if the type that is to hold it can.
 #[inline(always)]
 pub fn narrow<T: TryFrom<u64>>(number: u64) -> Result<T> {
-    T::try_from(number).or_else(|_| fail!("the number {number} is too large for its field"))
+    let Ok(narrow) = T::try_from(number) else {
+        return fail!("the number {number} is too large for its field");
+    };
+    Ok(narrow)
 }

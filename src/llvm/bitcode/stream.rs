@@ -235,7 +235,10 @@ impl<'a> Stream<'a> {
         if bits.fixed(2) != 1 {
             return fail!("something other than a block stands between its modules");
         }
-        read_span(&mut bits, bytes.len() * 8).or_else(|_| fail!("the file is cut short"))
+        let Ok(span) = read_span(&mut bits, bytes.len() * 8) else {
+            return fail!("the file is cut short");
+        };
+        Ok(span)
     }
 
     pub fn open(&self, span: Span) -> Block<'_, 'a> {
