@@ -18,6 +18,8 @@ use support::*;
 use tempfile::TempDir;
 
 const LLC: Tool = Tool::stock("llc", 22);
+/// It reads what `llvm-as` 22 cannot.
+const CLANG_23: Tool = Tool::stock("clang", 23);
 const RELEASES: [u32; 4] = [19, 20, 21, 22];
 /// It has no `mlir-opt`, and does not load the DLTI dialect.
 const NEWEST: Tool = Tool::stock("mlir-translate", 23);
@@ -57,6 +59,15 @@ fn fixture_trials(fixture: Fixture) -> Vec<Trial> {
     }
     if has(&["export", "opt", "mlir-to-llvmir"]) {
         let name = format!("llvm-as/{}", fixture.name());
+        if name.contains("llvm-23") {
+            return vec![trial(name, &[CLANG_23], move || {
+                let flags =
+                    ["-w", "-x", "ir", "-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes"];
+                CLANG_23
+                    .run(&[&flags[..], &["-o", "-", "-"]].concat(), fixture.run()?.stdout)
+                    .map(drop)
+            })];
+        }
         return vec![trial(name, &[LLVM_AS], move || {
             LLVM_AS.run(&["--disable-output"], fixture.run()?.stdout).map(drop)
         })];

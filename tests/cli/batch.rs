@@ -47,7 +47,7 @@ fn an_io_error_stops_nothing_either() {
 fn a_folder_without_inputs_does_not_pass() {
     let scratch = Scratch::new();
     scratch.write("empty/notes.txt", "");
-    scratch.run("roundtrip empty").exits(2).says("no .ll file under empty");
+    scratch.run("roundtrip empty").exits(2).says("no .ll or .bc file under empty");
 }
 
 #[test]

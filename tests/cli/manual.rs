@@ -65,7 +65,9 @@ fn the_report_is_as_documented() {
     assert_eq!(report("fixtures/examples/losses.ll"), example);
 
     let mut fields = BTreeSet::new();
-    for document in [example, report("fixtures/cli/snippets.ll")] {
+    let diff = ["diff", "fixtures/examples/sum.ll", "fixtures/examples/losses.ll", "--report", "-"];
+    let diff = serde_json::from_slice(&LL2MLIR.output(&diff, "").unwrap().stdout).unwrap();
+    for document in [example, report("fixtures/cli/snippets.ll"), diff] {
         gather_fields(&document, &mut fields);
     }
     assert_eq!(BTreeSet::from_iter(row_keys(&page).into_iter().map(String::from)), fields);

@@ -134,13 +134,18 @@ fn imports_whole_after_stock_passes(source: &str) -> Outcome {
 fn is_promoted_as_the_stock_import_is(source: &str) -> Outcome {
     let (ours, theirs) =
         (LL2MLIR.run(&["-"], source)?, MLIR_TRANSLATE.run(&["--import-llvm"], source)?);
+    // A guard keeps in memory the slots that a copy of padding names.
+    let copies = ours.lines().filter(|line| line.contains("llvm.call_intrinsic \"llvm.memcpy"));
+    let copied: Vec<_> = copies.flat_map(|line| line.split(['(', ',', ' '])).collect();
+    let slots = ours.lines().filter_map(|line| line.trim().split_once(" = llvm.alloca"));
+    let guarded = slots.filter(|(name, _)| copied.contains(name)).count();
     for passes in [&["--mem2reg"][..], &["--sroa", "--mem2reg"]] {
         let slots =
             |mlir: &str| MLIR_OPT.run(passes, mlir).map(|text| text.matches("llvm.alloca").count());
         // MLIR's own mem2reg puts a record before a `landingpad`, whoever made its input.
         let Ok(theirs) = slots(&theirs) else { continue };
         let ours = slots(&ours)?;
-        if ours > theirs {
+        if ours > theirs + guarded {
             return Err(format!(
                 "{passes:?} leaves {ours} slots in our MLIR, and {theirs} in the stock import"
             )
