@@ -15,7 +15,10 @@ use crate::ir::{
     AttrValue, BlockId, Body, GlobalId, Inst, InstId, Module, Op, Type, TypeId, Value,
 };
 use crate::to_mlir::call::Call;
-use crate::vocabulary::{AttrKind, RecordKind};
+use crate::vocabulary::{AttrKind, CastOp, RecordKind};
+
+/// How far a chain of addresses is followed. Compilers write one for each level of a type.
+const MOST_STEPS: usize = 32;
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Default)]
@@ -68,13 +71,14 @@ impl Declared {
                 continue;
             }
             for inst in &body.insts.items {
-                for (position, operand) in body.operands(inst).iter().enumerate() {
-                    if (matches!(operand, Value::Arg(_)) || is_alloca(body, *operand))
-                        && let Some((ty, uses)) = slots.get_mut(operand)
+                for (position, &operand) in body.operands(inst).iter().enumerate() {
+                    let operand = unfolded(module, body, operand);
+                    if (matches!(operand, Value::Arg(_)) || is_alloca(body, operand))
+                        && let Some((ty, uses)) = slots.get_mut(&operand)
                     {
                         *uses |= use_of(module, inlining, body, (inst, position), *ty);
                     } else if matches!(inst.op, Op::Store(_) | Op::Call(_) | Op::Invoke(_))
-                        && let Some(whole) = base_of_part(module, body, *operand)
+                        && let Some(whole) = base_of_part(module, body, operand)
                         && let Some((ty, uses)) = slots.get_mut(&whole)
                     {
                         // The address of a part keeps a slot in memory only while something uses it.
@@ -122,6 +126,7 @@ impl Declared {
     pub fn is_filled(&self, module: &Module<'_>, body: &Body<'_>, call: &Call<'_>) -> bool {
         let [to, _, len, ..] = *call.args else { return false };
         let Some(len) = module.as_int(len) else { return false };
+        let to = unfolded(module, body, to);
         let may_be_lent = match to {
             Value::Inst(id) => match &body.insts[id] {
                 Inst { op: Op::Alloca { .. }, .. } => {
@@ -144,35 +149,46 @@ fn is_alloca(body: &Body<'_>, value: Value) -> bool {
     value.as_inst().is_some_and(|id| matches!(body.insts[id].op, Op::Alloca { .. }))
 }
 
-/// Whether `inst` is a `getelementptr` that `--canonicalize` replaces by its base.
+/// Whether `--canonicalize` replaces `inst` by its first operand. Typed pointers leave many such casts.
+#[inline]
 fn is_folded(module: &Module<'_>, body: &Body<'_>, inst: &Inst) -> bool {
-    matches!((inst.op, body.operands(inst)), (Op::Gep { .. }, &[_, at]) if module.as_int(at) == Some(0))
+    match inst.op {
+        Op::Gep { .. } => matches!(body.operands(inst), &[_, at] if module.as_int(at) == Some(0)),
+        Op::Cast(CastOp::BitCast) => module.type_of(body, body.operands(inst)[0]) == inst.ty,
+        _ => false,
+    }
+}
+
+/// What `--canonicalize` leaves of `value`.
+#[inline]
+fn unfolded(module: &Module<'_>, body: &Body<'_>, value: Value) -> Value {
+    let inner = |value: &Value| {
+        let inst = &body.insts[value.as_inst()?];
+        is_folded(module, body, inst).then(|| body.operands(inst)[0])
+    };
+    std::iter::successors(Some(value), inner).take(MOST_STEPS).last().unwrap_or(value)
 }
 
 /// What `address` is a part of, by a `getelementptr` that stays.
 fn base_of_part(module: &Module<'_>, body: &Body<'_>, address: Value) -> Option<Value> {
-    /// Compilers write one for each level of a type.
-    const MOST_STEPS: usize = 32;
     let step = |value: Value| {
         Some(&body.insts[value.as_inst()?]).filter(|inst| matches!(inst.op, Op::Gep { .. }))
     };
     let first = step(address).filter(|inst| !is_folded(module, body, inst));
     let steps = std::iter::successors(first, |inst| step(body.operands(inst)[0]));
-    steps.take(MOST_STEPS).last().map(|inst| body.operands(inst)[0])
+    steps.take(MOST_STEPS).last().map(|inst| unfolded(module, body, body.operands(inst)[0]))
 }
 
 /// The slots whose value comes back to them by loads and stores alone.
 fn copied_in_circles(module: &Module<'_>, body: &Body<'_>) -> Vec<Value> {
     let source = |value: Value| {
-        let mut inst = &body.insts[value.as_inst()?];
-        if is_folded(module, body, inst) {
-            inst = &body.insts[body.operands(inst)[0].as_inst()?];
-        }
-        matches!(inst.op, Op::Load(_)).then(|| body.operands(inst)[0])
+        let inst = &body.insts[unfolded(module, body, value).as_inst()?];
+        matches!(inst.op, Op::Load(_)).then(|| unfolded(module, body, body.operands(inst)[0]))
     };
     let (mut slots, mut copies) = (IndexSet::<_, FxBuildHasher>::default(), Vec::new());
     for store in body.insts.items.iter().filter(|inst| matches!(inst.op, Op::Store(_))) {
         if let &[value, to] = body.operands(store)
+            && let to = unfolded(module, body, to)
             && let Some(from) =
                 source(value).filter(|&it| is_alloca(body, it) && is_alloca(body, to))
         {
