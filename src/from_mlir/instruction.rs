@@ -48,6 +48,7 @@ impl<'a> Builder<'_, 'a> {
             }
             unread.take(Key::NO_INLINE);
             unread.take(Key::HasSideEffects);
+            unread.take(Key::Volatile);
         }
         let is_record =
             matches!(operation.code(), Opcode::DbgValue | Opcode::DbgDeclare | Opcode::DbgLabel);

@@ -294,6 +294,14 @@ impl Catalog {
         site.call.bundles.len > 0 && llvm::CALL.has(Key::BundleTags, self.version)
     }
 
+    /// Whether `llvm.call` would keep something of this call that `llvm.call_intrinsic` cannot.
+    pub fn keeps_more_plainly(&self, module: &Module<'_>, body: &Body<'_>, inst: &Inst) -> bool {
+        inst.op.call().is_some_and(|call| {
+            let (args, call) = (body.call_args(inst, call), &body.calls[call]);
+            self.prefers_plain(&Site { module, body, inst, call, args })
+        })
+    }
+
     /// Only `llvm.call` has tail-call kinds, calling conventions and memory metadata. It must name
     /// its callee exactly, which we can do only for an LLVM that has our names.
     fn prefers_plain(&self, site: &Site<'_, '_>) -> bool {

@@ -43,7 +43,8 @@ impl<'c> Context<'c> {
         let written: Vec<GlobalId> = module.globals.ids().filter(has_body).collect();
         let tables = || {
             let mut tables = Tables { types: types::table(module, options), ..Tables::default() };
-            let guards = options.conventions.guards.then(|| Guards::new(module));
+            let guards =
+                options.conventions.guards.then(|| Guards::new(module, options.mlir_version));
             (AttributeTable::new(module, options, &mut tables), tables, guards)
         };
         let names = || {

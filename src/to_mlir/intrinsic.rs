@@ -15,14 +15,24 @@ use crate::vocabulary::release::Feature;
 use crate::vocabulary::{AttrKind, Property};
 
 impl<'c> Writer<'c> {
+    /// A form that MLIR's passes take for any call. Only a plain one holds memory metadata.
+    fn hidden_intrinsic_call(&mut self, call: &Call<'c>) -> Op {
+        if self.cx.intrinsics.keeps_more_plainly(self.module, self.body, call.inst) {
+            let callee = self.module.as_global(call.callee);
+            self.undeclared.extend(callee.filter(|callee| !self.cx.declared.contains(callee)));
+            return self.plain_call(call);
+        }
+        let name = self.module.intrinsic_name(call.callee).unwrap_or_default();
+        self.generic_intrinsic_call(call, name, None)
+    }
+
     /// `None` if the call is left out.
     pub fn intrinsic_call(&mut self, call: &Call<'c>) -> Option<Op> {
         let op = match self.cx.intrinsics.plan_call(self.module, self.body, call.inst) {
             CallForm::Dedicated(Dedicated { intrinsic, .. })
                 if self.hides_intrinsic(intrinsic.name, call) =>
             {
-                let name = self.module.intrinsic_name(call.callee).unwrap_or_default();
-                Some(self.generic_intrinsic_call(call, name, None))
+                Some(self.hidden_intrinsic_call(call))
             }
             CallForm::Dedicated(form) => self.dedicated_operation(call, form),
             CallForm::Generic { name, last } => Some(self.generic_intrinsic_call(call, name, last)),

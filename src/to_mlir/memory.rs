@@ -20,6 +20,7 @@ impl Writer<'_> {
     pub fn access(&mut self, row: &'static Row, access: Access, operands: &[Value]) -> Op {
         let op = self.start(row, operands);
         self.set_alignment(access.align);
+        self.guard_access();
         if access.ordering.is_some() {
             self.set_atomicity(access);
         }

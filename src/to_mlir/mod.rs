@@ -36,6 +36,7 @@ mod types;
 mod values;
 mod writer;
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 pub use naming::symbol_names;
@@ -107,7 +108,11 @@ fn write_in(
         }
     };
     let new_writer = || Writer::new(cx, findings.fork());
-    let writers = outlet.operations(&parts(cx.module, &order), new_writer, make)?;
+    let mut writers = outlet.operations(&parts(cx.module, &order), new_writer, make)?;
+    let late: BTreeSet<_> = writers.iter().flat_map(|writer| &writer.undeclared).copied().collect();
+    if !late.is_empty() {
+        writers.extend(outlet.operations(&[&Vec::from_iter(late)[..]], new_writer, make)?);
+    }
     writers.into_iter().for_each(|writer| findings.merge(writer.findings));
     carry::write_table(cx, &mut outlet)?;
     findings.merge(outer.findings);

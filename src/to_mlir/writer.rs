@@ -33,6 +33,8 @@ pub struct Writer<'c> {
     /// Of the body that has just been converted.
     pub cfg: Option<Cfg>,
     pub left: Leftovers<'c>,
+    /// The intrinsics that a guard calls plainly, and that nothing else declares.
+    pub undeclared: Vec<GlobalId>,
     /// Whether the function has debug info, so that a missing location must be spelled out.
     pub located: bool,
     pub carrying: Carrying,
@@ -53,6 +55,7 @@ impl<'c> Writer<'c> {
             values: ValueMap::default(),
             edges: Edges::default(),
             cfg: None,
+            undeclared: Vec::new(),
             left: Leftovers::default(),
             located: false,
             carrying: Carrying::default(),

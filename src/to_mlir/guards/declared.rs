@@ -15,6 +15,7 @@ use crate::ir::{
     AttrValue, BlockId, Body, GlobalId, Inst, InstId, Module, Op, Type, TypeId, Value,
 };
 use crate::to_mlir::call::Call;
+use crate::vocabulary::release::{LlvmVersion, MlirVersion};
 use crate::vocabulary::{AttrKind, CastOp, RecordKind};
 
 /// How far a chain of addresses is followed. Compilers write one for each level of a type.
@@ -38,7 +39,9 @@ bitflags::bitflags! {
 #[derive(Default)]
 pub struct Declared {
     /// The slots that may be promoted, and that are declared or may be after inlining.
-    slots: FxHashMap<(GlobalId, InstId), Uses>,
+    slots: FxHashSet<(GlobalId, InstId)>,
+    /// For each slot with an odd store, the use that keeps it in memory; itself, if none can.
+    pins: FxHashSet<(GlobalId, InstId)>,
     /// The sizes of those that are lent.
     lent_sizes: FxHashSet<u64>,
     /// The functions that have such a `byval` parameter, which the inliner copies into a slot.
@@ -46,7 +49,7 @@ pub struct Declared {
 }
 
 impl Declared {
-    pub fn new(module: &Module<'_>, inlining: &Inlining) -> Self {
+    pub fn new(module: &Module<'_>, inlining: &Inlining, release: MlirVersion) -> Self {
         let mut all = Self::default();
         let mut records =
             module.globals.items.iter().filter_map(|it| it.body()).flat_map(|it| &it.records.items);
@@ -94,28 +97,32 @@ impl Declared {
             for slot in copied_in_circles(module, body) {
                 slots.entry(slot).and_modify(|(_, uses)| *uses |= Uses::REFILLED);
             }
+            let mut odd = Vec::new();
             for (slot, (ty, uses)) in std::mem::take(&mut slots) {
                 if uses.contains(Uses::PINNED) || !uses.intersects(Uses::DECLARED | Uses::LENT) {
                     continue;
                 }
+                if uses.contains(Uses::DECLARED) && uses.intersects(Uses::PUNNED | Uses::REFILLED) {
+                    odd.extend(slot.as_inst());
+                }
                 match slot {
-                    Value::Inst(slot) => _ = all.slots.insert((id, slot), uses),
+                    Value::Inst(slot) => _ = all.slots.insert((id, slot)),
                     _ => _ = all.copying.insert(id),
                 }
                 if uses.contains(Uses::LENT) {
                     all.lent_sizes.extend(layout.layout(&module.types, ty).map(|it| it.size()));
                 }
             }
+            if !odd.is_empty() {
+                all.pins.extend(pins(module, body, odd, release).map(|pin| (id, pin)));
+            }
         }
         all
     }
 
     #[inline]
-    pub fn has_odd_store(&self, function: GlobalId, slot: InstId) -> bool {
-        let uses = self.slots.get(&(function, slot));
-        uses.is_some_and(|uses| {
-            uses.contains(Uses::DECLARED) && uses.intersects(Uses::PUNNED | Uses::REFILLED)
-        })
+    pub fn is_pin(&self, function: GlobalId, inst: InstId) -> bool {
+        !self.pins.is_empty() && self.pins.contains(&(function, inst))
     }
 
     pub fn is_passed(&self, callee: GlobalId) -> bool {
@@ -130,7 +137,7 @@ impl Declared {
         let may_be_lent = match to {
             Value::Inst(id) => match &body.insts[id] {
                 Inst { op: Op::Alloca { .. }, .. } => {
-                    return self.slots.contains_key(&(call.function, id));
+                    return self.slots.contains(&(call.function, id));
                 }
                 load @ Inst { op: Op::Load(_), .. } => is_alloca(body, body.operands(load)[0]),
                 _ => false,
@@ -139,6 +146,40 @@ impl Declared {
         };
         may_be_lent && self.lent_sizes.contains(&len)
     }
+}
+
+/// One use of each of `slots` that can keep it in memory and add no instruction. The first choice is
+/// a call of an intrinsic, which exports as it was; else an access, which becomes volatile.
+fn pins(
+    module: &Module<'_>,
+    body: &Body<'_>,
+    slots: Vec<InstId>,
+    release: MlirVersion,
+) -> impl Iterator<Item = InstId> {
+    /// The first whose lifetime markers have no size, which only their own operations add.
+    const UNSIZED_MARKERS: LlvmVersion = LlvmVersion(22);
+    let is_pinning = |name: &[u8]| {
+        name.starts_with(b"llvm.mem")
+            || name.starts_with(b"llvm.lifetime.") && release.llvm() >= UNSIZED_MARKERS
+    };
+    let mut best: FxHashMap<_, _> = slots.into_iter().map(|slot| (slot, (0, slot))).collect();
+    for (id, inst) in body.insts.iter() {
+        let operands = body.operands(inst);
+        let (rank, addresses) = match inst.op {
+            Op::Call(_) if module.intrinsic_name(operands[0]).is_some_and(is_pinning) => {
+                (3, &operands[1..])
+            }
+            Op::Store(_) => (2, &operands[1..]),
+            Op::Load(_) => (1, operands),
+            _ => continue,
+        };
+        for slot in addresses.iter().filter_map(|&it| unfolded(module, body, it).as_inst()) {
+            if let Some(known) = best.get_mut(&slot).filter(|known| known.0 < rank) {
+                *known = (rank, id);
+            }
+        }
+    }
+    best.into_values().map(|(_, pin)| pin)
 }
 
 fn declares(kind: RecordKind) -> bool {

@@ -21,8 +21,8 @@ use crate::ir::{Entity, Global, GlobalId, GlobalKind, InlineAsm, Module, TypeId}
 use crate::mlir::dialect::discardable::GUARD;
 use crate::mlir::dialect::{Key, llvm};
 use crate::mlir::op::{self, Attr, Name, Op};
-use crate::vocabulary::release::LlvmVersion;
-use crate::vocabulary::{AttrKind, TailKind};
+use crate::vocabulary::release::{LlvmVersion, MlirVersion};
+use crate::vocabulary::{AttrKind, Flags, TailKind};
 
 pub struct Guards {
     interposition: Interposition,
@@ -42,11 +42,11 @@ pub enum CallGuard {
 }
 
 impl Guards {
-    pub fn new(module: &Module<'_>) -> Self {
+    pub fn new(module: &Module<'_>, release: MlirVersion) -> Self {
         let inlining = Inlining::new(module);
         Self {
             interposition: Interposition::of(module),
-            declared: Declared::new(module, &inlining),
+            declared: Declared::new(module, &inlining, release),
             inlining,
             padding: Padding::new(module),
             has_thread_locals: (module.globals.items.iter())
@@ -138,9 +138,7 @@ impl<'c> Writer<'c> {
     #[inline]
     pub fn guard_slot(&mut self, element: TypeId) {
         let (Some(guards), Site::Inst(_, id)) = (&self.cx.guards, self.left.site) else { return };
-        if !guards.padding.has_short_vector(element)
-            && !guards.declared.has_odd_store(self.global, id)
-        {
+        if !guards.padding.has_short_vector(element) && !guards.declared.is_pin(self.global, id) {
             return;
         }
         let inst = self.body.insts[id];
@@ -154,11 +152,23 @@ impl<'c> Writer<'c> {
         self.values.followers.insert(id, self.ops.push(user));
     }
 
+    /// Keeps in memory the slot that the load or store in hand accesses, if that falls to it.
+    #[inline]
+    pub fn guard_access(&mut self) {
+        if let (Some(guards), Site::Inst(_, id)) = (&self.cx.guards, self.left.site)
+            && guards.declared.is_pin(self.global, id)
+            && !self.body.insts[id].flags.contains(Flags::VOLATILE)
+        {
+            self.guard_with(Key::Volatile);
+        }
+    }
+
     /// Whether `--sroa` or `--mem2reg` may go wrong at the dialect's operation for the intrinsic `name`.
     pub fn hides_intrinsic(&self, name: &str, call: &Call<'c>) -> bool {
         let Some(guards) = &self.cx.guards else { return false };
         let is_filled = || guards.declared.is_filled(self.module, self.body, call);
         match name {
+            _ if guards.declared.is_pin(self.global, call.id) => true,
             "memcpy" | "memmove" | "memcpy.inline" => {
                 guards.padding.is_copied(self.module, self.body, call) || is_filled()
             }
