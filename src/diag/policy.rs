@@ -75,6 +75,7 @@ impl Policy<'_> {
         self.rule_for_code(code, what) == Some(None)
     }
 
+    #[cfg(feature = "cli")]
     pub fn silences_all(&self) -> bool {
         self.rule(None, None) == Some(None)
     }

@@ -24,6 +24,7 @@ const WASM: &[u8] = b"\0asm";
 const SECTIONS: [&[u8]; 3] = [b".llvm.lto", b"__bitcode", b".llvmbc"];
 
 /// Enough of a file's start for [`is_binary`].
+#[cfg(feature = "cli")]
 pub const HEAD_LEN: usize = 64;
 
 /// Where one module lies in a file.

@@ -32,7 +32,9 @@ mod record;
 mod stream;
 mod types;
 
-pub use container::{HEAD_LEN, MAGIC, Member, is_binary, labelled, members};
+#[cfg(feature = "cli")]
+pub use container::HEAD_LEN;
+pub use container::{MAGIC, Member, is_binary, labelled, members};
 pub use place::locate;
 
 use super::upgrade::upgrade;

@@ -43,8 +43,8 @@ pub use format::is_mlir;
 use rayon::prelude::*;
 
 use super::upgrade;
-use crate::diag::{Code, Findings, Problem};
-use crate::ir::{Module, Offset};
+use crate::diag::{Code, Findings, Source};
+use crate::ir::Module;
 use state::Reader;
 
 /// Less text than this is not worth another thread.
@@ -74,8 +74,8 @@ fn parse_in_stretches<'a>(
     stretches: impl Fn(usize, usize) -> usize,
     findings: &mut Findings,
 ) -> Option<Module<'a>> {
-    if source.len() >= Offset::MAX as usize {
-        findings.push(Problem::error(Code::Limit, 0, "the input must be smaller than 4 GiB"));
+    if source.len() > Source::MAX_LEN {
+        findings.push(Source::too_large());
         return None;
     }
     let preamble = Preamble::read(source);

@@ -33,7 +33,7 @@ use self::token::{Error, Input, Parsed, blank, prefixed, refuse, token};
 use self::types::TypeNames;
 use super::document::{Attr, Document, Entry, Loc, Span};
 use crate::arena::{MAX_NESTING, Offset, Run};
-use crate::diag::{Code, Problem};
+use crate::diag::{Code, Problem, Source};
 
 /// What each attribute alias stands for, and where its definition starts.
 type Aliases<'a> = Names<'a, (Attr, Offset)>;
@@ -63,8 +63,8 @@ pub type Refusal<'a> = (Problem, Option<&'a [u8]>);
 
 /// Reads a whole file.
 pub fn parse(source: &[u8]) -> Result<Document<'_>, Vec<Refusal<'_>>> {
-    if Offset::try_from(source.len()).is_err() {
-        let problem = Problem::error(Code::Limit, 0, "the input is larger than 4 GiB");
+    if source.len() > Source::MAX_LEN {
+        let problem = Source::too_large();
         return Err(vec![(problem, None)]);
     } else if source.starts_with(b"ML\xefR") {
         let problem = Problem::error(Code::WrongFormat, 0, "this is MLIR bytecode, not text")
