@@ -40,7 +40,7 @@ bitflags::bitflags! {
 pub struct Declared {
     /// The slots that may be promoted, and that are declared or may be after inlining.
     slots: FxHashSet<(GlobalId, InstId)>,
-    /// For each slot with an odd store, the use that keeps it in memory; itself, if none can.
+    /// For each slot with an odd store, the use that keeps it in memory.
     pins: FxHashSet<(GlobalId, InstId)>,
     /// The sizes of those that are lent.
     lent_sizes: FxHashSet<u64>,
@@ -162,7 +162,7 @@ fn pins(
         name.starts_with(b"llvm.mem")
             || name.starts_with(b"llvm.lifetime.") && release.llvm() >= UNSIZED_MARKERS
     };
-    let mut best: FxHashMap<_, _> = slots.into_iter().map(|slot| (slot, (0, slot))).collect();
+    let mut best: FxHashMap<_, _> = slots.into_iter().map(|slot| (slot, (0, None))).collect();
     for (id, inst) in body.insts.iter() {
         let operands = body.operands(inst);
         let (rank, addresses) = match inst.op {
@@ -175,11 +175,11 @@ fn pins(
         };
         for slot in addresses.iter().filter_map(|&it| unfolded(module, body, it).as_inst()) {
             if let Some(known) = best.get_mut(&slot).filter(|known| known.0 < rank) {
-                *known = (rank, id);
+                *known = (rank, Some(id));
             }
         }
     }
-    best.into_values().map(|(_, pin)| pin)
+    best.into_values().filter_map(|(_, pin)| pin)
 }
 
 fn declares(kind: RecordKind) -> bool {

@@ -138,7 +138,7 @@ impl<'c> Writer<'c> {
     #[inline]
     pub fn guard_slot(&mut self, element: TypeId) {
         let (Some(guards), Site::Inst(_, id)) = (&self.cx.guards, self.left.site) else { return };
-        if !guards.padding.has_short_vector(element) && !guards.declared.is_pin(self.global, id) {
+        if !guards.padding.has_short_vector(element) {
             return;
         }
         let inst = self.body.insts[id];
