@@ -24,6 +24,7 @@
 mod analysis;
 mod api;
 mod arena;
+mod arrange;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
@@ -37,7 +38,7 @@ mod legalize;
 mod llvm;
 mod mlir;
 mod options;
-mod ordered;
+mod parallel;
 mod passes;
 #[cfg(feature = "python")]
 mod python;

@@ -1,5 +1,6 @@
 //! How functions are called, and whose address is used in other ways.
 
+use crate::arrange::Arrange;
 use crate::ir::{
     Arena, Body, ConstId, ConstKind, Global, GlobalId, GlobalKind, Inst, InstId, MdValue, Module,
     Op,
@@ -51,7 +52,7 @@ pub fn with_addressed_blocks(module: &Module<'_>) -> Vec<GlobalId> {
         ConstKind::BlockAddress(function, _) => Some(function),
         _ => None,
     }));
-    functions.sort_unstable();
+    functions.arrange();
     functions.dedup();
     functions
 }

@@ -6,15 +6,15 @@ use std::slice;
 
 use petgraph::visit::{DfsPostOrder, GraphBase, IntoNeighbors, VisitMap, Visitable};
 
-use super::{Adjacency, Dominators};
-use crate::ir::{Arena, BlockId, Body, Entity};
+use super::{Adjacency, Dominators, Few};
+use crate::ir::{BlockId, Body, Entity};
 
 /// The edges between a function's blocks. An edge that a terminator names twice is here twice.
 #[derive(Clone, Debug)]
 pub struct Cfg {
     successors: Adjacency,
     predecessors: Adjacency,
-    reverse_postorder: Vec<BlockId>,
+    reverse_postorder: Few<BlockId>,
     reachable: BlockSet,
     dominators: OnceCell<Dominators>,
 }
@@ -30,11 +30,13 @@ impl Cfg {
         successors_of: impl Fn(BlockId) -> I,
     ) -> Self {
         let blocks = (0..block_count).map(BlockId::new);
-        let mut successors =
-            Adjacency { starts: Vec::with_capacity(block_count + 1), blocks: Vec::new() };
+        let mut successors = Adjacency {
+            starts: Few::with_capacity(block_count + 1),
+            blocks: Few::with_capacity(2 * block_count),
+        };
         successors.starts.push(0);
         for block in blocks.clone() {
-            successors.blocks.extend(successors_of(block));
+            successors_of(block).for_each(|next| successors.blocks.push(next));
             successors.starts.push(successors.blocks.len() as u32);
         }
         let reversed_edges =
@@ -42,8 +44,9 @@ impl Cfg {
         let predecessors = Adjacency::group(block_count, reversed_edges);
 
         let mut walk = DfsPostOrder::empty(&successors);
+        walk.stack.reserve(block_count);
         walk.stack.extend((block_count > 0).then_some(BlockId::ENTRY));
-        let mut reverse_postorder = Vec::with_capacity(block_count);
+        let mut reverse_postorder = Few::with_capacity(block_count);
         reverse_postorder.extend(std::iter::from_fn(|| walk.next(&successors)));
         reverse_postorder.reverse();
         let (reachable, dominators) = (walk.finished, OnceCell::new());
@@ -92,24 +95,24 @@ impl Cfg {
 
     #[inline]
     pub fn is_reachable(&self, block: BlockId) -> bool {
-        self.reachable.0[block]
+        self.reachable.is_visited(&block)
     }
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct BlockSet(Arena<BlockId, bool>);
+pub(super) struct BlockSet(Few<bool>);
 
 impl VisitMap<BlockId> for BlockSet {
     fn visit(&mut self, block: BlockId) -> bool {
-        !std::mem::replace(&mut self.0[block], true)
+        !std::mem::replace(&mut self.0[block.index()], true)
     }
 
     fn is_visited(&self, block: &BlockId) -> bool {
-        self.0[*block]
+        self.0[block.index()]
     }
 
     fn unvisit(&mut self, block: BlockId) -> bool {
-        std::mem::take(&mut self.0[block])
+        std::mem::take(&mut self.0[block.index()])
     }
 }
 
@@ -131,7 +134,7 @@ impl Visitable for Adjacency {
     type Map = BlockSet;
 
     fn visit_map(&self) -> BlockSet {
-        BlockSet(Arena::filled(false, self.starts.len() - 1))
+        BlockSet(Few::from_elem(false, self.starts.len() - 1))
     }
 
     fn reset_map(&self, map: &mut BlockSet) {

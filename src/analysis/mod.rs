@@ -15,14 +15,19 @@ pub use dominators::Dominators;
 pub use loops::{LoopId, Loops};
 pub use record_event::{record_event, source_of, variable_name};
 
+use smallvec::{SmallVec, smallvec};
+
 use crate::ir::{BlockId, Entity};
+
+/// Something for each block or edge. Most functions have few, and then this allocates nothing.
+type Few<T> = SmallVec<[T; 16]>;
 
 /// A list of blocks for each block, in two flat vectors.
 #[derive(Clone, Debug)]
 struct Adjacency {
     /// Where each block's list starts, and then where the last one ends.
-    starts: Vec<u32>,
-    blocks: Vec<BlockId>,
+    starts: Few<u32>,
+    blocks: Few<BlockId>,
 }
 
 impl Adjacency {
@@ -31,19 +36,21 @@ impl Adjacency {
         block_count: usize,
         pairs: impl DoubleEndedIterator<Item = (BlockId, BlockId)> + Clone,
     ) -> Self {
-        let mut starts = vec![0u32; block_count + 1];
+        let mut all = Self { starts: smallvec![0; block_count + 1], blocks: Few::new() };
+        let starts = &mut all.starts[..];
         pairs.clone().for_each(|(owner, _)| starts[owner.index()] += 1);
         let mut total = 0;
-        for start in &mut starts {
+        for start in &mut *starts {
             total += *start;
             *start = total;
         }
-        let mut blocks = vec![BlockId::ENTRY; total as usize];
-        for (owner, member) in pairs.rev() {
+        all.blocks = smallvec![BlockId::ENTRY; total as usize];
+        let blocks = &mut all.blocks[..];
+        pairs.rev().for_each(|(owner, member)| {
             starts[owner.index()] -= 1;
             blocks[starts[owner.index()] as usize] = member;
-        }
-        Self { starts, blocks }
+        });
+        all
     }
 
     #[inline]

@@ -10,6 +10,7 @@ use crate::diag::{Findings, Source};
 use crate::ir::Module;
 use crate::llvm;
 use crate::options::Options;
+use crate::parallel;
 
 /// How two modules differ. It displays as `ll2mlir diff` prints it.
 #[derive(Clone, Debug)]
@@ -100,5 +101,5 @@ pub(crate) fn read_both<'t>(
         module.iter_mut().for_each(|module| ignore::strip(module, &options.ignore));
         (module, findings)
     };
-    rayon::join(|| read(old), || read(new)).into()
+    parallel::join(|| read(old), || read(new)).into()
 }

@@ -3,7 +3,6 @@
 use std::fs;
 
 use indicatif::ProgressBar;
-use rayon::prelude::*;
 
 use super::digest::Digest;
 use super::output::{Output, write_fault};
@@ -11,6 +10,7 @@ use super::session::{Outcome, Session, Verdict};
 use super::unit::Unit;
 use super::{Fault, Status};
 use crate::api::job::{Job, Task};
+use crate::parallel;
 
 /// Inputs are taken in waves of at most this many bytes and files. A larger file is a wave of its
 /// own, and keeps the threads busy by itself.
@@ -27,12 +27,12 @@ pub fn run(session: &Session, job: &Job<'_>, units: &[Unit]) -> Result<Status, F
     let progress = ProgressBar::new(units.len() as u64);
     let mut outcomes = Vec::with_capacity(units.len());
     while outcomes.len() < units.len() {
-        let wave = next_wave(&units[outcomes.len()..]).par_iter().with_max_len(1).map(|unit| {
+        let outcome_of = |unit: &Unit| {
             let outcome = process(session, job, unit);
             progress.inc(1);
             outcome.unwrap_or_else(|fault| session.unread(&unit.input, &fault))
-        });
-        let wave: Vec<_> = pool.install(|| wave.collect());
+        };
+        let wave = pool.install(|| parallel::map(next_wave(&units[outcomes.len()..]), outcome_of));
         progress.suspend(|| wave.iter().for_each(|outcome| session.show(outcome)));
         outcomes.extend(wave.into_iter().map(|mut outcome| {
             outcome.digest = Digest::default();

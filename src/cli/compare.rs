@@ -16,6 +16,7 @@ use crate::compare::diff::compare;
 use crate::diag::Source;
 use crate::diag::report::Difference;
 use crate::options::Options;
+use crate::parallel;
 
 /// The old and the new file of one module, of which a folder may lack one.
 type Pair = [Option<Unit>; 2];
@@ -90,7 +91,7 @@ impl Comparer<'_> {
             return pair.iter().flatten().try_fold(Status::Done, |_, it| self.single(it, is_new));
         };
         let read = |unit: &Unit| unit.check().and_then(|()| Contents::of(&unit.input));
-        let contents = rayon::join(|| read(old), || read(new));
+        let contents = parallel::join(|| read(old), || read(new));
         let (Ok(old_bytes), Ok(new_bytes)) = &contents else {
             for (unit, contents) in [(old, &contents.0), (new, &contents.1)] {
                 contents.as_ref().err().into_iter().for_each(|fault| self.unread(unit, fault));

@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 
+use crate::arrange::Arrange;
 use crate::diag::report::{Diagnostic, Position, Severity};
 use crate::diag::review::{Cause, Entry, Review};
 use crate::diag::{Code, Fate, Loss, Unraised};
@@ -112,7 +113,7 @@ impl Summary<'_> {
 
     /// The commonest of `losses`, on one line.
     fn kinds(&mut self, mut losses: Vec<&Loss>) -> Option<String> {
-        losses.sort_by_key(|loss| std::cmp::Reverse(loss.count));
+        losses.arrange_by_key(|loss| std::cmp::Reverse(loss.count));
         let named = if self.verbose { losses.len() } else { losses.len().min(KINDS_NAMED) };
         let mut words: Vec<_> = (losses[..named].iter())
             .map(|Loss { what, on, count, .. }| format!("`{what}` on {on} ({count})"))

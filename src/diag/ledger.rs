@@ -5,6 +5,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::record::{LossRecord, Lost, Site};
 use super::{Code, printable};
+use crate::arrange::Arrange;
 use crate::ir::{Module, Offset};
 use crate::vocabulary::Weight;
 
@@ -194,12 +195,12 @@ impl Ledger {
         let loss = |(&(ref what, (on, weight, code)), tally): (&(Box<[u8]>, Class), &Tally)| {
             let mut symbols =
                 Vec::from_iter(tally.symbols.iter().map(|(name, &first)| (printable(name), first)));
-            symbols.sort_unstable_by(|a, b| (a.1, &a.0).cmp(&(b.1, &b.0)));
+            symbols.arrange_by(|a, b| (a.1, &a.0).cmp(&(b.1, &b.0)));
             let Tally { count, first, .. } = *tally;
             Loss { what: printable(what), on, weight, code, count, first, symbols }
         };
         let mut losses = Vec::from_iter(self.tallies.iter().map(loss));
-        losses.sort_by(|a, b| {
+        losses.arrange_by(|a, b| {
             (b.count, &a.what, a.on, a.code, a.weight)
                 .cmp(&(a.count, &b.what, b.on, b.code, b.weight))
         });

@@ -10,6 +10,7 @@ use super::policy::Policy;
 use super::report::{self, Diagnostic, Place, Position, Report, Severity};
 use super::snippet::Snippet;
 use super::{Code, Fate, Findings, Loss, Problem, RecordEvent, Source, Unraised};
+use crate::arrange::Arrange;
 use crate::ir::Offset;
 use crate::vocabulary::Weight;
 
@@ -59,10 +60,10 @@ impl<'a> Cause<'a> {
 impl<'a> Review<'a> {
     pub fn new(source: &'a Source<'a>, findings: Findings, policy: Policy<'a>) -> Self {
         let Findings { mut problems, mut records, mut unraised, ledger, places } = findings;
-        problems.sort_unstable();
+        problems.arrange();
         problems.dedup();
-        records.sort_unstable();
-        unraised.sort_unstable();
+        records.arrange();
+        unraised.arrange();
         let known = policy.baseline.and_then(|baseline| baseline.of_file(&source.name));
         Self { source, policy, known, problems, records, unraised, losses: ledger.losses(), places }
     }
@@ -90,7 +91,7 @@ impl<'a> Review<'a> {
         let lost =
             self.losses.iter().filter_map(|loss| entry(loss.code?, loss.first, Cause::Lost(loss)));
         let mut entries: Vec<_> = problems.chain(dropped).chain(lost).collect();
-        entries.sort_by_key(|entry| entry.offset);
+        entries.arrange_by_key(|entry| entry.offset);
         entries
     }
 

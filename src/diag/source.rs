@@ -5,10 +5,10 @@ use std::sync::OnceLock;
 
 use encoding_rs::{Encoding, UTF_8};
 use memchr::{memchr_iter, memrchr};
-use rayon::prelude::*;
 
 use super::{Code, Position, Problem};
 use crate::ir::Offset;
+use crate::parallel;
 
 /// The index has one entry for this many bytes, so a look-up scans no more than that.
 const STRIDE: usize = 4096;
@@ -85,7 +85,9 @@ fn index(text: &[u8]) -> Vec<Line> {
     if text.len() < STRIDE {
         return vec![Line::default()];
     }
-    let newlines: Vec<_> = text.par_chunks(STRIDE).with_min_len(256).map(Newlines::of).collect();
+    let newlines = parallel::filter_map(text.len().div_ceil(STRIDE), |stride| {
+        text[stride * STRIDE..].chunks(STRIDE).next().map(Newlines::of)
+    });
     let mut lines = vec![Line::default()];
     for (stride, newlines) in newlines.into_iter().enumerate() {
         lines.push(lines[stride].after(newlines, stride));

@@ -10,7 +10,7 @@ use crate::ir::{Align, AttrListId, AttrSetId, AttrValue, Attribute, Text};
 use crate::mlir::dialect::{DENORMAL_KINDS, Key, UNWIND_TABLES, discardable, nodes};
 use crate::mlir::document::{Attr, Entry, unescape};
 use crate::mlir::targets::ON_PARAMETERS;
-use crate::vocabulary::dialect::{FUNCTION_ATTRS, Form, FunctionAttr, PARAM_ATTRS};
+use crate::vocabulary::dialect::{Form, FunctionAttr, PARAM_ATTRS};
 use crate::vocabulary::{AttrKind, AttrShape, CallingConv, MEMORY_LOCATIONS, MOD_REF};
 
 impl<'a> Builder<'_, 'a> {
@@ -58,8 +58,7 @@ impl<'a> Builder<'_, 'a> {
     ) -> Built<Vec<Attribute<'a>>> {
         let (mut attributes, mut malformed) = (Vec::new(), None);
         unread.properties.retain(|&mut (key, value)| {
-            let Key::FunctionAttr(index) = key else { return true };
-            let row = &FUNCTION_ATTRS[usize::from(index)];
+            let Some(row) = key.as_function_attr() else { return true };
             let read = match row.form {
                 Form::NoBuiltins | Form::Strings => {
                     self.string_attributes(row, value).map(|all| attributes.extend(all))

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::fold::Slot;
 use super::{Builder, Built};
+use crate::arrange::Arrange;
 use crate::diag::Code;
 use crate::ir::{
     Arg, Block, BlockId, Body, Entity, GlobalId, Inst, InstId, NameId, Op, Run, TypeId, Value,
@@ -248,7 +249,7 @@ impl<'a> Builder<'_, 'a> {
     }
 
     fn fill_phis(&mut self, blocks: &[document::Block], mut edges: Vec<Edge>) -> Built {
-        edges.sort_by_key(|edge| edge.to);
+        edges.arrange_by_key(|edge| edge.to);
         for incoming in edges.chunk_by(|a, b| a.to == b.to) {
             let block = incoming[0].to;
             let phis = self.body.blocks[BlockId::at(block)].insts.range();

@@ -2,7 +2,6 @@
 
 use std::mem::take;
 
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::Builder;
@@ -14,6 +13,7 @@ use crate::ir::{
     TextId, Type, TypeId, Value,
 };
 use crate::mlir::document::Attr;
+use crate::parallel;
 
 /// What one fork has built.
 pub struct Part<'a> {
@@ -61,7 +61,7 @@ impl<'a> Builder<'_, 'a> {
             map.first_node = first_node;
             first_node += part.module.metadata.len();
         }
-        parts.par_iter_mut().zip(&maps).with_max_len(1).for_each(|(part, map)| map.part(part));
+        parallel::map(parts.iter_mut().zip(&maps), |(part, map)| map.part(part));
         for mut part in parts {
             self.module.metadata.append_nodes(&mut part.module.metadata);
             self.ledger.merge(part.ledger);
@@ -123,7 +123,7 @@ impl<'a> Builder<'_, 'a> {
             let name = declared.name.text().unwrap_or_default();
             map.globals.push(self.declare(name, map.types[declared.value_type]));
         }
-        map.texts = take(&mut part.texts.items).into_iter().map(|text| self.text(text)).collect();
+        map.texts = take(&mut part.texts).into_items().map(|text| self.text(text)).collect();
         let Module { constants, attributes, metadata, .. } = &mut self.module;
         let expressions = take(&mut part.metadata.expressions).into_items();
         map.expressions = expressions.map(|words| metadata.expressions.intern(words)).collect();

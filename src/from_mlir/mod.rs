@@ -43,6 +43,7 @@ use self::call::Argument;
 use self::extent::{Allowance, Extent};
 use self::unread::Unread;
 use crate::diag::{Code, Findings, Ledger, Problem, printable};
+use crate::ir::Texts;
 use crate::ir::fold::Open;
 use crate::ir::layout::DataLayout;
 use crate::ir::{
@@ -160,7 +161,7 @@ fn within(mut problem: Problem, symbol: Option<&[u8]>) -> Problem {
 
 impl<'d, 'a> Builder<'d, 'a> {
     fn new(document: &'d Document<'a>, ledger: Ledger) -> Self {
-        let module = Module::default();
+        let module = Module { texts: Texts::within(document.source), ..Module::default() };
         Self {
             document,
             offset: 0,

@@ -6,7 +6,6 @@
 //! builder defines the symbols and makes the debug nodes. `join` then takes in the forks in order,
 //! so that the module is the same however the regions were shared out.
 
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::join::Part;
@@ -19,6 +18,7 @@ use crate::ir::{
 use crate::mlir::dialect::{Key, Opcode};
 use crate::mlir::document::{Attr, Document, NodeId, Operation};
 use crate::mlir::parse::Outline;
+use crate::parallel;
 use crate::vocabulary::MdKind;
 
 /// Less text than this is not worth another thread.
@@ -85,9 +85,9 @@ pub fn read<'a>(source: &'a [u8], ledger: &Ledger) -> Option<(Module<'a>, Ledger
     let contents = builder.begin().ok()?;
     let (stretches, pattern) = (builder.stretches(contents), builder.fork());
     let build = |stretch: &Vec<&Operation>| pattern.fork().build(&outline, stretch);
-    let (defined, parts) = rayon::join(
+    let (defined, parts) = parallel::join(
         || builder.define(contents).and_then(|()| builder.make_local_nodes()),
-        || stretches.par_iter().with_max_len(1).map(build).collect::<Option<Vec<_>>>(),
+        || parallel::map(&stretches, build).into_iter().collect::<Option<Vec<_>>>(),
     );
     defined.ok()?;
     builder.join(&pattern.module, parts?)?;
@@ -102,7 +102,7 @@ impl<'d, 'a> Builder<'d, 'a> {
             region.map_or(0, |region| region.text.len as usize)
         };
         let copied = self.module.globals.len() + self.module.types.table.len();
-        let most = match rayon::current_num_threads() {
+        let most = match parallel::threads() {
             1 => 1,
             threads => threads * STRETCHES_PER_THREAD,
         };

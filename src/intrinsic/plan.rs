@@ -3,7 +3,6 @@
 //! The dedicated operation comes first, since passes match on it. It gives way only where the call
 //! says something that is not routine and that another form keeps.
 
-use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Immediate, Intrinsic, Operation, Standing, Traits, belongs_to_target, legacy};
@@ -15,6 +14,7 @@ use crate::ir::{
 };
 use crate::mlir::dialect::{Key, Row, llvm};
 use crate::options::{MlirVersion, Options};
+use crate::parallel;
 use crate::vocabulary::release::{Feature, LlvmVersion};
 use crate::vocabulary::{AttrKind, CallingConv, MdKind, TailKind};
 
@@ -164,10 +164,11 @@ impl Catalog {
     /// The `llvm.*` functions that get an `llvm.func`: those that the output names. `mlir-translate`
     /// keeps all that have no operation, used or not.
     pub fn declared(&self, module: &Module<'_>) -> FxHashSet<GlobalId> {
-        let globals = module.globals.items.par_iter().filter(|_| !self.entries.is_empty());
-        let bodies = globals.filter_map(|global| global.body());
-        let mut declared: FxHashSet<_> =
-            bodies.flat_map_iter(|body| self.named_in(module, body)).collect();
+        let globals = if self.entries.is_empty() { &[] } else { &module.globals.items[..] };
+        let mut declared = FxHashSet::from_iter(parallel::flat_map(globals.len(), &|batch| {
+            let bodies = globals[batch].iter().filter_map(|global| global.body());
+            bodies.flat_map(|body| self.named_in(module, body)).collect()
+        }));
         if self.conventions.declare_unused_intrinsics && self.has_our_names() {
             let prefers_calls = self.conventions.prefer_unregistered_intrinsics;
             let is_kept =

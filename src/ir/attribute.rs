@@ -3,6 +3,7 @@
 use std::ops::Index;
 
 use super::{ConstId, Interner, Text, TypeId, entity};
+use crate::arrange::Arrange;
 use crate::vocabulary::{AttrKind, Weight};
 
 entity!(AttrSetId);
@@ -98,9 +99,11 @@ impl<'a> Attributes<'a> {
 
     /// As [`Self::set`], from a buffer that it leaves in any order. A known set costs no allocation.
     pub fn set_of(&mut self, attributes: &mut Vec<Attribute<'a>>) -> AttrSetId {
-        attributes.reverse();
-        attributes.sort_by(|a, b| a.key().cmp(&b.key()));
-        attributes.dedup_by(|a, b| a.key() == b.key());
+        if !attributes.is_sorted_by(|a, b| a.key() < b.key()) {
+            attributes.reverse();
+            attributes.arrange_by(|a, b| a.key().cmp(&b.key()));
+            attributes.dedup_by(|a, b| a.key() == b.key());
+        }
         self.sets.find(&attributes[..]).unwrap_or_else(|| self.sets.intern(attributes[..].into()))
     }
 
@@ -126,15 +129,28 @@ impl<'a> Attributes<'a> {
 
     /// Where in `set` the attribute of this kind or string is. One long set may serve many calls.
     pub fn position(&self, set: AttrSetId, key: Result<AttrKind, &[u8]>) -> Option<usize> {
-        self[set].binary_search_by(|attribute| attribute.key().cmp(&key)).ok()
+        match key {
+            Ok(kind) => self.known(set).position(|(other, _)| other == kind),
+            Err(_) => self[set].binary_search_by(|attribute| attribute.key().cmp(&key)).ok(),
+        }
+    }
+
+    /// These come first, and are few.
+    #[inline]
+    fn known(&self, set: AttrSetId) -> impl Iterator<Item = (AttrKind, &AttrValue)> {
+        self[set].iter().map_while(|attribute| match attribute {
+            Attribute::Known(kind, value) => Some((*kind, value)),
+            Attribute::Custom(..) => None,
+        })
     }
 
     fn find(&self, set: AttrSetId, key: Result<AttrKind, &[u8]>) -> Option<&Attribute<'a>> {
         Some(&self[set][self.position(set, key)?])
     }
 
+    #[inline]
     pub fn get(&self, set: AttrSetId, kind: AttrKind) -> Option<&AttrValue> {
-        if let Attribute::Known(_, value) = self.find(set, Ok(kind))? { Some(value) } else { None }
+        self.known(set).find(|&(other, _)| other == kind).map(|(_, value)| value)
     }
 
     /// The value of the string attribute `key`.
@@ -146,6 +162,7 @@ impl<'a> Attributes<'a> {
         }
     }
 
+    #[inline]
     pub fn has(&self, set: AttrSetId, kind: AttrKind) -> bool {
         self.get(set, kind).is_some()
     }

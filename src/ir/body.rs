@@ -388,11 +388,13 @@ impl Body<'_> {
         self.operands(phi).chunks_exact(2).filter_map(|pair| Some((pair[0], pair[1].as_block()?)))
     }
 
+    #[inline]
     pub fn terminator(&self, block: BlockId) -> InstId {
         InstId::new(self.blocks[block].insts.range().end - 1)
     }
 
     /// One block for each edge, so a block may repeat.
+    #[inline]
     pub fn successors(&self, block: BlockId) -> impl DoubleEndedIterator<Item = BlockId> {
         let terminator = &self.insts[self.terminator(block)];
         let arguments = terminator.op.call().map_or(0, |call| self.calls[call].arg_count as usize);

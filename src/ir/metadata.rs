@@ -231,6 +231,7 @@ impl Metadata<'_> {
         self.nodes.find(id).1.offset
     }
 
+    #[inline]
     pub fn tuple(&self, value: MdValue) -> Option<&[MdValue]> {
         if let Node::Tuple(items) = self.node(value.as_node()?) { Some(items) } else { None }
     }
@@ -288,12 +289,19 @@ impl Metadata<'_> {
         }
     }
 
+    /// Gives back the room that is kept for more nodes.
+    pub fn shrink(&mut self) {
+        self.nodes.close();
+        self.nodes.open = Segment { first: self.len(), ..Segment::default() };
+    }
+
     /// Moves the nodes of `other` behind its own. What they refer to is not changed.
     pub fn append_nodes(&mut self, other: &mut Self) {
         self.kinds.append(&mut other.kinds);
+        other.nodes.close();
         let other = std::mem::take(&mut other.nodes);
         self.nodes.close();
-        for segment in other.closed.into_iter().chain([other.open]) {
+        for segment in other.closed {
             self.nodes.push_closed(segment);
         }
     }

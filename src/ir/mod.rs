@@ -15,6 +15,7 @@ mod metadata;
 mod printable;
 mod replace;
 mod strip;
+mod texts;
 mod triple;
 mod types;
 
@@ -24,14 +25,10 @@ pub use constant::*;
 pub use global::*;
 pub use metadata::*;
 pub use printable::printable;
+pub use texts::{TextId, Texts};
 pub use types::*;
 
 pub use crate::arena::*;
-
-entity!(
-    /// A string in [`Module::texts`]. Not interned: compare the bytes.
-    TextId
-);
 
 /// The properties of one `module asm` block. One that is not given is empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -58,7 +55,7 @@ pub struct Module<'a> {
     pub constants: Constants<'a>,
     pub attributes: Attributes<'a>,
     pub metadata: Metadata<'a>,
-    pub texts: Arena<TextId, Text<'a>>,
+    pub texts: Texts<'a>,
 }
 
 impl<'a> Module<'a> {
@@ -67,6 +64,7 @@ impl<'a> Module<'a> {
     }
 
     /// The type of an operand of `body`.
+    #[inline]
     pub fn type_of(&self, body: &Body<'_>, value: Value) -> TypeId {
         match value {
             Value::Inst(inst) => body.insts[inst].ty,
@@ -95,6 +93,7 @@ impl<'a> Module<'a> {
     }
 
     /// The global that `value` is the plain address of.
+    #[inline]
     pub fn as_global(&self, value: Value) -> Option<GlobalId> {
         match self.constants[value.as_const()?].kind {
             ConstKind::Global(global) => Some(global),
@@ -113,6 +112,7 @@ impl<'a> Module<'a> {
     }
 
     /// The string that a metadata operand or field holds.
+    #[inline]
     pub fn md_text(&self, value: MdValue) -> Option<&[u8]> {
         match value {
             MdValue::Text(text) => Some(&self.texts[text]),

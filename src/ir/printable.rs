@@ -4,6 +4,11 @@ use std::fmt::Write;
 
 /// Bytes from the input as text that is safe on a terminal: the rest become LLVM's `\XX`.
 pub fn printable(bytes: &[u8]) -> String {
+    if bytes.iter().fold(true, |is_plain, byte| is_plain & (b' '..=b'~').contains(byte))
+        && let Ok(text) = str::from_utf8(bytes)
+    {
+        return text.to_owned();
+    }
     let mut text = String::with_capacity(bytes.len());
     let escape = |text: &mut String, bytes: &[u8]| {
         for byte in bytes {

@@ -20,7 +20,7 @@ impl Module<'_> {
 
         let is_kept = |kind| match kind {
             AttachmentKind::Known(kind) => !matches!(kind, MdKind::Dbg | MdKind::AssignId),
-            AttachmentKind::Custom(name) => *self.texts[name] != *b"heapallocsite",
+            AttachmentKind::Custom(name) => self.texts[name] != *b"heapallocsite",
         };
         let mut loops = FxHashMap::default();
         for global in &mut self.globals.items {

@@ -1,6 +1,5 @@
 //! What every lowering works with: the module, and ways to find, add and settle things in it.
 
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::diag::{Findings, LossRecord, Lost, Site};
@@ -11,6 +10,7 @@ use crate::ir::{
     Variable,
 };
 use crate::options::{MlirVersion, Options};
+use crate::parallel;
 use crate::vocabulary::release::Feature;
 use crate::vocabulary::{AttrKind, Linkage, Weight};
 
@@ -60,12 +60,13 @@ impl<'c, 'a> Context<'c, 'a> {
         wanted: impl Fn(&Body<'a>, &Inst) -> bool + Sync,
     ) -> Vec<(GlobalId, Vec<InstId>)> {
         let globals = &self.module.globals;
-        let select = |&function: &GlobalId| {
+        let select = |index: usize| {
+            let function = functions[index];
             let body = globals[function].body()?;
             let found = body.insts.iter().filter(|(_, inst)| wanted(body, inst));
             Some((function, Vec::from_iter(found.map(|(id, _)| id)))).filter(|it| !it.1.is_empty())
         };
-        functions.par_iter().filter_map(select).collect()
+        parallel::filter_map(functions.len(), select)
     }
 
     pub fn all_globals(&self) -> Vec<GlobalId> {

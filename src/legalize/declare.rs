@@ -5,15 +5,16 @@
 
 use std::mem;
 
-use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::context::{ADDED, Context, declared_variable, is_declaration, own_constants};
 use super::faults::{self, Fault, Tables};
+use crate::ir::Entity;
 use crate::ir::{
     Arena, AttachmentKind, ConstId, ConstKind, Constant, Function, GlobalId, GlobalKind, Module,
     Offset, Op, Variable,
 };
+use crate::parallel;
 use crate::vocabulary::{Linkage, MdKind};
 
 /// Why a constant can no longer be used.
@@ -70,9 +71,9 @@ impl Users {
 /// `found` is sorted by global.
 pub fn leave_out(cx: &mut Context<'_, '_>, tables: &Tables, found: Vec<Fault>) {
     let is_new = |id: &GlobalId| found.binary_search_by_key(id, |fault| fault.global).is_err();
-    let others = cx.all_globals().into_par_iter().filter(is_new);
-    let mut pending: Vec<Fault> =
-        others.filter_map(|id| faults::first_loss(cx, tables, id)).collect();
+    let mut pending = parallel::filter_map(cx.module.globals.len(), |index| {
+        faults::first_loss(cx, tables, Some(GlobalId::new(index)).filter(is_new)?)
+    });
     pending.extend(found);
     if pending.is_empty() {
         return;

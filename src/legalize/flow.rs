@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::builder::Builder;
 use super::context::Context;
+use crate::arrange::Arrange;
 use crate::diag::{Lost, Site};
 use crate::ir::{
     BlockId, Body, ConstExpr, ConstId, ConstKind, Entity, GlobalId, Inst, Module, Op, Signature,
@@ -122,7 +123,7 @@ pub fn number_blocks(cx: &mut Context<'_, '_>) {
 fn switch_on_number(b: &mut Builder<'_, '_, '_>) {
     let operands = b.operands();
     let mut targets: Vec<BlockId> = operands.iter().filter_map(|to| to.as_block()).collect();
-    targets.sort_unstable();
+    targets.arrange();
     targets.dedup();
     // Any other address is undefined behaviour, so one target can serve as the default.
     match targets[..] {

@@ -2,8 +2,6 @@
 //!
 //! Most modules have few or none, and nothing else here looks at the code of the others.
 
-use rayon::prelude::*;
-
 use super::context::Context;
 use super::faults::Tables;
 use super::long_sets::LONGEST_PLAIN_SET;
@@ -12,6 +10,7 @@ use crate::ir::{
     Arena, AttrListId, AttrSetId, Body, ConstKind, Entity, GlobalId, Inst, Module, Op, Type, Value,
 };
 use crate::options::{MlirVersion, Unsupported};
+use crate::parallel;
 use crate::vocabulary::{CastOp, Weight};
 
 pub fn unusual_functions(cx: &Context<'_, '_>, tables: &Tables) -> Vec<GlobalId> {
@@ -33,8 +32,7 @@ pub fn unusual_functions(cx: &Context<'_, '_>, tables: &Tables) -> Vec<GlobalId>
                 || list.params.iter().chain([&list.result]).any(|&it| heavy[it][0])
         })
         .collect();
-    let is_unusual = |(index, body): (usize, &Body<'_>)| {
-        let function = GlobalId::new(index);
+    let is_unusual = |function: GlobalId, body: &Body<'_>| {
         all_are
             || tables.has_addressed_blocks(function)
             || body
@@ -44,9 +42,10 @@ pub fn unusual_functions(cx: &Context<'_, '_>, tables: &Tables) -> Vec<GlobalId>
                 .any(|call| heavy_lists[call.attributes] || call.bundles.len > 0)
             || body.insts.items.iter().any(|inst| is_unusual(module, release, tables, body, inst))
     };
-    let globals = module.globals.items.par_iter().enumerate();
-    let bodies = globals.filter_map(|(index, global)| Some((index, global.body()?)));
-    bodies.filter(|&it| is_unusual(it)).map(|(index, _)| GlobalId::new(index)).collect()
+    parallel::filter_map(module.globals.len(), |index| {
+        let id = GlobalId::new(index);
+        is_unusual(id, module.globals[id].body()?).then_some(id)
+    })
 }
 
 #[inline]

@@ -17,23 +17,41 @@ pub fn push_start<const MOST: usize>(out: &mut Vec<u8>, text: &[u8], len: usize)
 #[inline]
 pub fn push_int(out: &mut Vec<u8>, number: impl itoa::Integer + TryInto<u32>) {
     match number.try_into() {
-        Ok(small @ ..100_000_000) => push_up_to_eight_digits(out, small),
-        _ => out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes()),
+        Ok(small) => push_marked(out, b"", small),
+        Err(_) => push_long(out, b"", itoa::Buffer::new().format(number)),
     }
 }
 
-/// Nearly every line has several numbers, so their digits are worked out side by side in one word.
+/// The digits of each number below 10,000, as bytes from 0 to 9. The first is the lowest.
+static FOUR_DIGITS: [[u8; 4]; 10_000] = {
+    let (mut all, mut n) = ([[0; 4]; 10_000], 0);
+    while n < 10_000 {
+        all[n] = [(n / 1000) as u8, (n / 100 % 10) as u8, (n / 10 % 10) as u8, (n % 10) as u8];
+        n += 1;
+    }
+    all
+};
+
+/// Appends `mark`, such as `%`, and `number`. Nearly every line has several, so both go as one word.
 #[inline(always)]
-fn push_up_to_eight_digits(out: &mut Vec<u8>, number: u32) {
-    let quads = u64::from(number / 10_000) | u64::from(number % 10_000) << 32;
-    let hundreds = ((quads * 10_486) >> 20) & 0x0000_007f_0000_007f;
-    let pairs = hundreds | (quads - hundreds * 100) << 16;
-    let tens = ((pairs * 103) >> 10) & 0x000f_000f_000f_000f;
-    let digits = tens | (pairs - tens * 10) << 8;
-    // All that follows waits for the length, so that does not wait for the digits.
-    let len = (number | 1).ilog10() + 1;
-    let text = (digits | u64::from_le_bytes([b'0'; 8])) >> (64 - 8 * len);
-    push_start::<8>(out, &text.to_le_bytes(), len as usize);
+pub fn push_marked<const LEN: usize>(out: &mut Vec<u8>, mark: &[u8; LEN], number: u32) {
+    if number >= const { 10u32.pow(8 - LEN as u32) } {
+        return push_long(out, mark, itoa::Buffer::new().format(number));
+    }
+    let four = |number: u32| u64::from(u32::from_le_bytes(FOUR_DIGITS[number as usize]));
+    let digits = four(number / 10_000) | four(number % 10_000) << 32;
+    let zeros = (digits | 1 << 56).trailing_zeros() / 8;
+    let text = (digits | u64::from_le_bytes([b'0'; 8])) >> (8 * zeros);
+    let word = mark.iter().rev().fold(text, |word, &byte| word << 8 | u64::from(byte));
+    let end = out.len() + LEN + 8 - zeros as usize;
+    out.extend_from_slice(&word.to_le_bytes());
+    out.truncate(end);
+}
+
+#[cold]
+fn push_long(out: &mut Vec<u8>, mark: &[u8], digits: &str) {
+    out.extend_from_slice(mark);
+    out.extend_from_slice(digits.as_bytes());
 }
 
 #[inline]
@@ -167,6 +185,10 @@ mod tests {
             let mut out = b"%".to_vec();
             push_int(&mut out, number);
             assert_eq!(out, format!("%{number}").as_bytes());
+            if let Ok(small) = u32::try_from(number) {
+                push_marked(&mut out, b"#l", small);
+                assert_eq!(out, format!("%{number}#l{number}").as_bytes());
+            }
         }
     }
 }

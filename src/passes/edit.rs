@@ -5,6 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Context, records};
 use crate::analysis::record_event;
+use crate::arrange::Arrange;
 use crate::diag::Fate;
 use crate::ir::{
     Arena, Arg, Attachment, Block, BlockId, Body, ConstKind, Entity, GlobalId, Inst, InstId,
@@ -250,7 +251,7 @@ impl<'a> Editor<'a> {
     pub fn finish(mut self, context: &mut Context<'_, 'a>, function: GlobalId) -> Body<'a> {
         let mut blocks: Vec<_> =
             self.ends.ids().filter(|&id| self.ends[id].first.is_some()).collect();
-        blocks.sort_by_key(|&id| self.anchors[id]);
+        blocks.arrange_by_key(|&id| self.anchors[id]);
         let insts: Vec<_> = blocks.iter().flat_map(|&block| self.insts(block)).collect();
         let numbers = Renumbering {
             args: positions(self.arg_order.iter().map(|&arg| arg as usize), self.body.args.len()),

@@ -11,6 +11,7 @@ use super::records::{self, Binding, Bindings};
 use super::ssa::{self, Access, Action, Variable};
 use super::watches::{self, Change, Watched};
 use crate::analysis::Cfg;
+use crate::arrange::Arrange;
 use crate::ir::{BlockId, Body, ExprId, InstId, Op, TypeId, Value};
 use crate::vocabulary::RecordKind;
 use crate::vocabulary::dwarf::{self, op};
@@ -50,7 +51,7 @@ pub fn promote<'a>(context: &mut Context<'_, 'a>, body: &Body<'a>) -> Option<Edi
         }
         let watches = bindings.watches(slot.origin).iter();
         steps.extend(watches.map(|watch| (watch.record, variable, Action::Peek)));
-        steps[first..].sort_by_key(|step| step.0);
+        steps[first..].arrange_by_key(|step| step.0);
     }
     let (users, accesses): (Vec<_>, Vec<_>) = (steps.into_iter())
         .map(|(at, variable, action)| (at, Access { variable, block: body.block_of(at), action }))

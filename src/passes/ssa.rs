@@ -4,6 +4,7 @@
 use super::Context;
 use super::edit::Editor;
 use crate::analysis::{Cfg, Dominators};
+use crate::arrange::Arrange;
 use crate::ir::{Arena, BlockId, ConstKind, Inst, InstId, Op, TypeId, Value};
 
 /// The steps that one update may take. The worst case is blocks times variables.
@@ -263,7 +264,7 @@ impl Renamer<'_> {
 
     fn feed_successors(&self, editor: &mut Editor<'_>, block: BlockId) {
         let mut successors = self.cfg.successors(block).to_vec();
-        successors.sort_unstable();
+        successors.arrange();
         successors.dedup();
         for successor in successors {
             // Predecessors are sorted, and a phi's operands follow them.

@@ -11,6 +11,7 @@ use super::edit::Editor;
 use super::records::{Binding, MAX_BINDINGS};
 use super::ssa::{self, Access, Action, Variable};
 use crate::analysis::Cfg;
+use crate::arrange::Arrange;
 use crate::ir::{BlockId, Body, InstId, MdId, Op, TypeId, Value};
 use crate::vocabulary::dwarf;
 
@@ -89,7 +90,7 @@ pub fn changes<'w>(
         steps.extend(said.map(|it| (id, it.1, Action::Write(Value::Inst(id)), None)));
     }
     steps.extend(asked.iter().map(|it| (it.0, it.1, Action::Peek, Some((it.2, it.3)))));
-    steps.sort_by_key(|step| step.0);
+    steps.arrange_by_key(|step| step.0);
     let accesses: Vec<_> = (steps.iter())
         .map(|&(at, variable, action, _)| Access { variable, block: body.block_of(at), action })
         .collect();

@@ -9,6 +9,7 @@ use super::Raiser;
 use super::constants::Constants;
 use super::plan::{Plan, Unit, UnitId};
 use crate::analysis::counted::Function;
+use crate::arrange::Arrange;
 use crate::diag::{Findings, Lost, Site};
 use crate::ir::{self, Arena, AttachmentKind, Entity, GlobalId, InstId, Run};
 use crate::mlir::dialect::{Key, Opcode, Row, raised};
@@ -104,7 +105,7 @@ pub fn rewrite<'a>(
     let Builder { constants, .. } = builder;
     let first = [&constants.made[..], ops.ops_of(entry)].concat();
     ops.fill_block(entry, first);
-    blocks.sort_unstable();
+    blocks.arrange();
     let kept = layout.into_iter().filter(|block| blocks.binary_search(block).is_ok());
     ops.ops[root].regions = ops.one_region(kept);
 }

@@ -6,6 +6,7 @@
 
 use super::body::{Builder, Edge, Ending, Values};
 use super::plan::{Segment, UnitId};
+use crate::arrange::Arrange;
 use crate::ir::{self, Run};
 use crate::mlir::dialect::{Opcode, raised};
 use crate::mlir::op::{Location, OpId, TypeId, ValueId};
@@ -135,7 +136,7 @@ impl Builder<'_, '_> {
         self.lose_jump();
         let arms = [self.arm(then), self.arm(otherwise)];
         let mut edges = Vec::from_iter(arms.iter().flat_map(|arm| &arm.ways).map(|way| &way.edge));
-        edges.sort_by_key(|edge| edge.to);
+        edges.arrange_by_key(|edge| edge.to);
         edges.dedup_by_key(|edge| edge.to);
 
         let mut results = Results { values: Values::new(), yields: [Values::new(), Values::new()] };

@@ -5,6 +5,7 @@
 //! those needs when such a function is inlined into it.
 
 use crate::analysis::call_has;
+use crate::arrange::Arrange;
 use crate::ir::{Arena, Function, GlobalId, Inst, Module, Op, find_attachment};
 use crate::vocabulary::AttrKind::{self, *};
 use crate::vocabulary::MdKind;
@@ -26,7 +27,7 @@ pub fn needs(module: &Module<'_>, mut calls: Vec<(GlobalId, GlobalId)>) -> Arena
         |id: GlobalId| module.globals[id].function().map_or(Care::None, |it| own_needs(module, it));
     let mut needs: Arena<GlobalId, Care> = module.globals.ids().map(own).collect();
     calls.retain(|&(callee, _)| may_be_inlined(module, callee));
-    calls.sort_unstable();
+    calls.arrange();
     let mut pending = Vec::from_iter(module.globals.ids());
     while let Some(callee) = pending.pop() {
         let callers = calls[calls.partition_point(|call| call.0 < callee)..].iter();

@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 use super::counting::Chosen;
 use crate::analysis::LoopId;
 use crate::analysis::counted::Function;
+use crate::arrange::Arrange;
 use crate::ir::{Arena, BlockId, Entity, entity};
 
 /// How many regions may be around an `scf.if`.
@@ -169,7 +170,7 @@ impl<'p> Plan<'p> {
                 within.map(|&to| self.target(block, to)).collect::<Ways>()
             }
         };
-        ways.sort_unstable();
+        ways.arrange();
         ways.dedup();
         ways
     }
@@ -268,7 +269,7 @@ impl<'p> Plan<'p> {
             let mut ways = Ways::new();
             let add = |ways: &mut Ways, more: Ways| {
                 ways.extend(more);
-                ways.sort_unstable();
+                ways.arrange();
                 ways.dedup();
                 (ways.len() <= MAX_WAYS).then_some(())
             };

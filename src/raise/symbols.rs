@@ -2,7 +2,6 @@
 //!
 //! Only `func.call` can name such a function, and `--lift-cf-to-scf` must be able to take its body.
 
-use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::inlining::{self, Care};
@@ -17,6 +16,7 @@ use crate::ir::{
     TypeId, find_attachment,
 };
 use crate::mlir::targets::{self, Meaning, ON_FUNCTIONS, ON_PARAMETERS};
+use crate::parallel;
 use crate::vocabulary::release::MlirVersion;
 use crate::vocabulary::{AttrKind, MdKind, TailKind};
 
@@ -83,7 +83,7 @@ impl<'m> Symbols<'m> {
                 .or_else(|| body_fault(module, global.body()?))
         };
         let functions = Vec::from_iter(functions);
-        let faults: Vec<_> = functions.par_iter().map(judge).collect();
+        let faults = parallel::map(&functions, judge);
 
         let mut is_raised = Arena::filled(false, module.globals.len());
         let mut names = FxHashSet::default();

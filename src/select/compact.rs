@@ -2,14 +2,13 @@
 
 use std::mem::take;
 
-use rayon::prelude::*;
-
 use super::ids::{self, Id};
 use super::needs::{Marks, Needed};
 use crate::ir::{
     Arena, AttrListId, AttrSetId, ComdatId, ConstId, DiNode, Entity, GlobalId, MdId, MdValue,
     Metadata, Module, Node, StructId, TypeId,
 };
+use crate::parallel;
 
 /// The new id for each old one. That of an entry that is gone means nothing.
 type Map<I> = Arena<I, I>;
@@ -111,9 +110,12 @@ pub fn keep_only(module: &mut Module<'_>, needed: &Needed) {
     }
 
     let Module { globals, metadata, .. } = module;
-    let renumber = |global: &mut _| ids::in_global(global, &mut |id| map.apply(id));
-    rayon::join(
-        || globals.items.par_iter_mut().for_each(renumber),
+    let renumber = |_, global: &mut _| {
+        ids::in_global(global, &mut |id| map.apply(id));
+        None::<()>
+    };
+    parallel::join(
+        || parallel::filter_map_mut(&mut globals.items, &renumber),
         || keep_nodes(metadata, needed, &map),
     );
 }

@@ -2,10 +2,12 @@
 
 use cpp_demangle::DemangleOptions;
 use indexmap::IndexSet;
-use rayon::prelude::*;
 
+use crate::arrange::Arrange;
+use crate::compare::diff::align::edits;
 use crate::diag::{Code, Problem, printable};
 use crate::ir::{DiNode, Global, GlobalId, GlobalKind, Module, find_attachment};
+use crate::parallel;
 use crate::vocabulary::{DiField, DiKind, MdKind};
 
 /// How many names a miss suggests, and how alike they must be, from 0 to 1.
@@ -33,8 +35,7 @@ pub fn find(module: &Module<'_>, name: &str) -> Result<Vec<GlobalId>, Box<Proble
     }
 
     let defined: Vec<_> = module.globals.iter().filter(|(_, global)| is_defined(global)).collect();
-    let known: Vec<_> =
-        defined.par_iter().map(|(_, global)| source_names(module, global)).collect();
+    let known = parallel::map(&defined, |(_, global)| source_names(module, global));
     let wanted = squeezed(&name);
     let (is_whole, is_end) = (|it: &str| it == wanted, |it: &str| ends_in(it, &wanted));
     for fits in [&is_whole as &dyn Fn(&str) -> bool, &is_end] {
@@ -69,10 +70,20 @@ fn nearest(name: &str, all: &IndexSet<String>) -> Option<String> {
     let parts = all.iter().flat_map(|it| [it.as_str(), it.rsplit("::").next().unwrap_or(it)]);
     let parts: IndexSet<_> =
         parts.filter(|it| it.len().max(name.len()) <= LONGEST_STUDIED).collect();
-    let near =
-        similar::get_close_matches(name, &Vec::from_iter(parts), SUGGESTIONS, LEAST_LIKENESS);
-    let quoted: Vec<_> = near.iter().map(|name| format!("`{name}`")).collect();
+    let mut near =
+        parallel::filter_map(parts.len(), |at| Some((likeness(name, parts[at])?, parts[at])));
+    near.arrange_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
+    let quoted: Vec<_> =
+        near.iter().take(SUGGESTIONS).map(|(_, name)| format!("`{name}`")).collect();
     (!quoted.is_empty()).then(|| quoted.join(", "))
+}
+
+/// The share of their characters that two names have in common, unless it is too small.
+fn likeness(a: &str, b: &str) -> Option<f32> {
+    let [a, b] = [a, b].map(|name| Vec::from_iter(name.chars().map(u64::from)));
+    let most = 2.0 * a.len().min(b.len()) as f32 / (a.len() + b.len()) as f32;
+    let ratio = || similar::diff_ratio(&edits(&a, &b), a.len(), b.len());
+    (most >= LEAST_LIKENESS).then(ratio).filter(|&ratio| ratio >= LEAST_LIKENESS)
 }
 
 /// With and without parameters, as far as the linkage name and the debug info tell.

@@ -11,7 +11,8 @@ use crate::vocabulary::{MdKind, Property};
 impl Writer<'_> {
     /// Takes each flag and attachment that `row` has a property for.
     pub fn take_by_row(&mut self, row: &Row) {
-        for slot in row.slots.iter().filter(|slot| slot.releases.contains(self.cx.release)) {
+        // The commonest attachments have the last slots.
+        for slot in row.slots.iter().rev().filter(|slot| slot.releases.contains(self.cx.release)) {
             let value = match slot.key.kind() {
                 Kind::Flag(flag) if self.left.take_flag(flag) => Attr::Unit,
                 Kind::Enum(cases) if !self.left.flags.is_empty() => {

@@ -10,7 +10,7 @@ use crate::mlir::op::{Attr, Entry, Pool, Shared, Tables, TypeId};
 use crate::mlir::targets::{Meanings, ON_FUNCTIONS};
 use crate::options::{MlirVersion, Options};
 use crate::vocabulary::AttrKind;
-use crate::vocabulary::dialect::{FUNCTION_ATTRS, Form, FunctionAttr, PARAM_ATTRS};
+use crate::vocabulary::dialect::{Form, FunctionAttr, PARAM_ATTRS};
 use crate::vocabulary::release::Feature;
 
 /// A parameter's or result's attributes.
@@ -299,7 +299,7 @@ impl<'m> Maker<'_, 'm> {
 }
 
 fn rows(attribute: &Attribute<'_>) -> impl Iterator<Item = (Key, &'static FunctionAttr)> {
-    let keyed = (0..).map(Key::FunctionAttr).zip(FUNCTION_ATTRS);
+    let keyed = Key::function_attrs();
     keyed.filter(move |(_, row)| match (row.key, attribute) {
         (Ok(wanted), Attribute::Known(kind, _)) => wanted == *kind,
         (Err(wanted), Attribute::Custom(key, _)) => wanted.as_bytes() == &**key,

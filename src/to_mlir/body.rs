@@ -9,6 +9,7 @@ use super::placement::{Expression, Operand, Placed, PlacedKind, place};
 use super::values::block;
 use super::writer::Writer;
 use crate::analysis::Cfg;
+
 use crate::diag::{Lost, Site};
 use crate::ir::{Arena, BlockId, Body, Entity, InstId, Op, Run};
 use crate::mlir::dialect::{Key, llvm, nodes};
@@ -65,7 +66,8 @@ impl<'c> Writer<'c> {
     /// Fills the blocks that come between an invoke and `id`, then gives that its arguments.
     fn block_header(&mut self, id: BlockId) {
         let body = self.body;
-        for from in self.edges.detours_into(id).collect::<Vec<BlockId>>() {
+        for index in self.edges.detours_into(id) {
+            let (_, from) = self.edges.detours()[index];
             let mut branch = op::Op::new(&llvm::BR);
             branch.successors = self.successors(from, [id]);
             branch.location = self.location(body.insts[body.terminator(from)].location);
@@ -134,10 +136,14 @@ impl<'c> Writer<'c> {
             }
             let mut tag = self.block_tag(id);
             let ops = &mut self.ops;
-            ops.layout.extend(self.edges.detours_into(id).map(|from| self.values.detours[&from]));
+            for (_, from) in &self.edges.detours()[self.edges.detours_into(id)] {
+                ops.layout.push(self.values.detours[from]);
+            }
             ops.layout.push(block(id));
             let first = ops.order.len();
-            ops.order.append(&mut self.prelude);
+            if !self.prelude.is_empty() {
+                ops.order.append(&mut self.prelude);
+            }
             for inst in self.body.blocks[id].insts.range().map(InstId::new) {
                 // A landing pad must be the first operation of its block.
                 if tag.is_some() && !matches!(self.body.insts[inst].op, Op::Phi | Op::LandingPad) {
@@ -146,7 +152,9 @@ impl<'c> Writer<'c> {
                 while let Some(&(_, record)) = records.next_if(|(before, _)| *before <= inst) {
                     ops.order.push(record);
                 }
-                ops.order.extend(converted[inst]);
+                if let Some(op) = converted[inst] {
+                    ops.order.push(op);
+                }
                 if !self.values.followers.is_empty() {
                     ops.order.extend(self.values.followers.get(&inst));
                 }

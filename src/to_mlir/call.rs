@@ -165,7 +165,7 @@ impl<'c> Writer<'c> {
         let all = [self.ops.list(op.operands), self.ops.list(bundled)].concat();
         op.operands = self.ops.new_list(all);
         let sizes = self.ops.pool.ints(op::TypeId::I32, bundles().map(|it| it.1.len() as i64));
-        let tags = self.ops.pool.strings(bundles().map(|(tag, _)| &*module.texts[tag]));
+        let tags = self.ops.pool.strings(bundles().map(|(tag, _)| &module.texts[tag]));
         self.ops.set(Key::BundleSizes, sizes);
         self.ops.set(Key::BundleTags, tags);
     }

@@ -16,7 +16,7 @@ use crate::mlir::op::{self, Attr, ValueId};
 use crate::vocabulary::Property;
 
 impl Writer<'_> {
-    #[inline]
+    #[inline(never)]
     pub fn constant(&mut self, id: ConstId) -> ValueId {
         self.once(ConstKey::Input(id), |w| w.make_constant(id))
     }

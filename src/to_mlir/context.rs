@@ -14,6 +14,7 @@ use crate::ir::layout::DataLayout;
 use crate::ir::{Arena, BlockId, ConstKind, GlobalId, Module, Text};
 use crate::mlir::op::Tables;
 use crate::options::{MlirVersion, Options};
+use crate::parallel;
 use crate::vocabulary::release::Feature;
 
 pub struct Context<'c> {
@@ -52,7 +53,7 @@ impl<'c> Context<'c> {
             (intrinsics.declared(module), intrinsics, symbol_names(module), comdat_table(module))
         };
         let (meta, ((attributes, tables, guards), (declared, intrinsics, symbols, comdat_table))) =
-            Plan::new(module, options, &written, || rayon::join(tables, names));
+            Plan::new(module, options, &written, || parallel::join(tables, names));
         let tagged_blocks = (module.constants.table.iter())
             .filter_map(|(_, constant)| match constant.kind {
                 ConstKind::BlockAddress(function, block) => Some((function, block)),

@@ -1,6 +1,9 @@
 //! Which blocks are written, and what each edge passes to the block arguments that phis become.
 
+use std::ops::Range;
+
 use crate::analysis::Cfg;
+use crate::arrange::Arrange;
 use crate::ir::{Arena, BlockId, Body, Op, Run, Value};
 
 #[derive(Default)]
@@ -8,8 +11,10 @@ pub struct Edges {
     written: Arena<BlockId, bool>,
     /// The written blocks, in the order in which MLIR's exporter takes them.
     order: Vec<BlockId>,
-    /// Predecessor, successor and a stretch of `values`; sorted.
-    arguments: Vec<(BlockId, BlockId, Run)>,
+    /// A predecessor and a stretch of `values`; sorted for each block.
+    arguments: Vec<(BlockId, Run)>,
+    /// For each block, its stretch of `arguments`.
+    incoming: Arena<BlockId, Run>,
     values: Vec<Value>,
     /// The normal destination and the block of each invoke whose result a phi there takes; sorted.
     /// An operation cannot pass its own result, so such an edge gets a block of its own.
@@ -30,7 +35,7 @@ impl Edges {
         if !tagged.is_empty() {
             let mut kept = cfg.unreachable_from(&tagged);
             kept.iter().for_each(|&block| self.written[block] = true);
-            kept.sort_unstable();
+            kept.arrange();
             self.order.extend(cfg.unreachable_from(&kept));
         }
 
@@ -39,13 +44,16 @@ impl Edges {
         self.detours.clear();
         self.slots.items.clear();
         self.slots.items.resize(body.blocks.len(), usize::MAX);
+        self.incoming.items.clear();
         for block in body.blocks.ids() {
-            if self.written[block] {
+            let first = self.arguments.len();
+            if self.written[block] && body.phis(block).next().is_some() {
                 self.add_phis(body, block);
+                self.arguments[first..].arrange_by_key(|&(from, _)| from);
             }
+            self.incoming.push(Run::between(first, self.arguments.len()));
         }
-        self.arguments.sort_unstable_by_key(|&(from, to, _)| (from, to));
-        self.detours.sort_unstable();
+        self.detours.arrange();
         self.detours.dedup();
     }
 
@@ -57,9 +65,9 @@ impl Edges {
                 if !(first_slot..self.arguments.len()).contains(&self.slots[from]) {
                     self.slots[from] = self.arguments.len();
                     let values = Run::append(&mut self.values, std::iter::repeat_n(value, count));
-                    self.arguments.push((from, block, values));
+                    self.arguments.push((from, values));
                 }
-                self.values[self.arguments[self.slots[from]].2.first as usize + position] = value;
+                self.values[self.arguments[self.slots[from]].1.first as usize + position] = value;
                 let terminator = body.terminator(from);
                 if value == Value::Inst(terminator)
                     && matches!(body.insts[terminator].op, Op::Invoke(_))
@@ -81,9 +89,11 @@ impl Edges {
     }
 
     /// Where the values that `from` passes to `to` are; see [`Self::value`].
+    #[inline]
     pub fn arguments(&self, from: BlockId, to: BlockId) -> Run {
-        let found = self.arguments.binary_search_by_key(&(from, to), |&(from, to, _)| (from, to));
-        found.map_or(Run::default(), |index| self.arguments[index].2)
+        let incoming = &self.arguments[self.incoming[to].range()];
+        let found = incoming.binary_search_by_key(&from, |&(from, _)| from);
+        found.map_or(Run::default(), |index| incoming[index].1)
     }
 
     pub fn value(&self, index: usize) -> Value {
@@ -94,9 +104,10 @@ impl Edges {
         &self.detours
     }
 
-    /// The blocks whose invoke reaches `to` by a detour.
-    pub fn detours_into(&self, to: BlockId) -> impl Iterator<Item = BlockId> {
-        let rest = &self.detours[self.detours.partition_point(|&(other, _)| other < to)..];
-        rest.iter().take_while(move |&&(other, _)| other == to).map(|&(_, from)| from)
+    /// The places in [`Self::detours`] of those that lead to `to`.
+    #[inline]
+    pub fn detours_into(&self, to: BlockId) -> Range<usize> {
+        let first = self.detours.partition_point(|&(other, _)| other < to);
+        first..self.detours.partition_point(|&(other, _)| other <= to)
     }
 }

@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::context::Context;
 use super::layout;
 use super::writer::Writer;
+use crate::arrange::Arrange;
 use crate::diag::Lost;
 use crate::ir::{ConstKind, Entity, GlobalId, GlobalKind, Value};
 use crate::mlir::dialect::{Key, discardable, llvm};
@@ -91,7 +92,7 @@ pub fn output_order(cx: &Context<'_>) -> Vec<GlobalId> {
     };
     let late = if cx.carrier.is_some() { FxHashMap::default() } else { addressed_functions(cx) };
     let mut order: Vec<GlobalId> = globals.ids().filter(is_written).collect();
-    order.sort_by_key(|global| match globals[*global].kind {
+    order.arrange_by_key(|global| match globals[*global].kind {
         GlobalKind::Variable(_) => 0,
         GlobalKind::Alias(_) => 1,
         GlobalKind::IFunc(_) => 2,

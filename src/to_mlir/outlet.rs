@@ -7,7 +7,7 @@ use crate::diag::{Code, Findings, Problem};
 use crate::mlir::bytecode::{Encoder, Omission};
 use crate::mlir::op::{OpId, Ops};
 use crate::mlir::print::{Style, Text};
-use crate::ordered::write_in_order;
+use crate::parallel::write_in_order;
 
 /// Takes an operation that stands directly in the module.
 pub type Take<'t> = &'t mut dyn FnMut(&mut Ops<'_>, OpId);

@@ -69,7 +69,7 @@ impl<'c> Writer<'c> {
     pub fn take_target_marks(&mut self) {
         for (position, attachment) in self.left.attachments.iter().enumerate() {
             let AttachmentKind::Custom(kind) = attachment.kind else { continue };
-            let is_meant = |meaning| matches!(meaning, Meaning::Attachment(name) if *name.as_bytes() == *self.module.texts[kind]);
+            let is_meant = |meaning| matches!(meaning, Meaning::Attachment(name) if *name.as_bytes() == self.module.texts[kind]);
             if let Some((name, Shape::Unit)) =
                 targets::written(ON_INSTRUCTIONS, self.cx.release, is_meant)
                 && self.module.metadata.tuple(attachment.value) == Some(&[])

@@ -1,7 +1,5 @@
 //! Instructions that end a block, and the block arguments that they pass.
 
-use smallvec::SmallVec;
-
 use super::dense::scalar_bits;
 use super::types::ty;
 use super::values::block;
@@ -42,11 +40,11 @@ impl Writer<'_> {
     pub fn successors(&mut self, from: BlockId, all: impl IntoIterator<Item = BlockId>) -> Run {
         let first = self.ops.successors.len();
         for to in all {
-            let mut passed = SmallVec::<[ValueId; 8]>::new();
-            for index in self.edges.arguments(from, to).range() {
-                passed.push(self.value(self.edges.value(index)));
+            let passed = self.edges.arguments(from, to);
+            let operands = self.ops.new_list(passed.range().map(|_| ValueId::at(0)));
+            for (place, index) in operands.range().zip(passed.range()) {
+                self.ops.lists[place] = self.value(self.edges.value(index));
             }
-            let operands = self.ops.new_list(passed.iter().copied());
             self.ops.successors.push(Successor { block: block(to), operands });
         }
         Run::between(first, self.ops.successors.len())

@@ -94,13 +94,11 @@ impl Writer<'_> {
     }
 
     /// Maps an operand, making it first if it is a constant that has not been used yet.
-    #[inline]
+    #[inline(always)]
     pub fn value(&mut self, value: Value) -> ValueId {
         match value {
             // Only code that never runs can use a value of a block that is not written.
-            Value::Inst(inst) => {
-                self.result(inst).unwrap_or_else(|| self.poison(self.body.insts[inst].ty))
-            }
+            Value::Inst(inst) => self.result(inst).unwrap_or_else(|| self.unwritten_result(inst)),
             Value::Arg(index) => ValueId::at(index),
             Value::Const(constant) => self.constant(constant),
             Value::Block(_) | Value::Meta(_) => {
@@ -114,6 +112,11 @@ impl Writer<'_> {
         let mut mapped = SmallVec::<[ValueId; 8]>::new();
         values.into_iter().for_each(|value| mapped.push(self.value(value)));
         self.ops.new_list(mapped.iter().copied())
+    }
+
+    #[cold]
+    fn unwritten_result(&mut self, inst: InstId) -> ValueId {
+        self.poison(self.body.insts[inst].ty)
     }
 
     #[cold]

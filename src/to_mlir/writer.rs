@@ -100,13 +100,18 @@ impl<'c> Writer<'c> {
     }
 
     /// Starts an operation on `operands`.
-    #[inline]
+    #[inline(always)]
     pub fn start(&mut self, row: &'static Row, operands: &[Value]) -> Op {
-        Op { operands: self.list(operands.iter().copied()), ..Op::new(row) }
+        // Making a constant adds lists, so this one takes its place first.
+        let list = self.ops.new_list(operands.iter().map(|_| ValueId::at(0)));
+        for (place, &operand) in list.range().zip(operands) {
+            self.ops.lists[place] = self.value(operand);
+        }
+        Op { operands: list, ..Op::new(row) }
     }
 
     /// Ends an operation, with all that its row can hold of the construct in hand.
-    #[inline]
+    #[inline(always)]
     pub fn finish(&mut self, mut op: Op, result: Option<ValueId>, location: Location) -> OpId {
         if !self.left.is_empty() {
             self.take_by_row(op.row);

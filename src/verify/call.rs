@@ -232,7 +232,7 @@ impl Verifier<'_, '_> {
     fn bundles(&self, body: &Body<'_>, inst: &Inst, call: CallId) -> Check {
         let mut seen = [false; SINGLE_BUNDLES.len()];
         for (tag, operands) in body.call_bundles(inst, call) {
-            let tag = &*self.module.texts[tag];
+            let tag = &self.module.texts[tag];
             operands.iter().filter_map(|operand| operand.as_const()).try_for_each(
                 |id| match tag {
                     b"clang.arc.attachedcall" => self.constants.check_callee(id),

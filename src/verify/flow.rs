@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use super::{Check, Errors, ensure};
 use crate::analysis::{Cfg, Dominators};
+use crate::arrange::Arrange;
 use crate::diag::{Code, Problem, printable};
 use crate::ir::{Arena, BlockId, Body, ConstKind, Entity, Inst, InstId, Module, NameId, Op, Value};
 
@@ -75,7 +76,7 @@ impl<'f> Flow<'f> {
     fn phi(&self, block: BlockId, phi: &Inst, past_phis: bool) -> Check {
         ensure!(!past_phis, "a `phi` must come before all else in its block");
         let mut incoming: SmallVec<[_; 8]> = self.body.incoming(phi).collect();
-        incoming.sort_unstable_by_key(|&(_, from)| from);
+        incoming.arrange_by_key(|&(_, from)| from);
         let predecessors = self.cfg.predecessors(block);
         let spell = |from: BlockId| self.spell(self.body.blocks[from].name, "a block");
         for index in 0..incoming.len().max(predecessors.len()) {

@@ -4,6 +4,7 @@ use super::attributes::Kinds;
 use super::flow::{Flow, is_pad};
 use super::operation::Operation;
 use super::{Check, Errors, Verifier, ensure, fault};
+use crate::arrange::Arrange;
 use crate::ir::{
     AttrList, Body, ConstKind, Function, Global, Inst, Op, Signature, Type, TypeId, Value,
 };
@@ -218,7 +219,7 @@ impl Verifier<'_, '_> {
             self.expect_type("a case", self.module.constants[case].ty, ty)?;
             seen.push(case);
         }
-        seen.sort_unstable();
+        seen.arrange();
         ensure!(seen.is_sorted_by(|a, b| a < b), "two cases of this `switch` have the same value");
         Ok(())
     }
@@ -274,6 +275,7 @@ impl Verifier<'_, '_> {
 }
 
 /// Whether the instruction has blocks just where its kind has them.
+#[inline(always)]
 fn has_layout(body: &Body<'_>, inst: &Inst) -> bool {
     let operands = body.operands(inst);
     let is_block = |value: &Value| matches!(value, Value::Block(_));

@@ -28,14 +28,14 @@ mod operation;
 mod tbaa;
 mod types;
 
-use rayon::prelude::*;
-
 use debug::DebugInfo;
 pub use debug::{is_definition, variable_bits};
 
+use crate::arrange::Arrange;
 use crate::diag::{Code, Findings, Problem};
 use crate::ir::layout::DataLayout;
 use crate::ir::{Entity, GlobalId, Module, Offset};
+use crate::parallel;
 
 /// A broken rule, before it is given a place. Boxed, so that a `Check` fits in a register.
 #[derive(Clone, Debug)]
@@ -100,7 +100,7 @@ struct Verifier<'m, 'a> {
 
 /// Errors go to `findings`. Malformed debug info is taken out, with a warning.
 pub fn verify(module: &mut Module<'_>, findings: &mut Findings) {
-    let mut errors = match rayon::join(|| Verifier::new(module), || DebugInfo::new(module)) {
+    let mut errors = match parallel::join(|| Verifier::new(module), || DebugInfo::new(module)) {
         (Ok(verifier), debug_info) => {
             let (mut errors, misuse) = verifier.globals(&debug_info);
             verifier.named_metadata(&mut errors);
@@ -109,7 +109,7 @@ pub fn verify(module: &mut Module<'_>, findings: &mut Findings) {
         }
         (Err(errors), _) => errors,
     };
-    errors.0.sort_by_key(|problem| problem.offset);
+    errors.0.arrange_by_key(|problem| problem.offset);
     findings.problems.append(&mut errors.0);
 }
 
@@ -132,12 +132,18 @@ impl<'m, 'a> Verifier<'m, 'a> {
 
     /// Also gives the first misuse of debug info, which is sought while each body is in the cache.
     fn globals(&self, debug_info: &DebugInfo<'_, '_>) -> (Errors, Option<(Offset, Fault)>) {
-        let ids = (0..self.module.globals.len()).into_par_iter().map(GlobalId::new);
-        let found =
-            ids.map(|id| (self.global(id), debug_info.first_misuse(&self.module.globals[id])));
-        found.reduce(Default::default, |(mut errors, misuse), (mut more, later_misuse)| {
-            errors.0.append(&mut more.0);
-            (errors, misuse.or(later_misuse))
-        })
+        let found = parallel::filter_map(self.module.globals.len(), |index| {
+            let id = GlobalId::new(index);
+            let (errors, misuse) =
+                (self.global(id), debug_info.first_misuse(&self.module.globals[id]));
+            (!errors.0.is_empty() || misuse.is_some()).then_some((errors, misuse))
+        });
+        found.into_iter().fold(
+            Default::default(),
+            |(mut errors, misuse), (mut more, later_misuse)| {
+                errors.0.append(&mut more.0);
+                (errors, misuse.or(later_misuse))
+            },
+        )
     }
 }

@@ -58,7 +58,7 @@ impl<'m> Verifier<'m, '_> {
         let Some(&[merge, MdValue::Text(key), value]) = module.metadata.tuple(flag) else {
             return Err(fault!("a module flag must hold a behavior, a string and a value"));
         };
-        let key = &*module.texts[key];
+        let key = &module.texts[key];
         let is_valid = match module.md_int(merge) {
             Some(behavior::REQUIRE) => {
                 let Some(&[MdValue::Text(other), wanted]) = module.metadata.tuple(value) else {

@@ -35,6 +35,7 @@ fn operand_counts(op: Op) -> (usize, usize) {
 
 impl Verifier<'_, '_> {
     /// Of calls, pads and terminators, this checks only the number of operands.
+    #[inline(always)]
     pub(super) fn operation(&self, it: &Operation<'_>) -> Check {
         let &Operation { op, flags, result, operands, body } = it;
         let (least, most) = operand_counts(op);

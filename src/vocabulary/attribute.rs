@@ -1,6 +1,7 @@
 //! The attributes that LLVM defines: spelling, argument, where each may stand, and its weight.
 
 use super::Weight;
+use super::release::LlvmVersion;
 
 /// What an attribute takes, and how [`crate::ir::AttrValue::Int`] encodes it (as LLVM does).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,13 +95,25 @@ bitflags::bitflags! {
     }
 }
 
-/// Rows are `Case = "keyword", shape, places, weight`. One that LLVM reads from a function alone
-/// has `/ weight` for a call too.
+/// Rows are `Case = "keyword" #number in bitcode, shape, places, weight`. One that LLVM reads from a
+/// function alone has `/ weight` for a call too, and one that LLVM 19 lacks there has `, since release`.
 macro_rules! attributes {
-    ($($case:ident = $ll:literal, $shape:ident, $($place:ident)|+, $weight:ident $(/ $on_call:ident)?;)*) => {
+    ($(
+        $case:ident = $ll:literal $(#$number:literal)?, $shape:ident, $($place:ident)|+,
+        $weight:ident $(/ $on_call:ident)? $(, since $release:literal)?;
+    )*) => {
         vocabulary!(AttrKind { $($case = $ll;)* });
 
         impl AttrKind {
+            pub fn from_bitcode(number: u64) -> Option<Self> {
+                match number { $($($number => Some(Self::$case),)?)* _ => None }
+            }
+
+            /// The first LLVM that takes it by name on a function.
+            pub fn since(self) -> LlvmVersion {
+                LlvmVersion(match self { $(Self::$case => [$($release,)? 0][0]),* })
+            }
+
             pub const fn shape(self) -> AttrShape {
                 match self { $(Self::$case => AttrShape::$shape),* }
             }
@@ -120,110 +133,111 @@ macro_rules! attributes {
 }
 
 attributes! {
-    Align = "align", Align, PARAM | RESULT, Hint;
-    AlignStack = "alignstack", Align, FUNCTION | PARAM | RESULT, Meaning;
-    AllocAlign = "allocalign", Unit, PARAM, Hint;
-    AllocKind = "allockind", AllocKind, FUNCTION, Hint;
-    AllocatedPointer = "allocptr", Unit, PARAM, Hint;
-    AllocSize = "allocsize", AllocSize, FUNCTION, Hint;
-    AlwaysInline = "alwaysinline", Unit, FUNCTION, Degrades;
-    Builtin = "builtin", Unit, FUNCTION, Hint;
-    ByRef = "byref", Type, PARAM, Meaning;
-    ByVal = "byval", Type, PARAM, Meaning;
-    Captures = "captures", Captures, PARAM, Hint;
-    Cold = "cold", Unit, FUNCTION, Hint;
-    Convergent = "convergent", Unit, FUNCTION, Meaning;
-    CoroElideSafe = "coro_elide_safe", Unit, FUNCTION, Degrades;
-    CoroDestroyOnlyWhenComplete = "coro_only_destroy_when_complete", Unit, FUNCTION, Hint;
-    DeadOnReturn = "dead_on_return", Unit, PARAM, Hint;
+    Align = "align" #1, Align, PARAM | RESULT, Hint;
+    AlignStack = "alignstack" #25, Align, FUNCTION | PARAM | RESULT, Meaning;
+    AllocAlign = "allocalign" #80, Unit, PARAM, Hint;
+    AllocKind = "allockind" #82, AllocKind, FUNCTION, Hint;
+    AllocatedPointer = "allocptr" #81, Unit, PARAM, Hint;
+    AllocSize = "allocsize" #51, AllocSize, FUNCTION, Hint;
+    AlwaysInline = "alwaysinline" #2, Unit, FUNCTION, Degrades;
+    Builtin = "builtin" #35, Unit, FUNCTION, Hint;
+    ByRef = "byref" #69, Type, PARAM, Meaning;
+    ByVal = "byval" #3, Type, PARAM, Meaning;
+    Captures = "captures" #102, Captures, PARAM, Hint;
+    Cold = "cold" #36, Unit, FUNCTION, Hint;
+    Convergent = "convergent" #43, Unit, FUNCTION, Meaning;
+    CoroElideSafe = "coro_elide_safe" #98, Unit, FUNCTION, Degrades, since 20;
+    CoroDestroyOnlyWhenComplete = "coro_only_destroy_when_complete" #90, Unit, FUNCTION, Hint;
+    DeadOnReturn = "dead_on_return" #103, Unit, PARAM, Hint;
     DeadOnReturnBytes = "dead_on_return(N)", Int, PARAM, Hint;
-    DeadOnUnwind = "dead_on_unwind", Unit, PARAM, Hint;
-    DenormalFpEnv = "denormal_fpenv", Denormal, FUNCTION, Meaning / Hint;
-    Dereferenceable = "dereferenceable", Int, PARAM | RESULT, Hint;
-    DereferenceableOrNull = "dereferenceable_or_null", Int, PARAM | RESULT, Hint;
-    DisableSanitizerInstrumentation = "disable_sanitizer_instrumentation", Unit, FUNCTION, Meaning / Hint;
-    ElementType = "elementtype", Type, PARAM | RESULT, Meaning;
-    Flatten = "flatten", Unit, FUNCTION, Degrades / Hint;
-    FnRetThunkExtern = "fn_ret_thunk_extern", Unit, FUNCTION, Meaning / Hint;
-    Hot = "hot", Unit, FUNCTION, Hint;
-    HybridPatchable = "hybrid_patchable", Unit, FUNCTION, Meaning / Hint;
-    ImmArg = "immarg", Unit, PARAM, Hint;
-    InAlloca = "inalloca", Type, PARAM, Meaning;
-    Initializes = "initializes", Ranges, PARAM, Hint;
-    InlineHint = "inlinehint", Unit, FUNCTION, Hint;
-    InReg = "inreg", Unit, PARAM | RESULT, Meaning;
-    JumpTable = "jumptable", Unit, FUNCTION, Hint;
-    Memory = "memory", Memory, FUNCTION, Hint;
-    MinSize = "minsize", Unit, FUNCTION, Degrades / Hint;
-    MustProgress = "mustprogress", Unit, FUNCTION, Hint;
-    Naked = "naked", Unit, FUNCTION, Meaning / Hint;
-    Nest = "nest", Unit, PARAM, Meaning;
-    NoAlias = "noalias", Unit, PARAM | RESULT, Hint;
-    NoBuiltin = "nobuiltin", Unit, FUNCTION, Meaning;
-    NoCallback = "nocallback", Unit, FUNCTION, Hint;
-    NoCfCheck = "nocf_check", Unit, FUNCTION, Meaning;
-    NoCreateUndefOrPoison = "nocreateundeforpoison", Unit, FUNCTION, Hint;
-    NoDivergenceSource = "nodivergencesource", Unit, FUNCTION, Hint;
-    NoDuplicate = "noduplicate", Unit, FUNCTION, Meaning;
-    NoExt = "noext", Unit, PARAM | RESULT, Meaning;
-    NoFpClass = "nofpclass", FpClass, PARAM | RESULT, Hint;
-    NoFree = "nofree", Unit, FUNCTION | PARAM, Hint;
-    NoImplicitFloat = "noimplicitfloat", Unit, FUNCTION, Meaning / Hint;
-    NoInline = "noinline", Unit, FUNCTION, Degrades / Hint;
-    NoIpa = "noipa", Unit, FUNCTION, Degrades / Hint;
-    NoMerge = "nomerge", Unit, FUNCTION, Degrades;
-    NonLazyBind = "nonlazybind", Unit, FUNCTION, Degrades / Hint;
-    NonNull = "nonnull", Unit, PARAM | RESULT, Hint;
-    NoOutline = "nooutline", Unit, FUNCTION, Degrades / Hint;
-    NoProfile = "noprofile", Unit, FUNCTION, Meaning / Hint;
-    NoRecurse = "norecurse", Unit, FUNCTION, Hint;
-    NoRedZone = "noredzone", Unit, FUNCTION, Meaning / Hint;
-    NoReturn = "noreturn", Unit, FUNCTION, Hint;
-    NoSanitizeBounds = "nosanitize_bounds", Unit, FUNCTION, Meaning / Hint;
-    NoSanitizeCoverage = "nosanitize_coverage", Unit, FUNCTION, Meaning / Hint;
-    NoSync = "nosync", Unit, FUNCTION, Hint;
-    NoUndef = "noundef", Unit, PARAM | RESULT, Hint;
-    NoUnwind = "nounwind", Unit, FUNCTION, Hint;
-    NullPointerIsValid = "null_pointer_is_valid", Unit, FUNCTION, Meaning / Hint;
-    OptimizeForDebugging = "optdebug", Unit, FUNCTION, Degrades / Hint;
-    OptForFuzzing = "optforfuzzing", Unit, FUNCTION, Degrades / Hint;
-    OptimizeNone = "optnone", Unit, FUNCTION, Degrades / Hint;
-    OptimizeForSize = "optsize", Unit, FUNCTION, Degrades / Hint;
-    Preallocated = "preallocated", Type, FUNCTION | PARAM, Meaning;
-    PresplitCoroutine = "presplitcoroutine", Unit, FUNCTION, Meaning / Hint;
-    Range = "range", Range, PARAM | RESULT, Hint;
-    ReadNone = "readnone", Unit, PARAM, Hint;
-    ReadOnly = "readonly", Unit, PARAM, Hint;
-    Returned = "returned", Unit, PARAM, Hint;
-    ReturnsTwice = "returns_twice", Unit, FUNCTION, Meaning;
-    SafeStack = "safestack", Unit, FUNCTION, Meaning / Hint;
-    SanitizeAddress = "sanitize_address", Unit, FUNCTION, Meaning / Hint;
-    SanitizeAllocToken = "sanitize_alloc_token", Unit, FUNCTION, Meaning / Hint;
-    SanitizeHwAddress = "sanitize_hwaddress", Unit, FUNCTION, Meaning / Hint;
-    SanitizeMemory = "sanitize_memory", Unit, FUNCTION, Meaning / Hint;
-    SanitizeMemTag = "sanitize_memtag", Unit, FUNCTION, Meaning / Hint;
-    SanitizeNumericalStability = "sanitize_numerical_stability", Unit, FUNCTION, Meaning / Hint;
-    SanitizeRealtime = "sanitize_realtime", Unit, FUNCTION, Meaning / Hint;
-    SanitizeRealtimeBlocking = "sanitize_realtime_blocking", Unit, FUNCTION, Meaning / Hint;
-    SanitizeThread = "sanitize_thread", Unit, FUNCTION, Meaning / Hint;
-    SanitizeType = "sanitize_type", Unit, FUNCTION, Meaning / Hint;
-    ShadowCallStack = "shadowcallstack", Unit, FUNCTION, Meaning / Hint;
-    SExt = "signext", Unit, PARAM | RESULT, Meaning;
-    SkipProfile = "skipprofile", Unit, FUNCTION, Degrades / Hint;
-    Speculatable = "speculatable", Unit, FUNCTION, Hint;
-    SpeculativeLoadHardening = "speculative_load_hardening", Unit, FUNCTION, Meaning / Hint;
-    StructRet = "sret", Type, PARAM, Meaning;
-    StackProtect = "ssp", Unit, FUNCTION, Meaning / Hint;
-    StackProtectReq = "sspreq", Unit, FUNCTION, Meaning / Hint;
-    StackProtectStrong = "sspstrong", Unit, FUNCTION, Meaning / Hint;
-    StrictFP = "strictfp", Unit, FUNCTION, Meaning;
-    SwiftAsync = "swiftasync", Unit, PARAM, Meaning;
-    SwiftError = "swifterror", Unit, PARAM, Meaning;
-    SwiftSelf = "swiftself", Unit, PARAM, Meaning;
-    UwTable = "uwtable", UwTable, FUNCTION, Meaning / Hint;
-    VScaleRange = "vscale_range", VScaleRange, FUNCTION, Hint;
-    WillReturn = "willreturn", Unit, FUNCTION, Hint;
-    Writable = "writable", Unit, PARAM, Hint;
-    WriteOnly = "writeonly", Unit, PARAM, Hint;
-    ZExt = "zeroext", Unit, PARAM | RESULT, Meaning;
+    DeadOnUnwind = "dead_on_unwind" #91, Unit, PARAM, Hint;
+    DenormalFpEnv = "denormal_fpenv" #106, Denormal, FUNCTION, Meaning / Hint, since 23;
+    Dereferenceable = "dereferenceable" #41, Int, PARAM | RESULT, Hint;
+    DereferenceableOrNull = "dereferenceable_or_null" #42, Int, PARAM | RESULT, Hint;
+    DisableSanitizerInstrumentation = "disable_sanitizer_instrumentation" #78, Unit, FUNCTION, Meaning / Hint;
+    ElementType = "elementtype" #77, Type, PARAM | RESULT, Meaning;
+    Flatten = "flatten" #108, Unit, FUNCTION, Degrades / Hint, since 23;
+    FnRetThunkExtern = "fn_ret_thunk_extern" #84, Unit, FUNCTION, Meaning / Hint;
+    Hot = "hot" #72, Unit, FUNCTION, Hint;
+    HybridPatchable = "hybrid_patchable" #95, Unit, FUNCTION, Meaning / Hint;
+    ImmArg = "immarg" #60, Unit, PARAM, Hint;
+    InAlloca = "inalloca" #38, Type, PARAM, Meaning;
+    Initializes = "initializes" #94, Ranges, PARAM, Hint;
+    InlineHint = "inlinehint" #4, Unit, FUNCTION, Hint;
+    InReg = "inreg" #5, Unit, PARAM | RESULT, Meaning;
+    JumpTable = "jumptable" #40, Unit, FUNCTION, Hint;
+    Memory = "memory" #86, Memory, FUNCTION, Hint;
+    MinSize = "minsize" #6, Unit, FUNCTION, Degrades / Hint;
+    MustProgress = "mustprogress" #70, Unit, FUNCTION, Hint;
+    Naked = "naked" #7, Unit, FUNCTION, Meaning / Hint;
+    Nest = "nest" #8, Unit, PARAM, Meaning;
+    NoAlias = "noalias" #9, Unit, PARAM | RESULT, Hint;
+    NoBuiltin = "nobuiltin" #10, Unit, FUNCTION, Meaning;
+    NoCallback = "nocallback" #71, Unit, FUNCTION, Hint;
+    NoCfCheck = "nocf_check" #56, Unit, FUNCTION, Meaning;
+    NoCreateUndefOrPoison = "nocreateundeforpoison" #105, Unit, FUNCTION, Hint, since 22;
+    NoDivergenceSource = "nodivergencesource" #100, Unit, FUNCTION, Hint, since 20;
+    NoDuplicate = "noduplicate" #12, Unit, FUNCTION, Meaning;
+    NoExt = "noext" #99, Unit, PARAM | RESULT, Meaning;
+    NoFpClass = "nofpclass" #87, FpClass, PARAM | RESULT, Hint;
+    NoFree = "nofree" #62, Unit, FUNCTION | PARAM, Hint;
+    NoImplicitFloat = "noimplicitfloat" #13, Unit, FUNCTION, Meaning / Hint;
+    NoInline = "noinline" #14, Unit, FUNCTION, Degrades / Hint;
+    // LLVM 23 has it, but the builds of MLIR 23 that compilers ship are older.
+    NoIpa = "noipa" #109, Unit, FUNCTION, Degrades / Hint, since 24;
+    NoMerge = "nomerge" #66, Unit, FUNCTION, Degrades;
+    NonLazyBind = "nonlazybind" #15, Unit, FUNCTION, Degrades / Hint;
+    NonNull = "nonnull" #39, Unit, PARAM | RESULT, Hint;
+    NoOutline = "nooutline" #107, Unit, FUNCTION, Degrades / Hint, since 23;
+    NoProfile = "noprofile" #73, Unit, FUNCTION, Meaning / Hint;
+    NoRecurse = "norecurse" #48, Unit, FUNCTION, Hint;
+    NoRedZone = "noredzone" #16, Unit, FUNCTION, Meaning / Hint;
+    NoReturn = "noreturn" #17, Unit, FUNCTION, Hint;
+    NoSanitizeBounds = "nosanitize_bounds" #79, Unit, FUNCTION, Meaning / Hint;
+    NoSanitizeCoverage = "nosanitize_coverage" #76, Unit, FUNCTION, Meaning / Hint;
+    NoSync = "nosync" #63, Unit, FUNCTION, Hint;
+    NoUndef = "noundef" #68, Unit, PARAM | RESULT, Hint;
+    NoUnwind = "nounwind" #18, Unit, FUNCTION, Hint;
+    NullPointerIsValid = "null_pointer_is_valid" #67, Unit, FUNCTION, Meaning / Hint;
+    OptimizeForDebugging = "optdebug" #88, Unit, FUNCTION, Degrades / Hint;
+    OptForFuzzing = "optforfuzzing" #57, Unit, FUNCTION, Degrades / Hint;
+    OptimizeNone = "optnone" #37, Unit, FUNCTION, Degrades / Hint;
+    OptimizeForSize = "optsize" #19, Unit, FUNCTION, Degrades / Hint;
+    Preallocated = "preallocated" #65, Type, FUNCTION | PARAM, Meaning;
+    PresplitCoroutine = "presplitcoroutine" #83, Unit, FUNCTION, Meaning / Hint;
+    Range = "range" #92, Range, PARAM | RESULT, Hint;
+    ReadNone = "readnone" #20, Unit, PARAM, Hint;
+    ReadOnly = "readonly" #21, Unit, PARAM, Hint;
+    Returned = "returned" #22, Unit, PARAM, Hint;
+    ReturnsTwice = "returns_twice" #23, Unit, FUNCTION, Meaning;
+    SafeStack = "safestack" #44, Unit, FUNCTION, Meaning / Hint;
+    SanitizeAddress = "sanitize_address" #30, Unit, FUNCTION, Meaning / Hint;
+    SanitizeAllocToken = "sanitize_alloc_token" #104, Unit, FUNCTION, Meaning / Hint, since 22;
+    SanitizeHwAddress = "sanitize_hwaddress" #55, Unit, FUNCTION, Meaning / Hint;
+    SanitizeMemory = "sanitize_memory" #32, Unit, FUNCTION, Meaning / Hint;
+    SanitizeMemTag = "sanitize_memtag" #64, Unit, FUNCTION, Meaning / Hint;
+    SanitizeNumericalStability = "sanitize_numerical_stability" #93, Unit, FUNCTION, Meaning / Hint;
+    SanitizeRealtime = "sanitize_realtime" #96, Unit, FUNCTION, Meaning / Hint, since 20;
+    SanitizeRealtimeBlocking = "sanitize_realtime_blocking" #97, Unit, FUNCTION, Meaning / Hint, since 20;
+    SanitizeThread = "sanitize_thread" #31, Unit, FUNCTION, Meaning / Hint;
+    SanitizeType = "sanitize_type" #101, Unit, FUNCTION, Meaning / Hint, since 20;
+    ShadowCallStack = "shadowcallstack" #58, Unit, FUNCTION, Meaning / Hint;
+    SExt = "signext" #24, Unit, PARAM | RESULT, Meaning;
+    SkipProfile = "skipprofile" #85, Unit, FUNCTION, Degrades / Hint;
+    Speculatable = "speculatable" #53, Unit, FUNCTION, Hint;
+    SpeculativeLoadHardening = "speculative_load_hardening" #59, Unit, FUNCTION, Meaning / Hint;
+    StructRet = "sret" #29, Type, PARAM, Meaning;
+    StackProtect = "ssp" #26, Unit, FUNCTION, Meaning / Hint;
+    StackProtectReq = "sspreq" #27, Unit, FUNCTION, Meaning / Hint;
+    StackProtectStrong = "sspstrong" #28, Unit, FUNCTION, Meaning / Hint;
+    StrictFP = "strictfp" #54, Unit, FUNCTION, Meaning;
+    SwiftAsync = "swiftasync" #75, Unit, PARAM, Meaning;
+    SwiftError = "swifterror" #47, Unit, PARAM, Meaning;
+    SwiftSelf = "swiftself" #46, Unit, PARAM, Meaning;
+    UwTable = "uwtable" #33, UwTable, FUNCTION, Meaning / Hint;
+    VScaleRange = "vscale_range" #74, VScaleRange, FUNCTION, Hint;
+    WillReturn = "willreturn" #61, Unit, FUNCTION, Hint;
+    Writable = "writable" #89, Unit, PARAM, Hint;
+    WriteOnly = "writeonly" #52, Unit, PARAM, Hint;
+    ZExt = "zeroext" #34, Unit, PARAM | RESULT, Meaning;
 }

@@ -167,13 +167,18 @@ impl DiField {
 }
 
 /// Rows are `Case = "name", weight [fields, in the order that LLVM prints them] [those required]`.
+/// After `+` come the fields that end its record in bitcode, where each release appends its new ones.
 macro_rules! nodes {
-    ($($case:ident = $ll:literal, $weight:ident [$($field:ident)*] [$($required:ident)*];)*) => {
+    ($($case:ident = $ll:literal, $weight:ident [$($field:ident)*] [$($required:ident)*] $(+ [$($appended:ident)*])?;)*) => {
         weighed!(DiKind { $($case = $ll, $weight;)* });
 
         impl DiKind {
             pub const fn fields(self) -> &'static [DiField] {
                 match self { $(Self::$case => &[$(DiField::$field),*]),* }
+            }
+
+            pub const fn appended_fields(self) -> &'static [DiField] {
+                match self { $(Self::$case => &[$($(DiField::$appended),*)?]),* }
             }
 
             pub const fn required_fields(self) -> &'static [DiField] {
@@ -191,9 +196,9 @@ nodes! {
         LowerBound UpperBound Stride Bias] [];
     Enumerator = "DIEnumerator", Degrades [Name Value IsUnsigned] [Name Value];
     BasicType = "DIBasicType", Hint [Tag Name Scope File Line Size Align DataSize Encoding
-        NumExtraInhabitants Flags] [];
+        NumExtraInhabitants Flags] [] + [NumExtraInhabitants DataSize File Line Scope];
     FixedPointType = "DIFixedPointType", Degrades [Tag Name Scope File Line Size Align Encoding
-        Flags Kind Factor Numerator Denominator] [];
+        Flags Kind Factor Numerator Denominator] [] + [File Line Scope];
     StringType = "DIStringType", Hint [Tag Name StringLength StringLengthExpression
         StringLocationExpression Size Align Encoding] [];
     DerivedType = "DIDerivedType", Hint [Tag Name Scope File Line BaseType Size Align Offset Flags
@@ -202,16 +207,16 @@ nodes! {
     CompositeType = "DICompositeType", Degrades [Tag Name Scope File Line BaseType Size Align Offset
         NumExtraInhabitants Flags Elements RuntimeLang VtableHolder TemplateParams Identifier
         Discriminator DataLocation Associated Allocated Rank Annotations Specification EnumKind
-        BitStride] [Tag];
+        BitStride] [Tag] + [BitStride];
     SubroutineType = "DISubroutineType", Hint [Flags Cc Types] [Types];
     File = "DIFile", Hint [Filename Directory ChecksumKind Checksum Source] [Filename Directory];
     CompileUnit = "DICompileUnit", Hint [Language SourceLanguageName SourceLanguageVersion File
         Producer IsOptimized Flags RuntimeVersion SplitDebugFilename EmissionKind Enums
         RetainedTypes Globals Imports Macros DwoId SplitDebugInlining DebugInfoForProfiling
-        NameTableKind RangesBaseAddress Sysroot Sdk Dialect] [File];
+        NameTableKind RangesBaseAddress Sysroot Sdk Dialect] [File] + [SourceLanguageVersion Dialect];
     Subprogram = "DISubprogram", Hint [Name LinkageName Scope File Line Type ScopeLine
         ContainingType VirtualIndex ThisAdjustment Flags SpFlags Unit TemplateParams Declaration
-        RetainedNodes ThrownTypes Annotations TargetFuncName KeyInstructions] [];
+        RetainedNodes ThrownTypes Annotations TargetFuncName KeyInstructions] [] + [KeyInstructions];
     LexicalBlock = "DILexicalBlock", Hint [Scope File Line Column] [Scope];
     LexicalBlockFile = "DILexicalBlockFile", Hint [Scope File Discriminator] [Scope Discriminator];
     CommonBlock = "DICommonBlock", Degrades [Scope Declaration Name File Line] [Scope];

@@ -2,8 +2,6 @@
 
 use std::cmp;
 
-use super::Weight;
-
 vocabulary! {
     FloatKind {
         Half = "half" / "f16";
@@ -55,17 +53,6 @@ impl BinaryOp {
     pub fn is_float(self) -> bool {
         self >= Self::FAdd
     }
-
-    /// The flags that it may carry.
-    pub fn flags(self) -> Flags {
-        match self {
-            Self::Add | Self::Sub | Self::Mul | Self::Shl => Flags::NUW | Flags::NSW,
-            Self::UDiv | Self::SDiv | Self::LShr | Self::AShr => Flags::EXACT,
-            Self::Or => Flags::DISJOINT,
-            Self::URem | Self::SRem | Self::And | Self::Xor => Flags::empty(),
-            Self::FAdd | Self::FSub | Self::FMul | Self::FDiv | Self::FRem => Flags::FAST,
-        }
-    }
 }
 
 vocabulary! {
@@ -84,19 +71,6 @@ vocabulary! {
         IntToPtr = "inttoptr";
         BitCast = "bitcast";
         AddrSpaceCast = "addrspacecast";
-    }
-}
-
-impl CastOp {
-    /// The flags that it may carry.
-    pub fn flags(self) -> Flags {
-        match self {
-            Self::Trunc => Flags::NUW | Flags::NSW,
-            Self::ZExt => Flags::NNEG,
-            Self::UiToFp => Flags::NNEG | Flags::FAST,
-            Self::FpTrunc | Self::FpExt | Self::SiToFp => Flags::FAST,
-            _ => Flags::empty(),
-        }
     }
 }
 
@@ -381,71 +355,5 @@ impl MdKind {
         use MdKind::*;
         matches!(self, AliasScope | Noalias | AssignId | Memprof | Callsite | InlineHistory)
             || matches!(self, Loop | AccessGroup | MemParallelLoopAccess)
-    }
-}
-
-bitflags::bitflags! {
-    /// The one-word modifiers of instructions. `inbounds` implies `nusw`, which is then not set.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    pub struct Flags: u32 {
-        const NUW = 1 << 0;
-        const NSW = 1 << 1;
-        const EXACT = 1 << 2;
-        const DISJOINT = 1 << 3;
-        const NNEG = 1 << 4;
-        const SAMESIGN = 1 << 5;
-        const INBOUNDS = 1 << 6;
-        const NUSW = 1 << 7;
-        const VOLATILE = 1 << 8;
-        const WEAK = 1 << 9;
-        const INALLOCA = 1 << 10;
-        const SWIFTERROR = 1 << 11;
-        const CLEANUP = 1 << 12;
-        const REASSOC = 1 << 13;
-        const NNAN = 1 << 14;
-        const NINF = 1 << 15;
-        const NSZ = 1 << 16;
-        const ARCP = 1 << 17;
-        const CONTRACT = 1 << 18;
-        const AFN = 1 << 19;
-        const FAST = 0x7f << 13;
-        const ELEMENTWISE = 1 << 20;
-    }
-}
-
-impl Flags {
-    /// Each flag with its keyword, in an order that LLVM reads.
-    pub const WORDS: &[(Self, &str)] = &[
-        (Self::INBOUNDS, "inbounds"),
-        (Self::NUSW, "nusw"),
-        (Self::NUW, "nuw"),
-        (Self::NSW, "nsw"),
-        (Self::EXACT, "exact"),
-        (Self::DISJOINT, "disjoint"),
-        (Self::NNEG, "nneg"),
-        (Self::SAMESIGN, "samesign"),
-        (Self::WEAK, "weak"),
-        (Self::VOLATILE, "volatile"),
-        (Self::ELEMENTWISE, "elementwise"),
-        (Self::INALLOCA, "inalloca"),
-        (Self::SWIFTERROR, "swifterror"),
-        (Self::CLEANUP, "cleanup"),
-        (Self::REASSOC, "reassoc"),
-        (Self::NNAN, "nnan"),
-        (Self::NINF, "ninf"),
-        (Self::NSZ, "nsz"),
-        (Self::ARCP, "arcp"),
-        (Self::CONTRACT, "contract"),
-        (Self::AFN, "afn"),
-    ];
-
-    /// Of the heaviest. Without one of the others, a result is only poison in fewer cases.
-    pub fn weight(self) -> Weight {
-        let meaning = Self::VOLATILE | Self::INALLOCA | Self::SWIFTERROR | Self::CLEANUP;
-        if self.intersects(meaning | Self::ELEMENTWISE) { Weight::Meaning } else { Weight::Hint }
-    }
-
-    pub fn words(self) -> impl Iterator<Item = &'static str> {
-        Self::WORDS.iter().filter(move |(flag, _)| self.contains(*flag)).map(|&(_, word)| word)
     }
 }

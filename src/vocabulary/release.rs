@@ -142,16 +142,6 @@ impl MlirVersion {
 
     /// Whether the LLVM of this release knows a function attribute that is passed through by name.
     pub(crate) fn knows(self, kind: AttrKind) -> bool {
-        use AttrKind::*;
-        let first = match kind {
-            CoroElideSafe | NoDivergenceSource | SanitizeType => 20,
-            SanitizeRealtime | SanitizeRealtimeBlocking => 20,
-            NoCreateUndefOrPoison | SanitizeAllocToken => 22,
-            DenormalFpEnv | Flatten | NoOutline => 23,
-            // The builds of MLIR 23 that compilers ship are older than this one.
-            NoIpa => return false,
-            _ => 19,
-        };
-        self.llvm() >= LlvmVersion(first)
+        self.llvm() >= kind.since()
     }
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::normal::{Local, Normal};
 use super::symbols::{Item, Side};
+use crate::arrange::Arrange;
 use crate::intrinsic::{Intrinsic, belongs_to_target};
 use crate::ir::{BlockId, Body, Global, InstId, MdId, MdValue, Module, Offset, Op, Value};
 use crate::llvm::write::{Facet, Label, Printer, header_lines, push_metadata_name};
@@ -131,7 +132,7 @@ impl<'m> Listing<'m> {
         let named = &module.metadata.named[index];
         let mut operands = named.operands.clone();
         if *named.name == *MODULE_FLAGS {
-            operands.sort_by_key(|&flag| flag_key(module, flag));
+            operands.arrange_by_key(|&flag| flag_key(module, flag));
         }
         self.line(Subject::Header("metadata"), |p| {
             push_metadata_name(&mut p.out, &named.name);

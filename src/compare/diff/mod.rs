@@ -17,11 +17,11 @@ pub mod report;
 pub mod symbols;
 
 use indexmap::{IndexMap, IndexSet};
-use rayon::prelude::*;
 
 use crate::diag::printable;
 use crate::diag::report::Difference;
 use crate::ir::Module;
+use crate::parallel;
 use code::{Detail, Hunk};
 use listing::{Line, Listing};
 use report::RecordSummary;
@@ -109,7 +109,7 @@ pub fn map_pairs<'m, T: Send>(
         listings[1].list(pair.items[1]);
         compare(listings, pair)
     };
-    pairs.par_iter().map_init(|| sides.each_ref().map(Listing::new), each).collect()
+    parallel::map_with(pairs, || sides.each_ref().map(Listing::new), each).0
 }
 
 impl Comparison {

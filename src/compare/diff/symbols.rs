@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 
 use indexmap::IndexSet;
-use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::align::Matching;
 use super::listing::{Line, Listing};
+
 use crate::ir::{Arena, ComdatId, GlobalId, GlobalKind, Module, Offset, StructId, Symbol};
 use crate::llvm::write::{push_metadata_name, push_name, push_symbol};
+use crate::parallel;
 
 /// A top-level thing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -168,7 +169,7 @@ impl<'m> Side<'m> {
             (item, (content.unwrap_or(0), listing.printer.style.nameless.clone()))
         };
         let surveys: FxHashMap<_, _> =
-            items.par_iter().map_init(|| Listing::new(self), survey).collect();
+            parallel::map_with(&items, || Listing::new(self), survey).0.into_iter().collect();
 
         let (nameless, mut named): (Vec<Item>, Vec<Item>) =
             items.into_iter().partition(|item| item.is_nameless(module));

@@ -5,7 +5,6 @@
 //! A stock exporter goes further, and computes what it can.
 
 use indexmap::IndexMap;
-use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::account::Reported;
@@ -18,6 +17,7 @@ use crate::ir::{
     Arena, BlockId, Body, ConstExpr, ConstId, ConstKind, Entity, GlobalId, GlobalKind, InlineAsm,
     Inst, InstId, MAX_NESTING, Module, Op, Type, TypeId, Value,
 };
+use crate::parallel;
 use crate::vocabulary::CastOp;
 
 /// Instructions can share operands, but an expression's text cannot, so folding stops at this
@@ -65,9 +65,10 @@ pub fn normalize(
         sizes: FxHashMap::default(),
         module,
     };
-    let globals = normalizer.module.globals.items.par_iter();
-    let has_work: Vec<bool> =
-        globals.map(|it| it.body().is_some_and(|body| normalizer.has_work(body))).collect();
+    let globals = &normalizer.module.globals.items;
+    let has_work = parallel::filter_map(globals.len(), |index| {
+        Some(globals[index].body().is_some_and(|body| normalizer.has_work(body)))
+    });
     for (id, has_work) in normalizer.module.globals.ids().zip(has_work) {
         let own: Vec<_> = normalizer.module.globals[id].constants_mut().map(|it| *it).collect();
         let own: Vec<_> = own.into_iter().map(|it| normalizer.constant(it)).collect();

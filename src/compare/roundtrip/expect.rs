@@ -1,7 +1,6 @@
 //! Makes of the legalized input the module that should come back: without the code that is left
 //! out, and with its debug records where they are placed.
 
-use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::account::{Account, Anchor, Evidence};
@@ -10,6 +9,7 @@ use super::records::{self, Expected};
 use super::{Trip, flow};
 use crate::ir::draft::Draft;
 use crate::ir::{Arena, BlockId, Body, ConstKind, Entity, Global, GlobalId, Module, Offset};
+use crate::parallel;
 use crate::to_mlir::placement::Placed;
 use crate::vocabulary::Property;
 
@@ -26,22 +26,23 @@ pub fn expected<'a>(
     trip: &Trip<'_>,
     account: &mut Account,
 ) -> (Module<'a>, Renumbering) {
-    let (mut module, plans) = rayon::join(|| input.clone(), || plan(input, trip));
+    let (mut module, plans) = parallel::join(|| input.clone(), || plan(input, trip));
     let resolve = |plan: Option<Plan>| {
         let Plan { live, records, account: own } = plan?;
         account.merge(own);
         Some((live, records::resolve(&mut module, records)))
     };
     let plans: Vec<_> = plans.into_iter().map(resolve).collect();
-    let globals = module.globals.items.par_iter_mut().zip(plans).enumerate();
-    let blocks = globals.filter_map(|(index, (global, plan))| {
-        let (function, (live, records)) = (GlobalId::new(index), plan?);
-        let body = global.function_mut()?.body.as_mut()?;
-        let blocks = reshape(body, function, &live, records, trip);
-        live.items.contains(&false).then_some((function, blocks))
-    });
-    let blocks = blocks.collect();
-    (module, blocks)
+    let blocks = parallel::map(
+        module.globals.items.iter_mut().zip(plans).enumerate(),
+        |(index, (global, plan))| {
+            let (function, (live, records)) = (GlobalId::new(index), plan?);
+            let body = global.function_mut()?.body.as_mut()?;
+            let blocks = reshape(body, function, &live, records, trip);
+            live.items.contains(&false).then_some((function, blocks))
+        },
+    );
+    (module, blocks.into_iter().flatten().collect())
 }
 
 fn plan(input: &Module<'_>, trip: &Trip<'_>) -> Vec<Option<Plan>> {
@@ -63,7 +64,7 @@ fn plan(input: &Module<'_>, trip: &Trip<'_>) -> Vec<Option<Plan>> {
         records::audit((function, body), &placed, &events, &trip.reported, evidence, &mut account);
         Some(Plan { live, records: placed, account })
     };
-    input.globals.items.par_iter().enumerate().map(plan).collect()
+    parallel::map(input.globals.items.iter().enumerate(), plan)
 }
 
 fn addressed_blocks(module: &Module<'_>) -> FxHashMap<GlobalId, Vec<BlockId>> {

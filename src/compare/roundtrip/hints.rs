@@ -3,13 +3,14 @@
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::mem;
 
-use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::arrange::Arrange;
 use crate::ir::{
     Attachment, AttachmentKind, Attribute, Body, ConstKind, MdId, MdValue, Metadata, Module, Node,
     Run, TypeId,
 };
+use crate::parallel;
 use crate::vocabulary::dialect_metadata::{GUARDED_DOMAIN, LOOP_OPTIONS, LoopSyntax};
 use crate::vocabulary::{DiField, DiKind, MdKind, Weight};
 
@@ -22,16 +23,13 @@ const MOST_LISTED: usize = 64;
 pub fn normalize(module: &mut Module<'_>) {
     digest_long_sets(module);
     let Module { globals, metadata, .. } = module;
-    let loops = globals.items.par_iter_mut().flat_map_iter(|global| {
-        let body = global.function_mut().and_then(|function| function.body.as_mut());
-        let attachments = body.into_iter().flat_map(|body| {
-            simplify_lists(metadata, body);
-            &body.attachments
-        });
+    let loops = parallel::filter_map_mut(&mut globals.items, &|_, global| {
+        let body = global.function_mut()?.body.as_mut()?;
+        simplify_lists(metadata, body);
         let is_loop = |it: &&Attachment| it.kind == AttachmentKind::Known(MdKind::Loop);
-        attachments.filter(is_loop).filter_map(|it| it.value.as_node())
+        Some(body.attachments.iter().filter(is_loop).filter_map(|it| it.value.as_node()).collect())
     });
-    let mut loops: Vec<_> = loops.collect();
+    let mut loops = parallel::concatenate(loops);
     let attached = globals.items.iter().flat_map(|global| &global.attachments);
     let attached: FxHashSet<_> = attached.map(|attachment| attachment.value).collect();
     let marker = MdValue::Text(module.texts.push(LOOP.into()));
@@ -110,7 +108,7 @@ fn sort_loop(module: &mut Module<'_>, id: MdId, marker: MdValue, pending: &mut V
     };
     let mut items = items.to_vec();
     let name = |item: &MdValue| module.md_text(*module.metadata.tuple(*item)?.first()?);
-    items.sort_by_key(name);
+    items.arrange_by_key(name);
     let syntax = |item: &MdValue| {
         let name = name(item)?;
         Some(LOOP_OPTIONS.iter().find(|option| option.ll.as_bytes() == name)?.syntax)

@@ -26,6 +26,7 @@ use crate::compare::diff::symbols::Side;
 use crate::diag::{Code, Findings, Ledger, Problem, RecordEvent};
 use crate::ir::Module;
 use crate::options::{MlirVersion, Options};
+use crate::parallel;
 use crate::{from_mlir, intrinsic, legalize, llvm, to_mlir};
 use account::{Account, Reported};
 use constants::Renumbering;
@@ -118,7 +119,7 @@ fn judge(input: &Module<'_>, text: &[u8], trip: &Trip<'_>, strict: bool) -> Vec<
         constants::normalize(module, blocks, reported, trip.is_foreign);
         hints::normalize(module);
     };
-    let (expected, returned) = rayon::join(
+    let (expected, returned) = parallel::join(
         || {
             let (mut expected, blocks) = expect::expected(input, trip, &mut account);
             normalize(&mut expected, &blocks, Some(&trip.reported));

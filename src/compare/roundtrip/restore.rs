@@ -1,12 +1,12 @@
 //! Undoes, in the module that came back, the changes that are easier to undo than to foresee.
 
-use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::constants::{self, Renumbering};
 use super::{Trip, flow};
 use crate::ir::draft::Draft;
 use crate::ir::{Arena, ConstKind, Entity, GlobalId, Module, Symbol};
+use crate::parallel;
 use crate::to_mlir::symbol_names;
 
 /// For each global that came back, the one of the input.
@@ -45,13 +45,13 @@ pub fn edges(
     counterparts: &Counterparts,
     trip: &Trip<'_>,
 ) {
-    let globals = returned.globals.items.par_iter_mut().zip(&counterparts.items).enumerate();
-    let renumbered = globals.filter_map(|(index, (global, &old))| {
+    let renumbered = parallel::filter_map_mut(&mut returned.globals.items, &|index, global| {
+        let old = counterparts.items[index];
         let mut draft = Draft::new(global.function_mut()?.body.as_mut()?);
         flow::remove_added_blocks(expected.globals[old?].body()?, &mut draft);
         (draft.order.len() < draft.insts.len()).then(|| (GlobalId::new(index), draft.finish()))
     });
-    let renumbered: Renumbering = renumbered.collect();
+    let renumbered: Renumbering = renumbered.into_iter().collect();
     let is_stale = |kind: &ConstKind<'_>| matches!(kind, ConstKind::BlockAddress(id, _) if renumbered.contains_key(id));
     if returned.constants.table.iter().any(|(_, constant)| is_stale(&constant.kind)) {
         constants::normalize(returned, &renumbered, None, trip.is_foreign);

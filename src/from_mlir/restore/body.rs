@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::decode::{Cargo, find};
 use super::is_named;
+use crate::arrange::Arrange;
 use crate::from_mlir::{Builder, Built};
 use crate::ir::{BlockId, Entity, GlobalId, InstId, MetaOperand, Op, Run, Value};
 use crate::mlir::dialect::carrier::{self, cargo, key};
@@ -178,7 +179,7 @@ impl<'d, 'a> Builder<'d, 'a> {
         let phis = Vec::from_iter(self.body.phis(block).map(|(_, phi)| phi.operands));
         for (index, operands) in phis.iter().enumerate() {
             let (inputs, _) = self.body.operands[operands.range()].as_chunks_mut::<2>();
-            inputs.sort_by_key(|[_, from]| from.as_block());
+            inputs.arrange_by_key(|[_, from]| from.as_block());
             let own = match ranks.len() {
                 0 => continue,
                 all if all == inputs.len() => ranks,

@@ -122,7 +122,7 @@ impl<'d, 'a> Builder<'d, 'a> {
     pub(super) fn read_flags(&mut self, attr: Attr) -> Option<Flags> {
         let flags = self.read_list(attr, |this, word| {
             let word = this.read_text(word)?;
-            Flags::WORDS.iter().find(|row| row.1.as_bytes() == &*word).map(|row| row.0)
+            Flags::from_ll(&word)
         });
         flags.map(Flags::from_iter)
     }

@@ -2,10 +2,8 @@
 
 use std::sync::OnceLock;
 
-use rustc_hash::FxHashMap;
-
 use crate::diag::{LossRecord, Lost, Site, Subject};
-use crate::ir::{DiNode, MdId, MdValue, Module, NodeKind};
+use crate::ir::{Arena, DiNode, Entity, MdId, MdValue, Module, NodeKind};
 use crate::verify::is_definition;
 use crate::vocabulary::dwarf::tag;
 use crate::vocabulary::{DiField, DiKind, Weight};
@@ -49,8 +47,8 @@ pub fn node_weight(node: DiNode<'_>) -> Weight {
 /// Finds the node by whose name a user knows another.
 #[derive(Default)]
 pub struct Subjects {
-    /// For each type without a name, the first node that has it, or is a typedef of it.
-    users: OnceLock<FxHashMap<MdId, MdId>>,
+    /// For each type, the first node that has it, or is a typedef of it.
+    users: OnceLock<Arena<MdId, Option<MdId>>>,
 }
 
 impl Subjects {
@@ -75,7 +73,14 @@ impl Subjects {
         for _ in 0..Self::STEPS {
             let node = module.metadata.di(id)?;
             let (has_name, scope) = (has_name(node), node.node(DiField::Scope));
-            let user = || self.users.get_or_init(|| find_users(module)).get(&id).copied();
+            let user = || {
+                self.users
+                    .get_or_init(|| find_users(module))
+                    .items
+                    .get(id.index())
+                    .copied()
+                    .flatten()
+            };
             id = match (node.kind, node.small(DiField::Tag)) {
                 (_, tag::member | tag::variable | tag::inheritance | tag::variant_part)
                     if scope.is_some() =>
@@ -97,19 +102,18 @@ fn has_name(node: DiNode<'_>) -> bool {
     node.get(DiField::Name) != MdValue::Null
 }
 
-fn find_users(module: &Module<'_>) -> FxHashMap<MdId, MdId> {
+fn find_users(module: &Module<'_>) -> Arena<MdId, Option<MdId>> {
     use DiKind::*;
     let metadata = &module.metadata;
-    let mut users = FxHashMap::default();
+    let mut users = Arena::filled(None, metadata.len());
     for id in metadata.ids() {
         let field = match metadata.kind(id) {
             NodeKind::Di(DerivedType | CompositeType) => DiField::BaseType,
             NodeKind::Di(GlobalVariable | LocalVariable) => DiField::Type,
             _ => continue,
         };
-        let ty = metadata.di(id).and_then(|node| node.node(field));
-        if let Some(ty) = ty.filter(|&ty| metadata.di(ty).is_some_and(|ty| !has_name(ty))) {
-            users.entry(ty).or_insert(id);
+        if let Some(ty) = metadata.di(id).and_then(|node| node.node(field)) {
+            users[ty].get_or_insert(id);
         }
     }
     users

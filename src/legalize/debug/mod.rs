@@ -11,13 +11,13 @@ mod members;
 mod rewriter;
 mod types;
 
-use rayon::prelude::*;
-
 use self::rewriter::Rewriter;
+use crate::arrange::Arrange;
 use crate::diag::Ledger;
 use crate::ir::layout::DataLayout;
 use crate::ir::{DiNode, Entity, MdId, Module, NodeKind};
 use crate::options::{MlirVersion, Options};
+use crate::parallel;
 use crate::vocabulary::dwarf::{language, language_name};
 use crate::vocabulary::{DiField, DiKind};
 
@@ -141,11 +141,11 @@ pub fn apply(module: &mut Module<'_>, options: &Options, ledger: &mut Ledger) {
     }
     let setting = Setting::new(module, options.mlir_version, &units);
     let wants_all = options.conventions.debug_rewrites;
-    let ids = (0..module.metadata.len()).into_par_iter().with_min_len(1 << 14).map(MdId::new);
-    let mut fixes: Vec<(Fix, MdId)> =
-        ids.filter_map(|id| Some((setting.fix_for(module, id)?, id))).collect();
+    let mut fixes = parallel::filter_map(module.metadata.len(), |index| {
+        Some((setting.fix_for(module, MdId::new(index))?, MdId::new(index)))
+    });
     fixes.retain(|(fix, _)| wants_all || fix.is_essential());
-    fixes.sort_by_key(|&(fix, _)| fix);
+    fixes.arrange_by_key(|&(fix, _)| fix);
 
     let mut rewriter = Rewriter::new(module, setting, ledger);
     if wants_all {

@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use super::tables::{MOST_LANES, TOO_MANY_LANES, Tables, unknown_target};
 use crate::analysis::Cfg;
+use crate::arrange::Arrange;
 use crate::diag::{Site, printable};
 use crate::intrinsic::{CallForm, Catalog};
 use crate::ir::{
@@ -77,9 +78,9 @@ pub fn pure_fault(
 pub fn written_blocks(tables: &Tables, function: GlobalId, cfg: &Cfg) -> Vec<BlockId> {
     let addressed = tables.addressed.get(&function).into_iter().flatten().copied();
     let mut roots = Vec::from_iter(addressed.filter(|&block| !cfg.is_reachable(block)));
-    roots.sort_unstable();
+    roots.arrange();
     let mut kept = cfg.unreachable_from(&roots);
-    kept.sort_unstable();
+    kept.arrange();
     [cfg.reverse_postorder(), &cfg.unreachable_from(&kept)].concat()
 }
 
@@ -90,7 +91,7 @@ pub fn first_written<T>(
     mut check: impl FnMut(InstId, &Inst) -> Option<T>,
 ) -> Option<T> {
     let mut blocks = written_blocks(tables, function, &Cfg::new(body));
-    blocks.sort_unstable();
+    blocks.arrange();
     blocks
         .into_iter()
         .flat_map(|block| body.block_insts(block))
@@ -260,7 +261,7 @@ impl<'k, 'c, 'a> Checker<'k, 'c, 'a> {
                     b"clang.arc.attachedcall" | b"ptrauth" | b"preallocated" | b"funclet"
                 )
             };
-            let mut tags = body.call_bundles(inst, call).map(|(tag, _)| &*module.texts[tag]);
+            let mut tags = body.call_bundles(inst, call).map(|(tag, _)| &module.texts[tag]);
             if let Some(tag) = tags.find(is_vital) {
                 return Some(format!("the operand bundle `\"{}\"` on this call", printable(tag)));
             }

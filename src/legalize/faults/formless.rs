@@ -1,6 +1,5 @@
 //! Everything that has no form as it stands, for a translation that lowers nothing.
 
-use rayon::prelude::*;
 use rustc_apfloat::ieee::{Double, Quad, X87DoubleExtended};
 use rustc_apfloat::{Float, FloatConvert};
 use rustc_hash::FxHashSet;
@@ -14,6 +13,7 @@ use crate::ir::{
 use crate::legalize::context::Context;
 use crate::legalize::survey::unusual_functions;
 use crate::options::Options;
+use crate::parallel;
 use crate::vocabulary::{BinaryOp, CastOp, FloatKind};
 
 pub struct Formless {
@@ -33,9 +33,13 @@ impl Formless {
         };
         let globals = module.globals.ids().filter(is_formless).collect();
         let checker = Checker::new(&cx, &tables);
-        let functions = unusual_functions(&cx, &tables).into_par_iter();
-        let bodies = functions.filter_map(|id| Some((id, module.globals[id].body()?)));
-        let instructions = bodies.flat_map_iter(|it| in_body(&checker, it)).collect();
+        let functions = unusual_functions(&cx, &tables);
+        let found = parallel::flat_map(functions.len(), &|batch| {
+            let bodies =
+                functions[batch].iter().filter_map(|&id| Some((id, module.globals[id].body()?)));
+            bodies.flat_map(|it| in_body(&checker, it)).collect()
+        });
+        let instructions = found.into_iter().collect();
         Self { tables, globals, instructions }
     }
 

@@ -75,7 +75,7 @@ impl<'a> Forecast<'_, '_, 'a> {
     fn attachments(&mut self, site: Site, attachments: &[Attachment]) {
         for &Attachment { kind, .. } in attachments {
             let is_held = matches!(kind, AttachmentKind::Custom(name) if self.cx.has(Feature::KernelMetadata)
-                && WORK_GROUP_SIZES.iter().chain(&["intel_reqd_sub_group_size"]).any(|it| *it.as_bytes() == *self.cx.module.texts[name]));
+                && WORK_GROUP_SIZES.iter().chain(&["intel_reqd_sub_group_size"]).any(|it| *it.as_bytes() == self.cx.module.texts[name]));
             if !is_held {
                 self.lose(Lost::Attachment(kind), site);
             }

@@ -5,8 +5,6 @@ mod formless;
 mod losses;
 mod tables;
 
-use rayon::prelude::*;
-
 pub use formless::Formless;
 pub use losses::{declaration_loss, first_loss};
 pub use tables::Tables;
@@ -14,8 +12,10 @@ pub use tables::Tables;
 use super::aliases::{is_overridable, listed_as_used};
 use super::context::{Context, own_constants};
 use crate::diag::{Code, Problem, Site};
+use crate::ir::Entity;
 use crate::ir::{Global, GlobalId, GlobalKind, Module, Offset, Value};
 use crate::options::MlirVersion;
+use crate::parallel;
 use crate::vocabulary::release::Feature;
 
 /// A construct that has no form.
@@ -64,7 +64,7 @@ pub fn find(cx: &Context<'_, '_>, tables: &Tables, functions: &[GlobalId]) -> Ve
         };
         Some(Fault::new(cx.module, id, site, construct))
     };
-    cx.all_globals().into_par_iter().filter_map(first).collect()
+    parallel::filter_map(cx.module.globals.len(), |index| first(GlobalId::new(index)))
 }
 
 /// What a global lacks apart from its code.

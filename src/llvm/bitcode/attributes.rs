@@ -12,28 +12,12 @@ use crate::ir::{Align, AttrSetId, AttrValue, Attribute, Text, Type};
 use crate::llvm::upgrade::{ANY_MEMORY, READS, old_memory_effects, upgrade_function_attributes};
 use crate::vocabulary::{AttrKind, AttrShape, FP_CLASSES};
 
-/// The keyword of each attribute, by its number from 1 on.
-#[rustfmt::skip]
-const KEYWORDS: &[&str] = &[
-    "align", "alwaysinline", "byval", "inlinehint", "inreg", "minsize", "naked", "nest", "noalias",
-    "nobuiltin", "nocapture", "noduplicate", "noimplicitfloat", "noinline", "nonlazybind",
-    "noredzone", "noreturn", "nounwind", "optsize", "readnone", "readonly", "returned",
-    "returns_twice", "signext", "alignstack", "ssp", "sspreq", "sspstrong", "sret",
-    "sanitize_address", "sanitize_thread", "sanitize_memory", "uwtable", "zeroext", "builtin",
-    "cold", "optnone", "inalloca", "nonnull", "jumptable", "dereferenceable",
-    "dereferenceable_or_null", "convergent", "safestack", "argmemonly", "swiftself", "swifterror",
-    "norecurse", "inaccessiblememonly", "inaccessiblemem_or_argmemonly", "allocsize", "writeonly",
-    "speculatable", "strictfp", "sanitize_hwaddress", "nocf_check", "optforfuzzing",
-    "shadowcallstack", "speculative_load_hardening", "immarg", "willreturn", "nofree", "nosync",
-    "sanitize_memtag", "preallocated", "nomerge", "null_pointer_is_valid", "noundef", "byref",
-    "mustprogress", "nocallback", "hot", "noprofile", "vscale_range", "swiftasync",
-    "nosanitize_coverage", "elementtype", "disable_sanitizer_instrumentation", "nosanitize_bounds",
-    "allocalign", "allocptr", "allockind", "presplitcoroutine", "fn_ret_thunk_extern",
-    "skipprofile", "memory", "nofpclass", "optdebug", "writable", "coro_only_destroy_when_complete",
-    "dead_on_unwind", "range", "sanitize_numerical_stability", "initializes", "hybrid_patchable",
-    "sanitize_realtime", "sanitize_realtime_blocking", "coro_elide_safe", "noext",
-    "nodivergencesource", "sanitize_type", "captures", "dead_on_return", "sanitize_alloc_token",
-    "nocreateundeforpoison", "denormal_fpenv", "nooutline", "flatten", "noipa",
+/// The number and keyword of each attribute that has become a part of another.
+const RETIRED: &[(u64, &str)] = &[
+    (11, "nocapture"),
+    (45, "argmemonly"),
+    (49, "inaccessiblememonly"),
+    (50, "inaccessiblemem_or_argmemonly"),
 ];
 
 /// The place of a function's own attributes. That of its result is 0, and its parameters follow.
@@ -59,14 +43,16 @@ impl<'a> Reader<'a> {
                     continue;
                 }
                 let (code, value) = (fields.next()?, self.attribute_value(form, &mut fields)?);
-                let keyword = KEYWORDS.get((code as usize).wrapping_sub(1)).unwrap_or(&"");
+                let kind = AttrKind::from_bitcode(code);
+                let retired = || RETIRED.iter().find(|row| row.0 == code).map_or("", |row| row.1);
+                let keyword = kind.map_or_else(retired, AttrKind::ll);
                 if let Some(effects) = old_memory_effects(keyword.as_bytes())
                     && place == FUNCTION
                 {
                     old_memory &= effects;
-                } else if let Some(kind) = AttrKind::from_ll(keyword.as_bytes()) {
+                } else if let Some(kind) = kind {
                     set.push(self.known_attribute(kind, value)?);
-                } else if *keyword == "nocapture" {
+                } else if keyword == "nocapture" {
                     set.push(Attribute::Known(AttrKind::Captures, AttrValue::Int(0)));
                 } else {
                     self.unknown_attribute(code, place, at);

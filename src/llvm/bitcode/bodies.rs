@@ -5,8 +5,6 @@
 
 use std::ops::{Deref, Range};
 
-use rayon::prelude::*;
-
 use super::codes::{block, inst};
 use super::constants::Buffers;
 use super::fault::{Kind, Result, fail};
@@ -16,6 +14,7 @@ use super::reader::{Reader, Typed};
 use super::stream::{Item, Record, Span, Stream, offset};
 use crate::ir::{Arg, ConstId, ConstKind, Constant, GlobalId, Module, Type, TypeId};
 use crate::llvm::upgrade::poison_mask;
+use crate::parallel;
 
 /// Less code than this, in bits, is not worth a task of its own.
 const BATCH_BITS: usize = 8 * (96 << 10);
@@ -109,9 +108,7 @@ impl<'a> Reader<'a> {
             let part = Part::new(Some(0), findings);
             BodyReader::new(stream, access, tables, part).read_all(batch, &constants)
         };
-        let shared =
-            batches.par_iter().with_max_len(1).map(|batch| read(Access::Shared(module), batch));
-        let shared: Vec<_> = shared.collect();
+        let shared = parallel::map(&batches, |batch| read(Access::Shared(module), batch));
         let parts = shared.into_iter().zip(batches).map(|(part, batch)| match part {
             Err(fault) if fault.kind() == Kind::Unshared => read(Access::Exclusive(module), batch),
             part => part,

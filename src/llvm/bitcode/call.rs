@@ -4,12 +4,12 @@ use super::fault::{Result, fail, pick};
 use super::function::BodyReader;
 use super::globals::calling_convention;
 use super::instruction::Operation;
-use super::operators::{FAST_MATH, flags};
+use super::operators::flags;
 use super::part::Slot;
 use super::reader::Typed;
 use super::stream::Fields;
 use crate::ir::{Bundle, Call, CallId, MetaOperand, Op, Run, TypeId, Value};
-use crate::vocabulary::{Flags, TailKind};
+use crate::vocabulary::{FAST_MATH, Flags, TailKind};
 
 /// The bits of a call's second number. Its convention lies above the first.
 const TAIL: u64 = 1;

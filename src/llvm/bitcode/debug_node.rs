@@ -36,7 +36,8 @@ enum Cell {
 }
 
 /// The kind of node that `code` stands for, and its numbers behind the first, as far as they are
-/// regular. The first has the bit for `distinct`, and above it bits that differ by kind.
+/// regular and come before [`DiKind::appended_fields`].
+/// The first has the bit for `distinct`, and above it bits that differ by kind.
 #[rustfmt::skip]
 fn layout(code: u64) -> Option<(DiKind, &'static [Cell])> {
     use Cell::*;
@@ -55,8 +56,7 @@ fn layout(code: u64) -> Option<(DiKind, &'static [Cell])> {
             Bound(UpperBound), Bound(Stride), Bound(Bias)]),
         md::ENUMERATOR => (DiKind::Enumerator, &[Unused, AlwaysRef(Name)]),
         md::BASIC_TYPE => (DiKind::BasicType, &[Unless(Tag, BASE_TYPE), Ref(Name), Extent(Size),
-            Int(Align), Int(Encoding), Int(Flags), Int(NumExtraInhabitants), Int(DataSize),
-            Ref(File), Int(Line), Ref(Scope)]),
+            Int(Align), Int(Encoding), Int(Flags)]),
         md::FIXED_POINT_TYPE => (DiKind::FixedPointType, &[Unless(Tag, BASE_TYPE), Ref(Name),
             Extent(Size), Int(Align), Int(Encoding), Int(Flags), AlwaysInt(Kind), Signed(Factor)]),
         md::STRING_TYPE => (DiKind::StringType, &[Unless(Tag, tag::string_type as u64),
@@ -70,7 +70,7 @@ fn layout(code: u64) -> Option<(DiKind, &'static [Cell])> {
             Int(Flags), Ref(Elements), Int(RuntimeLang), Ref(VtableHolder), Ref(TemplateParams),
             Ref(Identifier), Ref(Discriminator), Ref(DataLocation), Ref(Associated), Ref(Allocated),
             Bound(Rank), Ref(Annotations), Int(NumExtraInhabitants), Ref(Specification),
-            Unless(EnumKind, NO_ENUM_KIND), Ref(BitStride)]),
+            Unless(EnumKind, NO_ENUM_KIND)]),
         md::SUBROUTINE_TYPE => (DiKind::SubroutineType, &[Int(Flags), AlwaysRef(Types), Int(Cc)]),
         md::FILE => (DiKind::File, &[AlwaysRef(Filename), AlwaysRef(Directory), Int(ChecksumKind),
             Ref(Checksum), Ref(Source)]),
@@ -79,12 +79,12 @@ fn layout(code: u64) -> Option<(DiKind, &'static [Cell])> {
             AlwaysInt(EmissionKind), Ref(Enums), Ref(RetainedTypes), Unused, Ref(Globals),
             Ref(Imports), Int(DwoId), Ref(Macros), Unless(SplitDebugInlining, 1),
             Int(DebugInfoForProfiling), Int(NameTableKind), Int(RangesBaseAddress), Ref(Sysroot),
-            Ref(Sdk), Int(SourceLanguageVersion), Int(Dialect)]),
+            Ref(Sdk)]),
         md::SUBPROGRAM => (DiKind::Subprogram, &[AlwaysRef(Scope), Ref(Name), Ref(LinkageName),
             Ref(File), Int(Line), Ref(Type), Int(ScopeLine), Ref(ContainingType),
             AlwaysInt(SpFlags), Int(VirtualIndex), Int(Flags), Ref(Unit), Ref(TemplateParams),
             Ref(Declaration), Ref(RetainedNodes), Signed(ThisAdjustment), Ref(ThrownTypes),
-            Ref(Annotations), Ref(TargetFuncName), Int(KeyInstructions)]),
+            Ref(Annotations), Ref(TargetFuncName)]),
         md::LEXICAL_BLOCK => (DiKind::LexicalBlock, &[AlwaysRef(Scope), Ref(File), Int(Line),
             Int(Column)]),
         md::LEXICAL_BLOCK_FILE => (DiKind::LexicalBlockFile, &[AlwaysRef(Scope), Ref(File),
@@ -168,6 +168,16 @@ impl MetadataReader<'_, '_> {
             }
         }
         self.irregular_fields(kind, head, whole, &mut fields, offset)?;
+        for &key in kind.appended_fields() {
+            match (fields.or_zero(), key.syntax(kind)) {
+                (0, _) => {}
+                (code, FieldSyntax::Node | FieldSyntax::Text) => {
+                    self.nullable(code).map(|value| self.field(key, value))?;
+                }
+                (code, FieldSyntax::IntOrNode) => self.number_or_node(key, code, false)?,
+                (number, _) => self.unsigned(key, number),
+            }
+        }
         if fields.0.iter().any(|&number| number != 0) {
             let ledger = &mut self.part.findings.ledger;
             ledger.warn(Code::UnknownConstruct, "a later field", kind.ll(), offset);
@@ -246,13 +256,7 @@ impl MetadataReader<'_, '_> {
                 self.wide(key, shape & 0xffff_ffff, words, is_signed)?;
             }
         }
-        for key in [DiField::File, DiField::Line, DiField::Scope] {
-            match (key, rest.or_zero()) {
-                (_, 0) => {}
-                (DiField::Line, line) => self.unsigned(key, line),
-                (_, code) => self.nullable(code).map(|node| self.field(key, node))?,
-            }
-        }
+
         Ok(())
     }
 

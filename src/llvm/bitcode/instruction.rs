@@ -3,10 +3,11 @@
 use super::codes::inst as code;
 use super::fault::{Result, fail, narrow, pick};
 use super::function::BodyReader;
-use super::operators::{self, FAST_MATH, alignment, flags, ordering};
+use super::operators::{self, alignment, flags, ordering};
 use super::stream::{Fields, signed};
 use super::types::address_space;
 use crate::ir::{self, Access, Align, Op, Type, TypeId, Value};
+use crate::vocabulary::FAST_MATH;
 use crate::vocabulary::Flags;
 
 /// What an instruction does, and the type of its result.

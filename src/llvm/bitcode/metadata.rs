@@ -1,6 +1,5 @@
 //! Blocks of metadata: the module's, which is cut into stretches for the threads, and each body's.
 
-use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::codes::md;
@@ -12,6 +11,7 @@ use crate::ir::{
     Attachment, Field, GlobalId, Location, MdId, MdValue, Module, NamedMetadata, Node, Offset, Run,
     TypeId, Value,
 };
+use crate::parallel;
 
 /// Fewer records than this are not worth another thread.
 const STRETCH_LEN: usize = 8192;
@@ -261,7 +261,7 @@ impl<'a> Reader<'a> {
             cut.is_none_or(is_exact).then_some(part)
         };
         cuts.first()?;
-        (0..cuts.len() + 1).into_par_iter().with_max_len(1).map(read).collect()
+        parallel::map(0..cuts.len() + 1, read).into_iter().collect()
     }
 
     fn stretch(

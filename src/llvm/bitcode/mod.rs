@@ -39,6 +39,7 @@ pub use place::locate;
 
 use super::upgrade::upgrade;
 use crate::diag::{Code, Findings, Problem};
+use crate::ir::Texts;
 use crate::ir::{Module, Offset};
 use codes::block;
 use fault::{Producer, Result, fail};
@@ -111,6 +112,7 @@ fn read_module<'a>(
         )?;
     }
     let mut reader = Reader::new(own.len() + names.len(), producer.release, findings);
+    reader.module.texts = Texts::within(own);
     reader.read_module(Stream::new(own), span, names)?;
     Ok(reader)
 }

@@ -2,24 +2,13 @@
 
 use super::fault::{Result, decode, fail};
 use crate::ir::{Align, Op};
-use crate::vocabulary::{BinaryOp, CastOp, Flags, FloatPredicate, IntPredicate, Ordering, RmwOp};
-
-/// The flag for each bit, lowest first. The first stood for all of them before LLVM 6.
-pub const FAST_MATH: &[Flags] = &[
-    Flags::FAST,
-    Flags::NNAN,
-    Flags::NINF,
-    Flags::NSZ,
-    Flags::ARCP,
-    Flags::CONTRACT,
-    Flags::AFN,
-    Flags::REASSOC,
-];
-
-const WRAP: &[Flags] = &[Flags::NUW, Flags::NSW];
+use crate::vocabulary::{
+    BinaryOp, CastOp, FAST_MATH, FlagList, Flags, FloatPredicate, GEP_FLAGS, ICMP_FLAGS,
+    IntPredicate, Ordering, RmwOp,
+};
 
 #[inline]
-pub fn flags(meanings: &[Flags], mut bits: u64) -> Result<Flags> {
+pub fn flags(meanings: FlagList, mut bits: u64) -> Result<Flags> {
     let mut found = Flags::empty();
     while bits != 0 {
         found |= decode(meanings, bits.trailing_zeros().into(), "flag of an operation")?;
@@ -30,7 +19,7 @@ pub fn flags(meanings: &[Flags], mut bits: u64) -> Result<Flags> {
 
 #[inline]
 pub fn gep_flags(bits: u64) -> Result<Flags> {
-    let found = flags(&[Flags::INBOUNDS, Flags::NUSW, Flags::NUW], bits)?;
+    let found = flags(GEP_FLAGS, bits)?;
     Ok(if found.contains(Flags::INBOUNDS) { found - Flags::NUSW } else { found })
 }
 
@@ -39,18 +28,15 @@ pub fn binary(code: u64, is_float: bool, bits: u64) -> Result<(Op, Flags)> {
     use BinaryOp::*;
     const ALL: [BinaryOp; 13] =
         [Add, Sub, Mul, UDiv, SDiv, URem, SRem, Shl, LShr, AShr, And, Or, Xor];
-    let (op, meanings) = match (decode(&ALL, code, "binary operator")?, is_float) {
-        (Add, true) => (FAdd, FAST_MATH),
-        (Sub, true) => (FSub, FAST_MATH),
-        (Mul, true) => (FMul, FAST_MATH),
-        (SDiv, true) => (FDiv, FAST_MATH),
-        (SRem, true) => (FRem, FAST_MATH),
-        (op @ (Add | Sub | Mul | Shl), _) => (op, WRAP),
-        (op @ (UDiv | SDiv | LShr | AShr), _) => (op, &[Flags::EXACT][..]),
-        (Or, _) => (Or, &[Flags::DISJOINT][..]),
-        (op, _) => (op, &[][..]),
+    let op = match (decode(&ALL, code, "binary operator")?, is_float) {
+        (Add, true) => FAdd,
+        (Sub, true) => FSub,
+        (Mul, true) => FMul,
+        (SDiv, true) => FDiv,
+        (SRem, true) => FRem,
+        (op, _) => op,
     };
-    Ok((Op::Binary(op), flags(meanings, bits)?))
+    Ok((Op::Binary(op), flags(op.flags(), bits)?))
 }
 
 pub fn unary(code: u64) -> Result<Op> {
@@ -66,14 +52,7 @@ pub fn cast(code: u64, bits: u64) -> Result<(Op, Flags)> {
         BitCast, AddrSpaceCast, PtrToAddr,
     ];
     let op = decode(&ALL, code, "cast")?;
-    let found = match op {
-        Trunc => flags(WRAP, bits)?,
-        ZExt => flags(&[Flags::NNEG], bits)?,
-        UiToFp => flags(&[Flags::NNEG], bits & 1)? | flags(FAST_MATH, bits >> 1)?,
-        SiToFp | FpTrunc | FpExt => flags(FAST_MATH, bits)?,
-        _ => flags(&[], bits)?,
-    };
-    Ok((Op::Cast(op), found))
+    Ok((Op::Cast(op), flags(op.flags(), bits)?))
 }
 
 #[inline]
@@ -87,9 +66,7 @@ pub fn comparison(code: u64, bits: u64) -> Result<(Op, Flags)> {
         [Eq, Ne, Ugt, Uge, Ult, Ule, Sgt, Sge, Slt, Sle]
     };
     Ok(match code.checked_sub(32) {
-        Some(code) => {
-            (Op::ICmp(decode(&INTEGERS, code, "predicate")?), flags(&[Flags::SAMESIGN], bits)?)
-        }
+        Some(code) => (Op::ICmp(decode(&INTEGERS, code, "predicate")?), flags(ICMP_FLAGS, bits)?),
         None => (Op::FCmp(decode(&FLOATS, code, "predicate")?), flags(FAST_MATH, bits)?),
     })
 }

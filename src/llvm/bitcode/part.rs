@@ -4,8 +4,6 @@
 //! makes has a provisional id, marked as its own, and so has a reference to a slot that is not
 //! known yet. [`Reader::join`] replaces both.
 
-use rayon::prelude::*;
-
 use super::fault::{Result, fail};
 use super::reader::Reader;
 use crate::diag::Findings;
@@ -14,6 +12,7 @@ use crate::ir::{
     NodeMut, Offset, Run, Text, TextId,
 };
 use crate::llvm::upgrade::DebugFault;
+use crate::parallel;
 
 /// Ids from here on index a part's own tables.
 const OWN: usize = 1 << 31;
@@ -261,14 +260,14 @@ impl<'a> Reader<'a> {
             part.bodies.iter_mut().for_each(|(_, body)| shift.body(body));
             part.slots_needed <= slots.len() && shift.metadata(part, slots)
         };
-        if !parts.par_iter_mut().zip(&shifts).all(patch) {
+        if parallel::map(parts.iter_mut().zip(&shifts), patch).contains(&false) {
             return fail!("metadata refers to what is never defined, or is of the wrong kind");
         }
-        module.texts.items.reserve(first_text - module.texts.len());
+
         for mut part in parts {
             module.metadata.append_nodes(&mut part.metadata);
             module.metadata.named.append(&mut part.metadata.named);
-            module.texts.items.append(&mut part.texts);
+            part.texts.drain(..).for_each(|text| _ = module.texts.push(text));
             for (id, attachment) in part.attachments {
                 let attachments = &mut module.globals[id].attachments;
                 attachments.reserve_exact(usize::from(attachments.is_empty()));

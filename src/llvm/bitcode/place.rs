@@ -4,6 +4,7 @@
 //! An offset is that of a record. A function's is that of its block, and its instructions count on
 //! from the first.
 
+use crate::arrange::Arrange;
 use crate::diag::{Findings, Place, Position};
 use crate::ir::{Body, Entity, Global, MdId, Module, Node, Offset, find_attachment, printable};
 use crate::vocabulary::{DiField, MdKind};
@@ -17,11 +18,11 @@ pub fn locate(module: &Module<'_>, findings: &mut Findings) {
     if offsets.is_empty() {
         return;
     }
-    offsets.sort_unstable();
+    offsets.arrange();
     offsets.dedup();
     // Where a phase has added a global, it has the offset of the one that it stands for.
     let mut globals: Vec<_> = module.globals.items.iter().collect();
-    globals.sort_by_key(|global| global.offset);
+    globals.arrange_by_key(|global| global.offset);
     globals.dedup_by_key(|global| global.offset);
     let mut of_nodes = Vec::new();
     for offset in offsets {

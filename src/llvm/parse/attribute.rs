@@ -77,7 +77,10 @@ impl<'a> Reader<'a> {
         }
         let (i, set) = self.attribute_set(at, place)?;
         // A finding must be made again, and an old `byval` depends on the type before it.
-        if i.len() == rest.len() && self.unit.findings.is_empty() && self.pointee.is_none() {
+        let is_typed = |it: &Attribute<'_>| matches!(it, Attribute::Known(_, AttrValue::Type(_)));
+        let may_vary =
+            self.pointee.is_some() && self.unit.module.attributes[set].iter().any(is_typed);
+        if i.len() == rest.len() && self.unit.findings.is_empty() && !may_vary {
             self.attribute_spellings.insert(text, set);
         }
         Ok((i, set))

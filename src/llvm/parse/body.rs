@@ -10,6 +10,7 @@ use super::token::{
     quoted_name, skip, symbol, uint32,
 };
 use super::unit::OrderedMap;
+use crate::arrange::Arrange;
 use crate::diag::{Code, Problem};
 use crate::ir::{
     AttachmentKind, Block, BlockId, Body, Entity, Inst, InstId, MdId, MdValue, Op, Run, Symbol,
@@ -177,7 +178,7 @@ impl<'a> Reader<'a> {
         let mut indices = Vec::new();
         let (i, ()) = list(CURLY, start, |i| uint32.map(|index| indices.push(index)).parse(i))?;
         let was_sorted = indices.is_sorted();
-        indices.sort_unstable();
+        indices.arrange();
         if was_sorted || !indices.iter().copied().eq(0..indices.len() as u32) {
             self.invalid(start, "these indices must be a permutation that changes the order");
         }

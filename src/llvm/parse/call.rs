@@ -18,7 +18,7 @@ use crate::ir::{
     TypeId, Value,
 };
 use crate::llvm::upgrade::DebugIntrinsic;
-use crate::vocabulary::{CallingConv, Flags, TailKind};
+use crate::vocabulary::{CallingConv, FAST_MATH, TailKind};
 
 /// The highest number of a calling convention.
 const MAX_CONVENTION: u32 = 1023;
@@ -59,7 +59,7 @@ impl<'a> Reader<'a> {
     /// Rule `call`, behind its first word.
     pub fn call(&mut self, i: Input<'a>, tail: Option<TailKind>) -> Parsed<'a, Operation> {
         let (i, ()) = if tail.is_some() { keyword("call")(i)? } else { (i, ()) };
-        let (i, flags) = flags(Flags::FAST, i);
+        let (i, flags) = flags(FAST_MATH, i);
         let (i, head) = self.call_head(i)?;
         if let Some((i, intrinsic)) = DebugIntrinsic::callee(i) {
             return self.debug_call(i, intrinsic);

@@ -50,7 +50,7 @@ pub fn is_constant_word(word: &[u8]) -> bool {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn small_integer(i: Input<'_>) -> Option<(Input<'_>, i64)> {
     let (rest, magnitude) = digits(i.strip_prefix(b"-").unwrap_or(i))?;
     let value = match peek(i) {
@@ -99,7 +99,18 @@ impl<'a> Reader<'a> {
     }
 
     /// Rule `constant`. The result has type `ty`, even after an error.
+    #[inline(never)]
     pub fn constant(&mut self, i: Input<'a>, ty: TypeId) -> Parsed<'a, ConstId> {
+        match small_integer(i) {
+            Some((rest, value)) if self.types().int_or_byte_bits(ty).is_some() => {
+                Ok((rest, self.int(ty, value)))
+            }
+            _ => self.other_constant(i, ty),
+        }
+    }
+
+    #[inline(never)]
+    fn other_constant(&mut self, i: Input<'a>, ty: TypeId) -> Parsed<'a, ConstId> {
         match peek(i) {
             b'0'..=b'9' | b'-' | b'+' => self.number(i, ty),
             b'@' => {
@@ -112,10 +123,6 @@ impl<'a> Reader<'a> {
     }
 
     fn number(&mut self, i: Input<'a>, ty: TypeId) -> Parsed<'a, ConstId> {
-        let is_integer = self.types().int_or_byte_bits(ty).is_some();
-        if is_integer && let Some((rest, value)) = small_integer(i) {
-            return Ok((rest, self.int(ty, value)));
-        }
         if let Ok((rest, literal)) = float(i) {
             let Type::Float(kind) = self.types()[ty] else {
                 return Ok((rest, self.misfit(i, "a floating-point number", ty)));
@@ -128,7 +135,7 @@ impl<'a> Reader<'a> {
             return Ok((rest, self.make(ty, ConstKind::Float(bits))));
         }
         let (rest, value) = integer(i)?;
-        if !is_integer {
+        if self.types().int_or_byte_bits(ty).is_none() {
             return Ok((rest, self.misfit(i, "an integer", ty)));
         }
         let module = &mut self.unit.module;

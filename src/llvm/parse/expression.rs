@@ -13,7 +13,7 @@ use crate::diag::Code;
 use crate::ir::fold::Folder;
 use crate::ir::{ConstExpr, ConstId, Op, Type, TypeId};
 use crate::llvm::upgrade::old_in_range;
-use crate::vocabulary::{BinaryOp, CastOp, Flags, FloatPredicate, IntPredicate};
+use crate::vocabulary::{BinaryOp, CastOp, Flags, FloatPredicate, GEP_FLAGS, IntPredicate};
 
 /// The operation that `word` names. A predicate or element type in it is yet to be read.
 pub fn expression_op(word: &[u8]) -> Option<Op> {
@@ -102,7 +102,7 @@ impl<'a> Reader<'a> {
     }
 
     fn gep_expression(&mut self, start: Input<'a>) -> Parsed<'a, (TypeId, ConstExpr)> {
-        let (i, flags) = flags(Flags::INBOUNDS | Flags::NUSW | Flags::NUW, start);
+        let (i, flags) = flags(GEP_FLAGS, start);
         let (i, mut in_range) =
             clause("inrange", parens(separated_pair(int64, comma, int64))).parse(i)?;
         if in_range.is_some_and(|(low, high)| low >= high) {

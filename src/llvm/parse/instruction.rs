@@ -6,13 +6,15 @@ use nom::sequence::preceded;
 use super::error::Parsed;
 use super::state::Reader;
 use super::token::{
-    Input, after_keyword, after_operand_comma, comma, flag, keyword, peek, punct, term, uint32,
-    word,
+    Input, after_keyword, after_operand_comma, comma, keyword, peek, punct, term, uint32, word,
 };
 use crate::diag::Code;
 use crate::ir::{Op, Type, TypeId, Value};
 use crate::llvm::upgrade::poison_mask;
-use crate::vocabulary::{BinaryOp, CastOp, Flags, FloatPredicate, IntPredicate, TailKind};
+use crate::vocabulary::{
+    BinaryOp, CastOp, FAST_MATH, FlagList, Flags, FloatPredicate, GEP_FLAGS, ICMP_FLAGS,
+    IntPredicate, TailKind,
+};
 
 /// The word that an instruction starts with.
 #[derive(Clone, Copy)]
@@ -50,7 +52,7 @@ pub enum Opcode {
 }
 
 impl Opcode {
-    #[inline]
+    #[inline(always)]
     pub fn from_ll(word: &[u8]) -> Option<Self> {
         Some(match word {
             b"load" => Self::Load,
@@ -110,16 +112,16 @@ impl Operation {
 
 /// Takes any of the `allowed` flags, in any order.
 #[inline]
-pub fn flags(allowed: Flags, mut i: Input<'_>) -> (Input<'_>, Flags) {
+pub fn flags(allowed: FlagList, mut i: Input<'_>) -> (Input<'_>, Flags) {
     let mut found = Flags::empty();
     // Most often a type is next, and no flag starts as the common ones do.
     while !matches!(i, [b'i', b'0'..=b'9', ..] | [b'p' | b'v' | b'%' | b'<', ..]) {
         let (rest, word) = word(i);
         let flag = match word {
             b"fast" => Some(Flags::FAST),
-            _ => Flags::WORDS.iter().find(|row| row.1.as_bytes() == word).map(|row| row.0),
+            _ => Flags::from_ll(word),
         };
-        let Some(flag) = flag.filter(|&flag| allowed.contains(flag)) else { break };
+        let Some(flag) = flag.filter(|&flag| allowed.contains(&flag)) else { break };
         found |= flag;
         i = rest;
     }
@@ -154,13 +156,13 @@ impl<'a> Reader<'a> {
                 Ok((i, Operation { op: Op::Cast(op), flags, ty }))
             }
             Opcode::ICmp => {
-                let (i, same_sign) = flag("samesign", i);
+                let (i, flags) = flags(ICMP_FLAGS, i);
                 let (i, predicate) = int_predicate(i)?;
-                let flags = if same_sign { Flags::SAMESIGN } else { Flags::empty() };
+
                 self.comparison(i, Op::ICmp(predicate), flags)
             }
             Opcode::FCmp => {
-                let (i, flags) = flags(Flags::FAST, i);
+                let (i, flags) = flags(FAST_MATH, i);
                 let (i, predicate) = float_predicate(i)?;
                 self.comparison(i, Op::FCmp(predicate), flags)
             }
@@ -214,7 +216,7 @@ impl<'a> Reader<'a> {
 
     fn plain(&mut self, i: Input<'a>, op: Op, count: usize) -> Parsed<'a, Operation> {
         let (mut i, flags) = match op {
-            Op::FNeg | Op::Select => flags(Flags::FAST, i),
+            Op::FNeg | Op::Select => flags(FAST_MATH, i),
             _ => (i, Flags::empty()),
         };
         let mut types = [TypeId::VOID; 3];
@@ -241,7 +243,7 @@ impl<'a> Reader<'a> {
 
     /// Rule `phi`.
     fn phi(&mut self, i: Input<'a>) -> Parsed<'a, Operation> {
-        let (i, flags) = flags(Flags::FAST, i);
+        let (i, flags) = flags(FAST_MATH, i);
         let (mut i, ty) = self.ty(i)?;
         let mut next = Some(i).filter(|i| peek(i) == b'[');
         while let Some(rest) = next {
@@ -257,7 +259,7 @@ impl<'a> Reader<'a> {
 
     /// Rule `getelementptr`.
     fn gep(&mut self, i: Input<'a>) -> Parsed<'a, Operation> {
-        let (i, flags) = flags(Flags::INBOUNDS | Flags::NUSW | Flags::NUW, i);
+        let (i, flags) = flags(GEP_FLAGS, i);
         let (i, element) = self.ty(i)?;
         let (i, ()) = comma(i)?;
         let (mut i, mut ty) = self.typed_operand(i)?;

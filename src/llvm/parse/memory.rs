@@ -7,7 +7,8 @@ use super::error::{Parsed, expected};
 use super::instruction::Operation;
 use super::state::Reader;
 use super::token::{
-    Input, after_keyword, after_operand_comma, clause, comma, keyword, parens, string, term,
+    Input, after_keyword, after_operand_comma, clause, comma, keyword, parens, peek, skip, string,
+    term,
 };
 use crate::ir::layout::TypeLayout;
 use crate::ir::{Access, Align, Fields, Op, Type, TypeId, Value};
@@ -76,7 +77,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The end of a `load` or `store` of the type `ty`, which is written at `at`.
-    #[inline]
+    #[inline(always)]
     fn access(
         &mut self,
         at: Input<'a>,
@@ -84,6 +85,23 @@ impl<'a> Reader<'a> {
         ty: TypeId,
         atomic: bool,
     ) -> Parsed<'a, Access> {
+        if let [
+            b',',
+            b' ',
+            b'a',
+            b'l',
+            b'i',
+            b'g',
+            b'n',
+            b' ',
+            digit @ (b'1' | b'2' | b'4' | b'8'),
+            rest @ ..,
+        ] = i
+            && matches!(peek(rest), b',' | b'\n')
+            && !atomic
+        {
+            return Ok((skip(rest), Access::plain(Align(digit.trailing_zeros() as u8))));
+        }
         let (i, access) = if atomic { self.atomicity(i)? } else { (i, Access::plain(Align(0))) };
         let (i, align) = self.written_alignment(i)?;
         if atomic && align.is_none() {

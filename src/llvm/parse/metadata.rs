@@ -44,6 +44,10 @@ impl<'a> Reader<'a> {
     /// Rule `attachment`.
     #[inline]
     pub fn attachment(&mut self, at: Input<'a>) -> Parsed<'a, Attachment> {
+        if let Some((i, number)) = at.strip_prefix(b"!tbaa ").and_then(|i| numbered(b'!', i)) {
+            let value = MdValue::Node(self.unit.references.numbered(number));
+            return Ok((i, Attachment { kind: AttachmentKind::Known(MdKind::Tbaa), value }));
+        }
         let Some((i, name)) = metadata_name(at) else {
             return expected(at, "an attachment such as `!dbg !1`");
         };

@@ -2,7 +2,7 @@
 //!
 //! 1. The preamble is read: the target and the type definitions.
 //! 2. The rest is cut where lines look like entities, and each stretch is read into a
-//!    [`unit::Unit`] on a thread of its own. If a stretch does not end where the next begins, or
+//!    [`Unit`] on a thread of its own. If a stretch does not end where the next begins, or
 //!    holds an error or a type definition, everything is read again as one stretch.
 //! 3. [`link`] joins the units in order and resolves their references, so the module is the
 //!    same however the source was cut.
@@ -40,12 +40,12 @@ mod unit;
 
 pub use format::is_mlir;
 
-use rayon::prelude::*;
-
 use super::upgrade;
 use crate::diag::{Code, Findings, Source};
 use crate::ir::Module;
+use crate::parallel;
 use state::Reader;
+use unit::Unit;
 
 /// Less text than this is not worth another thread.
 const MIN_STRETCH: usize = 256 << 10;
@@ -62,8 +62,8 @@ pub fn parse<'a>(source: &'a [u8], findings: &mut Findings) -> Option<Module<'a>
         / MIN_STRETCH.max(type_names * BYTES_PER_TYPE_NAME)
     {
         0 | 1 => 1,
-        _ if rayon::current_num_threads() == 1 => 1,
-        most => most.min(rayon::current_num_threads() * STRETCHES_PER_THREAD),
+        _ if parallel::threads() == 1 => 1,
+        most => most.min(parallel::threads() * STRETCHES_PER_THREAD),
     };
     parse_in_stretches(source, stretches, findings)
 }
@@ -79,13 +79,13 @@ fn parse_in_stretches<'a>(
         return None;
     }
     let preamble = Preamble::read(source);
-    let mut readers = match stretches(source.len() - preamble.end, preamble.reader.type_names.len())
-    {
-        1 => preamble.finish_serially(),
-        count => (preamble.finish_in_parallel(count))
-            .unwrap_or_else(|| Preamble::read(source).finish_serially()),
-    };
-    let first = &mut readers[0];
+    let (mut first, later) =
+        match stretches(source.len() - preamble.end, preamble.reader.type_names.len()) {
+            1 => preamble.finish_serially(),
+            count => (preamble.finish_in_parallel(count))
+                .unwrap_or_else(|| Preamble::read(source).finish_serially()),
+        };
+
     if first.syntax_errors > 0 {
         let errors = first.unit.findings.problems.iter().filter(|it| it.code == Code::Syntax);
         let too_old = || errors.clone().find_map(|error| obsolete::too_old(source, error));
@@ -97,7 +97,7 @@ fn parse_in_stretches<'a>(
     }
     first.check_type_names();
     let mut found = Findings::default();
-    let units = readers.into_iter().map(|reader| reader.unit).collect();
+    let units = [first.unit].into_iter().chain(later).collect();
     let (mut module, debug_fault) = link::link(source, units, &mut found);
     let is_whole = !found.has_errors();
     if is_whole {
@@ -106,6 +106,9 @@ fn parse_in_stretches<'a>(
     findings.merge(found);
     is_whole.then_some(module)
 }
+
+/// The reader of the first stretch, and what the later ones have yielded.
+type Read<'a> = (Reader<'a>, Vec<Unit<'a>>);
 
 /// A reader that has come to the end of the preamble.
 struct Preamble<'a> {
@@ -119,18 +122,19 @@ impl<'a> Preamble<'a> {
         Self { end: reader.preamble(), reader }
     }
 
-    fn finish_serially(mut self) -> Vec<Reader<'a>> {
+    fn finish_serially(mut self) -> Read<'a> {
         self.reader.entities(self.end, self.reader.source.len());
-        vec![self.reader]
+        (self.reader, Vec::new())
     }
 
     /// `None` unless the result is sure to be that of reading serially.
-    fn finish_in_parallel(self, stretches: usize) -> Option<Vec<Reader<'a>>> {
+    fn finish_in_parallel(mut self, stretches: usize) -> Option<Read<'a>> {
         let source = self.reader.source;
-        let step = (source.len() - self.end) / stretches;
+        let share = |later: usize| (later as f64 / stretches as f64).powi(2);
         let mut cuts = vec![self.end];
-        for stretch in 1..stretches {
-            let from = self.end + stretch * step;
+        // Stretches get ever shorter, so that no thread waits long for the last.
+        for later in (1..stretches).rev() {
+            let from = source.len() - ((source.len() - self.end) as f64 * share(later)) as usize;
             if from >= cuts[cuts.len() - 1] {
                 cuts.push(entity::next_entity(source, from));
             }
@@ -143,10 +147,19 @@ impl<'a> Preamble<'a> {
                 && reader.type_names.changes == type_changes
                 && !reader.unit.findings.has_errors()
         };
-        let forks = (2..cuts.len()).into_par_iter().map(|_| self.reader.fork());
-        let mut readers: Vec<_> = forks.collect();
-        readers.insert(0, self.reader);
-        let work = readers.par_iter_mut().zip(cuts.par_windows(2)).with_max_len(1);
-        work.all(|(reader, cut)| read(reader, cut)).then_some(readers)
+        let pattern = self.reader.fork();
+        let given = [&mut self.reader].into_iter().map(Some).chain(std::iter::repeat_with(|| None));
+        let units =
+            parallel::map(Vec::from_iter(cuts.windows(2).zip(given)), |(cut, first)| match first {
+                Some(first) => read(first, cut).then_some(None),
+                None => {
+                    let mut reader = pattern.fork();
+                    let is_read = read(&mut reader, cut);
+                    reader.unit.module.metadata.shrink();
+                    is_read.then(|| Some(reader.unit))
+                }
+            });
+        let later = units.into_iter().collect::<Option<Vec<_>>>()?;
+        Some((self.reader, later.into_iter().flatten().collect()))
     }
 }

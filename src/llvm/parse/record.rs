@@ -59,7 +59,10 @@ impl<'a> Reader<'a> {
     /// Rule `debug_record`.
     pub fn debug_record(&mut self, start: Input<'a>) -> Parsed<'a, ()> {
         let kind = |word: &[u8]| RecordKind::from_ll(word.strip_prefix(b"dbg_")?);
-        let (i, kind) = term("a kind of debug record", kind)(skip(&start[1..]))?;
+        let (i, kind) = match start.strip_prefix(b"#dbg_value").filter(|i| peek(i) == b'(') {
+            Some(i) => (i, RecordKind::Value),
+            None => term("a kind of debug record", kind)(skip(&start[1..]))?,
+        };
         let first = self.body.operands.len();
         let (i, ()) = punct(b'(')(i)?;
         let (i, record) = self.record_arguments(i, DebugIntrinsic { kind, deref: false }, comma)?;

@@ -12,8 +12,8 @@ use super::unit::Unit;
 use crate::diag::{Code, Findings, Problem};
 use crate::ir::layout::DataLayout;
 use crate::ir::{
-    AttrSetId, Attribute, Body, ConstId, Field, MAX_NESTING, MdValue, Offset, Text, TextId, TypeId,
-    Types,
+    AttrSetId, Attribute, Body, ConstId, Field, MAX_NESTING, MdValue, Offset, Text, TextId, Texts,
+    TypeId, Types,
 };
 
 /// More errors than this help nobody.
@@ -59,7 +59,9 @@ pub fn report(findings: &mut Findings, problem: Problem) {
 
 impl<'a> Reader<'a> {
     pub fn new(source: &'a [u8]) -> Self {
-        Self { source, ..Self::default() }
+        let mut reader = Self { source, ..Self::default() };
+        reader.unit.module.texts = Texts::within(source);
+        reader
     }
 
     /// A reader for a later stretch of the source, which knows the types and layout read so far.

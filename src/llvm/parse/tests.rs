@@ -44,7 +44,7 @@ fn the_cuts_do_not_show_in_any_fixture() {
             assert!(outcome(&source, stretches) == serial, "{} in {stretches}", path.display());
         }
         let readers = Preamble::read(&source).finish_in_parallel(5);
-        cut += usize::from(readers.is_some_and(|readers| readers.len() > 2));
+        cut += usize::from(readers.is_some_and(|(_, later)| later.len() > 1));
     }
     assert!(cut > 5, "only {cut} fixtures were really read in stretches");
 }

@@ -84,6 +84,7 @@ fn skip_many(i: Input<'_>) -> Input<'_> {
     match i {
         [b'\n', next, ..] if !is(BLANK | COMMENT, *next) => &i[1..],
         [b'\n', b' ', b' ', next, ..] if !is(BLANK | COMMENT, *next) => &i[3..],
+        [b'\n', b' ', b' ', b' ', b' ', b'#', ..] => &i[5..],
         _ => skip_any(i),
     }
 }

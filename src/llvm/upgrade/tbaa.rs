@@ -1,11 +1,11 @@
 //! Scalar TBAA tags, which are type nodes, become access tags.
 
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::ir::{
     Attachment, AttachmentKind, Global, MdId, MdValue, Metadata, Module, Node, TypeId,
 };
+use crate::parallel;
 use crate::vocabulary::MdKind;
 
 /// The operands of `attachment`, if it is an old tag.
@@ -20,7 +20,9 @@ pub fn upgrade(module: &mut Module<'_>) {
         let attachments = global.body().map_or(&[][..], |body| &body.attachments);
         attachments.iter().any(|attachment| old_tag(&module.metadata, attachment).is_some())
     };
-    if !module.globals.items.par_iter().any(has_old_tag) {
+    let globals = &module.globals.items;
+    if parallel::filter_map(globals.len(), |at| has_old_tag(&globals[at]).then_some(())).is_empty()
+    {
         return;
     }
     let Module { globals, metadata, constants, types, .. } = module;

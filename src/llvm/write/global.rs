@@ -1,6 +1,7 @@
 //! Global variables, aliases, ifuncs, comdats and the headers of functions.
 
 use super::{Facet, Printer, Style, push_name};
+use crate::arrange::Arrange;
 use crate::ir::{
     Align, Comdat, ConstId, ConstKind, Function, Global, GlobalId, GlobalKind, Op, StructId, Text,
     Value, Variable,
@@ -72,7 +73,7 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
         self.quoted(", ", "partition", &properties.partition);
         self.quoted(", ", "code_model", &variable.code_model);
         let mut sanitizers = variable.sanitizers.clone();
-        sanitizers.sort();
+        sanitizers.arrange();
         for sanitizer in sanitizers {
             self.facet(Facet::Keyword(sanitizer.ll()), |p| p.put(", ").put(sanitizer.ll()));
         }

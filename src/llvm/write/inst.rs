@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{Facet, Printer, Style};
+use crate::arrange::Arrange;
 use crate::ir::{
     Access, BlockId, Body, CallId, Inst, InstId, MetaOperand, Op, RecordId, Type, TypeId, Value,
 };
@@ -152,7 +153,7 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
 
     fn phi(&mut self, body: &Body<'_>, inst: &Inst) -> &mut Self {
         let mut incoming: SmallVec<[_; 8]> = body.incoming(inst).collect();
-        incoming.sort_by_key(|&(_, block)| self.style.block_rank(block));
+        incoming.arrange_by_key(|&(_, block)| self.style.block_rank(block));
         self.put(" ").ty(inst.ty).put(" ").list(incoming, |p, (value, block)| {
             p.put("[ ").value(body, value).put(", ").local(Value::Block(block)).put(" ]")
         })

@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 
 use super::metadata::sorted_attachments;
 use super::{Style, push_name, push_number};
+use crate::arrange::Arrange;
 use crate::ir::{
     Arena, Attachment, AttrSetId, BlockId, Body, ConstKind, Entity, Field, GlobalId, GlobalKind,
     InstId, Interner, MdId, MdValue, MetaOperand, Module, NameId, Node, Op, StructId, Symbol,
@@ -122,7 +123,7 @@ pub(super) struct Numbering {
 impl Numbering {
     pub fn new(module: &Module<'_>) -> Self {
         let mut globals: Vec<GlobalId> = module.globals.ids().collect();
-        globals.sort_by_key(|&id| match module.globals[id].kind {
+        globals.arrange_by_key(|&id| match module.globals[id].kind {
             GlobalKind::Variable(_) => 0,
             GlobalKind::Alias(_) => 1,
             GlobalKind::IFunc(_) => 2,

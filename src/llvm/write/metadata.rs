@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{Facet, Printer, Style, push_metadata_name};
+use crate::arrange::Arrange;
 use crate::ir::{
     Attachment, AttachmentKind, DiNode, ExprId, Location, MdId, MdValue, Module, NamedMetadata,
     Node,
@@ -21,7 +22,7 @@ pub fn attachment_name<'m>(module: &'m Module<'_>, kind: AttachmentKind) -> &'m 
 /// LLVM's own kinds in its order, then the others by name.
 pub fn sorted_attachments(module: &Module<'_>, all: &[Attachment]) -> SmallVec<[Attachment; 8]> {
     let mut sorted = SmallVec::from_slice(all);
-    sorted.sort_by_key(|attachment: &Attachment| match attachment.kind {
+    sorted.arrange_by_key(|attachment: &Attachment| match attachment.kind {
         AttachmentKind::Known(kind) => Ok(kind),
         AttachmentKind::Custom(name) => Err(&module.texts[name]),
     });

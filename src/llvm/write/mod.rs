@@ -20,7 +20,7 @@ pub use metadata::attachment_name;
 pub use printer::*;
 
 use crate::ir::{BlockId, Entity, GlobalId, MdId, Module, Value};
-use crate::ordered::write_in_order;
+use crate::parallel::write_in_order;
 
 /// About how many lines one task prints.
 const TASK_LINES: usize = 4096;

@@ -3,13 +3,13 @@
 use std::io::{self, Write};
 
 use indexmap::{IndexMap, IndexSet};
-use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Context;
 use super::attr::code;
 use super::part::{Dialect, HOLE, Leaf, Lists, Part, Ref, Token};
 use crate::mlir::metadata::{Alias, Family};
+use crate::parallel;
 
 const MAGIC: &[u8] = b"ML\xefR";
 const VERSION: usize = 6;
@@ -228,9 +228,10 @@ impl File {
 
     pub fn append(&mut self, cx: &Context<'_>, parts: Vec<Part<'_>>) {
         let placed: Vec<_> = parts.iter().map(|part| self.place(cx, part)).collect();
-        let pieces = parts.into_par_iter().zip(placed).with_max_len(1);
         self.pieces
-            .par_extend(pieces.map(|(part, (bases, new))| self.defined.piece(part, &bases, new)));
+            .append(&mut parallel::map(parts.into_iter().zip(placed), |(part, (bases, new))| {
+                self.defined.piece(part, &bases, new)
+            }));
     }
 
     /// Also yields the attributes that are leaves which no earlier part has.

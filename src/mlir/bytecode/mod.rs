@@ -20,14 +20,13 @@ use std::io::{self, Write};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
-use rayon::prelude::*;
-
 pub use file::Omission;
 pub use part::Part;
 
 use super::metadata::Names;
 use super::op::{OpId, Ops, Tables};
 use super::print::Text;
+use crate::parallel;
 use crate::vocabulary::release::MlirVersion;
 use file::File;
 use layouts::Layouts;
@@ -84,15 +83,15 @@ impl<'t> Encoder<'t> {
     ) -> Vec<S> {
         let states = Mutex::new(Vec::new());
         let idle = || states.lock().unwrap_or_else(PoisonError::into_inner);
-        for wave in work.chunks(PARTS_PER_THREAD * rayon::current_num_threads()) {
-            let parts = wave.par_iter().with_max_len(1).map(|piece| {
+        for wave in work.chunks(PARTS_PER_THREAD * parallel::threads()) {
+            let parts = parallel::map(wave, |piece| {
                 let state = idle().pop();
                 let (mut state, mut part) = (state.unwrap_or_else(&new_state), Part::new(&self.cx));
                 fill(&mut state, piece, &mut part);
                 idle().push(state);
                 part
             });
-            self.file.append(&self.cx, parts.collect());
+            self.file.append(&self.cx, parts);
         }
         std::mem::take(&mut *idle())
     }

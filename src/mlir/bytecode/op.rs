@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use super::layouts::OpLayout;
 use super::part::{Leaf, Part, Ref, Token};
 use crate::arena::Entity;
+use crate::arrange::Arrange;
 use crate::mlir::dialect::{Key, Property};
 use crate::mlir::op::{Attr, BlockId, Entry, Op, OpId, Ops, Pool, TypeId};
 
@@ -214,7 +215,7 @@ impl Part<'_> {
         entries.extend(
             properties.iter().map(|(key, it)| (key.name().as_bytes(), self.property(pool, it))),
         );
-        entries.sort_unstable_by_key(|entry| entry.0);
+        entries.arrange_by_key(|entry| entry.0);
         Some(self.dictionary(entries.into_iter()))
     }
 }

@@ -5,12 +5,11 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use rayon::prelude::*;
-
 use super::Context;
 use super::part::{Leaf, Part, Ref};
 use crate::arena::{Arena, Entity, MAX_NESTING};
 use crate::mlir::op::{Pool, Type, TypeId, Types};
+use crate::parallel;
 
 /// About what a type's text takes beside its name and its parts.
 const OWN_LEN: usize = 12;
@@ -69,9 +68,9 @@ impl TypeTable {
             if self.used[id].load(Ordering::Relaxed) && cx.affords(self.extents[id].len) {
                 cx.text.push_type(&cx.tables.pool, id, &mut text);
             }
-            text
+            Some(text)
         };
-        (0..self.used.len()).into_par_iter().with_min_len(64).map(spell).collect()
+        parallel::filter_map(self.used.len(), spell)
     }
 }
 

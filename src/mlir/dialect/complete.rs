@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{Absent, Key};
+use crate::arrange::Arrange;
 use crate::mlir::op::{Attr, Op, Ops, ValueId};
 use crate::vocabulary::release::MlirVersion;
 
@@ -62,7 +63,7 @@ impl Ops<'_> {
             };
             all.push((slot.key, property));
         }
-        all.sort_unstable_by_key(|(key, _): &(Key, Property)| key.name());
+        all.arrange_by_key(|(key, _): &(Key, Property)| key.name());
         all
     }
 }

@@ -3,7 +3,7 @@
 use super::nodes::{self, NodeRow};
 use super::raised;
 use crate::mlir::op::{Attr, TypeId};
-use crate::vocabulary::dialect::FUNCTION_ATTRS;
+use crate::vocabulary::dialect::{FUNCTION_ATTRS, FunctionAttr};
 use crate::vocabulary::release::MlirVersion;
 use crate::vocabulary::{
     CallingConv, ComdatKind, Flags, FloatPredicate, IntPredicate, Linkage, MdKind, Ordering, RmwOp,
@@ -215,33 +215,23 @@ pub const DYNAMIC_INDEX: i64 = i32::MIN as i64;
 /// Rows are `Case = "name", kind`. A name that has several kinds has a row for each.
 macro_rules! keys {
     ($($(#[$doc:meta])* $case:ident = $name:literal, $kind:expr;)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        pub enum Key {
-            /// The row at this index of [`FUNCTION_ATTRS`].
-            FunctionAttr(u8),
-            $($(#[$doc])* $case),*
-        }
+        enum Number { $($case),* }
 
+        #[allow(non_upper_case_globals)]
         impl Key {
-            #[inline]
-            pub fn name(self) -> &'static str {
-                match self {
-                    Self::FunctionAttr(index) => FUNCTION_ATTRS[usize::from(index)].mlir,
-                    $(Self::$case => $name),*
-                }
-            }
-
-            #[inline]
-            pub fn kind(self) -> Kind {
-                use Kind::*;
-                match self {
-                    Self::FunctionAttr(_) => Any,
-                    $(Self::$case => $kind),*
-                }
-            }
+            $($(#[$doc])* pub const $case: Self = Self(Number::$case as u8);)*
         }
+
+        const NAMES: &[&str] = &[$($name),*];
+        static KINDS: [Kind; NAMES.len()] = { use Kind::*; [$($kind),*] };
     };
 }
+
+/// A row of the table below or, past its end, of [`FUNCTION_ATTRS`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Key(u8);
+
+const _: () = assert!(NAMES.len() + FUNCTION_ATTRS.len() <= u8::MAX as usize);
 
 keys! {
     /// No property, but the name of an operation that the table does not have.
@@ -394,10 +384,35 @@ impl Key {
     pub const STRING_ATTRS: Self = Self::function_attr("default_func_attrs");
     pub const VSCALE_RANGE: Self = Self::function_attr("vscale_range");
 
+    #[inline]
+    pub fn name(self) -> &'static str {
+        self.as_function_attr().map_or_else(|| NAMES[usize::from(self.0)], |row| row.mlir)
+    }
+
+    #[inline]
+    pub fn kind(self) -> Kind {
+        KINDS.get(usize::from(self.0)).copied().unwrap_or(Kind::Any)
+    }
+
+    /// One of 64 bits, for a quick test of whether a list may have this key.
+    #[inline]
+    pub fn bit(self) -> u64 {
+        1 << (self.0 % 64)
+    }
+
+    /// The rows of [`FUNCTION_ATTRS`], with their keys.
+    pub fn function_attrs() -> impl Iterator<Item = (Self, &'static FunctionAttr)> {
+        (NAMES.len() as u8..).map(Self).zip(FUNCTION_ATTRS)
+    }
+
+    #[inline]
+    pub fn as_function_attr(self) -> Option<&'static FunctionAttr> {
+        FUNCTION_ATTRS.get(usize::from(self.0).checked_sub(NAMES.len())?)
+    }
+
     /// Whether this is an attribute of functions that a call can have too.
     pub fn is_on_calls(self, release: MlirVersion) -> bool {
-        let Self::FunctionAttr(index) = self else { return false };
-        FUNCTION_ATTRS[usize::from(index)].on_calls.is_some_and(|on| on.contains(release))
+        self.as_function_attr().and_then(|row| row.on_calls).is_some_and(|on| on.contains(release))
     }
 
     /// The case with this keyword, of a property that is an enumeration.
@@ -411,7 +426,7 @@ impl Key {
         while !FUNCTION_ATTRS[index].mlir.as_bytes().eq_ignore_ascii_case(name.as_bytes()) {
             index += 1;
         }
-        Self::FunctionAttr(index as u8)
+        Self((NAMES.len() + index) as u8)
     }
 }
 

@@ -22,7 +22,7 @@ pub use llvm::Opcode;
 pub use nodes::NodeRow;
 
 use super::op::{Attr, TypeId};
-use crate::vocabulary::dialect::FUNCTION_ATTRS;
+
 use crate::vocabulary::release::{MlirVersion, Releases};
 
 #[derive(Clone, Copy, Debug)]
@@ -30,7 +30,7 @@ pub struct Row {
     pub name: &'static str,
     pub code: Opcode,
     pub releases: Releases,
-    /// Those of functions and calls are in [`FUNCTION_ATTRS`] too; see [`Self::all_slots`].
+    /// Those of functions and calls are in [`Key::function_attrs`] too; see [`Self::all_slots`].
     pub slots: &'static [Slot],
     /// What follows the name.
     pub syntax: &'static [Step],
@@ -258,13 +258,13 @@ impl Row {
 
     /// Its own slots, and for a function or call those that stand for LLVM's attributes.
     pub fn all_slots(&self) -> impl Iterator<Item = Slot> {
-        let attributes = (0..).zip(FUNCTION_ATTRS).filter_map(|(index, attribute)| {
+        let attributes = Key::function_attrs().filter_map(|(key, attribute)| {
             let releases = match self.code {
                 Opcode::Func => attribute.releases,
                 Opcode::Call => attribute.on_calls?,
                 _ => return None,
             };
-            Some(Slot { releases, ..slot(Key::FunctionAttr(index)) })
+            Some(Slot { releases, ..slot(key) })
         });
         self.slots.iter().copied().chain(attributes)
     }

@@ -8,6 +8,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::text::{Names, Printer, Spelling};
 use super::{Alias, Definitions, Location, Record, Value};
+use crate::arrange::Arrange;
 use crate::mlir::lexical::{append, push_int};
 
 /// What can be written only once all definitions are known.
@@ -136,13 +137,13 @@ impl StockDefinitions {
         }
 
         let mut order = Vec::from_iter(0..distinct.len());
-        order.sort_by_key(|&index| (distinct[index].depth, distinct[index].kind));
+        order.arrange_by_key(|&index| (distinct[index].depth, distinct[index].kind));
         let mut counts: FxHashMap<&str, u32> = FxHashMap::default();
         for &index in &order {
             let count = counts.entry(distinct[index].kind).or_default();
             distinct[index].number = std::mem::replace(count, *count + 1);
         }
-        order.sort_by_key(|&index| !distinct[index].is_early);
+        order.arrange_by_key(|&index| !distinct[index].is_early);
         let printed = order.iter().filter_map(|&index| distinct.get_index(index));
         let identities = (printed.flat_map(|(pattern, _)| &pattern.gaps))
             .filter_map(

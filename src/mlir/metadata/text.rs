@@ -1,8 +1,8 @@
 //! Metadata records as text.
 
 use super::stock::StockNames;
-use super::{Alias, Attribute, Definitions, Entry, Family, Location, Record, Value};
-use crate::mlir::lexical::{append, push_int, push_string, push_symbol};
+use super::{Alias, Attribute, Definitions, Entry, Family, FileName, Location, Record, Value};
+use crate::mlir::lexical::{append, push_int, push_marked, push_string, push_symbol};
 use crate::vocabulary::dialect_metadata::rows::{Key, Layout, Row, loop_annotation};
 use crate::vocabulary::dwarf::{self, op};
 
@@ -28,7 +28,7 @@ impl Spelling for &Names {
 }
 
 impl Names {
-    #[inline]
+    #[inline(always)]
     pub fn push(&self, out: &mut Vec<u8>, alias: Alias) {
         match &self.0 {
             Some(stock) => stock.push(out, alias),
@@ -46,39 +46,40 @@ impl Names {
     }
 }
 
-#[inline]
-fn push_own_name(out: &mut Vec<u8>, Alias { family, number }: Alias) {
-    let prefix = match family {
-        Family::Void => return append!(out, "#void"),
-        Family::Unknown => return append!(out, "#unknown"),
-        Family::LoopOptions(key) => return push_loop_options(out, number, key),
-        Family::File => "#f",
-        Family::Type => "#t",
-        Family::Scope => "#s",
-        Family::Variable => "#v",
-        Family::Debug => "#d",
-        Family::Expression => "#e",
-        Family::Location => "#l",
-        Family::Place => "#p",
-        Family::Position => "#r",
-        Family::Function => "#fn",
-        Family::FunctionName => "#name",
-        Family::FunctionPosition => "#line",
-        Family::TbaaNode => "#tn",
-        Family::TbaaTag => "#tt",
-        Family::Domain => "#ad",
-        Family::AliasScope => "#a",
-        Family::ScopeList => "#al",
-        Family::Group => "#g",
-        Family::GroupList => "#gl",
-        Family::Loop => "#lp",
+#[inline(always)]
+fn push_own_name(out: &mut Vec<u8>, alias: Alias) {
+    let letter = match alias.family {
+        Family::File => b'f',
+        Family::Type => b't',
+        Family::Scope => b's',
+        Family::Variable => b'v',
+        Family::Debug => b'd',
+        Family::Expression => b'e',
+        Family::Location => b'l',
+        Family::Place => b'p',
+        Family::Position => b'r',
+        Family::AliasScope => b'a',
+        Family::Group => b'g',
+        _ => return push_longer_name(out, alias),
     };
-    // The commonest have one letter, and copying a constant length takes no call.
-    match *prefix.as_bytes() {
-        [mark, letter] => out.extend_from_slice(&[mark, letter]),
-        _ => append!(out, prefix),
+    push_marked(out, &[b'#', letter], alias.number);
+}
+
+fn push_longer_name(out: &mut Vec<u8>, Alias { family, number }: Alias) {
+    match family {
+        Family::Void => append!(out, "#void"),
+        Family::LoopOptions(key) => push_loop_options(out, number, key),
+        Family::Function => push_marked(out, b"#fn", number),
+        Family::FunctionName => append!(out, "#name", number),
+        Family::FunctionPosition => append!(out, "#line", number),
+        Family::TbaaNode => push_marked(out, b"#tn", number),
+        Family::TbaaTag => push_marked(out, b"#tt", number),
+        Family::Domain => push_marked(out, b"#ad", number),
+        Family::ScopeList => push_marked(out, b"#al", number),
+        Family::GroupList => push_marked(out, b"#gl", number),
+        Family::Loop => push_marked(out, b"#lp", number),
+        _ => append!(out, "#unknown"),
     }
-    push_int(out, number);
 }
 
 #[cold]
@@ -163,7 +164,17 @@ impl<S: Spelling> Printer<'_, S> {
             Location::Alias(alias) => self.alias(alias),
             Location::Name(name) => push_string(self.out, name),
             Location::Position { file, line, column } => {
-                append!(self.out, &file.literal[..], ":", line, ":", u32::from(column));
+                push_position(self.out, file, line, column)
+            }
+            Location::Fused {
+                metadata: Attribute::Alias(scope),
+                parts: &[Location::Position { file, line, column }],
+            } => {
+                append!(self.out, "fused<");
+                self.alias(scope);
+                append!(self.out, ">[");
+                push_position(self.out, file, line, column);
+                self.out.push(b']');
             }
             Location::Fused { metadata, parts } => {
                 append!(self.out, "fused<");
@@ -271,6 +282,13 @@ impl<S: Spelling> Printer<'_, S> {
             }
         }
     }
+}
+
+#[inline(always)]
+fn push_position(out: &mut Vec<u8>, file: &FileName<'_>, line: u32, column: u16) {
+    out.extend_from_slice(&file.literal);
+    push_marked(out, b":", line);
+    push_marked(out, b":", column.into());
 }
 
 /// Flags have no prefix, and several are one string.

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::{Tables, Type, TypeId};
 use crate::arena::{Arena, Entity, Run, Text, entity};
+use crate::arrange::Arrange;
 use crate::mlir::dialect::{Enum, NodeRow};
 use crate::mlir::metadata::{Alias, Record};
 
@@ -153,7 +154,7 @@ impl<'a> Pool<'a> {
 
     pub fn dict(&mut self, entries: impl IntoIterator<Item = Entry<'a>>) -> Attr {
         let run = Run::append(&mut self.entries, entries);
-        self.entries[run.range()].sort_unstable_by_key(|entry| entry.key);
+        self.entries[run.range()].arrange_by_key(|entry| entry.key);
         // An empty one is the same in every pool.
         if run.len == 0 { Attr::EMPTY_DICT } else { Attr::Dict(run) }
     }

@@ -12,6 +12,7 @@ use super::token::{
     symbol, token,
 };
 use crate::arena::{Entity, Run};
+use crate::arrange::Arrange;
 use crate::diag::Code;
 use crate::mlir::document::{Attr, EXPRESSION, Entry, Node, NodeId};
 use crate::mlir::op::{Type, TypeId};
@@ -272,7 +273,7 @@ impl<'a> Parser<'a> {
             let (rest, ()) = parser.nested(input, |p, i| list(i, BRACES, |i| p.entry(i)))?;
             let mut keys: SmallVec<[_; 16]> =
                 parser.open_entries[mark..].iter().map(|entry| entry.key).collect();
-            keys.sort_unstable();
+            keys.arrange();
             if let Some(pair) = keys.windows(2).find(|pair| pair[0] == pair[1]) {
                 let second = parser.offset(pair[0]).max(parser.offset(pair[1]));
                 parser.note(parser.at(second), Code::Redefined, "{} is in this dictionary twice");

@@ -13,7 +13,6 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use memchr::memmem::{self, Finder};
-use rayon::prelude::*;
 
 use super::names::Names;
 use super::token::{Input, after, blank, prefixed};
@@ -24,6 +23,7 @@ use crate::mlir::dialect::llvm::BLOCK_TAG;
 use crate::mlir::document::{
     Attr, Code, Document, LocId, NodeId, Operation, PAGE, Pool, Span, Types,
 };
+use crate::parallel;
 
 /// Ids depend on where the file is cut, so that does not depend on the number of threads.
 const STRETCH: usize = 256 << 10;
@@ -155,9 +155,9 @@ impl<'a> Outline<'a> {
         if source.len() > LONGEST {
             return None;
         }
-        let starts = (0..source.len().div_ceil(STRETCH)).into_par_iter().map(|n| n * STRETCH);
-        let found: Vec<_> =
-            starts.map(|at| definitions(source, at..source.len().min(at + STRETCH))).collect();
+        let found = parallel::map((0..source.len()).step_by(STRETCH), |at| {
+            definitions(source, at..source.len().min(at + STRETCH))
+        });
         let (mut stretches, mut first) = (Vec::new(), 0);
         let (mut aliases, mut runs) = (Names::new(source.len() / 16), Vec::<Range<usize>>::new());
         for definitions in found.into_iter().filter(|found| !found.is_empty()) {
@@ -185,9 +185,9 @@ impl<'a> Outline<'a> {
         let block_tags = Finder::new(BLOCK_TAG.name);
         parser.skipper = Some(Skipper { runs, unsearched: source.len(), block_tags });
         let parse = |stretch: &Stretch| stretch.parse(source, &shared_aliases);
-        let (is_read, parts) = rayon::join(
+        let (is_read, parts) = parallel::join(
             || parser.file().is_ok(),
-            || stretches.par_iter().with_max_len(1).map(parse).collect::<Option<Vec<_>>>(),
+            || parallel::map(&stretches, parse).into_iter().collect::<Option<Vec<_>>>(),
         );
         if !is_read || parser.fault.is_some() || !parser.skipper?.runs.is_empty() {
             return None;

@@ -116,12 +116,25 @@ impl Speller<'_> {
         self.put("{");
         self.each(entries, |to, entry| {
             push_identifier(to.out, entry.key);
-            if !matches!(entry.value, Attr::Unit) {
-                to.put(" = ");
-                to.attr(entry.value);
-            }
+            to.assigned(entry.value);
         });
         self.put("}");
+    }
+
+    /// Appends what follows a key.
+    #[inline(always)]
+    pub fn assigned(&mut self, value: Attr) {
+        match value {
+            Attr::Unit => {}
+            // A third of all operations have an alignment.
+            Attr::I64(number @ 0..10) if !self.text.style.stock => {
+                self.out.extend_from_slice(&[b' ', b'=', b' ', b'0' + number as u8]);
+            }
+            _ => {
+                self.put(" = ");
+                self.attr(value);
+            }
+        }
     }
 
     fn ints(&mut self, numbers: Run) {

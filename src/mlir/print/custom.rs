@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::Lines;
+use crate::arrange::Arrange;
 use crate::mlir::dialect::{Key, RESULT, Step};
 use crate::mlir::lexical::{append, push_start, push_symbol};
 use crate::mlir::op::{Attr, Entry, Op, Successor, ValueId};
@@ -12,6 +13,8 @@ pub struct Cursor<'o> {
     pub op: &'o Op,
     pub operands: &'o [ValueId],
     properties: &'o [(Key, Attr)],
+    /// The [`Key::bit`] of each of them.
+    keys: u64,
     /// A bit for each of `properties` that has been printed.
     printed: u128,
 }
@@ -20,14 +23,17 @@ impl Cursor<'_> {
     /// The property, which the dictionary then leaves out.
     #[inline]
     pub fn take(&mut self, key: Key) -> Option<Attr> {
-        let at = self.properties.iter().position(|property| property.0 == key)?;
+        let at = self.find(key)?;
         self.printed |= 1 << at;
         Some(self.properties[at].1)
     }
 
-    #[inline]
-    fn has(&self, key: Key) -> bool {
-        self.properties.iter().any(|property| property.0 == key)
+    #[inline(always)]
+    fn find(&self, key: Key) -> Option<usize> {
+        if self.keys & key.bit() == 0 {
+            return None;
+        }
+        self.properties.iter().position(|property| property.0 == key)
     }
 
     #[inline]
@@ -40,7 +46,8 @@ impl Lines<'_> {
     #[inline]
     pub fn custom(&mut self, op: &Op) {
         let (operands, properties) = (self.ops.list(op.operands), self.ops.properties_of(op));
-        self.follow(op.row.syntax, &mut Cursor { op, operands, properties, printed: 0 });
+        let keys = properties.iter().fold(0, |keys, property| keys | property.0.bit());
+        self.follow(op.row.syntax, &mut Cursor { op, operands, properties, keys, printed: 0 });
     }
 
     fn follow(&mut self, steps: &[Step], at: &mut Cursor<'_>) {
@@ -57,7 +64,7 @@ impl Lines<'_> {
                         self.put(word);
                     }
                 }
-                Step::If(key, steps) if at.has(key) => self.follow(steps, at),
+                Step::If(key, steps) if at.find(key).is_some() => self.follow(steps, at),
                 Step::If(..) => {}
                 Step::Since(first, newer, older) => {
                     self.follow(
@@ -91,8 +98,11 @@ impl Lines<'_> {
                 }
                 Step::Attributes(_) | Step::KeyedAttributes
                     if at.is_done() && at.op.attributes.len == 0 => {}
-                Step::Attributes(later) => self.leftover_attributes(at, later, " "),
-                Step::KeyedAttributes => self.leftover_attributes(at, &[], " attributes "),
+                Step::Attributes(later) => self.leftover_attributes(at, later),
+                Step::KeyedAttributes => {
+                    self.put(" attributes");
+                    self.leftover_attributes(at, &[]);
+                }
                 Step::Properties => {
                     self.generic_properties(at.op);
                     at.printed = (1 << at.properties.len()) - 1;
@@ -138,35 +148,36 @@ impl Lines<'_> {
         }
     }
 
-    fn leftover_attributes(&mut self, at: &Cursor<'_>, later: &[Key], before: &str) {
-        let is_left = |&(index, (key, _)): &(usize, &(Key, Attr))| {
-            at.printed & 1 << index == 0 && !later.contains(key)
-        };
-        let left = at.properties.iter().enumerate().filter(is_left);
-        let mut entries = SmallVec::<[Entry<'_>; 8]>::new();
-        for (_, &(key, value)) in left {
-            entries.push(Entry { key: key.name().as_bytes(), value });
+    fn leftover_attributes(&mut self, at: &Cursor<'_>, later: &[Key]) {
+        let mut entries = SmallVec::<[Entry<'_>; 16]>::new();
+        for (index, &(key, value)) in at.properties.iter().enumerate() {
+            if at.printed & 1 << index == 0 && !later.contains(&key) {
+                entries.push(Entry { key: key.name().as_bytes(), value });
+            }
         }
         if at.op.attributes.len > 0 {
             entries.extend_from_slice(self.ops.attributes_of(at.op));
+            return self.sorted_dict(&mut entries);
         }
-        match entries[..] {
-            // A third of all operations have an alignment and nothing else, so nothing to sort or quote.
-            [Entry { key, value: Attr::I64(number) }]
-                if at.op.attributes.len == 0 && !self.to.text.style.stock =>
-            {
-                append!(self.to.out, before, "{", key, " = ", number, "}");
-            }
-            _ => self.sorted_dict(before, &mut entries),
+        let entries @ [_, ..] = &mut entries[..] else { return };
+        if !entries.is_sorted_by(|a, b| a.key[0] < b.key[0]) {
+            entries.arrange_by_key(|entry| entry.key);
         }
+        // No property's name needs quotes.
+        self.put(" {");
+        self.to.each(entries, |to, entry| {
+            append!(to.out, entry.key);
+            to.assigned(entry.value);
+        });
+        self.put("}");
     }
 
-    /// Appends `before` and a dictionary, unless that is empty.
+    /// Appends a space and a dictionary, unless that is empty.
     #[inline]
-    pub fn sorted_dict(&mut self, before: &str, entries: &mut [Entry<'_>]) {
+    pub fn sorted_dict(&mut self, entries: &mut [Entry<'_>]) {
         if !entries.is_empty() {
-            entries.sort_unstable_by_key(|entry| entry.key);
-            self.put(before);
+            entries.arrange_by_key(|entry| entry.key);
+            self.put(" ");
             self.to.dict(entries);
         }
     }

@@ -36,7 +36,7 @@ impl Lines<'_> {
     /// Appends all that goes between the regions and the location.
     pub fn generic_tail(&mut self, op: &Op) {
         let mut entries = SmallVec::<[Entry<'_>; 4]>::from_slice(self.ops.attributes_of(op));
-        self.sorted_dict(" ", &mut entries);
+        self.sorted_dict(&mut entries);
         self.put(" : ");
         self.function_type(&self.ops.all_operands(op), op);
     }

@@ -17,7 +17,7 @@ use super::op::{
     Attr, BlockId, Dense, Location, Name, Op, OpId, Ops, Pool, SharedId, Tables, TypeId, ValueId,
 };
 use crate::arena::{Arena, Run};
-use crate::mlir::lexical::{append, push_start, push_string};
+use crate::mlir::lexical::{append, push_marked, push_start, push_string};
 use crate::vocabulary::release::MlirVersion;
 
 #[derive(Clone, Copy, Debug)]
@@ -182,7 +182,7 @@ impl Speller<'_> {
     }
 
     /// Appends a stretch of [`Text::spellings`].
-    #[inline]
+    #[inline(always)]
     fn spelled(&mut self, Run { first, len }: Run) {
         push_start::<32>(self.out, &self.text.spellings[first as usize..], len as usize);
     }
@@ -222,10 +222,13 @@ impl Lines<'_> {
 
     fn operation(&mut self, op: &Op) {
         self.indent(self.depth);
-        if op.results.len > 0 && self.ops.values[self.ops.list(op.results)[0]].name != Name::Unused
-        {
-            self.values(self.ops.list(op.results));
-            self.put(" = ");
+        match *self.ops.list(op.results) {
+            [] => {}
+            [only] if matches!(self.ops.values[only].name, Name::Unused) => {}
+            ref results => {
+                self.values(results);
+                self.put(" = ");
+            }
         }
         let Style { release, generic, .. } = self.to.text.style;
         if !generic && op.row.custom.is_some_and(|custom| custom.contains(release)) {
@@ -237,13 +240,17 @@ impl Lines<'_> {
         self.end_line(op.location);
     }
 
-    #[inline]
+    #[inline(always)]
     fn end_line(&mut self, location: Location) {
+        if let Location::Alias(alias) = location {
+            self.put(" loc(");
+            self.to.text.names.push(self.to.out, alias);
+            return self.put(")\n");
+        }
         self.location(location);
         self.to.out.push(b'\n');
     }
 
-    #[inline]
     fn location(&mut self, location: Location) {
         match location {
             Location::None => {}
@@ -288,29 +295,35 @@ impl Lines<'_> {
         self.put("}");
     }
 
-    #[inline]
-    fn name(&mut self, name: Name<'_>) {
-        match name {
+    #[inline(always)]
+    fn name(&mut self, sigil: u8, name: &Name<'_>) {
+        match *name {
+            Name::Number(number) => push_marked(self.to.out, &[sigil], number),
+            _ => self.other_name(sigil, name),
+        }
+    }
+
+    fn other_name(&mut self, sigil: u8, name: &Name<'_>) {
+        self.to.out.push(sigil);
+        match *name {
             Name::Text(text) => append!(self.to.out, text),
-            Name::Number(number) => append!(self.to.out, number),
-            Name::Argument(index) => append!(self.to.out, "arg", index),
-            Name::Unused => {}
+            Name::Argument(index) => push_marked(self.to.out, b"arg", index),
+            Name::Number(_) | Name::Unused => {}
         }
     }
 
     fn label(&mut self, block: BlockId) {
-        if self.to.text.style.stock {
-            self.put("^bb")
-        } else {
-            self.put("^")
+        match &self.ops.blocks[block].name {
+            &Name::Number(number) if self.to.text.style.stock => {
+                append!(self.to.out, "^bb", number)
+            }
+            name => self.name(b'^', name),
         }
-        self.name(self.ops.blocks[block].name);
     }
 
-    #[inline]
+    #[inline(always)]
     fn value(&mut self, value: ValueId) {
-        self.put("%");
-        self.name(self.ops.values[value].name);
+        self.name(b'%', &self.ops.values[value].name);
     }
 
     #[inline]

@@ -58,12 +58,17 @@ impl<'s> Speller<'s> {
         self.pool.type_at(self.text.tables, id)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn ty(&mut self, id: TypeId) {
         match self.text.types.items.get(id.index()) {
             Some(&spelling) => self.spelled(spelling),
-            None => self.definition(self.type_at(id)),
+            None => self.unlisted(id),
         }
+    }
+
+    #[cold]
+    fn unlisted(&mut self, id: TypeId) {
+        self.definition(self.type_at(id));
     }
 
     /// Inside another of the dialect's types, the dialect's prefix is left out.

@@ -15,6 +15,7 @@ use super::edit::Editor;
 use super::pointers::{Pointers, UseKind, emit_offset};
 use super::{Context, MAX_ROUNDS};
 use crate::analysis::Cfg;
+use crate::arrange::Arrange;
 use crate::ir::{
     Access, Arg, AttrListId, AttrSetId, Body, DiNode, Field, GlobalId, MdValue, Module, Node,
     Offset, Op, Signature, Type, TypeId, Value, find_attachment,
@@ -36,7 +37,7 @@ pub fn run(context: &mut Context<'_, '_>, open: &[GlobalId]) {
         }
         let mut callers: Vec<_> =
             plans.keys().flat_map(|function| &calls[function]).map(|site| site.caller).collect();
-        callers.sort_unstable();
+        callers.arrange();
         callers.dedup();
         for (&function, plan) in &plans {
             context.step(function, |context, body| Some(rewrite_body(context, body, plan)));

@@ -2,6 +2,7 @@
 
 use super::callers::Site;
 use crate::analysis::Cfg;
+use crate::arrange::Arrange;
 use crate::ir::{
     Align, Arena, AttrListId, AttrSetId, AttrValue, BlockId, Body, GlobalId, GlobalKind, Inst,
     InstId, Op, Type, TypeId, Value, find_attachment,
@@ -192,7 +193,7 @@ impl<'c, 'a> Callee<'c, 'a> {
         for (part, _) in parts.iter().filter(|(_, is_certain)| !is_certain) {
             needed = needed.max(u64::try_from(part.offset).ok()? + context.store_size(part.ty)?);
         }
-        parts.sort_by_key(|(part, _)| part.offset);
+        parts.arrange_by_key(|(part, _)| part.offset);
         (needed == 0 || self.is_readable(index, set, needed))
             .then(|| parts.into_iter().map(|(part, _)| part).collect())
     }

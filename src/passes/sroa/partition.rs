@@ -1,5 +1,6 @@
 //! Chooses the pieces of a slot, so that each access covers whole pieces.
 
+use crate::arrange::Arrange;
 use crate::ir::{Align, Body, Type, TypeId};
 use crate::passes::pointers::{Use, UseKind};
 use crate::passes::{Context, mem2reg};
@@ -111,7 +112,7 @@ pub fn choose(
         .flat_map(|piece| [piece.start, piece.end])
         .chain(accesses.blocks.iter().flat_map(|&(start, end, _)| [start, end]))
         .collect();
-    cuts.sort_unstable();
+    cuts.arrange();
     cuts.dedup();
     if cuts.len() > 2 * MAX_PIECES {
         return None;
@@ -208,7 +209,7 @@ fn gather(context: &Context<'_, '_>, body: &Body<'_>, size: u64, uses: &[Use]) -
             _ => return None,
         }
     }
-    accesses.blocks.sort_unstable();
+    accesses.blocks.arrange();
     accesses.blocks.dedup();
     Some(accesses)
 }

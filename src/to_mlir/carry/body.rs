@@ -8,6 +8,7 @@ use super::cargo::Cargo;
 use super::encode::number;
 use super::instruction::wrapped_result;
 use crate::analysis::Cfg;
+use crate::arrange::Arrange;
 use crate::ir::{Arena, BlockId, Entity, Inst, InstId, MdValue, Op, Record, Run, Type, Value};
 use crate::mlir::dialect::carrier::{cargo, key, operation};
 use crate::mlir::dialect::{Key, llvm};
@@ -49,7 +50,7 @@ impl<'c> Writer<'c> {
         let wrapped = body.meta_operands.ids().map(Value::Meta);
         late.extend(wrapped.filter_map(|operand| wrapped_result(body, operand)));
         let mut results = Vec::from_iter(late.iter().filter_map(|&id| Some((id, converted[id]?))));
-        results.sort_unstable();
+        results.arrange();
         for (id, op) in results {
             let has_owner = (self.ops.attributes_of(&self.ops.ops[op]).iter())
                 .any(|entry| entry.key == cargo::OWNER.as_bytes());
@@ -76,7 +77,7 @@ impl<'c> Writer<'c> {
             }
         }
         if added.len() > records {
-            added.sort_by_key(|&(before, _)| before);
+            added.arrange_by_key(|&(before, _)| before);
         }
         added
     }
@@ -183,7 +184,7 @@ impl<'c> Writer<'c> {
         let mut ranks = Vec::new();
         for (_, phi) in body.phis(block).take(if are_alike { 1 } else { usize::MAX }) {
             let mut sorted: SmallVec<[_; 8]> = sources(phi).zip(ranks.len()..).collect();
-            sorted.sort_unstable();
+            sorted.arrange();
             ranks.resize(ranks.len() + sorted.len(), 0);
             (0..).zip(sorted).for_each(|(rank, (_, at))| ranks[at] = rank);
         }
@@ -197,7 +198,7 @@ impl<'c> Writer<'c> {
             return;
         }
         let (layout, own) = (self.ops.regions[regions.first as usize], self.body.blocks.len());
-        self.ops.layout[layout.range()].sort_by_key(|block| block.index() >= own);
+        self.ops.layout[layout.range()].arrange_by_key(|block| block.index() >= own);
         for at in layout.range().skip(own) {
             let branch = self.ops.ops_of(self.ops.layout[at])[0];
             self.ops.annotate(cargo::EDGE, Attr::Unit);

@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::encode::Encoder;
+use crate::arrange::Arrange;
 use crate::diag::{LossRecord, Lost, Site};
 use crate::ir::{Attachment, AttachmentKind, AttrList, AttrSetId, MdValue};
 use crate::mlir::dialect::carrier::cargo;
@@ -82,7 +83,7 @@ impl Cargo {
             to.put(cargo::CONVENTION, Attr::I64(number.into()));
         }
         if !self.attributes.is_empty() {
-            self.attributes.sort_unstable();
+            self.attributes.arrange();
             let mut rest = &self.attributes[..];
             let mut next = |to: &mut Encoder<'_, '_>, place| {
                 let own = rest.split_off(..rest.iter().take_while(|it| it.0 == place).count());

@@ -257,7 +257,7 @@ impl<'c> Encoder<'_, 'c> {
                 self.put_word(key::FAILURE_ORDERING, it.failure_ordering.map(|it| it.ll()));
                 self.put_word(key::RMW, it.rmw.map(|it| it.ll()));
                 let module = self.module;
-                self.put_text(key::SYNC_SCOPE, it.sync_scope.map(|name| &*module.texts[name]));
+                self.put_text(key::SYNC_SCOPE, it.sync_scope.map(|name| &module.texts[name]));
             }
             Op::CatchSwitch { to_caller } => self.put_unit(key::TO_CALLER, to_caller),
             _ => {}

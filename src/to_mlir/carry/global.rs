@@ -203,7 +203,7 @@ impl<'c> Encoder<'_, 'c> {
                 // The dialect holds the type of its operand, and not the value.
                 cargo.kinds.extend(global.attachments.iter().map(|it| it.kind).filter(|kind| {
                     matches!(*kind, AttachmentKind::Custom(name)
-                        if *module.texts[name] == *Key::VecTypeHint.name().as_bytes())
+                        if module.texts[name] == *Key::VecTypeHint.name().as_bytes())
                 }));
             }
         }

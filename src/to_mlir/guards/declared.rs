@@ -12,8 +12,9 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use super::inlining::Inlining;
 use crate::ir::layout::DataLayout;
 use crate::ir::{
-    AttrValue, BlockId, Body, GlobalId, Inst, InstId, Module, Op, Type, TypeId, Value,
+    AttrValue, BlockId, Body, Entity, GlobalId, Inst, InstId, Module, Op, Type, TypeId, Value,
 };
+use crate::parallel;
 use crate::to_mlir::call::Call;
 use crate::vocabulary::release::{LlvmVersion, MlirVersion};
 use crate::vocabulary::{AttrKind, CastOp, RecordKind};
@@ -36,97 +37,119 @@ bitflags::bitflags! {
     }
 }
 
+/// What holds for one function.
+#[derive(Default)]
+struct Frame {
+    /// The slots that may be promoted, and that are declared or may be after inlining; sorted.
+    slots: Vec<InstId>,
+    /// For each slot with an odd store, the use that keeps it in memory; sorted.
+    pins: Vec<InstId>,
+    /// The types of those that are lent.
+    lent: Vec<TypeId>,
+    /// Whether a `byval` parameter is such a slot, once the inliner has copied it into one.
+    is_copying: bool,
+}
+
 #[derive(Default)]
 pub struct Declared {
-    /// The slots that may be promoted, and that are declared or may be after inlining.
-    slots: FxHashSet<(GlobalId, InstId)>,
-    /// For each slot with an odd store, the use that keeps it in memory.
-    pins: FxHashSet<(GlobalId, InstId)>,
-    /// The sizes of those that are lent.
+    /// By global; empty if nothing is declared.
+    frames: Vec<Frame>,
     lent_sizes: FxHashSet<u64>,
-    /// The functions that have such a `byval` parameter, which the inliner copies into a slot.
-    copying: FxHashSet<GlobalId>,
+}
+
+impl Frame {
+    fn new(
+        module: &Module<'_>,
+        inlining: &Inlining,
+        id: GlobalId,
+        release: MlirVersion,
+    ) -> Option<Self> {
+        let (sets, function) = (&module.attributes, module.globals[id].function()?);
+        let body = function.body.as_ref()?;
+        let copied = (0..body.args.len()).map(|index| {
+            match sets.get(sets[function.attributes].param(index), AttrKind::ByVal)? {
+                &AttrValue::Type(ty) => Some((Value::Arg(index as u32), ty, Uses::empty())),
+                _ => None,
+            }
+        });
+        let allocated = body.block_insts(BlockId::ENTRY).map(|(slot, inst)| match inst.op {
+            Op::Alloca { element, .. } => Some((Value::Inst(slot), element, Uses::empty())),
+            _ => None,
+        });
+        let mut slots = Vec::from_iter(copied.chain(allocated));
+        slots.iter().flatten().next()?;
+        let place = |value: Value| match value {
+            Value::Arg(index) => index as usize,
+            Value::Inst(id) => body.args.len() + id.index(),
+            _ => usize::MAX,
+        };
+        for inst in &body.insts.items {
+            for (position, &operand) in body.operands(inst).iter().enumerate() {
+                let operand = unfolded(module, body, operand);
+                if let Some(Some((_, ty, uses))) = slots.get_mut(place(operand)) {
+                    *uses |= use_of(module, inlining, body, (inst, position), *ty);
+                } else if matches!(inst.op, Op::Store(_) | Op::Call(_) | Op::Invoke(_))
+                    && let Some(whole) = base_of_part(module, body, operand)
+                    && let Some(Some((_, ty, uses))) = slots.get_mut(place(whole))
+                {
+                    // The address of a part keeps a slot in memory only while something uses it.
+                    *uses |= match inst.op {
+                        Op::Store(_) if position == 1 => Uses::PINNED,
+                        _ => use_of(module, inlining, body, (inst, position), *ty) & Uses::PINNED,
+                    };
+                }
+            }
+        }
+        for slot in copied_in_circles(module, body) {
+            if let Some(Some((.., uses))) = slots.get_mut(place(slot)) {
+                *uses |= Uses::REFILLED;
+            }
+        }
+        let (mut frame, mut odd) = (Self::default(), Vec::new());
+        for (slot, ty, uses) in slots.into_iter().flatten() {
+            if uses.contains(Uses::PINNED) || !uses.intersects(Uses::DECLARED | Uses::LENT) {
+                continue;
+            }
+            if uses.contains(Uses::DECLARED) && uses.intersects(Uses::PUNNED | Uses::REFILLED) {
+                odd.extend(slot.as_inst());
+            }
+            match slot {
+                Value::Inst(slot) => frame.slots.push(slot),
+                _ => frame.is_copying = true,
+            }
+            frame.lent.extend(uses.contains(Uses::LENT).then_some(ty));
+        }
+        if !odd.is_empty() {
+            frame.pins.extend(pins(module, body, odd, release));
+            frame.pins.sort_unstable();
+        }
+        Some(frame)
+    }
 }
 
 impl Declared {
     pub fn new(module: &Module<'_>, inlining: &Inlining, release: MlirVersion) -> Self {
-        let mut all = Self::default();
         let mut records =
             module.globals.items.iter().filter_map(|it| it.body()).flat_map(|it| &it.records.items);
         if !records.any(|record| declares(record.kind)) {
-            return all;
+            return Self::default();
         }
-        let (sets, mut layout, mut slots) =
-            (&module.attributes, DataLayout::of(module), FxHashMap::default());
-        for (id, _, function) in module.functions() {
-            let Some(body) = &function.body else { continue };
-            for (index, &set) in (0..).zip(&sets[function.attributes].params) {
-                if let Some(&AttrValue::Type(ty)) = sets.get(set, AttrKind::ByVal) {
-                    slots.insert(Value::Arg(index), (ty, Uses::empty()));
-                }
-            }
-            for (slot, inst) in body.block_insts(BlockId::ENTRY) {
-                if let Op::Alloca { element, .. } = inst.op {
-                    slots.insert(Value::Inst(slot), (element, Uses::empty()));
-                }
-            }
-            if slots.is_empty() {
-                continue;
-            }
-            for inst in &body.insts.items {
-                for (position, &operand) in body.operands(inst).iter().enumerate() {
-                    let operand = unfolded(module, body, operand);
-                    if (matches!(operand, Value::Arg(_)) || is_alloca(body, operand))
-                        && let Some((ty, uses)) = slots.get_mut(&operand)
-                    {
-                        *uses |= use_of(module, inlining, body, (inst, position), *ty);
-                    } else if matches!(inst.op, Op::Store(_) | Op::Call(_) | Op::Invoke(_))
-                        && let Some(whole) = base_of_part(module, body, operand)
-                        && let Some((ty, uses)) = slots.get_mut(&whole)
-                    {
-                        // The address of a part keeps a slot in memory only while something uses it.
-                        *uses |= match inst.op {
-                            Op::Store(_) if position == 1 => Uses::PINNED,
-                            _ => {
-                                use_of(module, inlining, body, (inst, position), *ty) & Uses::PINNED
-                            }
-                        };
-                    }
-                }
-            }
-            for slot in copied_in_circles(module, body) {
-                slots.entry(slot).and_modify(|(_, uses)| *uses |= Uses::REFILLED);
-            }
-            let mut odd = Vec::new();
-            for (slot, (ty, uses)) in std::mem::take(&mut slots) {
-                if uses.contains(Uses::PINNED) || !uses.intersects(Uses::DECLARED | Uses::LENT) {
-                    continue;
-                }
-                if uses.contains(Uses::DECLARED) && uses.intersects(Uses::PUNNED | Uses::REFILLED) {
-                    odd.extend(slot.as_inst());
-                }
-                match slot {
-                    Value::Inst(slot) => _ = all.slots.insert((id, slot)),
-                    _ => _ = all.copying.insert(id),
-                }
-                if uses.contains(Uses::LENT) {
-                    all.lent_sizes.extend(layout.layout(&module.types, ty).map(|it| it.size()));
-                }
-            }
-            if !odd.is_empty() {
-                all.pins.extend(pins(module, body, odd, release).map(|pin| (id, pin)));
-            }
-        }
-        all
+        let frames = parallel::filter_map(module.globals.len(), |index| {
+            Some(Frame::new(module, inlining, GlobalId::new(index), release).unwrap_or_default())
+        });
+        let mut layout = DataLayout::of(module);
+        let lent = frames.iter().flat_map(|frame| &frame.lent);
+        let sizes = lent.filter_map(|&ty| Some(layout.layout(&module.types, ty)?.size()));
+        Self { lent_sizes: sizes.collect(), frames }
     }
 
     #[inline]
     pub fn is_pin(&self, function: GlobalId, inst: InstId) -> bool {
-        !self.pins.is_empty() && self.pins.contains(&(function, inst))
+        self.frames.get(function.index()).is_some_and(|it| it.pins.binary_search(&inst).is_ok())
     }
 
     pub fn is_passed(&self, callee: GlobalId) -> bool {
-        self.copying.contains(&callee)
+        self.frames.get(callee.index()).is_some_and(|frame| frame.is_copying)
     }
 
     /// Whether the `memcpy`, `memmove` or `memset` `call` fills such a slot, or may after inlining.
@@ -137,7 +160,8 @@ impl Declared {
         let may_be_lent = match to {
             Value::Inst(id) => match &body.insts[id] {
                 Inst { op: Op::Alloca { .. }, .. } => {
-                    return self.slots.contains(&(call.function, id));
+                    let frame = self.frames.get(call.function.index());
+                    return frame.is_some_and(|frame| frame.slots.binary_search(&id).is_ok());
                 }
                 load @ Inst { op: Op::Load(_), .. } => is_alloca(body, body.operands(load)[0]),
                 _ => false,
@@ -235,6 +259,9 @@ fn copied_in_circles(module: &Module<'_>, body: &Body<'_>) -> Vec<Value> {
         {
             copies.push((slots.insert_full(from).0 as u32, slots.insert_full(to).0 as u32));
         }
+    }
+    if copies.is_empty() {
+        return Vec::new();
     }
     let graph = DiGraph::<(), ()>::from_edges(copies);
     let circles = kosaraju_scc(&graph).into_iter();

@@ -13,10 +13,10 @@ use crate::mlir::bytecode::Encoder;
 use crate::mlir::metadata::{
     Alias, Attribute, Definitions, Family, Lines, Location, Record, StockDefinitions, Value,
 };
-use crate::ordered::write_in_order;
+use crate::parallel::{self, write_in_order};
 use crate::vocabulary::DiField;
 
-/// How many definitions a thread takes at a time.
+/// How many definitions a thread takes at a time; fewer of debug attributes, which are long.
 const PART_SIZE: usize = 4096;
 
 /// A piece of work. In this order, each alias is defined before its first use.
@@ -57,7 +57,7 @@ impl Plan<'_> {
                 |worker: &mut _, part: &_, out: &mut _| self.work(worker, part, &mut Lines(out));
             write_in_order(&parts, out, || self.worker(ledger.fork()), print)
         };
-        let (unwritten, workers) = rayon::join(|| self.debug.unwritten(ledger.fork()), write);
+        let (unwritten, workers) = parallel::join(|| self.debug.unwritten(ledger.fork()), write);
         ledger.merge(unwritten);
         workers?.into_iter().for_each(|worker| ledger.merge(worker.tally.into_ledger()));
         Ok(())
@@ -106,7 +106,8 @@ impl Plan<'_> {
             return Vec::new();
         }
         let mut parts = vec![Part::Expressions, Part::Void];
-        parts.extend(ranges(self.debug.attribute_count(), PART_SIZE).map(Part::DebugAttributes));
+        parts
+            .extend(ranges(self.debug.attribute_count(), PART_SIZE / 4).map(Part::DebugAttributes));
         parts.extend(self.attached.chunks(PART_SIZE).map(Part::Functions));
         parts.extend(self.locations.order.chunks(PART_SIZE).map(Part::Locations));
         parts.extend(self.hints.order.chunks(PART_SIZE).map(Part::Hints));

@@ -117,12 +117,16 @@ impl<'p> Locator<'p> {
             self.define(out, id, location);
             let are_set =
                 [location.atom_group != 0, location.atom_rank != 0, location.is_implicit_code];
+            if are_set == [false; 3] {
+                continue;
+            }
+            let offset = metadata.offset(id);
             for index in (0..LOST_FIELDS.len()).filter(|&index| are_set[index]) {
                 if ledger.keeps(Weight::Hint) {
                     let lost = Lost::DebugInfo(&LOST_FIELDS[index]);
                     ledger.record(self.module, LossRecord::new(lost, Site::Node(id), Weight::Hint));
                 } else {
-                    lost[index] = (lost[index].0 + 1, metadata.offset(id).min(lost[index].1));
+                    lost[index] = (lost[index].0 + 1, offset.min(lost[index].1));
                 }
             }
         }
@@ -152,8 +156,7 @@ impl<'p> Locator<'p> {
         if let Some(mark) = &mark {
             position = [mlir::Location::Fused { metadata: Attribute::Inline(mark), parts: &bare }];
         }
-        let separator =
-            self.module.metadata.is_distinct(id).then(|| self.separators.of(id)).flatten();
+        let separator = self.separators.of(id);
         let separated = separator.map(|number| self.debug.separated(scope.attribute, number));
         let metadata = match &separated {
             Some(record) => Attribute::Inline(record),

@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use super::hints::{Hints, Role};
 use super::usage::{Usage, Uses};
 use super::{Plan, alias};
+use crate::arrange::Arrange;
 use crate::diag::{Ledger, Lost, Site};
 use crate::ir::{MdId, MdValue, Module};
 use crate::mlir::metadata::{Definitions, Family, Record, Value};
@@ -43,7 +44,7 @@ impl<'m> LoopHints<'m> {
                 _ => read.unknown.push(position),
             }
         }
-        read.options.sort_by_key(|&(row, ..)| row);
+        read.options.arrange_by_key(|&(row, ..)| row);
         Some(read)
     }
 

@@ -19,6 +19,7 @@ use crate::diag::{Ledger, Lost, Site};
 use crate::ir::{Arena, AttachmentKind, Entity, ExprId, GlobalId, MdId, MdValue, Module};
 use crate::mlir::metadata::{Alias, Family, Names};
 use crate::options::Options;
+use crate::parallel;
 use crate::verify::is_definition;
 use crate::vocabulary::release::Feature;
 use crate::vocabulary::{DiField, DiKind, MdKind, Weight};
@@ -65,7 +66,7 @@ impl<'m> Plan<'m> {
             let roots = attached.chain(locations.scopes.iter().copied()).chain(usage.subjects());
             (Vec::from_iter(roots), locations)
         };
-        let ((roots, locations), survey) = rayon::join(locate, || Survey::new(module, options));
+        let ((roots, locations), survey) = parallel::join(locate, || Survey::new(module, options));
         let mut early_losses = Ledger::default();
         if !options.conventions.locations {
             let mut lose =
@@ -82,9 +83,11 @@ impl<'m> Plan<'m> {
                 true => Separators::default(),
                 false => locations.separate_calls(&module.metadata),
             };
-            rayon::join(meanwhile, || rayon::join(|| Hints::new(module, options, &usage), separate))
+            parallel::join(meanwhile, || {
+                parallel::join(|| Hints::new(module, options, &usage), separate)
+            })
         };
-        let (debug, (done, (hints, separated_calls))) = rayon::join(describe, others);
+        let (debug, (done, (hints, separated_calls))) = parallel::join(describe, others);
         let mut plan = Self {
             module,
             options,

@@ -2,6 +2,7 @@
 
 use std::cell::LazyCell;
 
+use crate::arrange::Arrange;
 use crate::diag::{LossRecord, Lost, Site};
 use crate::ir::{
     Arena, ConstKind, GlobalId, MdValue, Module, NamedMetadata, Text, TypeId, sign_extend,
@@ -30,7 +31,7 @@ impl<'m> ModuleLevel<'m> {
     pub fn new(module: &'m Module<'_>, version: MlirVersion) -> Self {
         let mut all = Self::default();
         let mut named = Vec::from_iter((0..).zip(&module.metadata.named));
-        named.sort_by_key(|(_, named)| NamedMd::from_ll(&named.name));
+        named.arrange_by_key(|(_, named)| NamedMd::from_ll(&named.name));
         for (index, named) in named.into_iter().filter(|(_, named)| !named.operands.is_empty()) {
             let is_whole = match NamedMd::from_ll(&named.name) {
                 Some(NamedMd::ModuleFlags) => {

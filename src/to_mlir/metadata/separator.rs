@@ -10,7 +10,7 @@ use std::hash::Hash;
 use rustc_hash::FxHashMap;
 
 use super::debug::{AttrId, DebugInfo, key_of, row_of};
-use crate::ir::MdId;
+use crate::ir::{Entity, MdId};
 use crate::legalize::debug::fields::separator_discriminator;
 use crate::mlir::metadata::{Record, Value};
 use crate::vocabulary::dialect_metadata::rows::Key;
@@ -18,7 +18,11 @@ use crate::vocabulary::{DiField, DiKind};
 
 /// For each node that needs a separator, how many equal ones come before it.
 #[derive(Default)]
-pub struct Separators(FxHashMap<MdId, u32>);
+pub struct Separators {
+    numbers: FxHashMap<MdId, u32>,
+    /// A bit for each of those nodes, since all others are asked about too.
+    nodes: Vec<u64>,
+}
 
 impl Separators {
     /// Takes distinct nodes, each with its content.
@@ -27,12 +31,19 @@ impl Separators {
         let numbered = nodes.map(|(id, content)| {
             (id, *counts.entry(content).and_modify(|count| *count += 1).or_default())
         });
-        Self(numbered.filter(|&(_, earlier)| earlier > 0).collect())
+        let mut all = Self::default();
+        for (id, earlier) in numbered.filter(|&(_, earlier)| earlier > 0) {
+            all.numbers.insert(id, earlier);
+            all.nodes.resize(all.nodes.len().max(id.index() / 64 + 1), 0);
+            all.nodes[id.index() / 64] |= 1 << (id.index() % 64);
+        }
+        all
     }
 
     #[inline]
     pub fn of(&self, node: MdId) -> Option<u32> {
-        self.0.get(&node).copied()
+        let bits = self.nodes.get(node.index() / 64)?;
+        (bits >> (node.index() % 64) & 1 != 0).then(|| self.numbers[&node])
     }
 }
 

@@ -5,12 +5,12 @@
 
 use std::sync::atomic::{AtomicU8, Ordering};
 
-use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use crate::ir::{
     AttachmentKind, Body, Entity, ExprId, Global, GlobalId, MdId, MdValue, Metadata, Module, Node,
 };
+use crate::parallel;
 use crate::vocabulary::MdKind;
 
 bitflags::bitflags! {
@@ -77,7 +77,8 @@ impl Usage {
             }
             (mentions, loops)
         };
-        let (mut mentions, loops): (Vec<_>, Vec<_>) = written.par_chunks(8).map(scan_all).unzip();
+        let (mut mentions, loops): (Vec<_>, Vec<_>) =
+            parallel::map(written.chunks(8), scan_all).into_iter().unzip();
         let locations = locations_of_loops(metadata, loops.concat());
         mentions.push(Mentions { locations, ..Mentions::default() });
         Self { mentions, ..usage }

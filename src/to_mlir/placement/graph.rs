@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use super::{Change, decide};
 use crate::analysis::{Cfg, variable_name};
+use crate::arrange::Arrange;
 use crate::diag::{Ledger, printable};
 use crate::ir::{BlockId, Body, ConstKind, Entity, GlobalId, Module, Op, TypeId};
 use crate::options::DebugPlacement;
@@ -25,7 +26,7 @@ pub fn write(
     let mut written =
         cfg.unreachable_from(&Vec::from_iter(tagged.filter(|&block| !cfg.is_reachable(block))));
     written.extend(cfg.reverse_postorder());
-    written.sort_unstable();
+    written.arrange();
     let noted = (written.into_iter())
         .flat_map(|block| body.block_insts(block))
         .filter_map(|(id, inst)| matches!(inst.op, Op::Record(_)).then_some(id));

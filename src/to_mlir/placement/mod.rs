@@ -11,6 +11,7 @@ mod slots;
 mod tests;
 
 use crate::analysis::{Cfg, record_event};
+use crate::arrange::Arrange;
 use crate::diag::{Fate, Findings, Ledger, LossRecord, Lost, Site};
 use crate::ir::{Body, ExprId, GlobalId, Inst, InstId, MdId, Module, Op, Type, TypeId, Value};
 use crate::ir::{ConstId, ConstKind, Record, RecordId};
@@ -153,7 +154,7 @@ fn decide(
     }
     // The sort is stable, so a moved record comes before one that already stands at its target.
     moved.append(&mut staying);
-    moved.sort_by_key(|placed| placed.before);
+    moved.arrange_by_key(|placed| placed.before);
     (moved, changes)
 }
 

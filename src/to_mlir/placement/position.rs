@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::{Variable, record_of, variable_of};
 use crate::analysis::Cfg;
+use crate::arrange::Arrange;
 use crate::ir::{Arena, BlockId, Body, Entity, InstId, Module, Op, Value};
 use crate::options::DebugPlacement;
 use crate::vocabulary::RecordKind;
@@ -187,7 +188,7 @@ impl<'f> Finder<'f> {
                 assigns.then(|| (variable_of(self.module, inst, record), id.index()))
             };
             let mut all = Vec::from_iter(self.noted.iter().filter_map(assignment));
-            all.sort_unstable();
+            all.arrange();
             all
         })
     }

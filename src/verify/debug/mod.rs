@@ -15,9 +15,6 @@ mod nodes;
 mod scopes;
 mod used;
 
-use rayon::iter::Either;
-use rayon::prelude::*;
-
 pub use expression::variable_bits;
 pub use nodes::is_definition;
 use used::{Roots, used_nodes};
@@ -25,6 +22,7 @@ use used::{Roots, used_nodes};
 use super::{Check, Fault, ensure};
 use crate::diag::{Code, Findings, Problem};
 use crate::ir::{Arena, Entity, MdId, MdValue, Module, Node, NodeKind, Offset};
+use crate::parallel;
 use crate::vocabulary::DiKind;
 
 /// What was found, which cannot be acted on while other threads read the module.
@@ -83,19 +81,24 @@ fn in_use(
 impl<'m, 'a> DebugInfo<'m, 'a> {
     pub fn new(module: &'m Module<'a>) -> Self {
         let (scopes, lists) =
-            rayon::join(|| scopes::Scopes::new(module), || nodes::Lists::new(module));
+            parallel::join(|| scopes::Scopes::new(module), || nodes::Lists::new(module));
         Self { module, scopes, lists }
     }
 
     /// Checks every node. `misuse` is the first that [`Self::first_misuse`] has found.
     pub fn verdict(&self, misuse: Option<(Offset, Fault)>) -> Verdict {
-        let ids = (0..self.module.metadata.len()).into_par_iter().with_min_len(4096).map(MdId::new);
-        let (nodes, strays) = ids
-            .filter_map(|id| match self.node(id) {
-                Err(fault) => Some(Either::Left((id, fault))),
-                Ok(()) => Some(Either::Right((id, self.membership(id).err()?))),
-            })
-            .collect();
+        let count = self.module.metadata.len();
+        let found = parallel::filter_map(count, |index| {
+            let id = MdId::new(index);
+            match self.node(id) {
+                Err(fault) => Some((id, fault, false)),
+                Ok(()) => Some((id, self.membership(id).err()?, true)),
+            }
+        });
+        let (mut nodes, mut strays) = (Vec::new(), Vec::new());
+        for (id, fault, is_stray) in found {
+            if is_stray { &mut strays } else { &mut nodes }.push((id, fault));
+        }
         let general = self.unit_list().or_else(|| self.shared_subprogram()).or(misuse);
         Verdict { general, nodes, strays }
     }

@@ -49,6 +49,7 @@ const SCOPE: Sorts = {
 const QUANTITY: Sorts =
     CONSTANT | EXPRESSION | kinds(&[DiKind::LocalVariable, DiKind::GlobalVariable]);
 
+#[derive(Clone, Copy)]
 enum Allowed {
     Any,
     One(Sorts),
@@ -57,9 +58,11 @@ enum Allowed {
 }
 
 /// What a field may hold when it is not null.
-fn allowed(kind: DiKind, field: DiField) -> Allowed {
+const fn allowed(kind: DiKind, field: DiField) -> Allowed {
     use {Allowed::*, DiField as F, DiKind as K};
-    let one = |kind| One(kinds(&[kind]));
+    const fn one(kind: DiKind) -> Allowed {
+        One(kinds(&[kind]))
+    }
     match (kind, field) {
         (_, F::File) => one(K::File),
         (K::LexicalBlock | K::LexicalBlockFile | K::LocalVariable | K::Label, F::Scope) => {
@@ -105,6 +108,20 @@ fn allowed(kind: DiKind, field: DiField) -> Allowed {
         _ => Any,
     }
 }
+
+/// [`allowed`], by kind and field.
+static ALLOWED: [[Allowed; DiField::ALL.len()]; DiKind::ALL.len()] = {
+    let (mut all, mut kinds) = ([[Allowed::Any; _]; _], DiKind::ALL);
+    while let [kind, later_kinds @ ..] = kinds {
+        let mut fields = kind.fields();
+        while let [field, later_fields @ ..] = fields {
+            all[*kind as usize][*field as usize] = allowed(*kind, *field);
+            fields = later_fields;
+        }
+        kinds = later_kinds;
+    }
+    all
+};
 
 /// The tags that a node of this kind may have; any, if none are listed.
 #[rustfmt::skip]
@@ -244,7 +261,7 @@ impl DebugInfo<'_, '_> {
 
     fn fields(&self, node: DiNode<'_>) -> Check {
         for field in node.fields.iter().filter(|field| field.value != MdValue::Null) {
-            let fits = match (allowed(node.kind, field.key), field.value) {
+            let fits = match (ALLOWED[node.kind as usize][field.key as usize], field.value) {
                 (Allowed::Any, _) => true,
                 (Allowed::One(sorts), value) => sort(self.module, value) & sorts != 0,
                 (Allowed::List(sorts), list) => {

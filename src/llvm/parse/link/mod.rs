@@ -12,12 +12,11 @@ mod tables;
 
 use std::mem::take;
 
-use rayon::prelude::*;
-
 use super::unit::{OrderedMap, Unit};
 use crate::diag::Findings;
-use crate::ir::{Entity, GlobalId, MdValue, Module, NamedMetadata, Node};
+use crate::ir::{Entity, GlobalId, MdValue, Module, NamedMetadata, Node, Texts};
 use crate::llvm::upgrade::DebugFault;
+use crate::parallel::{self, concatenate};
 use numbers::{NodeNumbers, report_undefined};
 use patch::close_expressions;
 use symbols::Symbols;
@@ -29,7 +28,7 @@ pub fn link<'a>(
     mut units: Vec<Unit<'a>>,
     findings: &mut Findings,
 ) -> (Module<'a>, DebugFault) {
-    let mut module = Module::default();
+    let mut module = Module { texts: Texts::within(source), ..Module::default() };
     let header = &mut units[0].module;
     module.source_filename = header.source_filename.take();
     module.data_layout = header.data_layout.take();
@@ -54,23 +53,19 @@ pub fn link<'a>(
     }
     let mut symbols = Symbols::define(&mut module, &mut units, findings);
     let look_up = |(unit, map)| symbols.look_up(&module, unit, map);
-    let (numbers, found): (_, Vec<_>) = rayon::join(
+    let (numbers, found) = parallel::join(
         || NodeNumbers::new(&units, &maps, findings),
-        || units.par_iter().zip(&maps).map(look_up).collect(),
+        || parallel::map(units.iter().zip(&maps), look_up),
     );
     for (index, map) in maps.iter_mut().enumerate() {
         symbols.resolve(&module, &units, index, &found[index], map, findings);
     }
-    let texts = Vec::from_iter(units.iter_mut().map(|unit| take(&mut unit.module.texts.items)));
-    let intern = || {
-        let mut addresses = Vec::new();
-        for (unit, map) in units.iter_mut().zip(&mut maps) {
-            map.intern_constants(&mut module, unit, &mut addresses);
-            map.intern_attribute_sets(&mut module, unit);
-        }
-    };
-    let ((), texts) = rayon::join(intern, || concatenate(texts));
-    module.texts = texts.into();
+    module.texts.append(units.iter_mut().map(|unit| take(&mut unit.module.texts)).collect());
+    let mut addresses = Vec::new();
+    for (unit, map) in units.iter_mut().zip(&mut maps) {
+        map.intern_constants(&mut module, unit, &mut addresses);
+        map.intern_attribute_sets(&mut module, unit);
+    }
     let mut groups = Groups::new(&units, &maps);
     for (unit, map) in units.iter_mut().zip(&mut maps) {
         map.intern_attribute_lists(&mut module, unit, &mut groups);
@@ -79,12 +74,7 @@ pub fn link<'a>(
         close_expressions(&mut module, unit, map, &numbers);
     }
 
-    let patch = |(unit, map): (&mut Unit<'a>, &Renumbering)| patch::patch(unit, map, &numbers);
-    if let [_, _, ..] = units[..] {
-        units.par_iter_mut().zip(&maps).with_max_len(1).for_each(patch);
-    } else {
-        units.iter_mut().zip(&maps).for_each(patch);
-    }
+    parallel::map(units.iter_mut().zip(&maps), |(unit, map)| patch::patch(unit, map, &numbers));
     report_undefined(source, &units, findings);
     let debug_fault = gather(&mut module, units, symbols);
     (module, debug_fault)
@@ -123,14 +113,4 @@ fn gather<'a>(
     module.globals.items.retain(|_| places.next().is_some_and(|place| symbols.keeps(place)));
     module.globals.items.extend(symbols.into_declarations());
     faults.into_iter().min()
-}
-
-/// Frees each part as it goes. A single one is not copied.
-fn concatenate<T>(mut parts: Vec<Vec<T>>) -> Vec<T> {
-    if let [only] = &mut parts[..] {
-        return take(only);
-    }
-    let mut all = Vec::with_capacity(parts.iter().map(Vec::len).sum());
-    parts.into_iter().for_each(|mut part| all.append(&mut part));
-    all
 }

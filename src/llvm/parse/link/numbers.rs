@@ -4,6 +4,7 @@ use memchr::memmem;
 use rustc_hash::FxHashMap;
 
 use super::tables::Renumbering;
+use crate::arrange::Arrange;
 use crate::diag::{Code, Findings, Problem};
 use crate::ir::{Entity, MdId, MdValue, Offset};
 use crate::llvm::parse::state::{MAX_ERRORS, report};
@@ -90,9 +91,9 @@ pub fn report_undefined(source: &[u8], units: &[Unit<'_>], findings: &mut Findin
     let all = units.iter().flat_map(|unit| &unit.undefined_nodes);
     let mut undefined: Vec<(u32, Offset)> =
         all.map(|(&number, &offset)| (number, offset)).collect();
-    undefined.sort_unstable();
+    undefined.arrange();
     undefined.dedup_by_key(|(number, _)| *number);
-    undefined.sort_unstable_by_key(|&(number, offset)| (offset, number));
+    undefined.arrange_by_key(|&(number, offset)| (offset, number));
     for (number, user) in undefined.into_iter().take(MAX_ERRORS) {
         let (name, rest) = (format!("!{number}"), &source[user as usize..]);
         let is_whole = |&at: &usize| !rest.get(at + name.len()).is_some_and(u8::is_ascii_digit);

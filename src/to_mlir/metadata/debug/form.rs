@@ -1,9 +1,8 @@
 //! Which debug nodes and references the chosen release of the dialect can hold.
 
-use rayon::prelude::*;
-
 use crate::ir::{DiNode, Entity, Field, MdId, MdValue, Module, NodeKind};
 use crate::options::{MlirVersion, Options};
+use crate::parallel;
 use crate::verify::is_definition;
 use crate::vocabulary::dialect_metadata::rows::{Key, Row, di_null_type};
 use crate::vocabulary::dialect_metadata::{Class, DiAttribute, Parameter, Syntax};
@@ -75,8 +74,8 @@ impl<'m> Forms<'m> {
         let drops_elements = options.conventions.drop_composite_elements;
         let forms =
             Self { module, version: options.mlir_version, drops_elements, kinds: Vec::new() };
-        let ids = (0..module.metadata.len()).into_par_iter().with_min_len(1 << 14).map(MdId::new);
-        Self { kinds: ids.map(|id| forms.kind_with_form(id)).collect(), ..forms }
+        let kind = |index| Some(forms.kind_with_form(MdId::new(index)));
+        Self { kinds: parallel::filter_map(module.metadata.len(), kind), ..forms }
     }
 
     /// Sorts the fields of `node` by parameter, and hands those that have none to `left_over`.

@@ -1,11 +1,12 @@
 //! The debug nodes that have a form, and the references between them.
 
-use rayon::prelude::*;
+use std::ops::Range;
 
 use super::components::Components;
 use super::form::{Forms, parameter_index, parameters_of};
 use crate::ir::{Arena, Entity, MdId, Run, entity};
 use crate::options::MlirVersion;
+use crate::parallel;
 use crate::verify::is_definition;
 use crate::vocabulary::dwarf::tag;
 use crate::vocabulary::{DiField, DiKind};
@@ -119,13 +120,14 @@ impl Graph {
             chunk.iter_mut().for_each(|vertex| vertex.read(forms, &by_node, &mut edges));
             edges
         };
-        let edges: Vec<Vec<Edge>> = vertices.items.par_chunks_mut(CHUNK).map(read_all).collect();
+        let edges =
+            parallel::concatenate(parallel::map(vertices.items.chunks_mut(CHUNK), read_all));
         let mut first = 0;
         for vertex in &mut vertices.items {
             vertex.edges.first = first;
             first += vertex.edges.len;
         }
-        Self { vertices, edges: edges.concat(), roots: Vec::new(), cuts: Vec::new(), by_node }
+        Self { vertices, edges, roots: Vec::new(), cuts: Vec::new(), by_node }
     }
 
     pub fn with_roots(mut self, roots: &[MdId]) -> Self {
@@ -164,12 +166,10 @@ impl Graph {
         }
     }
 
-    /// The nodes that the roots reach, in runs that threads can share out.
-    pub fn reached(&self) -> impl ParallelIterator<Item = impl Iterator<Item = MdId>> {
-        self.vertices.items.par_chunks(CHUNK).enumerate().map(|(chunk, vertices)| {
-            let numbered = (chunk * CHUNK..).map(VertexId::new).zip(vertices);
-            numbered.filter(|&(id, it)| self.find(it.node) == Some(id)).map(|(_, it)| it.node)
-        })
+    /// The nodes among these vertices that the roots reach.
+    pub fn reached(&self, vertices: Range<usize>) -> impl Iterator<Item = MdId> {
+        let numbered = vertices.clone().map(VertexId::new).zip(&self.vertices.items[vertices]);
+        numbered.filter(|&(id, it)| self.find(it.node) == Some(id)).map(|(_, it)| it.node)
     }
 
     #[inline]

@@ -1,13 +1,13 @@
 //! Accounts for the debug nodes and fields that do not reach the output.
 
-use rayon::prelude::*;
-
 use super::DebugInfo;
 use super::form::is_opaque;
+use crate::arrange::Arrange;
 use crate::diag::{Ledger, Lost};
 use crate::ir::{Arena, DiNode, Field, MdId, MdValue, Node, Offset};
 use crate::legalize::debug::fields::significant;
 use crate::legalize::debug::loss::{field_weight, node_weight};
+use crate::parallel;
 use crate::vocabulary::dwarf::{self, flag, tag};
 use crate::vocabulary::{DiField, DiKind, Weight, debug_flag};
 
@@ -114,8 +114,8 @@ impl DebugInfo<'_> {
             |id: MdId| self.graph.find(id).is_none_or(|it| is_opaque(self.graph.vertices[it].kind));
         let lost = |value: &MdValue| value.as_node().filter(|&id| is_lost(id));
         // Nearly all that is to be read are written nodes and their lists, so all cores do that.
-        let beside_written = self.graph.reached().map(|nodes| {
-            let mut found = Vec::new();
+        let mut work = parallel::flat_map(self.graph.vertices.len(), &|vertices| {
+            let (nodes, mut found) = (self.graph.reached(vertices), Vec::new());
             for (id, node) in nodes.filter_map(|id| Some((id, metadata.di(id)?))) {
                 found.extend(is_opaque(node.kind).then_some(id));
                 for target in node.fields.iter().filter_map(|field| lost(&field.value)) {
@@ -129,7 +129,7 @@ impl DebugInfo<'_> {
             }
             found
         });
-        let mut work = beside_written.collect::<Vec<_>>().concat();
+
         let attached = module.globals.items.iter().flat_map(|global| &global.attachments);
         work.extend(attached.filter_map(|it| lost(&it.value)));
         work.extend(metadata.named.iter().flat_map(|named| &named.operands).filter_map(lost));
@@ -152,7 +152,7 @@ impl DebugInfo<'_> {
 
     fn count_cuts(&self, ledger: &mut Ledger) {
         let mut cuts = [&self.graph.cuts[..], &self.attributes.cuts].concat();
-        cuts.sort_unstable();
+        cuts.arrange();
         cuts.dedup();
         for (id, field) in cuts {
             let node = self.graph.vertices[id].node;

@@ -29,6 +29,7 @@ use crate::ir::{Arena, MdId, Module};
 use crate::legalize::debug::loss::Subjects;
 use crate::mlir::metadata::{Alias, FileName};
 use crate::options::Options;
+use crate::parallel;
 use crate::vocabulary::{DiField, DiKind};
 use components::Components;
 use form::Forms;
@@ -175,7 +176,7 @@ fn unroll(
         components = Components::new(&graph);
     }
     graph.forget_unreached(&components);
-    let (attributes, separators) = rayon::join(
+    let (attributes, separators) = parallel::join(
         || Attributes::new(&graph, &components, options),
         || separate_blocks(module, &graph, &components),
     );

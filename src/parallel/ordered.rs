@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use rayon::prelude::*;
+use super::{lock, map_with};
 
 /// With so many parts waiting, the output is slower than the threads, and they wait for it.
 const MOST_WAITING: usize = 64;
@@ -22,10 +22,6 @@ struct Queue {
 struct Outlet<'w> {
     out: Mutex<&'w mut (dyn Write + Send)>,
     queue: Mutex<Queue>,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Outlet<'_> {
@@ -68,21 +64,18 @@ pub fn write_in_order<P: Sync, S: Send>(
     print: impl Fn(&mut S, &P, &mut Vec<u8>) + Sync,
 ) -> io::Result<Vec<S>> {
     let outlet = Outlet { out: Mutex::new(out), queue: Mutex::default() };
-    let taken = AtomicUsize::new(0);
-    let work = |_| {
-        let (mut state, mut text) = (new_state(), Vec::new());
-        loop {
-            let index = taken.fetch_add(1, Ordering::Relaxed);
-            let Some(part) = parts.get(index) else { return Ok(state) };
-            print(&mut state, part, &mut text);
-            text = outlet
-                .exchange(index, text)
-                .inspect_err(|_| taken.store(parts.len(), Ordering::Relaxed))?;
+    let has_failed = AtomicBool::new(false);
+    let work = |(state, text): &mut (S, Vec<u8>), (index, part)| {
+        if !has_failed.load(Ordering::Relaxed) {
+            print(state, part, text);
+            *text = (outlet.exchange(index, std::mem::take(text)))
+                .inspect_err(|_| has_failed.store(true, Ordering::Relaxed))?;
         }
+        Ok(())
     };
-    let workers = (0..rayon::current_num_threads().min(parts.len())).into_par_iter();
-    let states = workers.map(work).collect::<io::Result<_>>()?;
+    let (written, states) = map_with(parts.iter().enumerate(), || (new_state(), Vec::new()), work);
+    written.into_iter().collect::<io::Result<()>>()?;
     // A part may have come just as the last writer left.
     outlet.write_ready(*lock(&outlet.out))?;
-    Ok(states)
+    Ok(states.into_iter().map(|(state, _)| state).collect())
 }
