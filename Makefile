@@ -18,7 +18,7 @@ test-python:
 	$(VENV)/bin/ruff format --no-cache --check src/python tests/python tests/tools
 	$(VENV)/bin/mypy --cache-dir $(VENV)/cache --strict src/python/ll2mlir tests/tools
 	rm -rf $(VENV)/wheel
-	$(VENV)/bin/maturin build --quiet --interpreter $(VENV)/bin/python --out $(VENV)/wheel
+	$(VENV)/bin/maturin build --quiet --profile dev --interpreter $(VENV)/bin/python --out $(VENV)/wheel
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check --force-reinstall $(VENV)/wheel/*.whl
 	$(VENV)/bin/python -B -m pytest -q -p no:cacheprovider tests/python
 

@@ -86,23 +86,28 @@ impl<I: Entity, T> Arena<I, T> {
         vec![value; len].into()
     }
 
+    #[inline]
     pub fn push(&mut self, item: T) -> I {
         self.items.push(item);
         I::new(self.items.len() - 1)
     }
 
+    #[inline]
     pub fn len(&self) -> usize {
         self.items.len()
     }
 
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.items.is_empty()
     }
 
+    #[inline]
     pub fn ids(&self) -> impl DoubleEndedIterator<Item = I> + ExactSizeIterator + use<I, T> {
         (0..self.items.len()).map(I::new)
     }
 
+    #[inline]
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = (I, &T)> + ExactSizeIterator {
         self.ids().zip(&self.items)
     }
@@ -111,12 +116,14 @@ impl<I: Entity, T> Arena<I, T> {
 impl<I: Entity, T> Index<I> for Arena<I, T> {
     type Output = T;
 
+    #[inline]
     fn index(&self, id: I) -> &T {
         &self.items[id.index()]
     }
 }
 
 impl<I: Entity, T> IndexMut<I> for Arena<I, T> {
+    #[inline]
     fn index_mut(&mut self, id: I) -> &mut T {
         &mut self.items[id.index()]
     }
@@ -144,10 +151,12 @@ impl<I: Entity, T: Hash + Eq> Interner<I, T> {
         self.items.get_index_of(key).map(I::new)
     }
 
+    #[inline]
     pub fn len(&self) -> usize {
         self.items.len()
     }
 
+    #[inline]
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = (I, &T)> + ExactSizeIterator {
         self.items.iter().enumerate().map(|(index, item)| (I::new(index), item))
     }
@@ -160,8 +169,9 @@ impl<I: Entity, T: Hash + Eq> Interner<I, T> {
 impl<I: Entity, T> Index<I> for Interner<I, T> {
     type Output = T;
 
+    #[inline]
     fn index(&self, id: I) -> &T {
-        &self.items[id.index()]
+        self.items.get_index(id.index()).expect("an id is in its table")
     }
 }
 
@@ -173,10 +183,32 @@ pub struct Run {
 }
 
 impl Run {
-    /// Appends `items` to `pool`.
+    /// Appends `items` to `pool`. Most lists are so short that a plain loop is the fastest.
+    #[inline(always)]
     pub fn append<T>(pool: &mut Vec<T>, items: impl IntoIterator<Item = T>) -> Self {
         let first = pool.len();
-        pool.extend(items);
+        for item in items {
+            pool.push(item);
+        }
+        Self::between(first, pool.len())
+    }
+
+    /// Appends a copy of `items` to `pool`.
+    #[inline(always)]
+    pub fn copy<T: Copy>(pool: &mut Vec<T>, items: &[T]) -> Self {
+        if !items.is_empty() {
+            pool.extend_from_slice(items);
+        }
+        Self::between(pool.len() - items.len(), pool.len())
+    }
+
+    /// Moves `items` to the end of `pool`.
+    #[inline(always)]
+    pub fn take<T>(pool: &mut Vec<T>, items: &mut Vec<T>) -> Self {
+        let first = pool.len();
+        if !items.is_empty() {
+            pool.append(items);
+        }
         Self::between(first, pool.len())
     }
 
@@ -192,7 +224,11 @@ impl Run {
 }
 
 /// Moves the items of a buffer that is to be reused into a vector of just their size.
+#[inline]
 pub fn take_exact<T>(items: &mut Vec<T>) -> Vec<T> {
+    if items.is_empty() {
+        return Vec::new();
+    }
     let mut exact = Vec::with_capacity(items.len());
     exact.append(items);
     exact

@@ -25,6 +25,7 @@ mod analysis;
 mod api;
 mod arena;
 mod arrange;
+mod ascii;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;

@@ -103,12 +103,14 @@ impl Cfg {
 pub(super) struct BlockSet(Few<bool>);
 
 impl VisitMap<BlockId> for BlockSet {
+    #[inline]
     fn visit(&mut self, block: BlockId) -> bool {
-        !std::mem::replace(&mut self.0[block.index()], true)
+        !std::mem::replace(&mut self.0.as_mut_slice()[block.index()], true)
     }
 
+    #[inline]
     fn is_visited(&self, block: &BlockId) -> bool {
-        self.0[block.index()]
+        self.0.as_slice()[block.index()]
     }
 
     fn unvisit(&mut self, block: BlockId) -> bool {
@@ -125,6 +127,7 @@ impl<'g> IntoNeighbors for &'g Adjacency {
     type Neighbors = Rev<Copied<slice::Iter<'g, BlockId>>>;
 
     /// petgraph enters the last neighbour first, and LLVM the first.
+    #[inline]
     fn neighbors(self, block: BlockId) -> Self::Neighbors {
         self.of(block).iter().copied().rev()
     }

@@ -55,6 +55,7 @@ impl Adjacency {
 
     #[inline]
     fn of(&self, block: BlockId) -> &[BlockId] {
-        &self.blocks[self.starts[block.index()] as usize..self.starts[block.index() + 1] as usize]
+        let starts = &self.starts.as_slice()[block.index()..];
+        &self.blocks.as_slice()[starts[0] as usize..starts[1] as usize]
     }
 }

@@ -55,13 +55,15 @@ pub fn shared() -> io::Result<Arc<ThreadPool>> {
     Ok(pool)
 }
 
+pub const PLEASE_REPORT: &str = "this is a bug in ll2mlir; please report it with the input";
+
 /// Turns a panic, which is a fault of ours, into an error about the input at hand.
 pub fn contained<T>(work: impl FnOnce() -> T) -> Result<T, Problem> {
     catch_unwind(AssertUnwindSafe(work)).map_err(|payload| {
         let text = payload.downcast_ref::<String>().map(String::as_str);
         let cause = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
         Problem::error(Code::Internal, 0, format!("ll2mlir failed on this input: {cause}"))
-            .with_help("this is a bug in ll2mlir; please report it with the input")
+            .with_help(PLEASE_REPORT)
     })
 }
 

@@ -20,12 +20,14 @@ mod terminal;
 mod unit;
 
 use std::ffi::OsString;
-use std::io::{self, IsTerminal};
+use std::fmt;
+use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use clap::CommandFactory;
 
 use crate::api::job::{Job, Task};
+use crate::api::threads;
 use crate::diag::printable;
 use crate::options::Options;
 use args::{Cli, Command, Files};
@@ -46,18 +48,25 @@ enum Status {
 }
 
 /// What goes wrong outside of any module's text.
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug)]
 enum Fault {
-    #[error("{0}")]
     Usage(String),
-    #[error("cannot read {0}: {1}")]
     Read(String, io::Error),
-    #[error("cannot write {0}: {1}")]
     Write(String, io::Error),
-    #[error("cannot start a thread: {0}")]
     Threads(io::Error),
-    #[error("the input is too large")]
     TooLarge,
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Usage(message) => f.write_str(message),
+            Self::Read(name, error) => write!(f, "cannot read {name}: {error}"),
+            Self::Write(name, error) => write!(f, "cannot write {name}: {error}"),
+            Self::Threads(error) => write!(f, "cannot start a thread: {error}"),
+            Self::TooLarge => f.write_str("the input is too large"),
+        }
+    }
 }
 
 /// Runs the program on these arguments, of which the first is its name, and gives its exit status.
@@ -76,6 +85,17 @@ pub fn run_on(args: Vec<OsString>) -> u8 {
         Status::Trouble
     });
     status as u8
+}
+
+/// Where a panic cannot unwind, makes it end the process as an error does. No output is left behind.
+pub fn end_at_panics() {
+    if cfg!(panic = "abort") {
+        std::panic::set_hook(Box::new(|cause| {
+            let (cause, help) = (printable(cause.to_string().as_bytes()), threads::PLEASE_REPORT);
+            let _ = writeln!(io::stderr(), "ll2mlir: error: {cause}; {help} [internal]");
+            std::process::exit(Status::Failed as i32);
+        }));
+    }
 }
 
 fn run(session: &Session, command: Command) -> Result<Status, Fault> {

@@ -19,7 +19,7 @@ pub use code::Code;
 pub use ledger::{Ledger, Loss};
 pub use record::{LossRecord, Lost, Site, Subject};
 pub use report::{Place, Position};
-pub use source::Source;
+pub use source::{Lines, Source};
 
 use rustc_hash::FxHashMap;
 

@@ -25,7 +25,7 @@ pub struct Source<'a> {
     pub name: String,
     text: Cow<'a, [u8]>,
     /// Built on first use: a clean run never counts its lines.
-    strides: OnceLock<Vec<Line>>,
+    lines: OnceLock<Lines>,
 }
 
 impl<'a> Source<'a> {
@@ -44,7 +44,7 @@ impl<'a> Source<'a> {
             Some((encoding, mark)) if encoding == UTF_8 => Cow::Borrowed(&bytes[mark..]),
             Some((encoding, _)) => Cow::Owned(encoding.decode(bytes).0.into_owned().into_bytes()),
         };
-        Self { name: super::printable(name), text, strides: OnceLock::new() }
+        Self { name: super::printable(name), text, lines: OnceLock::new() }
     }
 
     pub fn text(&self) -> &[u8] {
@@ -53,10 +53,41 @@ impl<'a> Source<'a> {
 
     /// An offset past the end means the end.
     pub fn position(&self, offset: Offset) -> Position {
-        let offset = self.text.len().min(offset as usize);
+        self.lines.get_or_init(|| Lines::on_all_cores(&self.text)).position(&self.text, offset)
+    }
+}
+
+/// For each stride of a text and for its end, the line on which it begins.
+pub struct Lines(Vec<Line>);
+
+impl Lines {
+    pub fn of(text: &[u8]) -> Self {
+        Self::after(text.chunks(STRIDE).map(Newlines::of).collect())
+    }
+
+    fn on_all_cores(text: &[u8]) -> Self {
+        // A short text must not start rayon's own pool: this may be the report that threads are refused.
+        if text.len() < STRIDE {
+            return Self::of(text);
+        }
+        Self::after(parallel::filter_map(text.len().div_ceil(STRIDE), |stride| {
+            text[stride * STRIDE..].chunks(STRIDE).next().map(Newlines::of)
+        }))
+    }
+
+    fn after(strides: Vec<Newlines>) -> Self {
+        let mut lines = vec![Line::default()];
+        for (stride, newlines) in strides.into_iter().enumerate() {
+            lines.push(lines[stride].after(newlines, stride));
+        }
+        Self(lines)
+    }
+
+    /// `text` is the one that has been counted.
+    pub fn position(&self, text: &[u8], offset: Offset) -> Position {
+        let offset = text.len().min(offset as usize);
         let stride = offset / STRIDE;
-        let first = self.strides.get_or_init(|| index(&self.text))[stride];
-        let line = first.after(Newlines::of(&self.text[stride * STRIDE..offset]), stride);
+        let line = self.0[stride].after(Newlines::of(&text[stride * STRIDE..offset]), stride);
         Position { line: line.index + 1, column: offset - line.start + 1 }
     }
 }
@@ -78,21 +109,6 @@ impl Line {
         let start = newlines.last.map_or(self.start, |last| stride * STRIDE + last + 1);
         Self { index: self.index + newlines.count, start }
     }
-}
-
-fn index(text: &[u8]) -> Vec<Line> {
-    // A short text must not start rayon's own pool: this may be the report that threads are refused.
-    if text.len() < STRIDE {
-        return vec![Line::default()];
-    }
-    let newlines = parallel::filter_map(text.len().div_ceil(STRIDE), |stride| {
-        text[stride * STRIDE..].chunks(STRIDE).next().map(Newlines::of)
-    });
-    let mut lines = vec![Line::default()];
-    for (stride, newlines) in newlines.into_iter().enumerate() {
-        lines.push(lines[stride].after(newlines, stride));
-    }
-    lines
 }
 
 #[cfg(test)]

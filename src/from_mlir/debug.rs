@@ -1,5 +1,7 @@
 //! Debug nodes and expressions, by the table of `vocabulary::dialect_metadata`.
 
+use std::hash::BuildHasher;
+
 use bstr::ByteSlice;
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -7,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::{Builder, Built};
 use crate::ir::{
-    Attachment, AttachmentKind, DiNode, ExprId, Field, GlobalId, MdId, MdValue, Node, TypeId,
+    Attachment, AttachmentKind, DiNode, ExprId, Field, GlobalId, MdId, MdValue, Node, Run, TypeId,
 };
 use crate::mlir::document::{Attr, EXPRESSION, Entry, NodeId, Operation};
 use crate::vocabulary::dialect_metadata::rows::{di_annotation, di_null_type};
@@ -19,8 +21,31 @@ use crate::vocabulary::{DiField, DiKind, FieldSyntax, MdKind};
 
 type Fields = SmallVec<[Field; 16]>;
 
-/// The kind and fields of a node that nothing else tells from others.
-type Content = (DiKind, Box<[(DiField, MdValue)]>);
+/// The nodes that nothing but their kind and fields tells from others.
+#[derive(Default)]
+struct ByContent {
+    /// By the hash of those, or the next free number. The fields are a stretch of `fields`.
+    nodes: FxHashMap<u64, (DiKind, Run, MdId)>,
+    fields: Vec<Field>,
+}
+
+impl ByContent {
+    /// The node that equals `node`, or else the key to add it under.
+    fn find(&self, node: DiNode<'_>) -> Result<MdId, u64> {
+        let mut key = FxBuildHasher.hash_one((node.kind, node.fields));
+        while let Some(&(kind, fields, id)) = self.nodes.get(&key) {
+            if (kind, &self.fields[fields.range()]) == (node.kind, node.fields) {
+                return Ok(id);
+            }
+            key = key.wrapping_add(1);
+        }
+        Err(key)
+    }
+
+    fn add(&mut self, key: u64, node: DiNode<'_>, id: MdId) {
+        self.nodes.insert(key, (node.kind, Run::copy(&mut self.fields, node.fields), id));
+    }
+}
 
 #[derive(Default)]
 pub struct Units {
@@ -29,7 +54,7 @@ pub struct Units {
     /// The global variables whose scope leads to no unit, as a namespace does not.
     unplaced: Vec<MdValue>,
     /// Equal attributes are one in MLIR, however often the text spells them.
-    by_content: FxHashMap<Content, MdId>,
+    by_content: ByContent,
 }
 
 /// Whether LLVM's parser refuses a node in which this field is missing or `null`.
@@ -62,7 +87,7 @@ fn flags(names: &Names, written: &[u8]) -> Option<u32> {
             b"Bit1" => flag::Protected,
             // The dialect gives the three models one bit.
             b"MultipleInheritance" | b"VirtualInheritance" => flag::SingleInheritance,
-            word => names.value(&[names.prefix.as_bytes(), word].concat())?,
+            word => names.value_of_suffix(word)?,
         };
         Some(flags | flag)
     })
@@ -144,17 +169,19 @@ impl<'a> Builder<'_, 'a> {
         }
         let attribute = self.debug_attribute(node)?;
         let (kind, fields) = (attribute.kind, self.fields(node, attribute)?);
-        let content = (kind, fields.iter().map(|field| (field.key, field.value)).collect());
+        let content = DiNode { kind, fields: &fields };
         if let Some(id) = reserved {
-            self.module.metadata.replace(id, Node::Di(DiNode { kind, fields: &fields }));
-            if self.document.fields(node, &attribute.row, [DiAttribute::ID]) == [None] {
-                self.units.by_content.entry(content).or_insert(id);
+            self.module.metadata.replace(id, Node::Di(content));
+            if self.document.fields(node, &attribute.row, [DiAttribute::ID]) == [None]
+                && let Err(key) = self.units.by_content.find(content)
+            {
+                self.units.by_content.add(key, content, id);
             }
             return Ok(MdValue::Node(id));
         }
-        let id = self.units.by_content.get(&content).copied().unwrap_or_else(|| {
+        let id = self.units.by_content.find(content).unwrap_or_else(|key| {
             let id = self.add_debug_node(node, kind, &fields);
-            self.units.by_content.insert(content, id);
+            self.units.by_content.add(key, content, id);
             id
         });
         Ok(MdValue::Node(id))
@@ -165,13 +192,12 @@ impl<'a> Builder<'_, 'a> {
         let document = self.document;
         let DiAttribute { kind, parameters, .. } = *attribute;
         let identities = &attribute.row.parameters[..DiAttribute::FIRST_PARAMETER.into()];
-        let mut written: SmallVec<[&[Entry<'a>]; 16]> =
-            SmallVec::from_elem(&[][..], parameters.len());
+        let mut written: [&[Entry<'a>]; 16] = [&[]; _];
         if kind == DiKind::File {
             let [_, _] = document.params(node) else {
                 return Err(self.malformed(attribute.mnemonic));
             };
-            written = document.params(node).chunks(1).collect();
+            (written[0], written[1]) = document.params(node).split_at(1);
         } else {
             for list in document.param_lists(node) {
                 match parameters
@@ -188,7 +214,8 @@ impl<'a> Builder<'_, 'a> {
             }
         }
         let mut fields = Fields::new();
-        for (parameter, list) in parameters.iter().zip(written) {
+        for (index, parameter) in parameters.iter().enumerate() {
+            let list = written[index];
             let value = match list {
                 [] => MdValue::Null,
                 _ => self
@@ -371,7 +398,7 @@ impl<'a> Builder<'_, 'a> {
             }
         }
         // A module that has the version has its own flags, and among them any wish for CodeView.
-        if !self.units.by_content.is_empty() && self.default_flag("Debug Info Version", 3) {
+        if !self.units.by_content.nodes.is_empty() && self.default_flag("Debug Info Version", 3) {
             let triple = self.module.triple.as_deref().unwrap_or_default();
             if triple.contains_str("windows-msvc") {
                 self.default_flag("CodeView", 1);

@@ -1,13 +1,14 @@
 //! Locations as `!DILocation`s. Call sites may chain to any length, so nothing here recurses.
 
+use std::hash::{Hash, Hasher};
 use std::sync::{Arc, OnceLock};
 use std::{iter, mem};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Builder, Built};
-use crate::diag::Code;
-use crate::ir::{Location, MdId, Node, Offset, Run};
+use crate::diag::{Code, Lines};
+use crate::ir::{Entity, Location, MdId, Node, Run};
 use crate::mlir::document::{Attr, Loc, LocId, NodeId, Operation};
 use crate::vocabulary::{DiField, DiKind};
 
@@ -15,10 +16,19 @@ use crate::vocabulary::{DiField, DiKind};
 const COST: u64 = 16;
 
 /// The scope and the call site that a location stands within.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 struct Context {
     scope: Option<MdId>,
     inlined_at: Option<MdId>,
+}
+
+/// As one word, since nearly every operation asks for it.
+impl Hash for Context {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let number = |id: Option<MdId>| id.map_or(0, |id| id.index() as u64 + 1);
+        state.write_u64(number(self.scope) << 32 | number(self.inlined_at));
+    }
 }
 
 /// What is left to do. Each task leaves its result for the next.
@@ -43,8 +53,7 @@ pub struct Locations {
     /// Neighbours often have the same location.
     last: (Option<LocId>, Option<MdId>),
     tasks: Vec<Task>,
-    /// Where each line of the source starts.
-    lines: Arc<OnceLock<Vec<Offset>>>,
+    lines: Arc<OnceLock<Lines>>,
 }
 
 impl Locations {
@@ -58,7 +67,7 @@ impl Builder<'_, '_> {
     pub(super) fn enter_function(&mut self, function: &Operation) -> Built {
         let made = &mut self.locations.made;
         // Clearing costs as much as the table can hold, so one large function must not slow the rest.
-        if made.capacity() > 4096 + 8 * made.len() {
+        if made.capacity() > 32_768 + 8 * made.len() {
             *made = FxHashMap::default();
         }
         made.clear();
@@ -122,13 +131,13 @@ impl Builder<'_, '_> {
             }
             (None, None) => Ok(None),
             (None, Some(scope)) => {
-                let lines = self.locations.lines.get_or_init(|| {
-                    let ends = memchr::memchr_iter(b'\n', self.document.source);
-                    iter::once(0).chain(ends.map(|end| end as Offset + 1)).collect()
-                });
-                let line = lines.partition_point(|&start| start <= self.offset);
-                let column = self.offset - lines[line - 1] + 1;
-                Ok(Some(self.add_location(line as u32, column, scope, None)))
+                let source = self.document.source;
+                let place = self
+                    .locations
+                    .lines
+                    .get_or_init(|| Lines::of(source))
+                    .position(source, self.offset);
+                Ok(Some(self.add_location(place.line as u32, place.column as u32, scope, None)))
             }
         }
     }
@@ -145,7 +154,8 @@ impl Builder<'_, '_> {
                 (Task::Callee(callee, _), Some(site))
                 | (Task::Callee(callee, Some(site)), None) => {
                     let context = Context { scope: None, inlined_at: Some(site) };
-                    tasks.extend([Task::Otherwise(site), Task::Convert(callee, context)]);
+                    tasks.push(Task::Otherwise(site));
+                    tasks.push(Task::Convert(callee, context));
                 }
                 (Task::Otherwise(site), None) => result = Some(site),
                 (Task::NextPart(part, context), Some(sum)) => {
@@ -194,10 +204,8 @@ impl Builder<'_, '_> {
                 tasks.push(Task::Convert(inner, context))
             }
             Loc::CallSite { callee, caller } => {
-                tasks.extend([
-                    Task::Callee(callee, context.inlined_at),
-                    Task::Convert(caller, context),
-                ]);
+                tasks.push(Task::Callee(callee, context.inlined_at));
+                tasks.push(Task::Convert(caller, context));
             }
             Loc::Fused(parts) => {
                 self.charge(parts.len.into())?;

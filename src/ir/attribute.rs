@@ -171,6 +171,7 @@ impl<'a> Attributes<'a> {
 impl<'a> Index<AttrSetId> for Attributes<'a> {
     type Output = [Attribute<'a>];
 
+    #[inline]
     fn index(&self, id: AttrSetId) -> &[Attribute<'a>] {
         &self.sets[id]
     }
@@ -179,6 +180,7 @@ impl<'a> Index<AttrSetId> for Attributes<'a> {
 impl Index<AttrListId> for Attributes<'_> {
     type Output = AttrList;
 
+    #[inline]
     fn index(&self, id: AttrListId) -> &AttrList {
         &self.lists[id]
     }

@@ -168,6 +168,7 @@ pub enum Op {
 }
 
 impl Op {
+    #[inline]
     pub fn is_terminator(self) -> bool {
         use Op::*;
         matches!(
@@ -195,6 +196,7 @@ impl Op {
             || matches!(self, ExtractElement | InsertElement | ShuffleVector)
     }
 
+    #[inline]
     pub fn call(self) -> Option<CallId> {
         match self {
             Self::Call(call) | Self::Invoke(call) | Self::CallBr(call) => Some(call),
@@ -374,11 +376,17 @@ impl Body<'_> {
         &self.attachments[inst.attachments.range()]
     }
 
+    #[inline]
     pub fn block_insts(&self, block: BlockId) -> impl DoubleEndedIterator<Item = (InstId, &Inst)> {
         let range = self.blocks[block].insts.range();
-        range.clone().map(InstId::new).zip(&self.insts.items[range])
+        let first = range.start;
+        self.insts.items[range]
+            .iter()
+            .enumerate()
+            .map(move |(at, inst)| (InstId::new(first + at), inst))
     }
 
+    #[inline]
     pub fn phis(&self, block: BlockId) -> impl Iterator<Item = (InstId, &Inst)> {
         self.block_insts(block).take_while(|(_, inst)| matches!(inst.op, Op::Phi))
     }
@@ -407,6 +415,7 @@ impl Body<'_> {
     }
 
     /// The arguments of `inst`, whose operation holds `call`.
+    #[inline]
     pub fn call_args(&self, inst: &Inst, call: CallId) -> &[Value] {
         &self.operands(inst)[1..=self.calls[call].arg_count as usize]
     }
@@ -427,6 +436,7 @@ impl Body<'_> {
     }
 
     /// The location values of `inst`, whose operation holds `record`, and its address if any.
+    #[inline]
     pub fn record_operands(&self, inst: &Inst, record: RecordId) -> (&[Value], Option<Value>) {
         let operands = self.operands(inst);
         match (self.records[record].assignment, operands.split_last()) {

@@ -157,6 +157,7 @@ impl<'a> Global<'a> {
     }
 
     /// Its name, if it is a function in LLVM's own namespace.
+    #[inline]
     pub fn intrinsic_name(&self) -> Option<&[u8]> {
         self.function()?;
         self.name.text().filter(|name| name.starts_with(b"llvm."))

@@ -63,7 +63,7 @@ pub struct Location {
     pub is_implicit_code: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Field {
     pub key: DiField,
     pub value: MdValue,
@@ -205,7 +205,7 @@ impl Metadata<'_> {
         (0..self.len()).map(MdId::new)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn node(&self, id: MdId) -> Node<'_> {
         let (segment, entry) = self.nodes.find(id);
         segment.node(entry)
@@ -231,7 +231,7 @@ impl Metadata<'_> {
         self.nodes.find(id).1.offset
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn tuple(&self, value: MdValue) -> Option<&[MdValue]> {
         if let Node::Tuple(items) = self.node(value.as_node()?) { Some(items) } else { None }
     }
@@ -241,7 +241,7 @@ impl Metadata<'_> {
         if let Node::Location(location) = self.node(id) { Some(location) } else { None }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn di(&self, id: MdId) -> Option<DiNode<'_>> {
         if let Node::Di(node) = self.node(id) { Some(node) } else { None }
     }
@@ -310,18 +310,30 @@ impl Metadata<'_> {
 impl Nodes {
     #[inline]
     fn closed_segment(&self, id: MdId) -> Option<usize> {
-        if id.index() >= self.open.first {
-            return None;
-        }
-        let mut index = self.directory[id.index() / PAGE_LEN] as usize;
-        while id.index() >= self.closed[index].end() {
-            index += 1;
-        }
-        Some(index)
+        (id.index() < self.open.first).then(|| {
+            let mut index = self.directory[id.index() / PAGE_LEN] as usize;
+            while id.index() >= self.closed[index].end() {
+                index += 1;
+            }
+            index
+        })
     }
 
-    #[inline]
+    #[inline(always)]
     fn find(&self, id: MdId) -> (&Segment, &Entry) {
+        let likely = self
+            .directory
+            .get(id.index() / PAGE_LEN)
+            .and_then(|&index| self.closed.get(index as usize));
+        likely
+            .and_then(|segment| {
+                Some((segment, segment.entries.get(id.index().wrapping_sub(segment.first))?))
+            })
+            .unwrap_or_else(|| self.search(id))
+    }
+
+    #[inline(never)]
+    fn search(&self, id: MdId) -> (&Segment, &Entry) {
         let segment = self.closed_segment(id).map_or(&self.open, |index| &self.closed[index]);
         (segment, &segment.entries[id.index() - segment.first])
     }
@@ -362,7 +374,7 @@ impl Segment {
         self.first + self.entries.len()
     }
 
-    #[inline]
+    #[inline(always)]
     fn node<'m>(&'m self, entry: &'m Entry) -> Node<'m> {
         match &entry.stored {
             Stored::Tuple(run) => Node::Tuple(&self.items[run.range()]),
@@ -376,12 +388,10 @@ impl Segment {
     #[inline(always)]
     fn store(&mut self, node: Node<'_>) -> Stored {
         match node {
-            Node::Tuple(items) => {
-                Stored::Tuple(Run::append(&mut self.items, items.iter().copied()))
-            }
+            Node::Tuple(items) => Stored::Tuple(Run::copy(&mut self.items, items)),
             Node::Location(location) => Stored::Location(*location),
             Node::Di(DiNode { kind, fields }) => {
-                Stored::Di(kind, Run::append(&mut self.fields, fields.iter().copied()))
+                Stored::Di(kind, Run::copy(&mut self.fields, fields))
             }
         }
     }

@@ -80,7 +80,15 @@ fn batch_len(count: usize) -> usize {
 
 /// What `work` finds for each index below `count`, in order. For work that is too light for [`map`].
 pub fn filter_map<T: Send>(count: usize, work: impl Fn(usize) -> Option<T> + Sync) -> Vec<T> {
-    flat_map(count, &|batch| batch.filter_map(&work).collect())
+    flat_map(count, &|batch| {
+        let mut found = Vec::new();
+        for index in batch {
+            if let Some(item) = work(index) {
+                found.push(item);
+            }
+        }
+        found
+    })
 }
 
 /// What `work` finds for each of some ranges that make up `0..count`, in order.

@@ -57,7 +57,12 @@ impl<'c> Writer<'c> {
             noted.sort_unstable();
             let mode = cx.options.debug_placement;
             let placed = place(self.module, function, &cfg, &noted, mode, &mut self.findings);
-            records.extend(placed.iter().filter_map(|it| Some((it.before, self.record(it)?))));
+            records.reserve_exact(placed.len());
+            for placed in &placed {
+                if let Some(op) = self.record(placed) {
+                    records.push((placed.before, op));
+                }
+            }
         }
         self.cfg = Some(cfg);
         self.lay_out(&converted, &records)
@@ -126,9 +131,8 @@ impl<'c> Writer<'c> {
     fn lay_out(
         &mut self,
         converted: &Arena<InstId, Option<OpId>>,
-        records: &[(InstId, OpId)],
+        mut records: &[(InstId, OpId)],
     ) -> Run {
-        let mut records = records.iter().peekable();
         let first_block = self.ops.layout.len();
         for id in self.body.blocks.ids() {
             if !self.edges.is_written(id) {
@@ -149,8 +153,11 @@ impl<'c> Writer<'c> {
                 if tag.is_some() && !matches!(self.body.insts[inst].op, Op::Phi | Op::LandingPad) {
                     ops.order.extend(tag.take());
                 }
-                while let Some(&(_, record)) = records.next_if(|(before, _)| *before <= inst) {
-                    ops.order.push(record);
+                while let [(before, record), later @ ..] = records
+                    && *before <= inst
+                {
+                    ops.order.push(*record);
+                    records = later;
                 }
                 if let Some(op) = converted[inst] {
                     ops.order.push(op);

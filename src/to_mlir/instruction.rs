@@ -114,7 +114,9 @@ impl<'c> Writer<'c> {
                 && sign_extend(value as u64, INLINE_INDEX_BITS) == value;
             (is_field || (fits && self.cx.conventions.inline_indices)).then_some(value)
         };
-        indices.iter().map(inline).collect()
+        let mut all = SmallVec::new();
+        indices.iter().map(inline).for_each(|number| all.push(number));
+        all
     }
 
     fn element_pointer(&mut self, element: TypeId, base: Value, indices: &[Value]) -> op::Op {

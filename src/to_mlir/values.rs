@@ -63,10 +63,12 @@ impl Writer<'_> {
             ops.blocks.push(op::Block { name: name(block.name), arguments, ops: inner });
             // What is not written keeps its number, and has no type.
             let is_written = self.edges.is_written(id);
-            values.extend(body.block_insts(id).map(|(_, inst)| op::Value {
-                ty: if is_written { ty(inst.ty) } else { op::TypeId::VOID },
-                name: if inst.ty == TypeId::VOID { Name::Number(0) } else { name(inst.name) },
-            }));
+            for (_, inst) in body.block_insts(id) {
+                values.push(op::Value {
+                    ty: if is_written { ty(inst.ty) } else { op::TypeId::VOID },
+                    name: if inst.ty == TypeId::VOID { Name::Number(0) } else { name(inst.name) },
+                });
+            }
         }
         if !body.names.items.iter().all(|name| is_local_name(name)) {
             let (args, results) = values.split_at_mut(body.args.len());

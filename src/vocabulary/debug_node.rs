@@ -241,6 +241,31 @@ nodes! {
     AssignId = "DIAssignID", Hint [] [];
 }
 
+impl DiKind {
+    /// No kind has more fields.
+    pub const MOST_FIELDS: usize = 32;
+
+    /// Where `field` is among [`Self::fields`].
+    #[inline(always)]
+    pub fn place_of(self, field: DiField) -> Option<usize> {
+        static PLACES: [[u8; DiField::ALL.len()]; DiKind::ALL.len()] = {
+            let (mut places, mut kind) = ([[u8::MAX; _]; _], 0);
+            while kind < DiKind::ALL.len() {
+                let (fields, mut place) = (DiKind::ALL[kind].fields(), 0);
+                assert!(fields.len() <= DiKind::MOST_FIELDS);
+                while place < fields.len() {
+                    places[kind][fields[place] as usize] = place as u8;
+                    place += 1;
+                }
+                kind += 1;
+            }
+            places
+        };
+        Some(usize::from(PLACES[self as usize][field as usize]))
+            .filter(|&it| it < Self::MOST_FIELDS)
+    }
+}
+
 /// Rows are `Flag: weight`, one for each row of [`dwarf::FLAGS`] and in their order.
 macro_rules! flag_weights {
     ($($flag:ident: $weight:ident,)*) => {

@@ -16,6 +16,11 @@ impl Names {
         (self.lookup)(name.strip_prefix(self.prefix.as_bytes())?)
     }
 
+    /// Of a name without the prefix.
+    pub fn value_of_suffix(&self, suffix: &[u8]) -> Option<u32> {
+        (self.lookup)(suffix)
+    }
+
     pub fn name(&self, value: u32) -> Option<&'static str> {
         (self.spelling)(value)
     }

@@ -36,7 +36,7 @@ pub fn label(i: Input<'_>) -> Parsed<'_, &[u8]> {
 }
 
 /// The integers that LLVM takes for a field; `None` for any.
-#[inline]
+#[inline(always)]
 fn range_of(kind: DiKind, key: DiField) -> Option<RangeInclusive<i128>> {
     use DiField::*;
     let most = match key {
@@ -64,25 +64,10 @@ struct FieldSet {
     bits: u32,
 }
 
-/// For each kind of node and each field, its bit; 0 if the kind has no such field.
-static FIELD_BITS: [[u32; DiField::ALL.len()]; DiKind::ALL.len()] = {
-    let mut bits = [[0; DiField::ALL.len()]; DiKind::ALL.len()];
-    let mut kind = 0;
-    while kind < bits.len() {
-        let mut fields = DiKind::ALL[kind].fields();
-        while let [field, rest @ ..] = fields {
-            bits[kind][*field as usize] = 1 << rest.len();
-            fields = rest;
-        }
-        kind += 1;
-    }
-    bits
-};
-
 impl FieldSet {
     #[inline(always)]
     fn bit(self, key: DiField) -> u32 {
-        FIELD_BITS[self.kind as usize][key as usize]
+        self.kind.place_of(key).map_or(0, |place| 1 << place)
     }
 
     #[inline(always)]

@@ -11,6 +11,8 @@ use nom::sequence::{delimited, preceded};
 use nom::{Err, Parser};
 
 use super::error::{Parsed, Reason, Stop, expected};
+pub use crate::ascii::digits;
+use crate::ascii::{each, next_eight};
 use crate::ir::{Symbol, Text};
 
 pub type Input<'a> = &'a [u8];
@@ -56,17 +58,6 @@ fn span(class: u8, i: Input<'_>) -> (&[u8], Input<'_>) {
 #[inline(always)]
 pub fn peek(i: Input<'_>) -> u8 {
     i.first().copied().unwrap_or(0)
-}
-
-/// The next eight bytes as one number, the first in its lowest bits.
-#[inline(always)]
-fn next_eight(i: Input<'_>) -> Option<u64> {
-    i.first_chunk().copied().map(u64::from_le_bytes)
-}
-
-/// Eight times `byte`.
-const fn each(byte: u8) -> u64 {
-    u64::from_le_bytes([byte; 8])
 }
 
 /// Skips blanks and comments.
@@ -211,32 +202,6 @@ pub fn known_label<T>(table: impl Fn(&[u8]) -> Option<T>, i: Input<'_>) -> Optio
         None => field_label(i)?,
     };
     Some((rest, table(label)?))
-}
-
-/// Decimal digits that fit 64 bits, and what is right behind them.
-#[inline(always)]
-pub fn digits(i: Input<'_>) -> Option<(Input<'_>, u64)> {
-    // Up to seven digits are read at once, with no branch on their number.
-    let Some(bytes) = next_eight(i) else { return many_digits(i) };
-    let values = bytes ^ each(b'0');
-    let not_digits = (values.wrapping_add(each(0x76)) | values) & each(0x80);
-    match not_digits.trailing_zeros() as usize / 8 {
-        0 => None,
-        8 => many_digits(i),
-        len => {
-            let singles = values << (64 - 8 * len);
-            let pairs = (singles.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
-            let quads = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
-            Some((&i[len..], quads.wrapping_mul(10_000 << 32 | 1) >> 32))
-        }
-    }
-}
-
-#[inline(never)]
-fn many_digits(i: Input<'_>) -> Option<(Input<'_>, u64)> {
-    let (digits, rest) = i.split_at(i.iter().take_while(|byte| byte.is_ascii_digit()).count());
-    let add = |value: u64, digit: &u8| value.checked_mul(10)?.checked_add((digit - b'0').into());
-    Some((rest, digits.iter().try_fold(0, add).filter(|_| !digits.is_empty())?))
 }
 
 /// Rule `unsigned`.

@@ -56,7 +56,7 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
             Attribute::Custom(key, value) if value.is_empty() => return self.string(key),
             Attribute::Custom(key, value) => return self.string(key).put("=").string(value),
         };
-        self.put(kind.ll().trim_end_matches("(N)"));
+        self.put(kind.ll().strip_suffix("(N)").unwrap_or(kind.ll()));
         match *value {
             AttrValue::Unit => self,
             AttrValue::Int(bytes) if kind == AttrKind::Align => self.put(" ").number(bytes),

@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 use super::metadata::sorted_attachments;
 use super::{Style, push_name, push_number};
 use crate::arrange::Arrange;
+use crate::ascii::push_marked;
 use crate::ir::{
     Arena, Attachment, AttrSetId, BlockId, Body, ConstKind, Entity, Field, GlobalId, GlobalKind,
     InstId, Interner, MdId, MdValue, MetaOperand, Module, NameId, Node, Op, StructId, Symbol,
@@ -72,10 +73,7 @@ impl Label<'_> {
         match self {
             Self::Blank => out.extend_from_slice(b"%_"),
             Self::Name(name) => push_name(out, b'%', name),
-            Self::Number(number) => {
-                out.push(b'%');
-                push_number(out, number);
-            }
+            Self::Number(number) => push_marked(out, b"%", number),
         }
     }
 }
@@ -209,12 +207,9 @@ impl Numbering {
         }
     }
 
+    #[inline]
     fn reach_attached(&mut self, module: &Module<'_>, attachments: &[Attachment]) {
-        if attachments
-            .iter()
-            .filter_map(|it| it.value.as_node())
-            .all(|id| self.node_numbers[id] != UNSEEN)
-        {
+        if !attachments.iter().any(|it| self.is_new(it.value)) {
             return;
         }
         for attachment in sorted_attachments(module, attachments) {
@@ -223,7 +218,19 @@ impl Numbering {
     }
 
     /// Numbers the nodes under `root`, depth first, in the order that they are printed in.
+    #[inline(always)]
     fn reach(&mut self, module: &Module<'_>, root: MdValue) {
+        if self.is_new(root) {
+            self.walk(module, root);
+        }
+    }
+
+    #[inline(always)]
+    fn is_new(&self, value: MdValue) -> bool {
+        value.as_node().is_some_and(|id| self.node_numbers[id] == UNSEEN)
+    }
+
+    fn walk(&mut self, module: &Module<'_>, root: MdValue) {
         self.pending.push(root);
         while let Some(value) = self.pending.pop() {
             let Some(id) = value.as_node().filter(|&id| self.node_numbers[id] == UNSEEN) else {
@@ -234,24 +241,27 @@ impl Numbering {
             match module.metadata.node(id) {
                 Node::Tuple(items) => self.pending.extend(items.iter().rev()),
                 Node::Location(location) => {
-                    self.pending.extend(location.inlined_at.map(MdValue::Node));
-                    self.pending.push(MdValue::Node(location.scope));
+                    for next in [location.inlined_at, Some(location.scope)] {
+                        if let Some(next) = next.filter(|&id| self.node_numbers[id] == UNSEEN) {
+                            self.pending.push(MdValue::Node(next));
+                        }
+                    }
                 }
                 Node::Di(node) => {
-                    let is_new = |field: &Field| {
-                        field.value.as_node().is_some_and(|it| self.node_numbers[it] == UNSEEN)
-                    };
-                    let fields =
-                        node.fields.iter().filter(|it| it.key == DiField::Operands || is_new(it));
-                    let fields = SmallVec::<[&Field; 8]>::from_iter(fields);
-                    for &key in node.kind.fields().iter().rev().filter(|_| !fields.is_empty()) {
-                        let Some(field) = fields.iter().find(|field| field.key == key) else {
-                            continue;
-                        };
-                        match (key == DiField::Operands).then(|| module.metadata.tuple(field.value))
+                    let mut fields = SmallVec::<[Field; 8]>::new();
+                    for &field in node.fields {
+                        if (field.key == DiField::Operands || self.is_new(field.value))
+                            && node.kind.place_of(field.key).is_some()
                         {
-                            Some(Some(inline)) => self.pending.extend(inline.iter().rev()),
-                            _ => self.pending.push(field.value),
+                            fields.push(field);
+                        }
+                    }
+                    fields.arrange_by_key(|field| node.kind.place_of(field.key));
+                    for field in fields.iter().rev() {
+                        let is_inline = field.key == DiField::Operands;
+                        match is_inline.then(|| module.metadata.tuple(field.value)).flatten() {
+                            Some(inline) => self.pending.extend(inline.iter().rev()),
+                            None => self.pending.push(field.value),
                         }
                     }
                 }
@@ -336,6 +346,7 @@ impl<'m> Style<'m> for Plain<'m> {
         push_symbol(out, b'%', name, self.numbering.struct_numbers[id]);
     }
 
+    #[inline]
     fn local(&mut self, value: Value, out: &mut Vec<u8>) {
         self.locals.get(value).push(out);
     }
@@ -345,9 +356,9 @@ impl<'m> Style<'m> for Plain<'m> {
         name.map_or(Label::Blank, |name| Label::Name(name)).push(out);
     }
 
+    #[inline]
     fn node(&mut self, id: MdId, out: &mut Vec<u8>) {
-        out.push(b'!');
-        push_number(out, self.numbering.node_numbers[id]);
+        push_marked(out, b"!", self.numbering.node_numbers[id]);
     }
 
     fn attribute_group(&self, set: AttrSetId) -> Option<u32> {

@@ -108,7 +108,12 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
         let module = self.module;
         for Attachment { kind, value } in sorted_attachments(module, attachments) {
             self.facet(Facet::Attachment(kind), |p| {
-                push_metadata_name(&mut p.put(separator).out, attachment_name(module, kind));
+                match kind {
+                    AttachmentKind::Known(kind) => _ = p.put(separator).put("!").put(kind.ll()),
+                    AttachmentKind::Custom(name) => {
+                        push_metadata_name(&mut p.put(separator).out, &module.texts[name])
+                    }
+                }
                 p.put(" ").metadata(value)
             });
         }
@@ -152,16 +157,32 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
         self.unless_zero(", atomRank: ", location.atom_rank.into()).put(")")
     }
 
+    #[inline(always)]
     fn unless_zero(&mut self, key: &str, number: u32) -> &mut Self {
         if number == 0 { self } else { self.put(key).number(number) }
     }
 
     fn debug_node(&mut self, node: DiNode<'_>) -> &mut Self {
-        let required = node.kind.required_fields();
-        let fields = (node.kind.fields().iter().map(|&key| (key, node.get(key))))
-            .filter(|(key, value)| *value != MdValue::Null || required.contains(key));
-        self.put("!").put(node.kind.ll()).put("(");
-        self.list(fields, |p, (key, value)| p.field(node.kind, key, value)).put(")")
+        let (kind, mut values, mut places) =
+            (node.kind, [MdValue::Null; DiKind::MOST_FIELDS], 0u32);
+        for field in node.fields.iter().filter(|field| field.value != MdValue::Null) {
+            if let Some(place) = kind.place_of(field.key) {
+                (values[place], places) = (field.value, places | 1 << place);
+            }
+        }
+        for &key in kind.required_fields() {
+            places |= kind.place_of(key).map_or(0, |place| 1 << place);
+        }
+        let next = || {
+            let place = (places != 0).then(|| places.trailing_zeros() as usize)?;
+            places &= places - 1;
+            Some(place)
+        };
+        self.put("!").put(kind.ll()).put("(");
+        self.list(std::iter::from_fn(next), |p, place| {
+            p.field(kind, kind.fields()[place], values[place])
+        })
+        .put(")")
     }
 
     /// `field`
@@ -176,8 +197,11 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
             }
             (FieldSyntax::Flags(names), MdValue::Int(bits @ 1..)) => {
                 let (known, rest) = split_flags(names, bits);
-                let separator = if known.is_empty() { "" } else { " | " };
-                self.put(&known.join(" | ")).unless_zero(separator, rest)
+                let mut separator = "";
+                for name in known {
+                    self.put(std::mem::replace(&mut separator, " | ")).put(name);
+                }
+                self.unless_zero(separator, rest)
             }
             (FieldSyntax::Int | FieldSyntax::Named(_), MdValue::Null) => self.put("0"),
             (FieldSyntax::Operands, _) => {

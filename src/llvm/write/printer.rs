@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+pub use crate::ascii::push_int as push_number;
+use crate::ascii::{Class, Unescaped, class, push_all};
 use crate::ir::{
     AttachmentKind, AttrSetId, Attribute, BlockId, GlobalId, Inst, MdId, Module, StructId, TextId,
     Value,
@@ -67,12 +69,12 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
 
     #[inline]
     pub fn put(&mut self, text: &str) -> &mut Self {
-        self.out.extend_from_slice(text.as_bytes());
+        push_all(&mut self.out, text.as_bytes());
         self
     }
 
     #[inline]
-    pub fn number(&mut self, number: impl itoa::Integer) -> &mut Self {
+    pub fn number(&mut self, number: impl itoa::Integer + TryInto<u32>) -> &mut Self {
         push_number(&mut self.out, number);
         self
     }
@@ -134,34 +136,34 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
     }
 }
 
-#[inline]
-pub fn push_number(out: &mut Vec<u8>, number: impl itoa::Integer) {
-    out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
-}
-
 fn push_escape(out: &mut Vec<u8>, byte: u8) {
     let digit = |nibble: u8| b"0123456789ABCDEF"[usize::from(nibble)];
     out.extend_from_slice(&[b'\\', digit(byte >> 4), digit(byte & 15)]);
 }
 
 pub fn push_string(out: &mut Vec<u8>, bytes: &[u8]) {
-    out.reserve(bytes.len() + 2);
     out.push(b'"');
-    for &byte in bytes {
-        match byte {
-            b'\\' => out.extend_from_slice(b"\\\\"),
-            b' '..=b'~' if byte != b'"' => out.push(byte),
-            _ => push_escape(out, byte),
+    if Unescaped::has_all(bytes) {
+        out.extend_from_slice(bytes);
+    } else {
+        for &byte in bytes {
+            match byte {
+                b'\\' => out.extend_from_slice(b"\\\\"),
+                _ if Unescaped::has(byte) => out.push(byte),
+                _ => push_escape(out, byte),
+            }
         }
     }
     out.push(b'"');
 }
 
+class!(Unquoted: |byte| byte.is_ascii_alphanumeric() | (byte == b'-') | (byte == b'.') | (byte == b'_'));
+
 /// The name of a value, type or comdat, in quotes if it needs them.
 pub fn push_name(out: &mut Vec<u8>, sigil: u8, name: &[u8]) {
     out.push(sigil);
-    let plain = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'_');
-    if name.first().is_some_and(|first| !first.is_ascii_digit()) && name.iter().all(plain) {
+
+    if name.first().is_some_and(|first| !first.is_ascii_digit()) && Unquoted::has_all(name) {
         out.extend_from_slice(name);
     } else {
         push_string(out, name);

@@ -117,7 +117,7 @@ impl<T> Pool<T> {
         shared.chain((self.first..).zip(&self.own))
     }
 
-    #[inline]
+    #[inline(always)]
     fn segment(&self, index: usize) -> &Segment<T> {
         &self.shared.segments[self.shared.pages[index / PAGE] as usize]
     }
@@ -144,8 +144,12 @@ impl<T> Index<Run> for Pool<T> {
 impl<T> Index<usize> for Pool<T> {
     type Output = T;
 
-    #[inline]
+    #[inline(always)]
     fn index(&self, index: usize) -> &T {
-        &self.slice(index..index + 1)[0]
+        if self.is_own(index) {
+            return &self.own[index - self.first];
+        }
+        let segment = self.segment(index);
+        &segment.items[index - segment.first]
     }
 }

@@ -286,7 +286,7 @@ impl<S: Spelling> Printer<'_, S> {
 
 #[inline(always)]
 fn push_position(out: &mut Vec<u8>, file: &FileName<'_>, line: u32, column: u16) {
-    out.extend_from_slice(&file.literal);
+    append!(out, &file.literal[..]);
     push_marked(out, b":", line);
     push_marked(out, b":", column.into());
 }

@@ -200,7 +200,7 @@ impl<'a> Ops<'a> {
         self.blocks.push(Block { name, arguments: Run::default(), ops: Run::default() })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn new_list(&mut self, values: impl IntoIterator<Item = ValueId>) -> Run {
         Run::append(&mut self.lists, values)
     }

@@ -13,6 +13,7 @@ use super::token::{
 };
 use crate::arena::{Entity, Run};
 use crate::arrange::Arrange;
+use crate::ascii::digits;
 use crate::diag::Code;
 use crate::mlir::document::{Attr, EXPRESSION, Entry, Node, NodeId};
 use crate::mlir::op::{Type, TypeId};
@@ -120,6 +121,11 @@ impl<'a> Parser<'a> {
                 (rest, word @ (b"true" | b"false")) => Ok((rest, Attr::Bool(word == b"true"))),
                 _ => Err(expected(input, "a number")),
             };
+        }
+        if let Some((rest @ [b' ' | b',' | b'>' | b')' | b']' | b'}', ..], value)) = digits(input)
+            && let Ok(value) = i64::try_from(value)
+        {
+            return Ok((blank(rest), Attr::Int(value, None)));
         }
         let (rest, text) = number(input)?;
         Ok(match nom::character::complete::i64::<_, ()>(text) {

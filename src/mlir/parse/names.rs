@@ -17,17 +17,25 @@ pub struct Names<'a, T> {
 }
 
 /// The stem and the number of `name`, if they are short and the number has no leading zero.
-#[inline]
+#[inline(always)]
 fn split(name: &[u8]) -> Option<(u32, usize)> {
-    let (stem, digits) = name.split_at(name.iter().take(4).position(u8::is_ascii_digit)?);
-    if digits.len() > 9 || (digits[0] == b'0' && digits.len() > 1) {
+    let (mut stem, mut digits) = (0, name);
+    while let [first, rest @ ..] = digits
+        && !first.is_ascii_digit()
+    {
+        if stem >> 16 != 0 {
+            return None;
+        }
+        (stem, digits) = (stem << 8 | u32::from(*first), rest);
+    }
+    if matches!(digits, [] | [b'0', _, ..]) || digits.len() > 9 {
         return None;
     }
-    let push_digit = |number, digit: &u8| {
-        digit.is_ascii_digit().then(|| number * 10 + usize::from(digit - b'0'))
-    };
-    let stem = stem.iter().fold(0, |word, &byte| word << 8 | u32::from(byte));
-    Some((stem, digits.iter().try_fold(0, push_digit)?))
+    let mut number = 0;
+    for digit in digits {
+        number = number * 10 + usize::from(Some(digit.wrapping_sub(b'0')).filter(|&it| it < 10)?);
+    }
+    Some((stem, number))
 }
 
 impl<'a, T: Copy> Names<'a, T> {
@@ -63,7 +71,9 @@ impl<'a, T: Copy> Names<'a, T> {
         let places = &mut self.numbered[family].1;
         if number >= places.len() {
             self.room = self.room.checked_sub(number + 1 - places.len())?;
-            places.extend((places.len()..=number).map(|_| None));
+            while places.len() <= number {
+                places.push(None);
+            }
         }
         Some(family)
     }

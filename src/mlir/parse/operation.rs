@@ -110,11 +110,11 @@ impl<'a> Parser<'a> {
             row,
             name: name_span,
             results,
-            operands: Run::append(&mut code.lists, draft.operands.drain(..)),
-            successors: Run::append(&mut code.successors, draft.successors.drain(..)),
-            properties: Run::append(&mut code.properties, draft.properties.drain(..)),
+            operands: Run::take(&mut code.lists, &mut draft.operands),
+            successors: Run::take(&mut code.successors, &mut draft.successors),
+            properties: Run::take(&mut code.properties, &mut draft.properties),
             attributes: draft.attributes,
-            regions: Run::append(&mut code.regions, draft.regions.drain(..)),
+            regions: Run::take(&mut code.regions, &mut draft.regions),
             location,
         };
         if operation.successors.len > 0 {
@@ -129,6 +129,11 @@ impl<'a> Parser<'a> {
     #[inline]
     fn bind_results(&mut self, input: Input<'a>, bindings: &Bindings<'a>) -> Run {
         let first = self.document.code.lists.len();
+        if let (&[(name, 1)], &[ty]) = (bindings.as_slice(), self.draft.results.as_slice()) {
+            let value = self.define(name, 0, ty);
+            self.draft.results.clear();
+            return Run::append(&mut self.document.code.lists, [value]);
+        }
         let mut names = bindings.iter().flat_map(|&(name, n)| (0..n).map(move |at| (name, at)));
         for position in 0..self.draft.results.len() {
             let (name, index) = names.next().unwrap_or_else(|| {

@@ -124,6 +124,8 @@ impl Stretch {
         let document = &mut parser.document;
         document.locations.own.resize(locations, Default::default());
         document.nodes.own.resize(self.definitions.len() - locations, Default::default());
+        // Growing would copy them several times. Debug nodes have about so many parameters.
+        document.entries.own.reserve(6 * document.nodes.own.len());
         let known_types = document.types.table.len();
         for (definition, id) in self.ids() {
             let input = parser.at(definition.value);

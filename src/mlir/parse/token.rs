@@ -1,9 +1,9 @@
 //! Tokens. Each parser starts at a token and skips the space and comments after its last.
 
-use nom::bytes::complete::take_while1;
 use nom::error::{ErrorKind, ParseError};
 use nom::{Err, IResult};
 
+use crate::ascii::digits;
 use crate::diag::{Code, Problem, printable};
 
 pub type Input<'a> = &'a [u8];
@@ -78,6 +78,7 @@ const SPACE: u8 = 1;
 const LETTER: u8 = 2;
 const BARE: u8 = 4;
 const SUFFIX: u8 = 8;
+const SLASH: u8 = 16;
 
 static CLASSES: [u8; 256] = {
     let mut classes = [0; 256];
@@ -88,6 +89,7 @@ static CLASSES: [u8; 256] = {
             b'a'..=b'z' | b'A'..=b'Z' | b'_' => LETTER | BARE | SUFFIX,
             b'0'..=b'9' | b'$' | b'.' => BARE | SUFFIX,
             b'-' => SUFFIX,
+            b'/' => SLASH,
             _ => 0,
         };
         byte += 1;
@@ -119,8 +121,16 @@ pub fn at_brace(input: Input<'_>) -> bool {
 }
 
 /// Skips space and comments.
-#[inline]
-pub fn blank(mut input: Input<'_>) -> Input<'_> {
+#[inline(always)]
+pub fn blank(input: Input<'_>) -> Input<'_> {
+    match input {
+        [first, ..] if !is_in(*first, SPACE | SLASH) => input,
+        [b' ', second, ..] if !is_in(*second, SPACE | SLASH) => &input[1..],
+        _ => long_blank(input),
+    }
+}
+
+fn long_blank(mut input: Input<'_>) -> Input<'_> {
     loop {
         input = match input {
             [byte, rest @ ..] if is_in(*byte, SPACE) => rest,
@@ -145,7 +155,7 @@ pub fn after<'a>(input: Input<'a>, text: &str) -> Option<Input<'a>> {
     }
     let (head, rest) = input.split_at_checked(text.len())?;
     // Tokens are a few bytes long, which a loop compares sooner than a call of `memcmp`.
-    let same = head.iter().zip(text.as_bytes()).all(|(a, b)| a == b);
+    let same = (0..head.len()).all(|at| head[at] == text.as_bytes()[at]);
     let goes_on = || at_word(head) && rest.first().is_some_and(|&byte| is_in(byte, BARE));
     (same && !goes_on()).then(|| blank(rest))
 }
@@ -153,6 +163,7 @@ pub fn after<'a>(input: Input<'a>, text: &str) -> Option<Input<'a>> {
 /// The punctuation or keyword `text`.
 #[inline(always)]
 pub fn token<'a>(text: &'static str) -> impl Fn(Input<'a>) -> Parsed<'a> {
+    #[inline(always)]
     move |input| match after(input, text) {
         Some(rest) => Ok((rest, ())),
         None => {
@@ -161,22 +172,26 @@ pub fn token<'a>(text: &'static str) -> impl Fn(Input<'a>) -> Parsed<'a> {
     }
 }
 
-#[inline]
-fn run_of(input: Input<'_>, class: u8) -> Parsed<'_, &[u8]> {
-    let (rest, run) = take_while1(|byte| is_in(byte, class))(input)?;
-    Ok((blank(rest), run))
+#[inline(always)]
+fn run_of(input: Input<'_>, class: u8) -> (Input<'_>, &[u8]) {
+    let (run, rest) =
+        input.split_at(input.iter().position(|&byte| !is_in(byte, class)).unwrap_or(input.len()));
+    (blank(rest), run)
 }
 
 /// Rule `bare_id`.
 #[inline]
 pub fn bare_id(input: Input<'_>) -> Parsed<'_, &[u8]> {
-    if at_word(input) { run_of(input, BARE) } else { Err(expected(input, "a keyword")) }
+    if at_word(input) { Ok(run_of(input, BARE)) } else { Err(expected(input, "a keyword")) }
 }
 
 /// Rule `suffix_id`.
 #[inline]
 pub fn suffix_id(input: Input<'_>) -> Parsed<'_, &[u8]> {
-    run_of(input, SUFFIX).map_err(|_| expected(input, "a name"))
+    match run_of(input, SUFFIX) {
+        (_, []) => Err(expected(input, "a name")),
+        found => Ok(found),
+    }
 }
 
 /// A `suffix_id` behind `sigil`, which is left out of the result.
@@ -221,8 +236,7 @@ pub fn symbol(input: Input<'_>) -> Parsed<'_, &[u8]> {
 /// Rule `decimal`, if `T` can hold it.
 #[inline]
 pub fn decimal<T: TryFrom<u64>>(input: Input<'_>) -> Parsed<'_, T> {
-    let (rest, value) = nom::character::complete::u64::<_, Error>(input)
-        .map_err(|_| expected(input, "a number"))?;
+    let (rest, value) = digits(input).ok_or_else(|| expected(input, "a number"))?;
     let value = value.try_into().map_err(|_| refuse(input, Code::Limit, "{} is too large"))?;
     Ok((blank(rest), value))
 }

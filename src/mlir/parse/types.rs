@@ -109,6 +109,20 @@ impl<'a> Parser<'a> {
     /// Rule `type`.
     #[inline]
     pub(super) fn ty(&mut self, input: Input<'a>) -> Parsed<'a, TypeId> {
+        let common = match input {
+            [b'i', b'3', b'2', rest @ ..] => Some((rest, TypeId::I32)),
+            [b'i', b'6', b'4', rest @ ..] => Some((rest, TypeId::I64)),
+            _ => input.strip_prefix(b"!llvm.ptr").map(|rest| (rest, TypeId::PTR)),
+        };
+        match common {
+            Some((rest @ [b' ' | b',' | b')' | b'\n', ..], ty)) if !at(blank(rest), b'<') => {
+                Ok((blank(rest), ty))
+            }
+            _ => self.uncommon_type(input),
+        }
+    }
+
+    fn uncommon_type(&mut self, input: Input<'a>) -> Parsed<'a, TypeId> {
         if at(input, b'!') {
             let (rest, name) = prefixed(input, b'!', "a type")?;
             return match name.strip_prefix(b"llvm.") {

@@ -1,7 +1,7 @@
 //! Attributes as text.
 
-use super::Speller;
 use super::number::{push_scalar, push_signed, push_wide};
+use super::{Put, Speller};
 use crate::arena::{Entity, Run};
 use crate::mlir::dialect::{Cases, Enum, Generic, NodeRow};
 use crate::mlir::lexical::{
@@ -20,23 +20,23 @@ impl Speller<'_> {
             Attr::Unit => self.put("unit"),
             Attr::Bool(value) => self.put(if value { "true" } else { "false" }),
             Attr::Int(value, TypeId::I1) => self.attr(Attr::Bool(value != 0)),
-            Attr::I64(value) if !self.text.style.stock => push_int(self.out, value),
+            Attr::I64(value) if !self.text.style.stock => push_int(&mut self.out, value),
             Attr::I64(value) => self.attr(Attr::Int(value, TypeId::I64)),
-            Attr::U64(value) => push_int(self.out, value),
+            Attr::U64(value) => push_int(&mut self.out, value),
             Attr::Int(value, ty) => {
-                append!(self.out, value, " : ");
+                append!(&mut self.out, value, " : ");
                 self.ty(ty);
             }
             Attr::Bits(words, ty) => {
                 match (self.type_at(ty), &pool.bits[words.range()]) {
-                    (Type::Int(129..), words) => push_wide(self.out, words),
-                    (scalar, words) => push_scalar(self.out, scalar, words[0]),
+                    (Type::Int(129..), words) => push_wide(&mut self.out, words),
+                    (scalar, words) => push_scalar(&mut self.out, scalar, words[0]),
                 }
                 self.put(" : ");
                 self.ty(ty);
             }
-            Attr::String(text) => push_string(self.out, &pool.texts[text]),
-            Attr::Symbol(name) => push_symbol(self.out, &pool.texts[name]),
+            Attr::String(text) => push_string(&mut self.out, &pool.texts[text]),
+            Attr::Symbol(name) => push_symbol(&mut self.out, &pool.texts[name]),
             Attr::NestedSymbol(outer, inner) => {
                 self.attr(Attr::Symbol(outer));
                 self.put("::");
@@ -46,7 +46,7 @@ impl Speller<'_> {
             Attr::Case(cases, number) => match cases.generic {
                 Generic::Number(ty) => self.attr(Attr::Int(number.into(), ty)),
                 Generic::Wrapped(name) => {
-                    append!(self.out, "#", name, "<");
+                    append!(&mut self.out, "#", name, "<");
                     self.case(cases, number);
                     self.put(">");
                 }
@@ -67,22 +67,24 @@ impl Speller<'_> {
             Attr::Dense(id) => self.dense(&pool.dense[id]),
             Attr::Node(row, values) if row.name.is_empty() => self.parameters(row, values),
             Attr::Node(row, values) => {
-                append!(self.out, "#", row.name);
+                append!(&mut self.out, "#", row.name);
                 if values.len > 0 || !row.parameters.is_empty() {
                     self.bare(attr);
                 }
             }
-            Attr::Alias(alias) => self.text.names.push(self.out, alias),
-            Attr::Record(id) => self.text.names.push_record(self.out, &pool.records[id]),
+            Attr::Alias(alias) => self.text.names.push(&mut self.out, alias),
+            Attr::Record(id) => self.text.names.push_record(&mut self.out, &pool.records[id]),
             Attr::Expression(run) => {
                 let operations = Vec::from_iter(pool.ints[run.range()].iter().map(|&it| it as u64));
-                self.text.names.push_record(self.out, &Record::of(Value::Expression(&operations)));
+                self.text
+                    .names
+                    .push_record(&mut self.out, &Record::of(Value::Expression(&operations)));
             }
             Attr::Shared(id) => match self.text.shared.items.get(id.index()) {
                 Some(&spelling) => self.spelled(spelling),
                 None => {
                     let tables = self.text.tables;
-                    self.text.push_attr(&tables.pool, tables.shared[id].value, self.out);
+                    self.text.push_attr(&tables.pool, tables.shared[id].value, &mut self.out);
                 }
             },
         }
@@ -91,10 +93,10 @@ impl Speller<'_> {
     /// Appends an attribute without what its kind implies.
     pub fn bare(&mut self, attr: Attr) {
         match attr {
-            Attr::Int(value, _) | Attr::I64(value) => push_int(self.out, value),
+            Attr::Int(value, _) | Attr::I64(value) => push_int(&mut self.out, value),
             Attr::Bits(words, ty) => match (self.type_at(ty), &self.pool.bits[words.range()]) {
-                (&Type::Int(width @ 129..), words) => push_signed(self.out, words, width),
-                (scalar, words) => push_scalar(self.out, scalar, words[0]),
+                (&Type::Int(width @ 129..), words) => push_signed(&mut self.out, words, width),
+                (scalar, words) => push_scalar(&mut self.out, scalar, words[0]),
             },
             Attr::Case(cases, number) => self.case(cases, number),
             Attr::Ints(numbers, _) => {
@@ -115,7 +117,7 @@ impl Speller<'_> {
     pub fn dict(&mut self, entries: &[Entry<'_>]) {
         self.put("{");
         self.each(entries, |to, entry| {
-            push_identifier(to.out, entry.key);
+            push_identifier(&mut to.out, entry.key);
             to.assigned(entry.value);
         });
         self.put("}");
@@ -128,7 +130,7 @@ impl Speller<'_> {
             Attr::Unit => {}
             // A third of all operations have an alignment.
             Attr::I64(number @ 0..10) if !self.text.style.stock => {
-                self.out.extend_from_slice(&[b' ', b'=', b' ', b'0' + number as u8]);
+                append!(&mut self.out, &[b' ', b'=', b' ', b'0' + number as u8][..]);
             }
             _ => {
                 self.put(" = ");
@@ -138,18 +140,18 @@ impl Speller<'_> {
     }
 
     fn ints(&mut self, numbers: Run) {
-        self.each(&self.pool.ints[numbers.range()], |to, &number| push_int(to.out, number));
+        self.each(&self.pool.ints[numbers.range()], |to, &number| push_int(&mut to.out, number));
     }
 
     fn case(&mut self, cases: &Enum, number: u32) {
         match (cases.cases, cases.word(number).unwrap_or("none")) {
             (Cases::Flags { separator, .. }, _) if number != 0 => {
                 for (index, (word, _)) in cases.flags(number).enumerate() {
-                    append!(self.out, if index == 0 { "" } else { separator }, word);
+                    append!(&mut self.out, if index == 0 { "" } else { separator }, word);
                 }
             }
             (Cases::Listed(_), word) if matches!(cases.generic, Generic::Wrapped(_)) => {
-                push_identifier(self.out, word.as_bytes());
+                push_identifier(&mut self.out, word.as_bytes());
             }
             (_, word) => self.put(word),
         }
@@ -160,7 +162,7 @@ impl Speller<'_> {
             let parameter = &row.parameters[index.min(row.parameters.len() - 1)];
             self.put(if index == 0 { "" } else { row.separator });
             if !parameter.name.is_empty() {
-                append!(self.out, parameter.name, " = ");
+                append!(&mut self.out, parameter.name, " = ");
             }
             if parameter.is_bare { self.bare(value) } else { self.attr(value) }
         }
@@ -176,11 +178,11 @@ impl Speller<'_> {
         };
         self.put("dense<");
         if elements.iter().all(|&bits| bits == elements[0]) {
-            push_scalar(self.out, element, elements[0]);
+            push_scalar(&mut self.out, element, elements[0]);
         } else if elements.len() > MOST_DECIMAL_ELEMENTS && matches!(width, 8 | 16 | 32 | 64) {
             self.put("\"0x");
             let bytes = |bits: &u128| bits.to_le_bytes().into_iter().take(width as usize / 8);
-            elements.iter().flat_map(bytes).for_each(|byte| push_hex_byte(self.out, byte));
+            elements.iter().flat_map(bytes).for_each(|byte| push_hex_byte(&mut self.out, byte));
             self.put("\"");
         } else {
             self.rows(element, dims, elements);
@@ -193,14 +195,16 @@ impl Speller<'_> {
         self.put(if dense.is_vector { "vector<" } else { "tensor<" });
         for &len in &self.pool.ints[dense.dims.range()] {
             let (open, close) = if dense.scalable { ("[", "]x") } else { ("", "x") };
-            append!(self.out, open, len as u64, close);
+            append!(&mut self.out, open, len as u64, close);
         }
         self.ty(dense.element);
         self.put(">");
     }
 
     fn rows(&mut self, element: &Type<'_>, dims: &[i64], elements: &[u128]) {
-        let [len, inner @ ..] = dims else { return push_scalar(self.out, element, elements[0]) };
+        let [len, inner @ ..] = dims else {
+            return push_scalar(&mut self.out, element, elements[0]);
+        };
         self.put("[");
         let rows = elements.chunks(elements.len() / *len as usize);
         self.each(rows, |to, row| to.rows(element, inner, row));

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::Lines;
+use super::{Lines, Put};
 use crate::arrange::Arrange;
 use crate::mlir::dialect::{Key, RESULT, Step};
 use crate::mlir::lexical::{append, push_start, push_symbol};
@@ -43,7 +43,7 @@ impl Cursor<'_> {
 }
 
 impl Lines<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn custom(&mut self, op: &Op) {
         let (operands, properties) = (self.ops.list(op.operands), self.ops.properties_of(op));
         let keys = properties.iter().fold(0, |keys, property| keys | property.0.bit());
@@ -55,7 +55,7 @@ impl Lines<'_> {
         for step in steps {
             match *step {
                 Step::Text(ref token) if token.text.len() <= token.padded.len() => {
-                    push_start::<8>(self.to.out, &token.padded, token.text.len());
+                    push_start::<8>(&mut self.to.out, &token.padded, token.text.len());
                 }
                 Step::Text(ref token) => self.put(token.text),
                 Step::Flag(key, word) => {
@@ -93,7 +93,7 @@ impl Lines<'_> {
                 Step::Name => {
                     if let Some(Attr::String(name)) = at.take(Key::SymName) {
                         self.put(" ");
-                        push_symbol(self.to.out, &ops.pool.texts[name]);
+                        push_symbol(&mut self.to.out, &ops.pool.texts[name]);
                     }
                 }
                 Step::Attributes(_) | Step::KeyedAttributes
@@ -151,7 +151,7 @@ impl Lines<'_> {
     fn leftover_attributes(&mut self, at: &Cursor<'_>, later: &[Key]) {
         let mut entries = SmallVec::<[Entry<'_>; 16]>::new();
         for (index, &(key, value)) in at.properties.iter().enumerate() {
-            if at.printed & 1 << index == 0 && !later.contains(&key) {
+            if at.printed & 1 << index == 0 && later.iter().all(|&other| other != key) {
                 entries.push(Entry { key: key.name().as_bytes(), value });
             }
         }
@@ -166,7 +166,7 @@ impl Lines<'_> {
         // No property's name needs quotes.
         self.put(" {");
         self.to.each(entries, |to, entry| {
-            append!(to.out, entry.key);
+            append!(&mut to.out, entry.key);
             to.assigned(entry.value);
         });
         self.put("}");

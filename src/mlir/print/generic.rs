@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Lines, Style};
+use super::{Lines, Put, Style};
 use crate::mlir::dialect::{Key, Property};
 use crate::mlir::lexical::{append, push_string};
 use crate::mlir::op::{Attr, Entry, Op};
@@ -21,7 +21,7 @@ impl Lines<'_> {
     /// Appends all that goes before the regions.
     pub fn generic_head(&mut self, op: &Op) {
         let ops = self.ops;
-        push_string(self.to.out, ops.name_of(op));
+        push_string(&mut self.to.out, ops.name_of(op));
         self.put("(");
         self.values(&ops.all_operands(op));
         self.put(")");
@@ -55,17 +55,17 @@ impl Lines<'_> {
         self.to.each(properties, |to, (key, property): (Key, Property)| match property {
             Property::Given(Attr::Unit) => to.put(key.name()),
             Property::Given(value) | Property::Default(value) => {
-                append!(to.out, key.name(), " = ");
+                append!(&mut to.out, key.name(), " = ");
                 to.attr(value);
             }
             Property::Sizes(sizes) => {
                 append!(
-                    to.out,
+                    &mut to.out,
                     key.name(),
                     " = array<i32",
                     if sizes.is_empty() { "" } else { ": " }
                 );
-                to.each(sizes, |to, size| append!(to.out, size));
+                to.each(sizes, |to, size| append!(&mut to.out, size));
                 to.put(">");
             }
         });

@@ -46,7 +46,15 @@ pub struct Text<'t> {
 struct Speller<'s> {
     text: &'s Text<'s>,
     pool: &'s Pool<'s>,
-    out: &'s mut Vec<u8>,
+    /// Taken from `home` for a while: behind a second reference, its length is read anew for each word.
+    out: Vec<u8>,
+    home: &'s mut Vec<u8>,
+}
+
+impl Drop for Speller<'_> {
+    fn drop(&mut self) {
+        std::mem::swap(self.home, &mut self.out);
+    }
 }
 
 /// Appends operations.
@@ -81,16 +89,16 @@ impl<'t> Text<'t> {
     }
 
     pub fn push_type(&self, pool: &Pool<'_>, ty: TypeId, out: &mut Vec<u8>) {
-        Speller { text: self, pool, out }.ty(ty);
+        self.speller(pool, out).ty(ty);
     }
 
     pub fn push_attr(&self, pool: &Pool<'_>, attr: Attr, out: &mut Vec<u8>) {
-        Speller { text: self, pool, out }.attr(attr);
+        self.speller(pool, out).attr(attr);
     }
 
     /// Appends the type of `dense`.
     pub fn push_shape(&self, pool: &Pool<'_>, dense: &Dense, out: &mut Vec<u8>) {
-        Speller { text: self, pool, out }.shape(dense);
+        self.speller(pool, out).shape(dense);
     }
 
     fn spell_shared(&mut self) {
@@ -98,7 +106,7 @@ impl<'t> Text<'t> {
         let mut named = IndexSet::<Vec<u8>, FxBuildHasher>::default();
         let mut out = Vec::new();
         for shared in &tables.shared.items {
-            Speller { text: self, pool: &tables.pool, out: &mut out }.attr(shared.value);
+            self.speller(&tables.pool, &mut out).attr(shared.value);
             if let Some(stem) = shared.stem.filter(|_| !self.style.stock) {
                 let (number, is_new) = named.insert_full(std::mem::take(&mut out));
                 append!(&mut out, "#", stem, number);
@@ -111,7 +119,11 @@ impl<'t> Text<'t> {
     }
 
     fn lines<'s>(&'s self, ops: &'s Ops<'s>, out: &'s mut Vec<u8>, depth: usize) -> Lines<'s> {
-        Lines { to: Speller { text: self, pool: &ops.pool, out }, ops, depth }
+        Lines { to: self.speller(&ops.pool, out), ops, depth }
+    }
+
+    fn speller<'s>(&'s self, pool: &'s Pool<'s>, home: &'s mut Vec<u8>) -> Speller<'s> {
+        Speller { text: self, pool, out: std::mem::take(home), home }
     }
 }
 
@@ -164,11 +176,8 @@ impl Text<'_> {
     }
 }
 
-impl Speller<'_> {
-    #[inline]
-    fn put(&mut self, text: &str) {
-        append!(self.out, text);
-    }
+trait Put: Sized {
+    fn put(&mut self, text: &str);
 
     /// Appends `items`, with a comma between each two.
     #[inline]
@@ -180,22 +189,33 @@ impl Speller<'_> {
             put(self, item);
         }
     }
+}
 
+impl Put for Speller<'_> {
+    #[inline(always)]
+    fn put(&mut self, text: &str) {
+        append!(&mut self.out, text);
+    }
+}
+
+impl Put for Lines<'_> {
+    #[inline(always)]
+    fn put(&mut self, text: &str) {
+        self.to.put(text);
+    }
+}
+
+impl Speller<'_> {
     /// Appends a stretch of [`Text::spellings`].
     #[inline(always)]
     fn spelled(&mut self, Run { first, len }: Run) {
-        push_start::<32>(self.out, &self.text.spellings[first as usize..], len as usize);
+        push_start::<32>(&mut self.out, &self.text.spellings[first as usize..], len as usize);
     }
 }
 
 impl Lines<'_> {
-    #[inline]
-    fn put(&mut self, text: &str) {
-        self.to.put(text);
-    }
-
     /// Appends a space, unless a bracket has just been opened.
-    #[inline]
+    #[inline(always)]
     fn space(&mut self) {
         if !matches!(self.to.out.last(), Some(b'(' | b'[' | b'<')) {
             self.to.out.push(b' ');
@@ -203,19 +223,9 @@ impl Lines<'_> {
     }
 
     #[inline]
-    fn each<T>(&mut self, items: impl IntoIterator<Item = T>, mut put: impl FnMut(&mut Self, T)) {
-        for (index, item) in items.into_iter().enumerate() {
-            if index > 0 {
-                self.put(", ");
-            }
-            put(self, item);
-        }
-    }
-
-    #[inline]
     fn indent(&mut self, depth: usize) {
         match depth {
-            ..=4 => push_start::<8>(self.to.out, b"        ", 2 * depth),
+            ..=4 => push_start::<8>(&mut self.to.out, b"        ", 2 * depth),
             _ => self.to.out.resize(self.to.out.len() + 2 * depth, b' '),
         }
     }
@@ -225,6 +235,10 @@ impl Lines<'_> {
         match *self.ops.list(op.results) {
             [] => {}
             [only] if matches!(self.ops.values[only].name, Name::Unused) => {}
+            [only] => {
+                self.value(only);
+                self.put(" = ");
+            }
             ref results => {
                 self.values(results);
                 self.put(" = ");
@@ -244,7 +258,7 @@ impl Lines<'_> {
     fn end_line(&mut self, location: Location) {
         if let Location::Alias(alias) = location {
             self.put(" loc(");
-            self.to.text.names.push(self.to.out, alias);
+            self.to.text.names.push(&mut self.to.out, alias);
             return self.put(")\n");
         }
         self.location(location);
@@ -257,13 +271,13 @@ impl Lines<'_> {
             Location::Unknown => self.put(" loc(unknown)"),
             Location::Alias(alias) => {
                 self.put(" loc(");
-                self.to.text.names.push(self.to.out, alias);
+                self.to.text.names.push(&mut self.to.out, alias);
                 self.put(")");
             }
             Location::Line(file, line) => {
                 self.put(" loc(");
-                push_string(self.to.out, &self.to.pool.texts[file]);
-                append!(self.to.out, ":", line, ":0)");
+                push_string(&mut self.to.out, &self.to.pool.texts[file]);
+                append!(&mut self.to.out, ":", line, ":0)");
             }
         }
     }
@@ -298,7 +312,7 @@ impl Lines<'_> {
     #[inline(always)]
     fn name(&mut self, sigil: u8, name: &Name<'_>) {
         match *name {
-            Name::Number(number) => push_marked(self.to.out, &[sigil], number),
+            Name::Number(number) => push_marked(&mut self.to.out, &[sigil], number),
             _ => self.other_name(sigil, name),
         }
     }
@@ -306,8 +320,8 @@ impl Lines<'_> {
     fn other_name(&mut self, sigil: u8, name: &Name<'_>) {
         self.to.out.push(sigil);
         match *name {
-            Name::Text(text) => append!(self.to.out, text),
-            Name::Argument(index) => push_marked(self.to.out, b"arg", index),
+            Name::Text(text) => append!(&mut self.to.out, text),
+            Name::Argument(index) => push_marked(&mut self.to.out, b"arg", index),
             Name::Number(_) | Name::Unused => {}
         }
     }
@@ -315,7 +329,7 @@ impl Lines<'_> {
     fn label(&mut self, block: BlockId) {
         match &self.ops.blocks[block].name {
             &Name::Number(number) if self.to.text.style.stock => {
-                append!(self.to.out, "^bb", number)
+                append!(&mut self.to.out, "^bb", number)
             }
             name => self.name(b'^', name),
         }
@@ -326,7 +340,7 @@ impl Lines<'_> {
         self.name(b'%', &self.ops.values[value].name);
     }
 
-    #[inline]
+    #[inline(always)]
     fn type_of(&mut self, value: ValueId) {
         self.to.ty(self.ops.values[value].ty);
     }

@@ -1,7 +1,7 @@
 //! The syntax that no list of steps can say. `mlir::parse` reads each of these.
 
-use super::Lines;
 use super::custom::Cursor;
+use super::{Lines, Put};
 use crate::mlir::dialect::{DYNAMIC_INDEX, Key, Odd};
 use crate::mlir::lexical::{append, push_int};
 use crate::mlir::op::{Attr, Type, TypeId};
@@ -46,7 +46,7 @@ impl Lines<'_> {
                         .flatten()
                     {
                         Some(&operand) => lines.value(operand),
-                        None => push_int(lines.to.out, index),
+                        None => push_int(&mut lines.to.out, index),
                     },
                 );
                 self.put("]");
@@ -215,8 +215,8 @@ impl Lines<'_> {
             {
                 self.put(if index == 0 { first } else { ",\n" });
                 self.indent(self.depth + 1);
-                push_int(self.to.out, (bits << unused) as i128 >> unused);
-                append!(self.to.out, ": ");
+                push_int(&mut self.to.out, (bits << unused) as i128 >> unused);
+                append!(&mut self.to.out, ": ");
                 self.successor(to);
             }
         }

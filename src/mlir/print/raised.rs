@@ -1,7 +1,7 @@
 //! The syntax of `func`, `cf` and `scf` that no list of steps can say.
 
-use super::Lines;
 use super::custom::Cursor;
+use super::{Lines, Put};
 use crate::mlir::dialect::Key;
 use crate::mlir::dialect::raised::Syntax;
 use crate::mlir::lexical::append;
@@ -13,7 +13,7 @@ impl Lines<'_> {
         match syntax {
             Syntax::Visibility => {
                 if let Some(Attr::String(word)) = at.take(Key::SymVisibility) {
-                    append!(self.to.out, " ", &ops.pool.texts[word][..]);
+                    append!(&mut self.to.out, " ", &ops.pool.texts[word][..]);
                 }
             }
             Syntax::Counting => self.counting(at),

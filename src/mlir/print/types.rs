@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Speller, Text};
+use super::{Put, Speller, Text};
 use crate::arena::{Entity, Run};
 use crate::mlir::lexical::{Quoted, append};
 use crate::mlir::op::{Type, TypeId};
@@ -21,7 +21,7 @@ impl Text<'_> {
         let (mut taken, mut out) = (FxHashSet::default(), Vec::new());
         for &id in &tables.types.order {
             let ty = &tables.types.table[id];
-            Speller { text: self, pool: &tables.pool, out: &mut out }.definition(ty);
+            self.speller(&tables.pool, &mut out).definition(ty);
             let name = if let Type::Struct { name, .. } = ty { name.as_deref() } else { None };
             let wants_alias = match self.style.stock {
                 true => out.len() > LONGEST_INLINE_STOCK,
@@ -75,13 +75,13 @@ impl<'s> Speller<'s> {
     fn nested(&mut self, id: &TypeId) {
         let Some(spelling) = self.text.types.items.get(id.index()) else { return self.ty(*id) };
         let spelling = &self.text.spellings[spelling.range()];
-        append!(self.out, spelling.strip_prefix(b"!llvm.").unwrap_or(spelling));
+        append!(&mut self.out, spelling.strip_prefix(b"!llvm.").unwrap_or(spelling));
     }
 
     fn definition(&mut self, ty: &Type<'_>) {
         match *ty {
-            Type::Int(bits) => append!(self.out, "i", bits),
-            Type::Unsigned(bits) => append!(self.out, "ui", bits),
+            Type::Int(bits) => append!(&mut self.out, "i", bits),
+            Type::Unsigned(bits) => append!(&mut self.out, "ui", bits),
             Type::Float(kind) => self.put(kind.mlir()),
             Type::Vector { len, scalable, element } => self.vector(len, scalable, element),
             Type::Mapping { ref inputs, ref results } => {
@@ -97,15 +97,15 @@ impl<'s> Speller<'s> {
             Type::Token => self.put("!llvm.token"),
             Type::X86Amx => self.put("!llvm.x86_amx"),
             Type::Ptr(0) => self.put("!llvm.ptr"),
-            Type::Ptr(space) => append!(self.out, "!llvm.ptr<", space, ">"),
+            Type::Ptr(space) => append!(&mut self.out, "!llvm.ptr<", space, ">"),
             Type::Array { len, element } => {
-                append!(self.out, "!llvm.array<", len, " x ");
+                append!(&mut self.out, "!llvm.array<", len, " x ");
                 self.nested(&element);
                 self.put(">");
             }
             Type::Struct { ref name, ref fields, packed } => {
                 self.put("!llvm.struct<");
-                name.iter().for_each(|name| append!(self.out, Quoted(name), ", "));
+                name.iter().for_each(|name| append!(&mut self.out, Quoted(name), ", "));
                 let Some(fields) = fields else { return self.put("opaque>") };
                 self.put(if packed { "packed (" } else { "(" });
                 self.each(fields, Self::nested);
@@ -122,12 +122,12 @@ impl<'s> Speller<'s> {
                 self.put(")>");
             }
             Type::Target { ref name, ref types, ref integers } => {
-                append!(self.out, "!llvm.target<", Quoted(name));
+                append!(&mut self.out, "!llvm.target<", Quoted(name));
                 for &part in types {
                     self.put(", ");
                     self.ty(part);
                 }
-                integers.iter().for_each(|&number| append!(self.out, ", ", number));
+                integers.iter().for_each(|&number| append!(&mut self.out, ", ", number));
                 self.put(">");
             }
         }
@@ -141,10 +141,10 @@ impl<'s> Speller<'s> {
         };
         if is_builtin || self.text.style.release.has(Feature::BuiltinVectors) {
             let (open, close) = if scalable { ("vector<[", "]x") } else { ("vector<", "x") };
-            append!(self.out, open, len, close);
+            append!(&mut self.out, open, len, close);
             self.ty(element);
         } else {
-            append!(self.out, "!llvm.vec<", if scalable { "? x " } else { "" }, len, " x ");
+            append!(&mut self.out, "!llvm.vec<", if scalable { "? x " } else { "" }, len, " x ");
             self.nested(&element);
         }
         self.put(">");

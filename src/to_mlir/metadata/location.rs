@@ -42,7 +42,7 @@ impl Locations {
     pub fn new(metadata: &Metadata<'_>, usage: &Usage) -> Self {
         let mut all = Self { states: vec![State::Unseen; metadata.len()], ..Self::default() };
         let mut chain = Vec::new();
-        for used in usage.locations() {
+        usage.locations().for_each(|used| {
             let mut next = Some(used);
             while let Some(id) = next.filter(|id| all.states[id.index()] == State::Unseen) {
                 let Some(location) = metadata.location(id) else { break };
@@ -59,11 +59,13 @@ impl Locations {
             }
             // A chain that runs into itself, or into something else, is left out.
             if next.is_none_or(|id| all.is_written(id)) {
-                chain.iter().for_each(|id| all.states[id.index()] = State::Written);
-                all.order.extend(chain.iter().rev());
+                while let Some(id) = chain.pop() {
+                    all.states[id.index()] = State::Written;
+                    all.order.push(id);
+                }
             }
             chain.clear();
-        }
+        });
         all
     }
 

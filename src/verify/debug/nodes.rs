@@ -3,7 +3,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{DebugInfo, expression};
-use crate::ir::{DiNode, Location, MdId, MdValue, Module, Node, NodeKind};
+use crate::ir::{DiNode, Entity, Location, MdId, MdValue, Module, Node, NodeKind};
+use crate::parallel;
 use crate::verify::{Check, ensure};
 use crate::vocabulary::dwarf::{flag, subprogram_flag, tag};
 use crate::vocabulary::{DiField, DiKind};
@@ -178,12 +179,14 @@ impl Lists {
 
     pub fn new(module: &Module<'_>) -> Self {
         let metadata = &module.metadata;
-        let long = metadata.ids_of(NodeKind::Tuple).map(MdValue::Node).filter_map(|list| {
+        let long = parallel::filter_map(metadata.len(), |index| {
+            let id = Some(MdId::new(index)).filter(|&id| metadata.kind(id) == NodeKind::Tuple)?;
+            let list = MdValue::Node(id);
             let items = metadata.tuple(list).filter(|items| items.len() >= Self::LONG)?;
             Some((list, contents(module, items)))
         });
         let units = metadata.named_operands("llvm.dbg.cu").iter().copied().collect();
-        Self { long: long.collect(), units }
+        Self { long: long.into_iter().collect(), units }
     }
 
     /// `None` if `list` is no tuple.

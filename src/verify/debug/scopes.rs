@@ -26,6 +26,21 @@ impl Scopes {
         let mut roles: Arena<MdId, _> = Arena::filled(Role::Unseen, metadata.len());
         let mut chain = Vec::new();
         for first in metadata.ids() {
+            // Most nodes start no chain, or one that is known from its second link on.
+            match metadata.kind(first) {
+                NodeKind::Location => {
+                    let outer =
+                        metadata.location(first).map(|at| at.inlined_at.unwrap_or(at.scope));
+                    if let Some(outer) = outer.filter(|&outer| roles[outer] != Role::Unseen) {
+                        (roles[first], subprograms[first]) = (Role::Location, subprograms[outer]);
+                        continue;
+                    }
+                }
+                NodeKind::Di(
+                    DiKind::Subprogram | DiKind::LexicalBlock | DiKind::LexicalBlockFile,
+                ) => {}
+                _ => continue,
+            }
             let mut next = Some(first);
             while let Some(id) = next.filter(|&id| roles[id] == Role::Unseen) {
                 chain.push(id);
@@ -47,7 +62,9 @@ impl Scopes {
             }
             // A node of the present chain still holds `None`, which is right for a cycle.
             let subprogram = next.and_then(|end| subprograms[end]);
-            chain.drain(..).for_each(|link| subprograms[link] = subprogram);
+            while let Some(link) = chain.pop() {
+                subprograms[link] = subprogram;
+            }
         }
         Self { roles, subprograms }
     }

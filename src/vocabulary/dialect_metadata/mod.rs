@@ -166,8 +166,10 @@ macro_rules! attributes {
                 }
             }
 
+            #[allow(non_upper_case_globals)]
             pub fn from_mnemonic(word: &[u8]) -> Option<Self> {
-                match str::from_utf8(word).ok()? { $($mnemonic => Some(Self::$kind),)* _ => None }
+                $(const $kind: &[u8] = $mnemonic.as_bytes();)*
+                match word { $($kind => Some(Self::$kind),)* _ => None }
             }
         }
     };

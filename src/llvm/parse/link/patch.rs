@@ -104,7 +104,7 @@ impl Patcher<'_> {
 
     /// A reference that can only be to a node. If it is not, all debug info is to be dropped, and
     /// until then any node will do.
-    #[inline]
+    #[inline(always)]
     fn debug_node(&mut self, node: &mut MdId) {
         *node = self.resolve(*node).as_node().unwrap_or_else(|| {
             self.fault("debug info refers to something that is not a known node");
@@ -146,7 +146,7 @@ impl Patcher<'_> {
     }
 
     /// Yields how many are left, at the front: those whose node is of an unknown kind go.
-    #[inline]
+    #[inline(always)]
     fn attachments(&mut self, attachments: &mut [Attachment]) -> usize {
         let mut kept = 0;
         for index in 0..attachments.len() {

@@ -3,8 +3,6 @@
 use std::hint::black_box;
 use std::ops::Range;
 
-use smallvec::SmallVec;
-
 use super::DebugInfo;
 use super::form::{attribute_of, is_opaque, key_of, row_of};
 use super::graph::{Edge, Vertex};
@@ -54,19 +52,21 @@ impl DebugInfo<'_> {
     /// for a whole batch, those misses overlap.
     fn preload(&self, batch: Range<usize>) {
         let module = self.forms.module;
-        let vertices = self.attributes.all.items[batch].iter().map(|attribute| attribute.vertex);
-        let ids: SmallVec<[_; BATCH]> = vertices.map(|id| self.graph.vertices[id].node).collect();
-        let nodes: SmallVec<[_; BATCH]> =
-            ids.iter().filter_map(|&id| module.metadata.di(id)).collect();
-        black_box(
-            nodes
-                .iter()
-                .fold(0, |sum, node| sum ^ node.fields.last().map_or(0, |field| field.key as u8)),
-        );
-        let fields = nodes.iter().flat_map(|node| node.fields.iter().take(2));
-        let texts: SmallVec<[_; 2 * BATCH]> =
-            fields.filter_map(|field| module.md_text(field.value)).collect();
-        black_box(texts.iter().fold(0, |sum, text| sum ^ text.last().unwrap_or(&0)));
+        let mut nodes = [&[][..]; BATCH];
+        for (place, attribute) in self.attributes.all.items[batch].iter().enumerate() {
+            let node = module.metadata.di(self.graph.vertices[attribute.vertex].node);
+            nodes[place] = node.map_or(&[], |node| node.fields);
+        }
+        let mut sum = 0;
+        for fields in nodes {
+            sum ^= fields.last().map_or(0, |field| field.key as u8);
+        }
+        for fields in nodes {
+            for text in fields.iter().take(2).filter_map(|field| module.md_text(field.value)) {
+                sum ^= text.last().unwrap_or(&0);
+            }
+        }
+        black_box(sum);
     }
 
     fn describe<'d>(&'d self, record: &mut Record<'d>, id: AttrId, tally: &mut Tally) {
@@ -142,7 +142,8 @@ impl<'d> Arguments<'_, 'd> {
         let mut edges = info.graph.edges(attribute.vertex);
         let mut targets = &info.attributes.targets[attribute.first_target as usize..];
         let mut has_list = false;
-        for ((index, parameter), value) in (0..).zip(parameters).zip(arguments) {
+        for (index, parameter) in parameters.iter().enumerate() {
+            let (value, index) = (arguments[index], index as u8);
             let value = match parameter.field {
                 DiField::Flags if self.vertex.is_declaration => {
                     MdValue::Int(self.node.small(DiField::Flags) | flag::FwdDecl)

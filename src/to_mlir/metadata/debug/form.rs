@@ -127,7 +127,7 @@ impl<'m> Forms<'m> {
     }
 
     /// The kind of a debug node, if the release has an attribute for such a node.
-    #[inline]
+    #[inline(always)]
     fn held_kind(&self, id: MdId) -> Option<DiKind> {
         let metadata = &self.module.metadata;
         let NodeKind::Di(kind) = metadata.kind(id) else { return None };
@@ -170,7 +170,7 @@ impl<'m> Forms<'m> {
     }
 
     /// Calls `visit` with each node that `value` gives to a parameter; `None` is a null type.
-    #[inline]
+    #[inline(always)]
     pub fn references(&self, syntax: Syntax, value: MdValue, mut visit: impl FnMut(Option<MdId>)) {
         let MdValue::Node(id) = value else { return };
         let metadata = &self.module.metadata;

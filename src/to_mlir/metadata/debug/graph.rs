@@ -40,10 +40,10 @@ impl Vertex {
         let Some(node) = metadata.di(self.node) else { return };
         let start = edges.len();
         let arguments = forms.arguments(node, |_| ());
-        for ((index, parameter), value) in (0..).zip(parameters_of(node.kind)).zip(arguments) {
-            forms.references(parameter.syntax, value, |target| {
+        for (index, parameter) in parameters_of(node.kind).iter().enumerate() {
+            forms.references(parameter.syntax, arguments[index], |target| {
                 let target = target.and_then(|target| by_node[target.index()]);
-                edges.push(Edge { target, parameter: index });
+                edges.push(Edge { target, parameter: index as u8 });
             });
         }
         self.edges = Run::between(start, edges.len());
@@ -159,7 +159,9 @@ impl Graph {
                 top = self.target(inner, DiField::Scope);
             }
             let owner = top.and_then(|top| self.vertices[top].owner);
-            path.drain(..).for_each(|inner| self.vertices[inner].owner = owner);
+            while let Some(inner) = path.pop() {
+                self.vertices[inner].owner = owner;
+            }
             if let Some(owner) = owner.filter(|_| self.vertices[id].is_used) {
                 self.vertices[owner].is_used = true;
             }

@@ -138,7 +138,7 @@ impl<'m> DebugInfo<'m> {
     }
 
     /// `None` unless `root` is a subprogram or a block of one.
-    #[inline]
+    #[inline(always)]
     pub fn scope(&self, root: MdId) -> Option<Scope<'_>> {
         let id = self.graph.find(root)?;
         let vertex = &self.graph.vertices[id];

@@ -1,0 +1,197 @@
+//! What both languages need for nearly every word: decimal numbers in both directions, and classes of bytes.
+
+/// Appends the first `len` bytes of `text`. Where all of `text` has a fixed length, copying it and
+/// dropping the excess takes neither a call nor a branch on `len`.
+///
+/// `extend_from_slice` and `truncate` do the same, and add a twentieth to the instructions of a run.
+#[inline(always)]
+fn push_cut(out: &mut Vec<u8>, text: &[u8], len: usize) {
+    #[cold]
+    #[inline(never)]
+    fn grow(out: &mut Vec<u8>, room: usize) {
+        out.reserve(room);
+    }
+    if out.capacity() - out.len() < text.len() {
+        grow(out, text.len());
+    }
+    let start = out.len();
+    // SAFETY: there is room for all of `text`, which cannot overlap `out`, and no more of it is kept.
+    unsafe {
+        out.as_mut_ptr().add(start).copy_from_nonoverlapping(text.as_ptr(), text.len());
+        out.set_len(start + len.min(text.len()));
+    }
+}
+
+#[inline(always)]
+pub fn push_all(out: &mut Vec<u8>, text: &[u8]) {
+    push_cut(out, text, text.len());
+}
+
+/// Appends the first `len` bytes of `text`, of which there are seldom more than `MOST`.
+#[inline(always)]
+pub fn push_start<const MOST: usize>(out: &mut Vec<u8>, text: &[u8], len: usize) {
+    match text.first_chunk::<MOST>().filter(|_| len <= MOST) {
+        Some(chunk) => push_cut(out, chunk, len),
+        None => out.extend_from_slice(&text[..len]),
+    }
+}
+
+#[inline]
+pub fn push_int(out: &mut Vec<u8>, number: impl itoa::Integer + TryInto<u32>) {
+    match number.try_into() {
+        Ok(small) => push_marked(out, b"", small),
+        Err(_) => push_long(out, b"", itoa::Buffer::new().format(number)),
+    }
+}
+
+/// The digits of each number below 10,000, as bytes from 0 to 9. The first is the lowest.
+static FOUR_DIGITS: [[u8; 4]; 10_000] = {
+    let (mut all, mut n) = ([[0; 4]; 10_000], 0);
+    while n < 10_000 {
+        all[n] = [(n / 1000) as u8, (n / 100 % 10) as u8, (n / 10 % 10) as u8, (n % 10) as u8];
+        n += 1;
+    }
+    all
+};
+
+/// Appends `mark`, such as `%`, and `number`. Nearly every line has several, so both go as one word.
+#[inline(always)]
+pub fn push_marked<const LEN: usize>(out: &mut Vec<u8>, mark: &[u8; LEN], number: u32) {
+    if number >= const { 10u32.pow(8 - LEN as u32) } {
+        return push_long(out, mark, itoa::Buffer::new().format(number));
+    }
+    let four = |number: u32| u64::from(u32::from_le_bytes(FOUR_DIGITS[number as usize]));
+    let digits = four(number / 10_000) | four(number % 10_000) << 32;
+    let zeros = (digits | 1 << 56).trailing_zeros() / 8;
+    let text = (digits | u64::from_le_bytes([b'0'; 8])) >> (8 * zeros);
+    let word = mark.iter().rev().fold(text, |word, &byte| word << 8 | u64::from(byte));
+    push_cut(out, &word.to_le_bytes(), LEN + 8 - zeros as usize);
+}
+
+#[cold]
+fn push_long(out: &mut Vec<u8>, mark: &[u8], digits: &str) {
+    out.extend_from_slice(mark);
+    out.extend_from_slice(digits.as_bytes());
+}
+
+/// The next eight bytes as one number, the first in its lowest bits.
+#[inline(always)]
+pub fn next_eight(i: &[u8]) -> Option<u64> {
+    i.first_chunk().copied().map(u64::from_le_bytes)
+}
+
+/// Eight times `byte`.
+pub const fn each(byte: u8) -> u64 {
+    u64::from_le_bytes([byte; 8])
+}
+
+/// Decimal digits that fit 64 bits, and what is right behind them.
+#[inline(always)]
+pub fn digits(i: &[u8]) -> Option<(&[u8], u64)> {
+    // Up to seven digits are read at once, with no branch on their number.
+    let Some(bytes) = next_eight(i) else { return many_digits(i) };
+    let values = bytes ^ each(b'0');
+    let not_digits = (values.wrapping_add(each(0x76)) | values) & each(0x80);
+    match not_digits.trailing_zeros() as usize / 8 {
+        0 => None,
+        8 => many_digits(i),
+        len => {
+            let singles = values << (64 - 8 * len);
+            let pairs = (singles.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
+            let quads = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
+            Some((&i[len..], quads.wrapping_mul(10_000 << 32 | 1) >> 32))
+        }
+    }
+}
+
+#[inline(never)]
+fn many_digits(i: &[u8]) -> Option<(&[u8], u64)> {
+    let (digits, rest) = i.split_at(i.iter().take_while(|byte| byte.is_ascii_digit()).count());
+    let add = |value: u64, digit: &u8| value.checked_mul(10)?.checked_add((digit - b'0').into());
+    Some((rest, digits.iter().try_fold(0, add).filter(|_| !digits.is_empty())?))
+}
+
+/// A test of bytes, with its answer for each of them.
+pub trait Class {
+    fn has(byte: u8) -> bool;
+
+    const TABLE: &[bool; 256];
+
+    /// Whether it has all of `text`.
+    #[inline]
+    fn has_all(text: &[u8]) -> bool {
+        let Some(last) = text.last_chunk::<16>() else {
+            return text.iter().all(|&byte| Self::TABLE[usize::from(byte)]);
+        };
+        // With no early exit and one lane for each place, this compiles to vector code.
+        let (mut lacking, mut rest) = (last.map(|byte| u8::from(!Self::has(byte))), text);
+        while let Some((chunk, later)) = rest.split_first_chunk::<16>() {
+            (0..16).for_each(|lane| lacking[lane] |= u8::from(!Self::has(chunk[lane])));
+            rest = later;
+        }
+        lacking == [0; 16]
+    }
+}
+
+/// Makes a [`Class`] from a test that has no branch.
+macro_rules! class {
+    ($(#[$doc:meta])* $visibility:vis $name:ident: |$byte:ident| $test:expr) => {
+        $(#[$doc])*
+        $visibility struct $name;
+
+        impl $crate::ascii::Class for $name {
+            #[inline(always)]
+            fn has($byte: u8) -> bool {
+                $test
+            }
+
+            const TABLE: &[bool; 256] = &{
+                let (mut table, mut index) = ([false; 256], 0);
+                while index < 256 {
+                    let $byte = index as u8;
+                    table[index] = $test;
+                    index += 1;
+                }
+                table
+            };
+        }
+    };
+}
+pub(crate) use class;
+
+class! {
+    /// What stands for itself in a string literal.
+    pub Unescaped: |byte| (byte >= b' ') & (byte <= b'~') & (byte != b'"') & (byte != b'\\')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_odd_byte_is_found_at_any_place_of_any_length() {
+        for len in 0..50 {
+            assert!(Unescaped::has_all(&vec![b'x'; len]));
+            for place in 0..len {
+                let mut text = vec![b'x'; len];
+                text[place] = b'"';
+                assert!(!Unescaped::has_all(&text), "{place} of {len}");
+            }
+        }
+    }
+
+    #[test]
+    fn numbers_are_spelled_as_the_standard_library_spells_them() {
+        let near_powers = (0..19).flat_map(|power| [-1, 0, 1].map(|by| 10i64.pow(power) + by));
+        let every_group = (0..10_000).flat_map(|quad| [quad, quad * 10_000, quad * 10_001, -quad]);
+        for number in near_powers.chain(every_group) {
+            let mut out = b"%".to_vec();
+            push_int(&mut out, number);
+            assert_eq!(out, format!("%{number}").as_bytes());
+            if let Ok(small) = u32::try_from(number) {
+                push_marked(&mut out, b"#l", small);
+                assert_eq!(out, format!("%{number}#l{number}").as_bytes());
+            }
+        }
+    }
+}
