@@ -124,10 +124,12 @@ pub trait Class {
             return text.iter().all(|&byte| Self::TABLE[usize::from(byte)]);
         };
         // With no early exit and one lane for each place, this compiles to vector code.
-        let (mut lacking, mut rest) = (last.map(|byte| u8::from(!Self::has(byte))), text);
-        while let Some((chunk, later)) = rest.split_first_chunk::<16>() {
-            (0..16).for_each(|lane| lacking[lane] |= u8::from(!Self::has(chunk[lane])));
-            rest = later;
+        let (mut lacking, mut next) = ([0; 16], Some((last, text)));
+        while let Some((chunk, rest)) = next {
+            for lane in 0..16 {
+                lacking[lane] |= u8::from(!Self::has(chunk[lane]));
+            }
+            next = rest.split_first_chunk();
         }
         lacking == [0; 16]
     }

@@ -12,29 +12,35 @@ pub fn tune() {
     }
 }
 
-/// Asks for huge pages for the memory that each thread is about to allocate, for an input of
-/// `bytes`. Fewer page faults save about a tenth of the run. If anything fails, only that is lost.
+/// Asks for huge pages for the memory that each thread is about to allocate for `input`.
+/// Fewer page faults save about a tenth of the run. If anything fails, only that is lost.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
-pub fn expect_growth(pool: &rayon::ThreadPool, bytes: usize) {
+pub fn expect_growth(pool: &rayon::ThreadPool, input: &[u8]) {
     const PAGE: usize = 4 << 10;
     const HUGE_PAGE: usize = 2 << 20;
     /// Under the size from which a block is mapped by itself, and would not be used again.
     const LARGEST: usize = 30 << 20;
-    let share = bytes / pool.current_num_threads();
-    // The advice outlasts the block, and the allocator hands out its place next.
-    let advised_block = |()| {
+    fn advised_block() -> Vec<u8> {
         let mut block = Vec::<u8>::new();
-        let _ = block.try_reserve_exact(LARGEST.min(2 * share));
+        let _ = block.try_reserve_exact(LARGEST);
         let skipped = block.as_ptr().align_offset(PAGE).min(block.capacity());
         let start = block.as_mut_ptr().wrapping_add(skipped).cast();
         // SAFETY: the range lies in the block, and this advice changes no content or access.
         unsafe { libc::madvise(start, block.capacity() - skipped, libc::MADV_HUGEPAGE) };
         block
-    };
-    if share >= HUGE_PAGE {
-        pool.broadcast(|_| drop([(); 2].map(advised_block)));
+    }
+    let growth = if crate::llvm::bitcode::is_binary(input) { 8 } else { 2 };
+    if input.len().saturating_mul(growth) / pool.current_num_threads() >= HUGE_PAGE {
+        // The advice outlasts the blocks, and the allocator hands out their place next.
+        pool.broadcast(|_| {
+            let (mut first, second) = (advised_block(), advised_block());
+            // What lies before the first huge page stays taken, and is never touched.
+            first.shrink_to(first.as_ptr().align_offset(HUGE_PAGE));
+            drop(second);
+            std::mem::forget(first);
+        });
     }
 }
 
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
-pub fn expect_growth(_: &rayon::ThreadPool, _: usize) {}
+pub fn expect_growth(_: &rayon::ThreadPool, _: &[u8]) {}

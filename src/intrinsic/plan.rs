@@ -190,13 +190,17 @@ impl Catalog {
         let mut named = FxHashSet::default();
         for inst in &body.insts.items {
             let Some(call) = inst.op.call() else { continue };
-            named.extend(
-                body.call_bundles(inst, call).flat_map(|bundle| bundle.1).filter_map(listed),
-            );
-            let callee = listed(&body.operands(inst)[0]);
-            named.extend(
-                callee.filter(|_| matches!(self.plan_call(module, body, inst), CallForm::Plain)),
-            );
+            if body.calls[call].bundles.len > 0 {
+                named.extend(
+                    body.call_bundles(inst, call).flat_map(|bundle| bundle.1).filter_map(listed),
+                );
+            }
+            if let Some(callee) = listed(&body.operands(inst)[0])
+                && !named.contains(&callee)
+                && matches!(self.plan_call(module, body, inst), CallForm::Plain)
+            {
+                named.insert(callee);
+            }
         }
         named
     }

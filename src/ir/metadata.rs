@@ -3,6 +3,7 @@
 //! Nodes are not uniqued, may form cycles, and may chain to any depth.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use super::{ConstId, Entity, Interner, Offset, Run, Text, TextId, entity, take_exact};
 use crate::vocabulary::{DiField, DiKind, MdKind};
@@ -51,7 +52,7 @@ pub fn find_attachment(attachments: &[Attachment], kind: MdKind) -> Option<MdVal
 }
 
 /// A `!DILocation`: the commonest node by far, so it has a form of its own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Location {
     pub line: u32,
     pub scope: MdId,
@@ -61,6 +62,17 @@ pub struct Location {
     pub column: u16,
     pub atom_rank: u8,
     pub is_implicit_code: bool,
+}
+
+/// In few words, since the bitcode reader looks up that of nearly every instruction.
+impl Hash for Location {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let call = self.inlined_at.map_or(0, |id| id.index() as u64 + 1);
+        state.write_u64((self.scope.index() as u64) << 32 | call);
+        state.write_u64(u64::from(self.line) << 32 | u64::from(self.atom_group));
+        state.write_u32(u32::from(self.column) << 8 | u32::from(self.atom_rank));
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -48,7 +48,7 @@ pub fn unusual_functions(cx: &Context<'_, '_>, tables: &Tables) -> Vec<GlobalId>
     })
 }
 
-#[inline]
+#[inline(always)]
 fn is_unusual(
     module: &Module<'_>,
     release: MlirVersion,

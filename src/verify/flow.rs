@@ -193,7 +193,7 @@ impl<'f> Flow<'f> {
     #[inline]
     fn unavailable_operand(&self, block: BlockId, id: InstId, user: &Inst) -> Option<InstId> {
         let body = self.body;
-        if user.op == Op::Phi {
+        if matches!(user.op, Op::Phi) {
             return body.incoming(user).find_map(|(value, from)| {
                 value.as_inst().filter(|&definition| !self.reaches_edge(definition, from, block))
             });

@@ -149,6 +149,7 @@ impl Verifier<'_, '_> {
     }
 
     /// The first `landingpad` or `resume` sets `exception_type`.
+    #[inline(always)]
     fn instruction(
         &self,
         definition: Definition<'_>,
@@ -176,7 +177,7 @@ impl Verifier<'_, '_> {
         if inst.flags.intersects(Flags::FAST) && !matches!(op, Op::FCmp(_)) {
             ensure!(self.holds_floats(inst.ty), "fast-math flags need a floating-point result");
         }
-        if op == Op::Resume || is_pad(op) {
+        if matches!(op, Op::Resume) || is_pad(op) {
             ensure!(
                 definition.function.personality.is_some(),
                 "`{}` needs a function with a `personality`",

@@ -435,7 +435,7 @@ impl<'r, 'a> BodyReader<'r, 'a> {
 
 /// Empties a table at a cost that does not depend on the largest function so far.
 fn reset<K, V>(table: &mut FxHashMap<K, V>) {
-    if table.capacity() > 8 * table.len().max(64) {
+    if table.capacity() > 8 * table.len().max(512) {
         *table = FxHashMap::default()
     } else {
         table.clear()

@@ -75,7 +75,9 @@ impl<'a> Bits<'a> {
         }
         self.at += last_chunks.trailing_zeros() as usize + 1;
         let own = word & (last_chunks ^ (last_chunks - 1));
-        (0..5).fold(0, |value, chunk| value | (own >> chunk) & (0x1f << (5 * chunk)))
+        // Closes the gaps within each pair of chunks, then those between the pairs.
+        let pairs = own & 0x1f01_f01f | (own & 0x007c_07c0) >> 1;
+        pairs & 0x3ff | (pairs >> 2) & 0xf_fc00 | (pairs >> 4) & 0x1f0_0000
     }
 
     fn align(&mut self) {
@@ -357,8 +359,9 @@ impl<'a> Block<'_, 'a> {
     #[inline(always)]
     fn unabbreviated(&self, bits: &mut Bits<'a>, buffer: &mut Vec<u64>) -> Result<(u64, &'a [u8])> {
         let code = bits.vbr6();
-        buffer.resize(self.count(bits, 6)?, 0);
-        buffer.iter_mut().for_each(|number| *number = bits.vbr6());
+        for _ in 0..self.count(bits, 6)? {
+            buffer.push(bits.vbr6());
+        }
         Ok((code, &[]))
     }
 
@@ -374,14 +377,15 @@ impl<'a> Block<'_, 'a> {
             return fail!("a record has an abbreviation that is never defined");
         };
         let code = bits.scalar(*code);
-        buffer.reserve(fields.len());
+
         fields.iter().for_each(|&field| buffer.push(bits.scalar(field)));
         match *tail {
             Tail::None => {}
             Tail::Array(element) => {
                 let width = if let Scalar::Fixed(n) | Scalar::Vbr(n) = element { n } else { 6 };
-                buffer.resize(fields.len() + self.count(bits, width)?, 0);
-                buffer[fields.len()..].iter_mut().for_each(|item| *item = bits.scalar(element));
+                for _ in 0..self.count(bits, width)? {
+                    buffer.push(bits.scalar(element));
+                }
             }
             Tail::Blob => {
                 let len = self.count(bits, 8)?;

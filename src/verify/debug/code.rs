@@ -99,7 +99,7 @@ impl DebugInfo<'_, '_> {
     fn instruction(&self, frame: &mut Frame<'_>, inst: &Inst) -> Check {
         let metadata = &self.module.metadata;
         ensure!(
-            !frame.follows_record || inst.op != Op::Phi,
+            !frame.follows_record || !matches!(inst.op, Op::Phi),
             "a debug record stands before a `phi`"
         );
         frame.follows_record = matches!(inst.op, Op::Record(_));
