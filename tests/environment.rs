@@ -126,7 +126,7 @@ fn check_wrapped(folder: &TempDir, steps: Vec<Command>, program: &str) -> Outcom
 }
 
 fn wrapper_under_make() -> Outcome {
-    let rules = "app: main.c bits.o\n\t$(CC) -O2 main.c bits.o -o app\nbits.o: bits.c\n\t$(CC) -O2 -g -MMD -c bits.c\n";
+    let rules = "app: main.c bits.o\n\t$(CC) -O2 main.c bits.o -oapp\nbits.o: bits.c\n\t$(CC) -O2 -g -MMD -c bits.c\n";
     let folder = wrapped_project("Makefile", rules)?;
     check_wrapped(&folder, vec![as_user(MAKE, &[])?], "app")?;
     assert_eq!(fs::read_to_string(folder.path().join("bits.d"))?, "bits.o: bits.c bits.h\n");

@@ -24,7 +24,7 @@ pub struct Trips {
     pub at_least: Option<u64>,
     /// Whether to count the distance from the start, as an unsigned number, instead of the counter.
     pub by_distance: bool,
-    pub may_be_none: bool,
+
     /// Whether the first trip might end the program before a bound that is poison is looked at.
     pub needs_freeze: bool,
 }
@@ -109,7 +109,7 @@ impl Question<'_> {
             beyond: 0,
             at_least: None,
             by_distance: self.counter.descends || self.counter.is_pointer,
-            may_be_none: self.tests_first,
+
             needs_freeze: false,
         }
     }
@@ -144,7 +144,9 @@ impl Question<'_> {
         };
         let has_trips = starts_before(false);
         let mut trips = Trips { beyond: beyond.try_into().ok()?, ..self.plain(reading) };
-        trips.may_be_none &= !has_trips;
+        // MLIR takes a signed loop for empty if its span does not fit the type.
+        trips.by_distance |=
+            !widens && reading == Reading::Signed && last.low + beyond - first.high > full.high;
         let mut holds = last.high + beyond <= end || stops_at_wrap && ignores_wrap;
         if relation == Relation::Differs {
             let is_ordered = has_trips || self.tests_first && starts_before(true);
@@ -190,12 +192,9 @@ impl Question<'_> {
             || self.ends_array(step, layout) == Some(true);
         let has_trips = self.guards.differ(start, bound);
         let holds = relation == Relation::Differs && !no_wrap.is_empty() && !self.is_late();
-        let may_be_none = !has_trips;
-        (holds && lands && (has_trips || self.tests_first)).then(|| Trips {
-            by_distance: true,
-            may_be_none,
-            ..self.plain(Reading::Unsigned)
-        })
+
+        (holds && lands && (has_trips || self.tests_first))
+            .then(|| Trips { by_distance: true, ..self.plain(Reading::Unsigned) })
     }
 
     /// Whether the bound is a whole number of steps from a pointer's start, or the other way round.

@@ -26,7 +26,7 @@ Exit status:
   1  The input was refused, or a check failed
   2  Wrong usage, or an I/O error";
 
-/// Translates textual LLVM IR to MLIR's LLVM dialect and back, and reports every loss
+/// Translates LLVM IR, as text or bitcode, to MLIR's LLVM dialect and back, and reports every loss
 #[derive(Parser)]
 #[command(name = "ll2mlir", version, after_help = AFTER_HELP, args_override_self = true)]
 #[command(override_usage = "ll2mlir [OPTIONS] [INPUT] [-o FILE]

@@ -79,7 +79,7 @@ pub fn check(
         let is_output = |output: &PathBuf| {
             output == report || place.is_some() && Place::written(output) == place
         };
-        if is_module || outputs().any(|(_, output)| is_output(output)) {
+        if is_module || is_binary(report) || outputs().any(|(_, output)| is_output(output)) {
             let name = name_of(report);
             return Err(Fault::Usage(format!(
                 "--report {name} names a module; they need different files"

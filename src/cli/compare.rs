@@ -72,7 +72,11 @@ fn pairs_under(folders: [&Path; 2]) -> Result<Vec<Pair>, Fault> {
     let mut single = BTreeMap::<(PathBuf, usize), usize>::new();
     for (path, mut pair) in by_path {
         if let Some(lacking) = pair.iter().position(Option::is_none) {
-            let (stem, side) = (path.with_extension(""), 1 - lacking);
+            let side = 1 - lacking;
+            // `--out-dir` writes `a.bc.mlir` for an `a.bc` that has `a.ll` beside it.
+            let keeps_extension =
+                folders[lacking].join(&path).with_added_extension("mlir").exists();
+            let stem = if keeps_extension { path.clone() } else { path.with_extension("") };
             if let Some(index) = single.remove(&(stem.clone(), side)) {
                 pairs[index][side] = pair[side].take();
                 continue;

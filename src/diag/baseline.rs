@@ -109,12 +109,24 @@ fn last_part(path: &Path) -> &Path {
     path.file_name().map_or(path, Path::new)
 }
 
+/// Clang names a lambda or a nameless type by its place, which moves: `(lambda at a.cpp:3:16)`.
+fn without_positions(name: &str) -> String {
+    fn before_number(text: &str) -> Option<&str> {
+        let (rest, number) = text.rsplit_once(':')?;
+        number.parse::<u32>().is_ok().then_some(rest)
+    }
+    let parts = name.split(')').map(|it| before_number(it).and_then(before_number).unwrap_or(it));
+    Vec::from_iter(parts).join(")")
+}
+
 impl From<File> for Known {
     fn from(File { diagnostics, records, losses, .. }: File) -> Self {
         let mut known = Self::default();
         for Kind { what, on, symbols, .. } in losses.into_iter().filter(|it| it.code.is_some()) {
             let all = known.losses.entry((what, on)).or_insert(Some(FxHashSet::default()));
-            *all = all.take().zip(symbols).map(|(all, more)| all.into_iter().chain(more).collect());
+            *all = all.take().zip(symbols).map(|(all, more)| {
+                all.into_iter().chain(more.iter().map(|it| without_positions(it))).collect()
+            });
         }
         let dropped = records.into_iter().filter(|record| record.fate == "dropped");
         known.dropped_records = dropped.map(|it| (it.function, it.variable)).collect();
@@ -128,7 +140,9 @@ impl Known {
     /// Tells whether a symbol had this kind of loss. `None` if the kind itself is new.
     pub fn loss(&self, loss: &Loss) -> Option<impl Fn(&str) -> bool> {
         let symbols = self.losses.get(&(loss.what.clone(), loss.on.into()))?;
-        Some(move |name: &str| symbols.as_ref().is_none_or(|symbols| symbols.contains(name)))
+        Some(move |name: &str| {
+            symbols.as_ref().is_none_or(|symbols| symbols.contains(&without_positions(name)))
+        })
     }
 
     pub fn has_dropped(&self, record: &RecordEvent) -> bool {

@@ -7,12 +7,12 @@ use smallvec::SmallVec;
 
 use super::Code;
 use crate::ir::{
-    AttachmentKind, AttrList, AttrSetId, BlockId, ConstId, GlobalId, GlobalKind, Inst, InstId,
-    MdId, MdValue, Module, NodeKind, Offset, Symbol, TextId,
+    AttachmentKind, AttrList, AttrSetId, BlockId, ConstId, DiNode, GlobalId, GlobalKind, Inst,
+    InstId, MdId, MdValue, Module, NodeKind, Offset, Symbol, TextId,
 };
 use crate::vocabulary::{
-    CallingConv, DiField, Flags, MdKind, Property, RecordKind, Sanitizer, TailKind, ThreadLocal,
-    Weight, dwarf,
+    CallingConv, DiField, DiKind, Flags, MdKind, Property, RecordKind, Sanitizer, TailKind,
+    ThreadLocal, Weight, dwarf,
 };
 
 /// Where a lost thing stood.
@@ -155,11 +155,27 @@ impl Subject {
                 Symbol::Numbered(number) => spell(&[b"@", number.to_string().as_bytes()]),
             },
             Self::Source(id) => {
-                let name = module.metadata.di(id).map(|node| node.get(DiField::Name));
-                spell(&[name.and_then(|name| module.md_text(name)).unwrap_or_default()])
+                module.metadata.di(id).map(|it| source_name(module, it)).unwrap_or_default()
             }
         }
     }
+}
+
+/// A class has the names of its scopes too, as far as they are short, since it may have a namesake.
+fn source_name(module: &Module<'_>, node: DiNode<'_>) -> Spelling {
+    const MAX_SCOPES: usize = 16;
+    const MAX_SCOPE_NAME: usize = 128;
+    let name = |node: DiNode<'_>| module.md_text(node.get(DiField::Name)).unwrap_or_default();
+    let outer = |node: &DiNode<'_>| module.metadata.di(node.node(DiField::Scope)?);
+    let scopes = std::iter::successors(outer(&node), outer).take(MAX_SCOPES).take_while(|&scope| {
+        node.kind == DiKind::CompositeType
+            && matches!(scope.kind, DiKind::Namespace | DiKind::CompositeType)
+            && name(scope).len() <= MAX_SCOPE_NAME
+    });
+    let mut parts = SmallVec::<[&[u8]; 16]>::from_slice(&[name(node)]);
+    parts.extend(scopes.map(name).filter(|it| !it.is_empty()).flat_map(|it| [b"::", it]));
+    parts.reverse();
+    spell(&parts)
 }
 
 impl LossRecord {

@@ -209,7 +209,10 @@ impl Builder<'_, '_> {
             let op = self.ops.ops[self.ops.order[at]];
             if !self.is_dead(&op) {
                 defined.extend_from_slice(self.ops.list(op.results));
-                self.rewrite(op);
+                match self.division_for(&op, block) {
+                    Some(division) => self.write_by_division(op, division),
+                    None => self.rewrite(op),
+                }
                 if op.row.code == Opcode::Call && self.plan.scope(block).is_some() {
                     self.keep_slots_out();
                 }

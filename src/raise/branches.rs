@@ -198,24 +198,6 @@ impl Builder<'_, '_> {
         let regions = Run::append(&mut self.ops.regions, regions);
         self.add(&raised::IF, &[condition], &results.values, regions);
     }
-
-    /// Runs what `write` writes only if `condition` holds; else its values are `otherwise`.
-    pub fn guarded(
-        &mut self,
-        condition: ValueId,
-        otherwise: &[ValueId],
-        write: impl FnOnce(&mut Self) -> Values,
-    ) -> Values {
-        let mut yields = [Values::new(), otherwise.into()];
-        let then = self.arm(|it| {
-            yields[0] = write(it);
-            Vec::new()
-        });
-        let (arms, values) = ([then, self.arm(|_| Vec::new())], self.fresh_like(otherwise));
-        let results = Results { values, yields };
-        self.write_if(condition, arms, &results);
-        results.values
-    }
 }
 
 /// What an `scf.if` gives, and what each arm yields for that.

@@ -6,18 +6,10 @@ use crate::analysis::counted::{Counted, Function, Refusal, is_pure};
 use crate::analysis::{LoopId, call_has, source_of};
 use crate::diag::{Findings, Unraised};
 use crate::ir::{Arena, BlockId, GlobalId, Inst, Op};
-use crate::vocabulary::{AttrKind, BinaryOp, Flags};
+use crate::vocabulary::{AttrKind, Flags};
 
 /// How deep the raised loops of one nest go. MLIR recurses over regions, and so does `body`.
 const MAX_HEIGHT: u32 = 32;
-
-#[derive(Clone, Copy)]
-pub struct Chosen {
-    pub counted: Counted,
-    /// Whether it may have no trips, and holds a remainder that can trap. Stock passes take a
-    /// remainder for harmless, and would move it out of the loop.
-    pub needs_guard: bool,
-}
 
 /// What a loop holds, with the loops in it.
 #[derive(Clone, Copy, Default)]
@@ -25,7 +17,7 @@ struct Contents {
     fault: Option<Refusal>,
     /// Whether a trip may never end, or be seen from outside.
     is_loud: bool,
-    has_remainder: bool,
+
     /// Of the raised loops in it.
     height: u32,
 }
@@ -35,7 +27,7 @@ pub fn choose(
     id: GlobalId,
     function: &Function<'_>,
     findings: &mut Findings,
-) -> Arena<LoopId, Option<Chosen>> {
+) -> Arena<LoopId, Option<Counted>> {
     let loops = function.loops;
     let mut chosen = Arena::default();
     let mut leave = |header: BlockId, reason| {
@@ -67,13 +59,10 @@ pub fn choose(
             let outer = &mut contents[parent];
             outer.fault = outer.fault.or(own.fault);
             outer.is_loud |= own.is_loud || counted.is_err();
-            outer.has_remainder |= own.has_remainder;
+
             outer.height = outer.height.max(own.height + u32::from(counted.is_ok()));
         }
-        chosen.push(counted.ok().map(|counted| Chosen {
-            counted,
-            needs_guard: own.has_remainder && counted.trips.may_be_none,
-        }));
+        chosen.push(counted.ok());
     }
     chosen
 }
@@ -83,7 +72,7 @@ fn survey(
     function: &Function<'_>,
     mut irreducible: impl FnMut(BlockId),
 ) -> Arena<LoopId, Contents> {
-    let Function { module, body, cfg, loops } = *function;
+    let Function { body, cfg, loops, .. } = *function;
     let mut contents: Arena<LoopId, Contents> = Arena::filled(Contents::default(), loops.all.len());
     for &block in cfg.reverse_postorder() {
         let is_stray = |&from: &_| {
@@ -105,8 +94,6 @@ fn survey(
         for (_, inst) in body.block_insts(block) {
             own.fault = own.fault.or_else(|| fault(function, inst));
             own.is_loud = own.is_loud || is_loud(function, inst);
-            own.has_remainder |= matches!(inst.op, Op::Binary(BinaryOp::SRem | BinaryOp::URem))
-                && !is_pure(module, body, inst);
         }
     }
     contents

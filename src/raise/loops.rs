@@ -14,7 +14,6 @@ use crate::analysis::guards::Reading;
 use crate::ir::{self, InstId, Run, low_bits};
 use crate::mlir::dialect::{Key, Opcode, llvm, raised};
 use crate::mlir::op::{Attr, Op, TypeId, ValueId};
-use crate::vocabulary::IntPredicate;
 
 /// The operands of an `scf.for`, and where the counter starts, all of one type.
 #[derive(Clone, Copy)]
@@ -30,7 +29,7 @@ impl Builder<'_, '_> {
     /// The header's arguments stand for their first values. Returns the edge out of the loop.
     pub fn counted_loop(&mut self, id: LoopId) -> Edge {
         let Some(nest) = &self.plan.nests[id] else { unreachable!("only a raised loop is a unit") };
-        let counted = &nest.chosen.counted;
+        let counted = &nest.counted;
         let (shape, counter) = (counted.shape, self.value_of(counted.counter.phi));
         let exiting = self.terminator(shape.exiting);
         self.absorb(shape.exiting);
@@ -55,20 +54,7 @@ impl Builder<'_, '_> {
         phis.retain(|&mut phi| phi != counter || is_carried);
 
         let mut escaping = Values::new();
-        let results = if nest.chosen.needs_guard {
-            let less = if bounds.reading == Reading::Signed {
-                IntPredicate::Slt
-            } else {
-                IntPredicate::Ult
-            };
-            let has_trips = self.compare(less, bounds.from, bounds.to);
-            let firsts = Values::from_iter(phis.iter().map(|&phi| self.current(phi)));
-            self.guarded(has_trips, &firsts, |it| {
-                it.write_for(id, nest, bounds, &phis, &mut escaping)
-            })
-        } else {
-            self.write_for(id, nest, bounds, &phis, &mut escaping)
-        };
+        let results = self.write_for(id, nest, bounds, &phis, &mut escaping);
 
         if shape.tests_first() {
             self.escape(&phis, &results);
@@ -100,7 +86,7 @@ impl Builder<'_, '_> {
         phis: &[ValueId],
         escaping: &mut Values,
     ) -> Values {
-        let (counted, location) = (&nest.chosen.counted, self.location);
+        let (counted, location) = (&nest.counted, self.location);
         let (mark, live, counter) =
             (self.written.len(), self.live.len(), self.value_of(counted.counter.phi));
         let mut operands = Values::from_slice(&[bounds.from, bounds.to, bounds.step]);
@@ -145,7 +131,7 @@ impl Builder<'_, '_> {
 
     /// The block whose branch holds the loop's hints, unless that is the test of a loop within.
     pub fn annotated_branch(&self, id: LoopId) -> Option<ir::BlockId> {
-        let latch = self.plan.nests[id].as_ref()?.chosen.counted.shape.latch;
+        let latch = self.plan.nests[id].as_ref()?.counted.shape.latch;
         (self.function.loops.innermost(latch) == Some(id)).then_some(latch)
     }
 
@@ -305,7 +291,8 @@ impl Builder<'_, '_> {
         {
             let is_wanted =
                 |result| wanted.contains(result) || self.facts[*result].last_use >= outside;
-            if op.row.code == Opcode::Load || self.ops.list(op.results).iter().all(is_wanted) {
+            let is_used = !self.is_dead(&op) && self.ops.list(op.results).iter().all(is_wanted);
+            if op.row.code == Opcode::Load || is_used {
                 wanted.extend(self.ops.list(op.operands).iter().copied());
                 needed.push(op);
             }

@@ -14,6 +14,7 @@ mod inlining;
 mod loops;
 mod operations;
 mod plan;
+mod remainder;
 mod switch;
 mod symbols;
 

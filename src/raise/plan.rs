@@ -7,8 +7,8 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::counting::Chosen;
 use crate::analysis::LoopId;
+use crate::analysis::counted::Counted;
 use crate::analysis::counted::Function;
 use crate::arrange::Arrange;
 use crate::ir::{Arena, BlockId, Entity, entity};
@@ -55,7 +55,7 @@ pub struct Segment {
 }
 
 pub struct Nest {
-    pub chosen: Chosen,
+    pub counted: Counted,
     pub segments: Vec<Segment>,
 }
 
@@ -72,14 +72,14 @@ pub struct Plan<'p> {
 type Ways = SmallVec<[UnitId; 4]>;
 
 impl<'p> Plan<'p> {
-    pub fn new(function: &'p Function<'p>, chosen: Arena<LoopId, Option<Chosen>>) -> Self {
+    pub fn new(function: &'p Function<'p>, chosen: Arena<LoopId, Option<Counted>>) -> Self {
         let Function { cfg, loops, .. } = *function;
         let mut scopes: Arena<LoopId, _> = Arena::filled(None, loops.all.len());
         for (id, found) in loops.all.iter().rev() {
             scopes[id] = chosen[id].map(|_| id).or_else(|| scopes[found.parent?]);
         }
         let nest =
-            |chosen: &Option<Chosen>| chosen.map(|chosen| Nest { chosen, segments: Vec::new() });
+            |chosen: &Option<Counted>| chosen.map(|counted| Nest { counted, segments: Vec::new() });
         let mut plan = Self {
             function,
             nests: chosen.items.iter().map(nest).collect(),
@@ -101,7 +101,7 @@ impl<'p> Plan<'p> {
             let mut segments = plan.cut(id, &members[id]);
             let depth = plan.nodes[plan.id(Unit::Loop(id))].depth + 2;
             segments.iter_mut().for_each(|segment| plan.structure(segment, depth));
-            plan.nests[id] = chosen[id].map(|chosen| Nest { chosen, segments });
+            plan.nests[id] = chosen[id].map(|counted| Nest { counted, segments });
         }
         let mut order = Vec::new();
         plan.top.iter().for_each(|&unit| plan.list(unit, &mut order));
@@ -146,7 +146,7 @@ impl<'p> Plan<'p> {
     /// The raised loop that the branch of `block` leaves, and the block that it leaves to.
     pub fn exit_of(&self, block: BlockId) -> Option<(LoopId, BlockId)> {
         let id = self.scope(block)?;
-        let shape = self.nests[id].as_ref()?.chosen.counted.shape;
+        let shape = self.nests[id].as_ref()?.counted.shape;
         (shape.exiting == block).then_some((id, shape.exit))
     }
 
@@ -160,7 +160,7 @@ impl<'p> Plan<'p> {
     fn successors(&self, id: UnitId) -> Ways {
         let mut ways = match self.unit(id) {
             Unit::Loop(id) => {
-                let shapes = self.nests[id].iter().map(|nest| nest.chosen.counted.shape);
+                let shapes = self.nests[id].iter().map(|nest| nest.counted.shape);
                 shapes.map(|shape| self.target(shape.exiting, shape.exit)).collect()
             }
             Unit::Block(block) => {
@@ -191,7 +191,7 @@ impl<'p> Plan<'p> {
         let (Some(nest), &[header, ref others @ ..]) = (&self.nests[id], members) else {
             return Vec::new();
         };
-        let latch = self.holder(id, nest.chosen.counted.shape.latch);
+        let latch = self.holder(id, nest.counted.shape.latch);
         let before = |&unit: &UnitId| (unit != header).then(|| self.dominator(id, unit));
         let mut spine = Vec::from_iter(std::iter::successors(Some(latch), before));
         spine.reverse();

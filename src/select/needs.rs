@@ -115,8 +115,13 @@ pub fn of(module: &mut Module<'_>, roots: &[GlobalId]) -> Needed {
     walk.needed
 }
 
+/// Each also without the `$` of an immediate, and without the `_` that Mach-O puts before a name.
 fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    text.split(|byte| !byte.is_ascii_alphanumeric() && !b"_.$".contains(byte))
+    let words = text.split(|byte| !byte.is_ascii_alphanumeric() && !b"_.$".contains(byte));
+    words.flat_map(|word| {
+        let bare = &word[word.iter().take_while(|&&byte| byte == b'$').count()..];
+        [word, bare, bare.strip_prefix(b"_").unwrap_or(bare)]
+    })
 }
 
 impl Walk<'_, '_> {

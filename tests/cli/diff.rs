@@ -55,6 +55,30 @@ fn either_side_may_be_mlir_and_what_is_ignored_does_not_count() {
 }
 
 #[test]
+fn an_attribute_is_a_hint_only_where_it_is_idle() {
+    let module = |attribute| {
+        format!(
+            "declare ptr @malloc(i64)\n\
+             define ptr @idle() \"no-builtins\" {{\n  %p = call ptr @malloc(i64 1) nobuiltin\n  ret ptr %p\n}}\n\
+             define ptr @needed() {{\n  %p = call ptr @malloc(i64 1) {attribute}\n  ret ptr %p\n}}\n"
+        )
+    };
+    let scratch = Scratch::new();
+    scratch.write("a.ll", module("nobuiltin"));
+    scratch.pipe("diff a.ll - --ignore hints", module("")).exits(1);
+}
+
+#[test]
+fn a_folder_pairs_with_its_translation_where_two_inputs_share_a_stem() {
+    let scratch = Scratch::new();
+    scratch.write("ir/a.ll", CLEAN);
+    scratch.write("ir/a.bc", "@other = global i8 0");
+    scratch.run("ir --out-dir out").exits(0);
+    scratch.run("diff ir out").exits(0);
+    scratch.run("diff out ir").exits(0);
+}
+
+#[test]
 fn folders_are_compared_file_by_file() {
     let scratch = Scratch::new();
     scratch.write("ir/a.ll", CLEAN);

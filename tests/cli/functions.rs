@@ -59,3 +59,19 @@ fn a_miss_says_what_is_near() {
     scratch.run("a.ll --function elsewhere").exits(1).says("has no body");
     scratch.run("graph a.ll --function area").exits(1).says("`@_ZN3geo4areaEi`, `@_ZN3geo4areaEd`");
 }
+
+#[test]
+fn what_assembly_names_is_kept_whatever_its_prefix() {
+    let scratch = Scratch::new();
+    for (assembly, name) in [("call _helper", "@helper"), ("movl $$table, %eax", "@table")] {
+        let module = format!(
+            "@table = internal global i32 7\ndefine internal void @helper() {{\n  ret void\n}}\n\
+             define void @f() {{\n  call void asm \"{assembly}\", \"\"()\n  ret void\n}}\n"
+        );
+        let kept = scratch.pipe("opt --function f", module).exits(0).stdout;
+        assert_eq!(
+            Vec::from_iter(["@helper", "@table"].into_iter().filter(|it| kept.contains(it))),
+            [name]
+        );
+    }
+}

@@ -59,6 +59,36 @@ fn a_baseline_denies_only_what_is_new() {
     scratch.run(gate).exits(1).says("refused: ./ir/new/a.ll");
 }
 
+/// A variable of a class with a bit-field, in a namespace.
+fn with_bit_field(namespace: &str, class: &str) -> String {
+    format!(
+        r#"@v = global i32 0, !dbg !3
+!llvm.dbg.cu = !{{!0}}
+!llvm.module.flags = !{{!2}}
+!0 = distinct !DICompileUnit(language: DW_LANG_C_plus_plus, file: !1, emissionKind: FullDebug, globals: !{{!3}})
+!1 = !DIFile(filename: "a.cpp", directory: "")
+!2 = !{{i32 2, !"Debug Info Version", i32 3}}
+!3 = !DIGlobalVariableExpression(var: !4, expr: !DIExpression())
+!4 = distinct !DIGlobalVariable(name: "v", scope: !0, type: !5)
+!5 = distinct !DICompositeType(tag: DW_TAG_structure_type, name: "{class}", scope: !6, size: 32, elements: !{{!7}})
+!6 = !DINamespace(name: "{namespace}", scope: null)
+!7 = !DIDerivedType(tag: DW_TAG_member, name: "b", scope: !5, baseType: !8, size: 3, flags: DIFlagBitField, extraData: i64 0)
+!8 = !DIBasicType(name: "int", size: 32, encoding: DW_ATE_signed)
+"#
+    )
+}
+
+#[test]
+fn a_baseline_knows_a_type_by_its_scopes_and_not_by_its_lines() {
+    let scratch = Scratch::new();
+    scratch.write("a.ll", with_bit_field("old", "Box<(lambda at a.cpp:3:16)>"));
+    scratch.run("a.ll --report base.json").exits(0);
+    scratch.write("a.ll", with_bit_field("old", "Box<(lambda at a.cpp:4:18)>"));
+    scratch.run("a.ll --baseline base.json").exits(0);
+    scratch.write("a.ll", with_bit_field("fresh", "Box<(lambda at a.cpp:3:16)>"));
+    scratch.run("a.ll --baseline base.json").exits(1).says("`fresh::Box<");
+}
+
 #[test]
 fn a_report_that_names_no_symbols_covers_its_kinds() {
     let scratch = Scratch::new();

@@ -174,3 +174,11 @@ mod linux {
         assert_eq!(mode("out.mlir"), 0o640);
     }
 }
+
+#[test]
+fn a_report_does_not_replace_an_object() {
+    let scratch = Scratch::new();
+    scratch.write("a.a", "!<arch>\n");
+    scratch.run("verify --report a.a clean.ll").exits(2).says("names a module");
+    assert_eq!(scratch.read("a.a"), "!<arch>\n");
+}

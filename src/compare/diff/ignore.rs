@@ -92,9 +92,11 @@ fn strip_debug_fields(module: &mut Module<'_>) {
 
 struct Hints<'m, 'a> {
     module: &'m mut Module<'a>,
-    /// What is left of each list, by the call's callee too, whose own attributes make some idle.
-    lists: FxHashMap<(AttrListId, Option<Option<GlobalId>>), AttrListId>,
+    /// What is left of each list. On a call, the caller's attributes and the callee make some idle.
+    lists: FxHashMap<(AttrListId, Option<CallContext>), AttrListId>,
 }
+
+type CallContext = (AttrSetId, Option<ConstId>);
 
 impl Hints<'_, '_> {
     fn matters(&self, lost: Lost, site: Site) -> bool {
@@ -121,9 +123,9 @@ impl Hints<'_, '_> {
         &mut self,
         old: AttrListId,
         id: GlobalId,
-        call: Option<(InstId, Option<GlobalId>)>,
+        call: Option<(InstId, Option<ConstId>)>,
     ) -> AttrListId {
-        let key = (old, call.map(|(_, callee)| callee));
+        let key = (old, call.map(|(_, callee)| (Site::Global(id).attributes(self.module), callee)));
         if let Some(&known) = self.lists.get(&key) {
             return known;
         }
@@ -156,7 +158,7 @@ impl Hints<'_, '_> {
                 inst.attachments.len = kept.len() as u32;
                 body.attachments[inst.attachments.range()].copy_from_slice(&kept);
                 if let Some(call) = inst.op.call() {
-                    let callee = self.module.as_global(body.operands(&inst)[0]);
+                    let callee = body.operands(&inst)[0].as_const();
                     let call = &mut body.calls[call];
                     call.attributes = self.list(call.attributes, id, Some((at, callee)));
                     call.tail = call.tail.filter(|&kind| self.matters(Lost::Tail(kind), site));

@@ -3,13 +3,13 @@
 //! MLIR's exporter lists a variable only if its scope is the unit, or a module, common block or
 //! subprogram of the unit. Any other would get no DWARF.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::Language;
 use super::rewriter::{MAX_CHAIN, Rewriter};
+use super::{Language, Setting};
 use crate::diag::Lost;
-use crate::ir::{Attachment, AttachmentKind, ExprId, GlobalId, MdId, MdValue};
+use crate::ir::{Attachment, AttachmentKind, DiNode, ExprId, GlobalId, MdId, MdValue, Module};
 use crate::vocabulary::Weight::{Degrades, Hint};
 use crate::vocabulary::dwarf::tag;
 use crate::vocabulary::release::Feature;
@@ -17,7 +17,58 @@ use crate::vocabulary::{DiField, DiKind, MdKind};
 
 const DEBUG: AttachmentKind = AttachmentKind::Known(MdKind::Dbg);
 
+impl Setting {
+    /// Whether `import` names, within a function, a variable that is defined in a namespace.
+    pub(super) fn uses_variable(&self, module: &Module<'_>, import: DiNode<'_>) -> bool {
+        let follow = |node: DiNode<'_>, field| module.metadata.di(node.node(field)?);
+        let scope_kind = |node| follow(node, DiField::Scope).map(|it| it.kind);
+        follow(import, DiField::Entity).is_some_and(|entity| {
+            entity.kind == DiKind::GlobalVariable
+                && entity.get(DiField::IsDefinition) != MdValue::Int(0)
+                && scope_kind(entity) == Some(DiKind::Namespace)
+                && matches!(
+                    scope_kind(import),
+                    Some(DiKind::Subprogram | DiKind::LexicalBlock | DiKind::LexicalBlockFile)
+                )
+                && self.version.holds(DiKind::Subprogram, DiField::RetainedNodes)
+        })
+    }
+}
+
 impl Rewriter<'_, '_> {
+    /// Comes before the variables are placed.
+    pub(super) fn usings(&mut self, imports: impl Iterator<Item = MdId>) {
+        let mut by_function: IndexMap<MdId, Vec<MdValue>, FxBuildHasher> = IndexMap::default();
+        for import in imports {
+            if let Some(function) = self.function_around(import) {
+                self.import_declaration(import);
+                by_function.entry(function).or_default().push(MdValue::Node(import));
+            }
+        }
+        // Before LLVM 17 only the unit lists them, and the dialect has no place for that.
+        for (function, imports) in by_function {
+            let own = self.list(function, DiField::RetainedNodes);
+            let all = IndexSet::<_, FxBuildHasher>::from_iter(own.iter().copied().chain(imports));
+            if all.len() > own.len() {
+                let all = self.add_list(function, &Vec::from_iter(all));
+                self.edit(function, &[(DiField::RetainedNodes, all)]);
+            }
+        }
+    }
+
+    /// gdb would not follow the import to a qualified name, and take the plain name for a global
+    /// one. It does follow a declaration in the namespace.
+    fn import_declaration(&mut self, import: MdId) {
+        let Some(variable) = self.node(import).node(DiField::Entity) else { return };
+        let outer = |&id: &MdId| self.node(id).node(DiField::Scope);
+        let mut scopes = std::iter::successors(outer(&variable), outer).take(MAX_CHAIN);
+        let Some(scope) = scopes.find(|&id| self.is_spelled(id)) else { return };
+        let changes =
+            [(DiField::Scope, MdValue::Node(scope)), (DiField::IsDefinition, MdValue::Int(0))];
+        let declaration = self.copy(variable, &changes);
+        self.edit(import, &[(DiField::Entity, MdValue::Node(declaration))]);
+    }
+
     /// `units` is not empty.
     pub(super) fn place_globals(&mut self, units: &[MdId]) {
         let mut listed = FxHashMap::default();
@@ -59,7 +110,7 @@ impl Rewriter<'_, '_> {
         }
     }
 
-    /// The subprogram that a static local is in.
+    /// The subprogram that a static local or an import is in.
     fn function_around(&self, variable: MdId) -> Option<MdId> {
         use DiKind::{LexicalBlock, LexicalBlockFile};
         let outer = |&id: &MdId| self.node(id).node(DiField::Scope);

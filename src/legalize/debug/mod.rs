@@ -24,6 +24,8 @@ use crate::vocabulary::{DiField, DiKind};
 /// What is to be done to a node. Those that read other nodes as they were come first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Fix {
+    /// A function has `using app::limit;`, and that variable will leave its namespace.
+    Using,
     /// The base of a set would no longer be one that LLVM allows.
     Set,
     /// A bound of an array is a type.
@@ -124,6 +126,7 @@ impl Setting {
             DiKind::CompositeType => self.fix_for_composite_type(module, node()?),
             DiKind::BasicType => self.is_byte_swapped(node()?).then_some(Fix::ByteOrder),
             DiKind::SubrangeType => types::is_plain_range(node()?).then_some(Fix::Range),
+            DiKind::ImportedEntity => self.uses_variable(module, node()?).then_some(Fix::Using),
             DiKind::CompileUnit => {
                 self.version.holds(kind, DiField::Imports).then_some(Fix::Imports)
             }
@@ -148,11 +151,15 @@ pub fn apply(module: &mut Module<'_>, options: &Options, ledger: &mut Ledger) {
     fixes.arrange_by_key(|&(fix, _)| fix);
 
     let mut rewriter = Rewriter::new(module, setting, ledger);
+    let (usings, fixes) = fixes.split_at(fixes.partition_point(|&(fix, _)| fix == Fix::Using));
+    rewriter.usings(usings.iter().map(|&(_, import)| import));
     if wants_all {
         rewriter.place_globals(&units);
     }
-    for (fix, id) in fixes {
+    for &(fix, id) in fixes {
         match fix {
+            Fix::Using => {}
+
             Fix::Set => rewriter.set(id),
             Fix::Dimensions => rewriter.dimensions(id),
             Fix::Signature => rewriter.signature(id),

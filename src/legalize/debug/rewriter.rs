@@ -155,6 +155,11 @@ impl<'r, 'a> Rewriter<'r, 'a> {
         self.add(near, DiKind::CompositeType, &fields)
     }
 
+    /// Whether source code must name this scope to reach what is in it.
+    pub fn is_spelled(&self, scope: MdId) -> bool {
+        !self.name(scope).is_empty() && self.node(scope).small(DiField::ExportSymbols) == 0
+    }
+
     /// Names the types from `scope` outward, and the namespaces too if asked.
     pub fn qualifier(&self, scope: Option<MdId>, with_namespaces: bool) -> Qualifier {
         let mut names: SmallVec<[&[u8]; 8]> = SmallVec::new();
@@ -167,11 +172,10 @@ impl<'r, 'a> Rewriter<'r, 'a> {
                 DiKind::Namespace | DiKind::Module if with_namespaces => {}
                 _ => break,
             }
-            match self.name(id) {
-                name if name.is_empty() || node.small(DiField::ExportSymbols) != 0 => {
-                    is_short = true
-                }
-                name => names.push(name),
+            if self.is_spelled(id) {
+                names.push(self.name(id));
+            } else {
+                is_short = true;
             }
             outer = node.node(DiField::Scope);
         }

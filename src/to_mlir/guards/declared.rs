@@ -10,6 +10,7 @@ use petgraph::graph::DiGraph;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::inlining::Inlining;
+use super::pads;
 use crate::ir::layout::DataLayout;
 use crate::ir::{
     AttrValue, BlockId, Body, Entity, GlobalId, Inst, InstId, Module, Op, Type, TypeId, Value,
@@ -34,6 +35,7 @@ bitflags::bitflags! {
         const PINNED = 8;
         /// Once other slots are promoted, a store may give it what was loaded from it.
         const REFILLED = 16;
+        const MERGED_IN_PAD = 32;
     }
 }
 
@@ -105,12 +107,24 @@ impl Frame {
                 *uses |= Uses::REFILLED;
             }
         }
+        let promoted = |address| {
+            let (slot, _, uses) = (*slots.get(place(unfolded(module, body, address)))?)?;
+            (uses.contains(Uses::DECLARED) && !uses.contains(Uses::PINNED)).then_some(slot)
+        };
+        let merged = function.personality.map(|_| pads::merged_slots(body, promoted));
+        for slot in merged.unwrap_or_default() {
+            if let Some((.., uses)) = &mut slots[place(slot)] {
+                *uses |= Uses::MERGED_IN_PAD;
+            }
+        }
         let (mut frame, mut odd) = (Self::default(), Vec::new());
         for (slot, ty, uses) in slots.into_iter().flatten() {
             if uses.contains(Uses::PINNED) || !uses.intersects(Uses::DECLARED | Uses::LENT) {
                 continue;
             }
-            if uses.contains(Uses::DECLARED) && uses.intersects(Uses::PUNNED | Uses::REFILLED) {
+            if uses.contains(Uses::DECLARED)
+                && uses.intersects(Uses::PUNNED | Uses::REFILLED | Uses::MERGED_IN_PAD)
+            {
                 odd.extend(slot.as_inst());
             }
             match slot {

@@ -5,7 +5,9 @@ use std::sync::OnceLock;
 use bstr::ByteSlice;
 use indexmap::IndexSet;
 
-use crate::ir::{Arena, AttrListId, AttrSetId, Attribute, Global, GlobalId, Inst, Module};
+use crate::ir::{
+    Arena, AttrListId, AttrSetId, AttrValue, Attribute, Global, GlobalId, Inst, Module,
+};
 use crate::to_mlir::call::Call;
 use crate::vocabulary::{AttrKind, TailKind};
 
@@ -128,6 +130,7 @@ impl Inlining {
         let is_assumed_to_end =
             || sets.has(to, AttrKind::MustProgress) && !sets.has(to, AttrKind::WillReturn);
         code.stays_whole
+            || loses_copy(module, inner.attributes)
             || code.may_spin && is_assumed_to_end()
             || code.has_tail_call && call.details.tail != Some(TailKind::Tail)
             || call.details.bundles.len > 0
@@ -169,6 +172,17 @@ impl Inlining {
         };
         ruled(callee).all(is_met) && ruled(caller).all(is_granted)
     }
+}
+
+/// MLIR copies no `byval` argument for a callee that only reads its arguments, though that may write
+/// the original by another way.
+fn loses_copy(module: &Module<'_>, callee: AttrListId) -> bool {
+    const WRITES: u64 = 0xaaa;
+    const WRITES_ARGUMENTS: u64 = 2;
+    let (sets, list) = (&module.attributes, &module.attributes[callee]);
+    matches!(sets.get(list.function, AttrKind::Memory), Some(&AttrValue::Int(effects))
+        if effects & WRITES != 0 && effects & WRITES_ARGUMENTS == 0)
+        && list.params.iter().any(|&it| sets.has(it, AttrKind::ByVal))
 }
 
 fn text<'a>(attribute: &'a Attribute<'_>) -> &'a [u8] {

@@ -3,21 +3,26 @@
 //! A guard either leaves no trace in the exported IR, as a call through an address does, or its
 //! operation has the attribute [`GUARD`], so that `export` takes it away again.
 
+mod alignment;
 mod declared;
 mod inlining;
 mod padding;
+mod pads;
 
 use bstr::ByteSlice;
 
+use self::alignment::{LooseParts, VECTOR_ALIGN};
 use self::declared::Declared;
 use self::inlining::Inlining;
 use self::padding::Padding;
 use super::call::Call;
-use super::types::ty;
+use super::types::{parts_first, ty};
 use super::writer::Writer;
 use crate::analysis::Interposition;
 use crate::diag::Site;
-use crate::ir::{Entity, Global, GlobalId, GlobalKind, InlineAsm, Module, TypeId};
+use crate::ir::{
+    self, Entity, Global, GlobalId, GlobalKind, InlineAsm, InstId, Module, Type, TypeId, Value,
+};
 use crate::mlir::dialect::discardable::GUARD;
 use crate::mlir::dialect::{Key, llvm};
 use crate::mlir::op::{self, Attr, Name, Op};
@@ -28,6 +33,7 @@ pub struct Guards {
     interposition: Interposition,
     inlining: Inlining,
     padding: Padding,
+    loose_parts: LooseParts,
     declared: Declared,
     has_thread_locals: bool,
 }
@@ -43,12 +49,13 @@ pub enum CallGuard {
 
 impl Guards {
     pub fn new(module: &Module<'_>, release: MlirVersion) -> Self {
-        let inlining = Inlining::new(module);
+        let (inlining, types) = (Inlining::new(module), parts_first(module, false));
         Self {
             interposition: Interposition::of(module),
             declared: Declared::new(module, &inlining, release),
             inlining,
-            padding: Padding::new(module),
+            padding: Padding::new(module, &types),
+            loose_parts: LooseParts::new(module, &types),
             has_thread_locals: (module.globals.items.iter())
                 .any(|global| global.properties.thread_local.is_some()),
         }
@@ -133,18 +140,43 @@ impl<'c> Writer<'c> {
         }
     }
 
-    /// Keeps the `alloca` in hand in memory if `--mem2reg` could make invalid IR of it, by a
-    /// use that MLIR knows nothing of and that LLVM deletes.
+    /// Keeps the `alloca` in hand in memory if `--mem2reg` could make invalid IR of it.
     #[inline]
     pub fn guard_slot(&mut self, element: TypeId) {
         let (Some(guards), Site::Inst(_, id)) = (&self.cx.guards, self.left.site) else { return };
-        if !guards.padding.has_short_vector(element) {
+        if guards.padding.has_short_vector(element) {
+            self.pin_after(id, Value::Inst(id));
+        }
+    }
+
+    /// Keeps whole the slot that the load or store in hand accesses, if `--sroa` would misalign it.
+    #[inline]
+    pub fn guard_alignment(&mut self, align: ir::Align) {
+        if align.bytes() < VECTOR_ALIGN {
             return;
         }
-        let inst = self.body.insts[id];
+        let (Some(guards), Site::Inst(_, id)) = (&self.cx.guards, self.left.site) else { return };
+        let inst = &self.body.insts[id];
+        let (accessed, address) = match (inst.op, self.body.operands(inst)) {
+            (ir::Op::Load(_), &[address]) => (inst.ty, address),
+            (ir::Op::Store(_), &[value, address]) => {
+                (self.module.type_of(self.body, value), address)
+            }
+            _ => return,
+        };
+        if matches!(self.module.types[accessed], Type::Vector { .. })
+            && guards.loose_parts.slot_size(self.body, address).is_some()
+        {
+            self.pin_after(id, address);
+        }
+    }
+
+    /// Follows an instruction with a use of `address` that MLIR knows nothing of, and LLVM deletes.
+    fn pin_after(&mut self, id: InstId, address: Value) {
+        let (pointer, address) = (self.module.type_of(self.body, address), self.value(address));
         let (operands, location) =
-            (self.ops.new_list(self.result(id)), self.location(inst.location));
-        let result = self.ops.values.push(op::Value { ty: ty(inst.ty), name: Name::Unused });
+            (self.ops.new_list([address]), self.location(self.body.insts[id].location));
+        let result = self.ops.values.push(op::Value { ty: ty(pointer), name: Name::Unused });
         let results = self.ops.new_list([result]);
         self.set_string(Key::Intrin, b"llvm.strip.invariant.group");
         self.ops.annotate(GUARD, Attr::Unit);
@@ -169,6 +201,11 @@ impl<'c> Writer<'c> {
         let is_filled = || guards.declared.is_filled(self.module, self.body, call);
         match name {
             _ if guards.declared.is_pin(self.global, call.id) => true,
+            "memcpy" | "memmove" | "memcpy.inline" | "memset" | "memset.inline"
+                if guards.loose_parts.is_touched(self.module, self.body, call) =>
+            {
+                true
+            }
             "memcpy" | "memmove" | "memcpy.inline" => {
                 guards.padding.is_copied(self.module, self.body, call) || is_filled()
             }

@@ -11,7 +11,6 @@ use crate::ir::{
     Arena, AttrValue, Body, GlobalId, Inst, Module, Op, Type, TypeId, Value, find_attachment,
 };
 use crate::to_mlir::call::Call;
-use crate::to_mlir::types::parts_first;
 use crate::vocabulary::{AttrKind, MdKind};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,14 +31,15 @@ pub struct Padding {
 }
 
 impl Padding {
-    pub fn new(module: &Module<'_>) -> Self {
+    /// `order` has each type behind its parts.
+    pub fn new(module: &Module<'_>, order: &[TypeId]) -> Self {
         let (types, mut layout) = (&module.types, DataLayout::of(module));
         let mut all = Self {
             gaps: Arena::filled(Gaps::None, types.table.len()),
             union_sizes: <_>::default(),
             short_vectors: <_>::default(),
         };
-        for id in parts_first(module, false) {
+        for &id in order {
             let is_short = match types[id] {
                 Type::Vector { len, element, .. } => {
                     !len.is_power_of_two() || types.int_bits(element).is_some_and(|it| it % 8 != 0)
