@@ -32,6 +32,11 @@ pub fn trials() -> Vec<Trial> {
     let mut trials = vec![
         trial("bytecode/usage", &[], what_cannot_combine_is_refused),
         trial("bytecode/threads", &[MLIR_OPT], many_parts_are_the_same_on_any_threads),
+        trial("bytecode/targets", &[MLIR_TRANSLATE], || {
+            agree(&["fixtures/translate/gpu.ll".into()], "", |mlir| {
+                MLIR_TRANSLATE.run(&["--mlir-to-llvmir"], mlir)
+            })
+        }),
         trial("bytecode/limit", &[], nested_structs_are_not_spelled_without_end),
     ];
     let writes_mlir = |fixture: &Fixture| {

@@ -65,7 +65,12 @@ impl Setting {
 
     /// Without its `declaration`, LLVM describes a definition within its class. That may lie in
     /// another unit than the code, and there the method would not be virtual, nor have all its overloads.
-    fn leaves_class(&self, module: &Module<'_>, method: DiNode<'_>, class: DiNode<'_>) -> bool {
+    pub(super) fn leaves_class(
+        &self,
+        module: &Module<'_>,
+        method: DiNode<'_>,
+        class: DiNode<'_>,
+    ) -> bool {
         let declaration = || module.metadata.di(method.node(DiField::Declaration)?);
         self.has_many_units
             || class.small(DiField::Tag) == tag::enumeration_type

@@ -3,7 +3,7 @@
 //! MLIR's exporter lists a variable only if its scope is the unit, or a module, common block or
 //! subprogram of the unit. Any other would get no DWARF.
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::rewriter::{MAX_CHAIN, Rewriter};
@@ -40,19 +40,14 @@ impl Rewriter<'_, '_> {
     pub(super) fn usings(&mut self, imports: impl Iterator<Item = MdId>) {
         let mut by_function: IndexMap<MdId, Vec<MdValue>, FxBuildHasher> = IndexMap::default();
         for import in imports {
-            if let Some(function) = self.function_around(import) {
+            if let Some(function) = self.function_at(self.node(import).node(DiField::Scope)) {
                 self.import_declaration(import);
                 by_function.entry(function).or_default().push(MdValue::Node(import));
             }
         }
         // Before LLVM 17 only the unit lists them, and the dialect has no place for that.
         for (function, imports) in by_function {
-            let own = self.list(function, DiField::RetainedNodes);
-            let all = IndexSet::<_, FxBuildHasher>::from_iter(own.iter().copied().chain(imports));
-            if all.len() > own.len() {
-                let all = self.add_list(function, &Vec::from_iter(all));
-                self.edit(function, &[(DiField::RetainedNodes, all)]);
-            }
+            self.append(function, DiField::RetainedNodes, imports);
         }
     }
 
@@ -86,7 +81,7 @@ impl Rewriter<'_, '_> {
             let variable = expression.as_node().and_then(|id| self.node(id).node(DiField::Var));
             // Nobody can ask for one without a name, such as a string literal.
             let Some(variable) = variable.filter(|&it| !self.name(it).is_empty()) else { continue };
-            let function = self.function_around(variable);
+            let function = self.function_at(self.node(variable).node(DiField::Scope));
             let unit = function.and_then(|function| self.node(function).node(DiField::Unit));
             if let Some(unit) = unit.filter(|_| !listed.contains_key(&expression)) {
                 // LLVM 23 lists a static local in its function.
@@ -105,16 +100,15 @@ impl Rewriter<'_, '_> {
             }
         }
         for (unit, more) in added {
-            let globals = self.add_list(unit, &[self.list(unit, DiField::Globals), more].concat());
-            self.edit(unit, &[(DiField::Globals, globals)]);
+            self.append(unit, DiField::Globals, more);
         }
     }
 
-    /// The subprogram that a static local or an import is in.
-    fn function_around(&self, variable: MdId) -> Option<MdId> {
+    /// The subprogram that a local scope is, or is in.
+    pub(super) fn function_at(&self, scope: Option<MdId>) -> Option<MdId> {
         use DiKind::{LexicalBlock, LexicalBlockFile};
         let outer = |&id: &MdId| self.node(id).node(DiField::Scope);
-        let mut scopes = std::iter::successors(outer(&variable), outer).take(MAX_CHAIN);
+        let mut scopes = std::iter::successors(scope, outer).take(MAX_CHAIN);
         let scope =
             scopes.find(|&id| !matches!(self.node(id).kind, LexicalBlock | LexicalBlockFile));
         scope.filter(|_| self.is(scope, DiKind::Subprogram))
@@ -170,15 +164,28 @@ impl Rewriter<'_, '_> {
             DiKind::CompositeType,
             &[tag, name, (DiField::Scope, MdValue::Node(scope))],
         );
+        let name = self.prefixed_name(b".".into(), scope);
+        self.second_variable(global, variable, unit, name, MdValue::Node(ty))
+    }
+
+    /// Describes `global` once more, near its `variable`, and returns what `unit` must list.
+    pub(super) fn second_variable(
+        &mut self,
+        global: GlobalId,
+        variable: MdId,
+        unit: MdId,
+        name: MdValue,
+        ty: MdValue,
+    ) -> MdValue {
         let fields = [
-            (DiField::Name, self.prefixed_name(b".".into(), scope)),
+            (DiField::Name, name),
             (DiField::Scope, MdValue::Node(unit)),
             (DiField::File, self.node(unit).get(DiField::File)),
-            (DiField::Type, MdValue::Node(ty)),
+            (DiField::Type, ty),
             (DiField::IsLocal, MdValue::Int(1)),
         ];
-        let anchor = MdValue::Node(self.add(variable, DiKind::GlobalVariable, &fields));
-        let fields = [(DiField::Var, anchor), (DiField::Expr, MdValue::Expr(ExprId::EMPTY))];
+        let second = MdValue::Node(self.add(variable, DiKind::GlobalVariable, &fields));
+        let fields = [(DiField::Var, second), (DiField::Expr, MdValue::Expr(ExprId::EMPTY))];
         let value = MdValue::Node(self.add(variable, DiKind::GlobalVariableExpression, &fields));
         self.module.globals[global].attachments.push(Attachment { kind: DEBUG, value });
         value

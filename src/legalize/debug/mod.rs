@@ -6,6 +6,7 @@
 pub mod fields;
 mod functions;
 mod globals;
+mod hiding;
 pub mod loss;
 mod members;
 mod rewriter;
@@ -85,6 +86,7 @@ struct Setting {
     lacks_scopes: bool,
     has_many_units: bool,
     has_c: bool,
+    is_c_family: bool,
     /// Whether the declaration of a C++ method would no longer say that it has a `this`.
     loses_this: bool,
     is_code_view: bool,
@@ -107,6 +109,7 @@ impl Setting {
             lacks_scopes: !version.holds(DiKind::DerivedType, DiField::Scope),
             has_many_units: units.len() > 1,
             has_c: has(Language::C) || has(Language::ObjectiveC),
+            is_c_family: has(Language::C) || has(Language::Cxx),
             loses_this: lacks_flags
                 && has(Language::Cxx)
                 && !has(Language::ObjectiveC)
@@ -150,6 +153,9 @@ pub fn apply(module: &mut Module<'_>, options: &Options, ledger: &mut Ledger) {
     fixes.retain(|(fix, _)| wants_all || fix.is_essential());
     fixes.arrange_by_key(|&(fix, _)| fix);
 
+    let hiders =
+        if wants_all && setting.is_c_family { hiding::find(module, setting) } else { Vec::new() };
+
     let mut rewriter = Rewriter::new(module, setting, ledger);
     let (usings, fixes) = fixes.split_at(fixes.partition_point(|&(fix, _)| fix == Fix::Using));
     rewriter.usings(usings.iter().map(|&(_, import)| import));
@@ -173,4 +179,5 @@ pub fn apply(module: &mut Module<'_>, options: &Options, ledger: &mut Ledger) {
             Fix::Array => rewriter.array(id),
         }
     }
+    rewriter.stand_in_for(hiders);
 }

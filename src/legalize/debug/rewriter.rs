@@ -1,6 +1,6 @@
 //! What the rewrites share: editing nodes, making plain types, and qualifying names.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::Setting;
@@ -97,6 +97,17 @@ impl<'r, 'a> Rewriter<'r, 'a> {
     pub fn add_list(&mut self, near: MdId, items: &[MdValue]) -> MdValue {
         let offset = self.module.metadata.offset(near);
         MdValue::Node(self.module.metadata.add(Node::Tuple(items), false, offset))
+    }
+
+    /// Adds to a node's list those of `more` that it lacks.
+    pub fn append(&mut self, id: MdId, field: DiField, more: Vec<MdValue>) {
+        let mut all = self.list(id, field);
+        let (len, mut known) = (all.len(), FxHashSet::from_iter(all.iter().copied()));
+        all.extend(more.into_iter().filter(|&it| known.insert(it)));
+        if all.len() > len {
+            let all = self.add_list(id, &all);
+            self.edit(id, &[(field, all)]);
+        }
     }
 
     /// Adds a node like `id`, with other values for some fields.

@@ -1,11 +1,14 @@
 //! The values of attributes and properties. Builtin ones have native encodings.
 
+use std::sync::atomic::Ordering;
+
 use smallvec::SmallVec;
 
 use super::part::{Dialect, Leaf, Part, Ref};
 use crate::arena::Entity;
-use crate::mlir::dialect::Generic;
+use crate::mlir::dialect::{Generic, Key};
 use crate::mlir::op::{Attr, Dense, Location, Pool, Type, TypeId};
+use crate::mlir::targets;
 
 /// The builtin dialect's codes for its attributes.
 pub mod code {
@@ -139,11 +142,28 @@ impl Part<'_> {
     ) -> Ref {
         let start = self.start(Dialect::Builtin, code::DICTIONARY);
         self.list(entries, |part, (key, value)| {
+            if !key.starts_with(b"ll")
+                && key.contains(&b'.')
+                && let Some(at) = targets::WRITTEN.iter().position(|it| it.0.as_bytes() == key)
+            {
+                part.cx.has_target_attribute[at].store(true, Ordering::Relaxed);
+            }
             let name = part.string(key);
             part.index(name);
             value
         });
         self.end(start)
+    }
+
+    /// An entry for the module's dictionary that makes MLIR load the dialects of targets' attributes,
+    /// which its exporter would otherwise drop. Only parsing their names as text does that. MLIR
+    /// then discards the entry, since it is of the wrong kind for that property.
+    pub(super) fn dialect_loader(&mut self) -> Option<(&'static [u8], Ref)> {
+        let all = targets::WRITTEN.iter().zip(&self.cx.has_target_attribute);
+        let names = Vec::from_iter(all.filter(|it| it.1.load(Ordering::Relaxed)).map(|it| it.0.0));
+        let text = (!names.is_empty()).then(|| format!("{{{}}}", names.join(", ")))?;
+        let value = self.leaf(Leaf::Attribute, |out, _| out.extend_from_slice(text.as_bytes()));
+        Some((Key::SymVisibility.name().as_bytes(), Ref::Leaf(value)))
     }
 
     /// `words` are its bits, the lowest first.

@@ -17,7 +17,7 @@ mod part;
 mod types;
 
 use std::io::{self, Write};
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 pub use file::Omission;
@@ -26,6 +26,7 @@ pub use part::Part;
 use super::metadata::Names;
 use super::op::{OpId, Ops, Tables};
 use super::print::Text;
+use super::targets;
 use crate::parallel;
 use crate::vocabulary::release::MlirVersion;
 use file::File;
@@ -47,6 +48,8 @@ struct Context<'t> {
     layouts: Layouts,
     types: TypeTable,
     text_len: AtomicUsize,
+    /// For each attribute of a target's dialect that is ever written, whether this file has it.
+    has_target_attribute: [AtomicBool; targets::WRITTEN.len()],
 }
 
 impl Context<'_> {
@@ -69,7 +72,11 @@ impl<'t> Encoder<'t> {
             (Text::without_aliases(tables, names, release), Layouts::new(release));
         let (types, text_len) = (TypeTable::new(&tables.types), AtomicUsize::new(0));
         let file = File::new(tables.types.table.len());
-        Self { cx: Context { tables, release, text, layouts, types, text_len }, file }
+        let has_target_attribute = Default::default();
+        Self {
+            cx: Context { tables, release, text, layouts, types, text_len, has_target_attribute },
+            file,
+        }
     }
 
     /// Encodes what `fill` gives a part for each of `work`, and returns each thread's state.

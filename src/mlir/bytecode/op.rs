@@ -30,7 +30,7 @@ impl Part<'_> {
         self.numbering.values.resize(ops.values.len(), 0);
         self.numbering.blocks.resize(ops.blocks.len(), 0);
         let op = &ops.ops[root];
-        self.head(ops, op);
+        self.head(ops, op, None);
         if op.regions.len > 0 {
             // Its regions see no outer value, so a reader may skip them until it needs them.
             self.count(2 * op.regions.len as usize + 1);
@@ -45,7 +45,8 @@ impl Part<'_> {
 
     /// Adds all that goes before the module's region.
     pub(super) fn module(&mut self, ops: &Ops<'_>, module: OpId) {
-        self.head(ops, &ops.ops[module]);
+        let loader = self.dialect_loader();
+        self.head(ops, &ops.ops[module], loader);
         self.code.append(&mut self.stack);
     }
 
@@ -69,7 +70,7 @@ impl Part<'_> {
         for &block in blocks {
             self.block_head(ops, block);
             for op in ops.ops_of(block).iter().map(|&op| &ops.ops[op]) {
-                self.head(ops, op);
+                self.head(ops, op, None);
                 if op.regions.len > 0 {
                     self.count(2 * op.regions.len as usize);
                     ops.regions_of(op).for_each(|blocks| self.region(ops, blocks, next));
@@ -95,8 +96,8 @@ impl Part<'_> {
         self.byte(0);
     }
 
-    /// Appends all of an operation that goes before its regions.
-    fn head(&mut self, ops: &Ops<'_>, op: &Op) {
+    /// Appends all of an operation that goes before its regions, with one `more` attribute.
+    fn head(&mut self, ops: &Ops<'_>, op: &Op, more: Option<(&[u8], Ref)>) {
         let (pool, cx) = (&ops.pool, self.cx);
         let all = ops.all_properties(op, cx.release);
         let native =
@@ -108,7 +109,7 @@ impl Part<'_> {
         let location = self.location(pool, op.location).unwrap_or(Ref::UNKNOWN_LOCATION);
         let others = if native.is_some() { &[] } else { &all[..] };
         let (properties, attributes) =
-            (native.flatten(), self.attributes(pool, ops.attributes_of(op), others));
+            (native.flatten(), self.attributes(pool, ops.attributes_of(op), others, more));
         let operands = ops.all_operands(op);
         let has = [
             (attributes.is_some(), HAS_ATTRIBUTES),
@@ -208,13 +209,16 @@ impl Part<'_> {
         pool: &Pool<'_>,
         discardable: &[Entry<'_>],
         properties: &[(Key, Property)],
+        more: Option<(&[u8], Ref)>,
     ) -> Option<Ref> {
-        let count = Some(discardable.len() + properties.len()).filter(|&count| count > 0)?;
+        let count = Some(discardable.len() + properties.len() + more.iter().len())
+            .filter(|&count| count > 0)?;
         let mut entries = SmallVec::<[(&[u8], Ref); 16]>::with_capacity(count);
         entries.extend(discardable.iter().map(|entry| (entry.key, self.attr(pool, entry.value))));
         entries.extend(
             properties.iter().map(|(key, it)| (key.name().as_bytes(), self.property(pool, it))),
         );
+        entries.extend(more);
         entries.arrange_by_key(|entry| entry.0);
         Some(self.dictionary(entries.into_iter()))
     }

@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 use indexmap::IndexSet;
 
 use crate::ir::{
-    Arena, AttrListId, AttrSetId, AttrValue, Attribute, Global, GlobalId, Inst, Module,
+    Arena, AttrListId, AttrSetId, AttrValue, Attribute, Global, GlobalId, Inst, Module, Op,
 };
 use crate::to_mlir::call::Call;
 use crate::vocabulary::{AttrKind, TailKind};
@@ -62,7 +62,7 @@ const RULES: &[(&str, Rule)] = &[
 /// What a function's code forbids.
 #[derive(Clone, Copy)]
 struct Code {
-    /// It needs a frame of its own, for `setjmp`, a `musttail` call, or slots that escape; or it
+    /// It needs a frame of its own, for `setjmp`, a `musttail` call, or slots that escape or come late; or it
     /// has a call that may not be copied.
     stays_whole: bool,
     /// It may loop forever, which is undefined in a caller that is `mustprogress`.
@@ -203,6 +203,9 @@ fn survey(module: &Module<'_>, id: GlobalId) -> Code {
     let is_unbound = may_never_end(global);
     let goes_back = |block| body.successors(block).any(|next| next <= block);
     code.may_spin = is_unbound && body.blocks.ids().any(goes_back);
+    // MLIR neither moves nor frees a slot of constant size outside the entry block.
+    let mut later = body.blocks.ids().skip(1).flat_map(|block| body.block_insts(block));
+    code.stays_whole = later.any(|(_, inst)| matches!(inst.op, Op::Alloca { .. }));
     if body.calls.is_empty() {
         return code;
     }

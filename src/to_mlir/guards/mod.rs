@@ -11,7 +11,7 @@ mod pads;
 
 use bstr::ByteSlice;
 
-use self::alignment::{LooseParts, VECTOR_ALIGN};
+use self::alignment::{Alignments, VECTOR_ALIGN};
 use self::declared::Declared;
 use self::inlining::Inlining;
 use self::padding::Padding;
@@ -33,7 +33,7 @@ pub struct Guards {
     interposition: Interposition,
     inlining: Inlining,
     padding: Padding,
-    loose_parts: LooseParts,
+    alignments: Alignments,
     declared: Declared,
     has_thread_locals: bool,
 }
@@ -55,7 +55,7 @@ impl Guards {
             declared: Declared::new(module, &inlining, release),
             inlining,
             padding: Padding::new(module, &types),
-            loose_parts: LooseParts::new(module, &types),
+            alignments: Alignments::new(module, &types),
             has_thread_locals: (module.globals.items.iter())
                 .any(|global| global.properties.thread_local.is_some()),
         }
@@ -165,7 +165,7 @@ impl<'c> Writer<'c> {
             _ => return,
         };
         if matches!(self.module.types[accessed], Type::Vector { .. })
-            && guards.loose_parts.slot_size(self.body, address).is_some()
+            && guards.alignments.slot_size(self.body, address).is_some()
         {
             self.pin_after(id, address);
         }
@@ -202,12 +202,14 @@ impl<'c> Writer<'c> {
         match name {
             _ if guards.declared.is_pin(self.global, call.id) => true,
             "memcpy" | "memmove" | "memcpy.inline" | "memset" | "memset.inline"
-                if guards.loose_parts.is_touched(self.module, self.body, call) =>
+                if guards.alignments.is_touched(self.module, self.body, call) =>
             {
                 true
             }
             "memcpy" | "memmove" | "memcpy.inline" => {
-                guards.padding.is_copied(self.module, self.body, call) || is_filled()
+                guards.padding.is_copied(self.module, self.body, call)
+                    || guards.alignments.is_misaligned(self.module, self.body, call)
+                    || is_filled()
             }
             // Only a slot of a number is promoted then.
             "memset" | "memset.inline" => {

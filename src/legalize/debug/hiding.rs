@@ -1,0 +1,235 @@
+//! Names that hide another, and are lost: a debugger would show the other in their place.
+//!
+//! Each gets a stand-in of a type that is only declared, for which gdb shows `<incomplete type>`.
+
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+use super::Setting;
+use super::members::Flaw;
+use super::rewriter::Rewriter;
+use crate::ir::{DiNode, Entity, GlobalId, MdId, MdValue, Module, NodeKind, find_attachment};
+use crate::parallel;
+use crate::vocabulary::dwarf::{flag, tag};
+use crate::vocabulary::release::Feature;
+use crate::vocabulary::{DiField, DiKind, MdKind};
+
+/// How many elements of a class's bases are looked at, so that cost stays linear.
+const MAX_INHERITED: usize = 512;
+
+/// A node whose name will be gone from `scope`.
+pub(super) struct Hider {
+    scope: MdId,
+    node: MdId,
+    /// The variable that it hides, unless that is a member of a base.
+    global: Option<(GlobalId, MdId)>,
+}
+
+struct Search<'m, 'a> {
+    module: &'m Module<'a>,
+    setting: Setting,
+    /// The variables that are in no namespace or function, by name.
+    globals: FxHashMap<&'m [u8], (GlobalId, MdId)>,
+    /// The variables that have storage, and the methods that their class will list.
+    kept: FxHashSet<MdId>,
+}
+
+/// Comes before any rewrite.
+pub(super) fn find(module: &Module<'_>, setting: Setting) -> Vec<Hider> {
+    let search = Search::new(module, setting);
+    let found = parallel::filter_map(module.metadata.len(), |index| {
+        Some(search.hiders(MdId::new(index))?).filter(|all| !all.is_empty())
+    });
+    found.into_iter().flatten().collect()
+}
+
+impl<'m, 'a> Search<'m, 'a> {
+    fn new(module: &'m Module<'a>, setting: Setting) -> Self {
+        let (globals, kept) = Default::default();
+        let mut search = Self { module, setting, globals, kept };
+        for (id, global) in module.globals.iter() {
+            let attached = find_attachment(&global.attachments, MdKind::Dbg);
+            let Some(node) = attached.and_then(|it| module.metadata.di(it.as_node()?)) else {
+                continue;
+            };
+            if let Some(variable) = node.node(DiField::Var) {
+                let all = global
+                    .attachments
+                    .iter()
+                    .filter_map(|it| module.metadata.di(it.value.as_node()?));
+                search.kept.extend(all.filter_map(|it| it.node(DiField::Var)));
+                let scope =
+                    module.metadata.di(variable).and_then(|it| search.follow(it, DiField::Scope));
+                if scope.is_some_and(|it| matches!(it.kind, DiKind::CompileUnit | DiKind::File)) {
+                    search.globals.extend(search.name(variable).map(|name| (name, (id, variable))));
+                }
+            } else if let Some(declaration) = node.node(DiField::Declaration)
+                && let Some(class) = search.follow(node, DiField::Scope)
+                && !setting.leaves_class(module, node, class)
+            {
+                search.kept.insert(declaration);
+            }
+        }
+        search
+    }
+
+    fn follow(&self, node: DiNode<'_>, field: DiField) -> Option<DiNode<'m>> {
+        self.module.metadata.di(node.node(field)?)
+    }
+
+    fn name(&self, id: MdId) -> Option<&'m [u8]> {
+        self.module.md_text(self.module.metadata.di(id)?.get(DiField::Name))
+    }
+
+    fn list(&self, node: DiNode<'_>, field: DiField) -> impl Iterator<Item = MdId> + use<'m> {
+        let all: &'m [MdValue] = self.module.metadata.tuple(node.get(field)).unwrap_or_default();
+        all.iter().filter_map(|it| it.as_node())
+    }
+
+    fn hiders(&self, id: MdId) -> Option<Vec<Hider>> {
+        use DiKind::{CompositeType, GlobalVariable, Subprogram};
+        let NodeKind::Di(kind @ (CompositeType | GlobalVariable | Subprogram)) =
+            self.module.metadata.kind(id)
+        else {
+            return None;
+        };
+        let node = self.module.metadata.di(id)?;
+        let over_global = |scope, node| {
+            let global = Some(*self.globals.get(self.name(node)?)?);
+            Some(Hider { scope, node, global })
+        };
+        let parameters =
+            self.list(node, DiField::TemplateParams).filter_map(|it| over_global(id, it));
+        let (elements, scope) = (|| self.list(node, DiField::Elements), node.node(DiField::Scope));
+        Some(match kind {
+            GlobalVariable
+                if self.kept.contains(&id)
+                    || node.get(DiField::IsDefinition) == MdValue::Int(0) =>
+            {
+                return None;
+            }
+            GlobalVariable => vec![over_global(scope?, id)?],
+            Subprogram => node.node(DiField::Unit).map(|_| parameters.collect())?,
+            _ if node.small(DiField::Tag) != tag::enumeration_type => {
+                // Only in a method does a plain name mean a member.
+                let has_methods = || {
+                    elements().any(|it| self.module.metadata.kind(it) == NodeKind::Di(Subprogram))
+                };
+                let is_data =
+                    |&it: &MdId| self.module.metadata.kind(it) == NodeKind::Di(DiKind::DerivedType);
+                let members = elements().filter(is_data).filter(|&it| self.is_lost(it));
+                let members = members.filter_map(|it| over_global(id, it));
+                let mut all = Vec::from_iter(parameters.chain(members));
+                if !all.is_empty() && !has_methods() {
+                    all.clear();
+                }
+                all.extend(self.over_bases(id, node));
+                all
+            }
+            _ if node.small(DiField::Flags) & flag::EnumClass != 0 => return None,
+            _ => elements().filter_map(|it| over_global(scope?, it)).collect(),
+        })
+    }
+
+    fn is_lost(&self, element: MdId) -> bool {
+        match self.setting.flaw(self.module, MdValue::Node(element)) {
+            Some(Flaw::This) => !self.kept.contains(&element),
+            flaw => flaw.is_some(),
+        }
+    }
+
+    fn bases(&self, class: DiNode<'_>) -> impl Iterator<Item = DiNode<'m>> {
+        // Compilers list them first.
+        let elements =
+            self.list(class, DiField::Elements).filter_map(|it| self.module.metadata.di(it));
+        let bases = elements.take_while(|it| it.small(DiField::Tag) == tag::inheritance);
+        bases.filter_map(|it| self.follow(it, DiField::BaseType))
+    }
+
+    fn over_bases(&self, scope: MdId, class: DiNode<'_>) -> Vec<Hider> {
+        let (mut pending, mut left) = (Vec::from_iter(self.bases(class)), MAX_INHERITED);
+        let mut inherited = FxHashSet::default();
+        while let Some(base) = pending.pop().filter(|_| left > 0) {
+            pending.extend(self.bases(base).take(left));
+            for element in self.list(base, DiField::Elements).take(left) {
+                left -= 1;
+                let is_method =
+                    self.module.metadata.kind(element) == NodeKind::Di(DiKind::Subprogram);
+                if if is_method { self.kept.contains(&element) } else { !self.is_lost(element) } {
+                    inherited.extend(self.name(element).filter(|it| !it.starts_with(b"operator")));
+                }
+            }
+        }
+        if inherited.is_empty() {
+            return Vec::new();
+        }
+        let hides = |&it: &MdId| self.name(it).is_some_and(|name| inherited.contains(name));
+        let (lost, kept): (Vec<_>, Vec<_>) =
+            self.list(class, DiField::Elements).filter(hides).partition(|&it| self.is_lost(it));
+        let kept = FxHashSet::from_iter(kept.into_iter().map(|it| self.name(it)));
+        let lost = lost.into_iter().filter(|&it| !kept.contains(&self.name(it)));
+        lost.map(|node| Hider { scope, node, global: None }).collect()
+    }
+}
+
+impl Rewriter<'_, '_> {
+    /// `hiders` were found before the other rewrites, none of which renames them.
+    pub(super) fn stand_in_for(&mut self, hiders: Vec<Hider>) {
+        let Some(first) = hiders.first() else { return };
+        let fields = [
+            (DiField::Tag, MdValue::Int(tag::structure_type)),
+            (DiField::Name, self.text(b".lost".into())),
+            (DiField::Flags, MdValue::Int(flag::FwdDecl)),
+        ];
+        let ty = MdValue::Node(self.add(first.node, DiKind::CompositeType, &fields));
+        let mut lists: IndexMap<(MdId, DiField), Vec<MdValue>, FxBuildHasher> = IndexMap::default();
+        let mut names = IndexSet::<_, FxBuildHasher>::default();
+        for Hider { scope, node, global } in hiders {
+            if !names.insert((scope, self.name(node).to_vec())) {
+                continue;
+            }
+            let named = [
+                (DiField::Name, self.node(node).get(DiField::Name)),
+                (DiField::Scope, MdValue::Node(scope)),
+            ];
+            let [name, within] = named;
+            let version = self.setting.version;
+            let (list, stand_in) = match (self.node(scope).kind, global) {
+                (DiKind::CompositeType, _) => {
+                    let fields = [
+                        (DiField::Tag, MdValue::Int(tag::member)),
+                        name,
+                        within,
+                        (DiField::BaseType, ty),
+                    ];
+                    (
+                        (scope, DiField::Elements),
+                        MdValue::Node(self.add(node, DiKind::DerivedType, &fields)),
+                    )
+                }
+                (DiKind::Namespace, Some((global, hidden)))
+                    if version.has(Feature::ManyGlobalExpressions) =>
+                {
+                    let Some(unit) = self
+                        .node(hidden)
+                        .node(DiField::Scope)
+                        .filter(|&it| self.is(Some(it), DiKind::CompileUnit))
+                    else {
+                        continue;
+                    };
+                    let name = self.prefixed_name(self.qualifier(Some(scope), true).text, node);
+                    ((unit, DiField::Globals), self.second_variable(global, hidden, unit, name, ty))
+                }
+                _ if version.holds(DiKind::Subprogram, DiField::RetainedNodes) => {
+                    let Some(function) = self.function_at(Some(scope)) else { continue };
+                    let variable =
+                        self.add(node, DiKind::LocalVariable, &[name, within, (DiField::Type, ty)]);
+                    ((function, DiField::RetainedNodes), MdValue::Node(variable))
+                }
+                _ => continue,
+            };
+            lists.entry(list).or_default().push(stand_in);
+        }
+        lists.into_iter().for_each(|((owner, field), more)| self.append(owner, field, more));
+    }
+}
