@@ -18,7 +18,7 @@ impl Writer<'_> {
     /// Starts a load, a store, a `cmpxchg` or an `atomicrmw`.
     #[inline]
     pub fn access(&mut self, row: &'static Row, access: Access, operands: &[Value]) -> Op {
-        self.guard_alignment(access.align);
+        self.guard_alignment();
         let op = self.start(row, operands);
         self.set_alignment(access.align);
         self.guard_access();

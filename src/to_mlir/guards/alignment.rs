@@ -9,12 +9,12 @@ use std::sync::OnceLock;
 use rustc_hash::FxHashMap;
 
 use crate::ir::layout::DataLayout;
-use crate::ir::{Arena, AttrValue, Body, GlobalId, Inst, Module, Op, Type, TypeId, Value};
+use crate::ir::{Arena, AttrValue, Body, GlobalId, Inst, InstId, Module, Op, Type, TypeId, Value};
 use crate::to_mlir::call::Call;
 use crate::vocabulary::AttrKind;
 
 /// The least alignment that vector instructions insist on.
-pub const VECTOR_ALIGN: u64 = 16;
+const VECTOR_ALIGN: u64 = 16;
 
 /// MLIR splits no longer array.
 const MOST_ELEMENTS: u64 = 16;
@@ -29,6 +29,19 @@ pub struct Alignments {
     strictest: Arena<TypeId, u64>,
     /// Found when a copy first asks.
     called: OnceLock<Arena<GlobalId, bool>>,
+    /// The uses of each function's slots of those types, found when one is first asked about.
+    uses: Arena<GlobalId, OnceLock<FxHashMap<InstId, Uses>>>,
+}
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Default)]
+    pub struct Uses: u8 {
+        const AS_VECTOR = 1;
+        /// A lifetime marker names it.
+        const MARKED = 2;
+        /// One that `--sroa` does not follow.
+        const OTHER = 4;
+    }
 }
 
 impl Alignments {
@@ -60,12 +73,46 @@ impl Alignments {
                 sizes.insert(id, whole.size());
             }
         }
-        Self { sizes, strictest, called: OnceLock::new() }
+        let uses = module.globals.ids().map(|_| OnceLock::new()).collect();
+        Self { sizes, strictest, called: OnceLock::new(), uses }
     }
 
-    /// The size of the slot that `address` is a fixed place of, if that has such a part.
-    pub fn slot_size(&self, body: &Body<'_>, address: Value) -> Option<u64> {
-        self.sizes.get(&slot_type(body, address)?).copied()
+    /// The slot that `address` is a fixed place of, and its size, if it has such a part.
+    fn loose_slot(&self, body: &Body<'_>, address: Value) -> Option<(InstId, u64)> {
+        let (slot, ty) = slot_at(body, address)?;
+        Some((slot, *self.sizes.get(&ty)?))
+    }
+
+    /// What `function` does with such a slot at `address`.
+    pub fn uses_of(&self, module: &Module<'_>, function: GlobalId, address: Value) -> Option<Uses> {
+        let body = module.globals[function].body()?;
+        let (slot, _) = self.loose_slot(body, address)?;
+        self.uses[function].get_or_init(|| self.survey(module, body)).get(&slot).copied()
+    }
+
+    fn survey(&self, module: &Module<'_>, body: &Body<'_>) -> FxHashMap<InstId, Uses> {
+        let mut all = FxHashMap::<_, Uses>::default();
+        for inst in &body.insts.items {
+            let operands = body.operands(inst);
+            for (position, &operand) in operands.iter().enumerate() {
+                let Some((slot, _)) = self.loose_slot(body, operand) else { continue };
+                *all.entry(slot).or_default() |= match inst.op {
+                    Op::Store(_) if position == 0 => Uses::OTHER,
+                    _ if vector_address(module, body, inst).is_some() => Uses::AS_VECTOR,
+                    Op::Load(_) | Op::Store(_) | Op::Record(_) => Uses::empty(),
+                    Op::Gep { .. } if operands[1..].iter().all(|it| it.as_const().is_some()) => {
+                        Uses::empty()
+                    }
+                    Op::Call(_) => match module.intrinsic_name(operands[0]) {
+                        Some(name) if name.starts_with(b"llvm.lifetime.") => Uses::MARKED,
+                        Some(name) if name.starts_with(b"llvm.mem") => Uses::empty(),
+                        _ => Uses::OTHER,
+                    },
+                    _ => Uses::OTHER,
+                };
+            }
+        }
+        all
     }
 
     /// Whether the `memcpy`, `memmove` or `memset` `call` takes a part of such a slot for aligned.
@@ -74,8 +121,8 @@ impl Alignments {
         call.args.iter().take(2).enumerate().any(|(at, &address)| {
             align_of(module, call, at) >= VECTOR_ALIGN
                 && self
-                    .slot_size(body, address)
-                    .is_some_and(|size| (VECTOR_ALIGN..size).contains(&len))
+                    .loose_slot(body, address)
+                    .is_some_and(|(_, size)| (VECTOR_ALIGN..size).contains(&len))
         })
     }
 
@@ -84,9 +131,9 @@ impl Alignments {
         let [to, from, len, ..] = *call.args else { return false };
         let Some(len @ 1..) = module.as_int(len) else { return false };
         [(to, 0, 1), (from, 1, 0)].into_iter().any(|(address, own, other)| {
-            let slot = slot_type(body, address);
+            let slot = slot_at(body, address);
             let needed = match (slot, align_of(module, call, own)) {
-                (Some(slot), _) => self.strictest[slot],
+                (Some((_, ty)), _) => self.strictest[ty],
                 _ if address.as_const().is_some() => 1,
                 // It may be a slot after inlining, and of any type if nothing is known of it.
                 (None, 1) => 1 << len.trailing_zeros().min(VECTOR_ALIGN.ilog2()),
@@ -116,19 +163,33 @@ fn align_of(module: &Module<'_>, call: &Call<'_>, argument: usize) -> u64 {
     }
 }
 
-/// The type of the slot that `address` is a fixed place of.
-fn slot_type(body: &Body<'_>, address: Value) -> Option<TypeId> {
-    let inst = |value: Value| value.as_inst().map(|id| &body.insts[id]);
-    let base = |step: &&Inst| match (step.op, body.operands(step)) {
+/// The address of a load or store of a vector that counts on its alignment.
+#[inline]
+pub fn vector_address(module: &Module<'_>, body: &Body<'_>, inst: &Inst) -> Option<Value> {
+    let (Op::Load(access) | Op::Store(access)) = inst.op else { return None };
+    if access.align.bytes() < VECTOR_ALIGN {
+        return None;
+    }
+    let (ty, address) = match *body.operands(inst) {
+        [value, address] => (module.type_of(body, value), address),
+        ref operands => (inst.ty, operands[0]),
+    };
+    matches!(module.types[ty], Type::Vector { .. }).then_some(address)
+}
+
+/// The slot that `address` is a fixed place of, and its type.
+fn slot_at(body: &Body<'_>, address: Value) -> Option<(InstId, TypeId)> {
+    let base = |&step: &InstId| match (body.insts[step].op, body.operands(&body.insts[step])) {
         (Op::Gep { .. }, [base, indices @ ..])
             if indices.iter().all(|it| it.as_const().is_some()) =>
         {
-            inst(*base)
+            base.as_inst()
         }
         _ => None,
     };
-    match std::iter::successors(inst(address), base).take(MOST_STEPS).last()?.op {
-        Op::Alloca { element, .. } => Some(element),
+    let slot = std::iter::successors(address.as_inst(), base).take(MOST_STEPS).last()?;
+    match body.insts[slot].op {
+        Op::Alloca { element, .. } => Some((slot, element)),
         _ => None,
     }
 }

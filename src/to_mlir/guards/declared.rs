@@ -194,11 +194,9 @@ fn pins(
     slots: Vec<InstId>,
     release: MlirVersion,
 ) -> impl Iterator<Item = InstId> {
-    /// The first whose lifetime markers have no size, which only their own operations add.
-    const UNSIZED_MARKERS: LlvmVersion = LlvmVersion(22);
     let is_pinning = |name: &[u8]| {
         name.starts_with(b"llvm.mem")
-            || name.starts_with(b"llvm.lifetime.") && release.llvm() >= UNSIZED_MARKERS
+            || name.starts_with(b"llvm.lifetime.") && markers_can_pin(release)
     };
     let mut best: FxHashMap<_, _> = slots.into_iter().map(|slot| (slot, (0, None))).collect();
     for (id, inst) in body.insts.iter() {
@@ -218,6 +216,11 @@ fn pins(
         }
     }
     best.into_values().filter_map(|(_, pin)| pin)
+}
+
+/// Before LLVM 22 a lifetime marker has a size, which only its own operation adds.
+pub fn markers_can_pin(release: MlirVersion) -> bool {
+    release.llvm() >= LlvmVersion(22)
 }
 
 fn declares(kind: RecordKind) -> bool {

@@ -11,8 +11,8 @@ mod pads;
 
 use bstr::ByteSlice;
 
-use self::alignment::{Alignments, VECTOR_ALIGN};
-use self::declared::Declared;
+use self::alignment::{Alignments, Uses, vector_address};
+use self::declared::{Declared, markers_can_pin};
 use self::inlining::Inlining;
 use self::padding::Padding;
 use super::call::Call;
@@ -20,9 +20,7 @@ use super::types::{parts_first, ty};
 use super::writer::Writer;
 use crate::analysis::Interposition;
 use crate::diag::Site;
-use crate::ir::{
-    self, Entity, Global, GlobalId, GlobalKind, InlineAsm, InstId, Module, Type, TypeId, Value,
-};
+use crate::ir::{Entity, Global, GlobalId, GlobalKind, InlineAsm, InstId, Module, TypeId, Value};
 use crate::mlir::dialect::discardable::GUARD;
 use crate::mlir::dialect::{Key, llvm};
 use crate::mlir::op::{self, Attr, Name, Op};
@@ -151,21 +149,12 @@ impl<'c> Writer<'c> {
 
     /// Keeps whole the slot that the load or store in hand accesses, if `--sroa` would misalign it.
     #[inline]
-    pub fn guard_alignment(&mut self, align: ir::Align) {
-        if align.bytes() < VECTOR_ALIGN {
-            return;
-        }
+    pub fn guard_alignment(&mut self) {
         let (Some(guards), Site::Inst(_, id)) = (&self.cx.guards, self.left.site) else { return };
-        let inst = &self.body.insts[id];
-        let (accessed, address) = match (inst.op, self.body.operands(inst)) {
-            (ir::Op::Load(_), &[address]) => (inst.ty, address),
-            (ir::Op::Store(_), &[value, address]) => {
-                (self.module.type_of(self.body, value), address)
-            }
-            _ => return,
-        };
-        if matches!(self.module.types[accessed], Type::Vector { .. })
-            && guards.alignments.slot_size(self.body, address).is_some()
+        if let Some(address) = vector_address(self.module, self.body, &self.body.insts[id])
+            && let Some(uses) = guards.alignments.uses_of(self.module, self.global, address)
+            && !uses.contains(Uses::OTHER)
+            && !(uses.contains(Uses::MARKED) && markers_can_pin(self.cx.release))
         {
             self.pin_after(id, address);
         }
@@ -210,6 +199,12 @@ impl<'c> Writer<'c> {
                 guards.padding.is_copied(self.module, self.body, call)
                     || guards.alignments.is_misaligned(self.module, self.body, call)
                     || is_filled()
+            }
+            "lifetime.start" => {
+                markers_can_pin(self.cx.release)
+                    && (call.args.last())
+                        .and_then(|&slot| guards.alignments.uses_of(self.module, self.global, slot))
+                        .is_some_and(|uses| uses.contains(Uses::AS_VECTOR))
             }
             // Only a slot of a number is promoted then.
             "memset" | "memset.inline" => {
