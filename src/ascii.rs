@@ -163,7 +163,7 @@ pub(crate) use class;
 
 class! {
     /// What stands for itself in a string literal.
-    pub Unescaped: |byte| (byte >= b' ') & (byte <= b'~') & (byte != b'"') & (byte != b'\\')
+    pub Unescaped: |byte| matches!(byte, b' '..=b'~') & (byte != b'"') & (byte != b'\\')
 }
 
 #[cfg(test)]
