@@ -206,6 +206,12 @@ impl<'a> Types<'a> {
         }
     }
 
+    /// Whether it is an array, or a struct that has a body.
+    #[inline]
+    pub fn is_aggregate(&self, ty: TypeId) -> bool {
+        matches!(self[ty], Type::Array { .. }) || self.fields(ty).is_some()
+    }
+
     /// The types that a value of `ty` directly contains.
     pub fn members(&self, ty: TypeId) -> &[TypeId] {
         match &self[ty] {

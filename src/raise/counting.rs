@@ -17,7 +17,6 @@ struct Contents {
     fault: Option<Refusal>,
     /// Whether a trip may never end, or be seen from outside.
     is_loud: bool,
-
     /// Of the raised loops in it.
     height: u32,
 }
@@ -59,7 +58,6 @@ pub fn choose(
             let outer = &mut contents[parent];
             outer.fault = outer.fault.or(own.fault);
             outer.is_loud |= own.is_loud || counted.is_err();
-
             outer.height = outer.height.max(own.height + u32::from(counted.is_ok()));
         }
         chosen.push(counted.ok());

@@ -2,7 +2,7 @@
 //!
 //! Each gets a stand-in of a type that is only declared, for which gdb shows `<incomplete type>`.
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::Setting;
@@ -155,7 +155,9 @@ impl<'m, 'a> Search<'m, 'a> {
                 left -= 1;
                 let is_method =
                     self.module.metadata.kind(element) == NodeKind::Di(DiKind::Subprogram);
-                if if is_method { self.kept.contains(&element) } else { !self.is_lost(element) } {
+                let is_visible =
+                    if is_method { self.kept.contains(&element) } else { !self.is_lost(element) };
+                if is_visible {
                     inherited.extend(self.name(element).filter(|it| !it.starts_with(b"operator")));
                 }
             }
@@ -183,16 +185,13 @@ impl Rewriter<'_, '_> {
         ];
         let ty = MdValue::Node(self.add(first.node, DiKind::CompositeType, &fields));
         let mut lists: IndexMap<(MdId, DiField), Vec<MdValue>, FxBuildHasher> = IndexMap::default();
-        let mut names = IndexSet::<_, FxBuildHasher>::default();
+        let mut names = FxHashSet::default();
         for Hider { scope, node, global } in hiders {
             if !names.insert((scope, self.name(node).to_vec())) {
                 continue;
             }
-            let named = [
-                (DiField::Name, self.node(node).get(DiField::Name)),
-                (DiField::Scope, MdValue::Node(scope)),
-            ];
-            let [name, within] = named;
+            let name = (DiField::Name, self.node(node).get(DiField::Name));
+            let within = (DiField::Scope, MdValue::Node(scope));
             let version = self.setting.version;
             let (list, stand_in) = match (self.node(scope).kind, global) {
                 (DiKind::CompositeType, _) => {

@@ -165,7 +165,6 @@ pub fn apply(module: &mut Module<'_>, options: &Options, ledger: &mut Ledger) {
     for &(fix, id) in fixes {
         match fix {
             Fix::Using => {}
-
             Fix::Set => rewriter.set(id),
             Fix::Dimensions => rewriter.dimensions(id),
             Fix::Signature => rewriter.signature(id),

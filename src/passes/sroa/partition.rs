@@ -102,8 +102,7 @@ pub fn choose(
     uses: &[Use],
 ) -> Option<Vec<Piece>> {
     let types = &context.module.types;
-    let is_aggregate = matches!(types[ty], Type::Array { .. }) || types.fields(ty).is_some();
-    if !is_aggregate && mem2reg::is_promotable(ty, uses) {
+    if !types.is_aggregate(ty) && mem2reg::is_promotable(ty, uses) {
         return None;
     }
     let accesses = gather(context, body, context.alloc_size(ty)?, uses)?;

@@ -8,6 +8,7 @@ use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
+use super::MOST_STEPS;
 use crate::ir::layout::DataLayout;
 use crate::ir::{Arena, AttrValue, Body, GlobalId, Inst, InstId, Module, Op, Type, TypeId, Value};
 use crate::to_mlir::call::Call;
@@ -18,9 +19,6 @@ const VECTOR_ALIGN: u64 = 16;
 
 /// MLIR splits no longer array.
 const MOST_ELEMENTS: u64 = 16;
-
-/// MLIR follows any number of addresses, but compilers write one for each level of a type.
-const MOST_STEPS: usize = 32;
 
 pub struct Alignments {
     /// The sizes of the types that split into an aggregate which is less aligned than a vector.
@@ -47,22 +45,20 @@ bitflags::bitflags! {
 impl Alignments {
     pub fn new(module: &Module<'_>, order: &[TypeId]) -> Self {
         let (types, mut layout) = (&module.types, DataLayout::of(module));
-        let is_aggregate =
-            |ty| matches!(types[ty], Type::Array { .. }) || types.fields(ty).is_some();
         let mut strictest = Arena::filled(1, types.table.len());
         for &id in order {
-            strictest[id] = match is_aggregate(id) {
+            strictest[id] = match types.is_aggregate(id) {
                 true => types.members(id).iter().map(|&it| strictest[it]).max(),
                 false => layout.layout(types, id).map(|it| it.align.bytes()),
             }
             .unwrap_or(1);
         }
         let mut sizes = FxHashMap::default();
-        for &id in order.iter().filter(|&&id| is_aggregate(id)) {
+        for &id in order.iter().filter(|&&id| types.is_aggregate(id)) {
             if matches!(types[id], Type::Array { len, .. } if len > MOST_ELEMENTS) {
                 continue;
             }
-            let mut parts = types.members(id).iter().filter(|&&part| is_aggregate(part));
+            let mut parts = types.members(id).iter().filter(|&&part| types.is_aggregate(part));
             let is_loose = parts.any(|part| {
                 sizes.contains_key(part)
                     || layout.layout(types, *part).is_some_and(|it| {

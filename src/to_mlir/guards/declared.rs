@@ -10,18 +10,15 @@ use petgraph::graph::DiGraph;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::inlining::Inlining;
-use super::pads;
+use super::{MOST_STEPS, pads};
 use crate::ir::layout::DataLayout;
 use crate::ir::{
-    AttrValue, BlockId, Body, Entity, GlobalId, Inst, InstId, Module, Op, Type, TypeId, Value,
+    AttrValue, BlockId, Body, Entity, GlobalId, Inst, InstId, Module, Op, TypeId, Value,
 };
 use crate::parallel;
 use crate::to_mlir::call::Call;
 use crate::vocabulary::release::{LlvmVersion, MlirVersion};
 use crate::vocabulary::{AttrKind, CastOp, RecordKind};
-
-/// How far a chain of addresses is followed. Compilers write one for each level of a type.
-const MOST_STEPS: usize = 32;
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Default)]
@@ -295,10 +292,9 @@ fn use_of(
     ty: TypeId,
 ) -> Uses {
     let (operands, types) = (body.operands(inst), &module.types);
-    let is_aggregate = |ty| matches!(types[ty], Type::Array { .. }) || types.fields(ty).is_some();
     let access = |accessed: TypeId, if_cast: Uses| match accessed == ty {
         true => Uses::empty(),
-        false if is_aggregate(ty) || is_aggregate(accessed) => Uses::PINNED,
+        false if types.is_aggregate(ty) || types.is_aggregate(accessed) => Uses::PINNED,
         false => if_cast,
     };
     match inst.op {

@@ -27,6 +27,10 @@ use crate::mlir::op::{self, Attr, Name, Op};
 use crate::vocabulary::release::{LlvmVersion, MlirVersion};
 use crate::vocabulary::{AttrKind, Flags, TailKind};
 
+/// How far a chain of addresses is followed. MLIR follows any, but compilers write one step for each
+/// level of a type.
+const MOST_STEPS: usize = 32;
+
 pub struct Guards {
     interposition: Interposition,
     inlining: Inlining,

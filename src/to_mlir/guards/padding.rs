@@ -6,6 +6,7 @@
 
 use rustc_hash::FxHashSet;
 
+use super::MOST_STEPS;
 use crate::ir::layout::DataLayout;
 use crate::ir::{
     Arena, AttrValue, Body, GlobalId, Inst, Module, Op, Type, TypeId, Value, find_attachment,
@@ -78,8 +79,6 @@ impl Padding {
 
     /// Whether the copy `call` is, or after inlining may be, of a slot whose gaps may hold data.
     pub fn is_copied(&self, module: &Module<'_>, body: &Body<'_>, call: &Call<'_>) -> bool {
-        /// MLIR follows any number, but compilers write one for each level of a type.
-        const MOST_STEPS: usize = 32;
         let [to, from, len, ..] = *call.args else { return false };
         let Some(len) = module.as_int(len) else { return false };
         // That lists the bytes that matter, and clang leaves out only true padding.
