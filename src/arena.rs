@@ -109,7 +109,7 @@ impl<I: Entity, T> Arena<I, T> {
 
     #[inline]
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = (I, &T)> + ExactSizeIterator {
-        self.ids().zip(&self.items)
+        self.items.iter().enumerate().map(|(index, item)| (I::new(index), item))
     }
 }
 

@@ -44,11 +44,15 @@ pub fn push_int(out: &mut Vec<u8>, number: impl itoa::Integer + TryInto<u32>) {
     }
 }
 
-/// The digits of each number below 10,000, as bytes from 0 to 9. The first is the lowest.
-static FOUR_DIGITS: [[u8; 4]; 10_000] = {
-    let (mut all, mut n) = ([[0; 4]; 10_000], 0);
-    while n < 10_000 {
-        all[n] = [(n / 1000) as u8, (n / 100 % 10) as u8, (n / 10 % 10) as u8, (n % 10) as u8];
+/// For each number below 1,000, the first digit in the lowest byte: its digits with their count in
+/// the highest byte, and then three digits.
+static THREE_DIGITS: [[u32; 2]; 1000] = {
+    let (mut all, mut n) = ([[0; 2]; 1000], 0);
+    while n < 1000 {
+        let three =
+            u32::from_le_bytes(*b"000\0") + n / 100 + ((n / 10 % 10) << 8) + ((n % 10) << 16);
+        let zeros = (n < 100) as u32 + (n < 10) as u32;
+        all[n as usize] = [three >> (8 * zeros) | (3 - zeros) << 24, three];
         n += 1;
     }
     all
@@ -57,21 +61,45 @@ static FOUR_DIGITS: [[u8; 4]; 10_000] = {
 /// Appends `mark`, such as `%`, and `number`. Nearly every line has several, so both go as one word.
 #[inline(always)]
 pub fn push_marked<const LEN: usize>(out: &mut Vec<u8>, mark: &[u8; LEN], number: u32) {
-    if number >= const { 10u32.pow(8 - LEN as u32) } {
-        return push_long(out, mark, itoa::Buffer::new().format(number));
+    if LEN > 2 {
+        push_all(out, mark);
+        return push_marked(out, b"", number);
     }
-    let four = |number: u32| u64::from(u32::from_le_bytes(FOUR_DIGITS[number as usize]));
-    let digits = four(number / 10_000) | four(number % 10_000) << 32;
-    let zeros = (digits | 1 << 56).trailing_zeros() / 8;
-    let text = (digits | u64::from_le_bytes([b'0'; 8])) >> (8 * zeros);
+    let (text, len) = match number as usize {
+        small @ ..1000 => (u64::from(THREE_DIGITS[small][0]), THREE_DIGITS[small][0] >> 24 & 3),
+        large @ ..1_000_000 => {
+            let (high, low) = (THREE_DIGITS[large / 1000][0], THREE_DIGITS[large % 1000][1]);
+            let len = high >> 24 & 3;
+            (u64::from(high & 0xff_ffff) | u64::from(low) << (8 * len), len + 3)
+        }
+        _ => return push_long(out, mark, itoa::Buffer::new().format(number)),
+    };
     let word = mark.iter().rev().fold(text, |word, &byte| word << 8 | u64::from(byte));
-    push_cut(out, &word.to_le_bytes(), LEN + 8 - zeros as usize);
+    push_cut(out, &word.to_le_bytes(), LEN + len as usize);
 }
 
 #[cold]
 fn push_long(out: &mut Vec<u8>, mark: &[u8], digits: &str) {
     out.extend_from_slice(mark);
     out.extend_from_slice(digits.as_bytes());
+}
+
+/// `strip_prefix` and `starts_with`, which are calls of `memcmp` in all but one codegen unit.
+pub trait Prefix {
+    fn behind(&self, start: &[u8]) -> Option<&Self>;
+
+    #[inline(always)]
+    fn starts(&self, start: &[u8]) -> bool {
+        self.behind(start).is_some()
+    }
+}
+
+impl Prefix for [u8] {
+    #[inline(always)]
+    fn behind(&self, start: &[u8]) -> Option<&Self> {
+        let (head, rest) = self.split_at_checked(start.len())?;
+        (head == start).then_some(rest)
+    }
 }
 
 /// The next eight bytes as one number, the first in its lowest bits.
@@ -116,6 +144,28 @@ pub trait Class {
     fn has(byte: u8) -> bool;
 
     const TABLE: &[bool; 256];
+
+    /// Splits off the longest prefix that it has, with a branch for each 16 bytes.
+    #[inline(always)]
+    fn span(text: &[u8]) -> (&[u8], &[u8]) {
+        text.split_at(Self::prefix_len(text))
+    }
+
+    #[inline(never)]
+    fn prefix_len(text: &[u8]) -> usize {
+        let mut rest = text;
+        while let Some((chunk, later)) = rest.split_first_chunk::<16>() {
+            let mut lacking = [0; 16];
+            for lane in 0..16 {
+                lacking[lane] = u8::from(!Self::has(chunk[lane]));
+            }
+            match u128::from_le_bytes(lacking) {
+                0 => rest = later,
+                lanes => return text.len() - rest.len() + lanes.trailing_zeros() as usize / 8,
+            }
+        }
+        text.len() - rest.len() + rest.iter().take_while(|&&byte| Self::has(byte)).count()
+    }
 
     /// Whether it has all of `text`.
     #[inline]
@@ -174,10 +224,12 @@ mod tests {
     fn one_odd_byte_is_found_at_any_place_of_any_length() {
         for len in 0..50 {
             assert!(Unescaped::has_all(&vec![b'x'; len]));
+            assert_eq!(Unescaped::prefix_len(&vec![b'x'; len]), len);
             for place in 0..len {
                 let mut text = vec![b'x'; len];
                 text[place] = b'"';
                 assert!(!Unescaped::has_all(&text), "{place} of {len}");
+                assert_eq!(Unescaped::prefix_len(&text), place);
             }
         }
     }
@@ -185,7 +237,7 @@ mod tests {
     #[test]
     fn numbers_are_spelled_as_the_standard_library_spells_them() {
         let near_powers = (0..19).flat_map(|power| [-1, 0, 1].map(|by| 10i64.pow(power) + by));
-        let every_group = (0..10_000).flat_map(|quad| [quad, quad * 10_000, quad * 10_001, -quad]);
+        let every_group = (0..10_000).flat_map(|quad| [quad, quad * 1000, quad * 1001, -quad]);
         for number in near_powers.chain(every_group) {
             let mut out = b"%".to_vec();
             push_int(&mut out, number);

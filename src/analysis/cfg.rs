@@ -4,9 +4,9 @@ use std::cell::OnceCell;
 use std::iter::{Copied, Rev};
 use std::slice;
 
-use petgraph::visit::{DfsPostOrder, GraphBase, IntoNeighbors, VisitMap, Visitable};
+use petgraph::visit::{DfsPostOrder, GraphBase, GraphRef, IntoNeighbors, VisitMap};
 
-use super::{Adjacency, Dominators, Few};
+use super::{Adjacency, Dominators, Few, Lists};
 use crate::ir::{BlockId, Body, Entity};
 
 /// The edges between a function's blocks. An edge that a terminator names twice is here twice.
@@ -15,7 +15,7 @@ pub struct Cfg {
     successors: Adjacency,
     predecessors: Adjacency,
     reverse_postorder: Few<BlockId>,
-    reachable: BlockSet,
+    reachable: Few<bool>,
     dominators: OnceCell<Dominators>,
 }
 
@@ -29,27 +29,36 @@ impl Cfg {
         block_count: usize,
         successors_of: impl Fn(BlockId) -> I,
     ) -> Self {
-        let blocks = (0..block_count).map(BlockId::new);
-        let mut successors = Adjacency {
-            starts: Few::with_capacity(block_count + 1),
-            blocks: Few::with_capacity(2 * block_count),
-        };
-        successors.starts.push(0);
-        for block in blocks.clone() {
-            successors_of(block).for_each(|next| successors.blocks.push(next));
+        let mut successors = Adjacency::with_room(block_count, 2 * block_count);
+        for block in (0..block_count).map(BlockId::new) {
+            for next in successors_of(block) {
+                successors.blocks.push(next);
+            }
             successors.starts.push(successors.blocks.len() as u32);
         }
-        let reversed_edges =
-            blocks.flat_map(|from| successors.of(from).iter().map(move |&to| (to, from)));
-        let predecessors = Adjacency::group(block_count, reversed_edges);
-
-        let mut walk = DfsPostOrder::empty(&successors);
-        walk.stack.reserve(block_count);
-        walk.stack.extend((block_count > 0).then_some(BlockId::ENTRY));
-        let mut reverse_postorder = Few::with_capacity(block_count);
-        reverse_postorder.extend(std::iter::from_fn(|| walk.next(&successors)));
-        reverse_postorder.reverse();
-        let (reachable, dominators) = (walk.finished, OnceCell::new());
+        let predecessors = successors.reversed();
+        let (mut reachable, mut discovered) =
+            (Few::from_elem(false, block_count), Few::from_elem(false, block_count));
+        let mut reverse_postorder = Few::from_elem(BlockId::ENTRY, block_count.min(1));
+        if successors.blocks.is_empty() {
+            reachable.iter_mut().take(1).for_each(|entry| *entry = true);
+        } else {
+            let mut stack = Vec::with_capacity(block_count);
+            stack.push(BlockId::ENTRY);
+            let mut walk = DfsPostOrder {
+                stack,
+                discovered: BlockSet(&mut discovered),
+                finished: BlockSet(&mut reachable),
+            };
+            reverse_postorder.clear();
+            reverse_postorder.reserve(block_count);
+            let edges = successors.view();
+            while let Some(block) = walk.next(edges) {
+                reverse_postorder.push(block);
+            }
+            reverse_postorder.reverse();
+        }
+        let dominators = OnceCell::new();
         Self { successors, predecessors, reverse_postorder, reachable, dominators }
     }
 
@@ -60,7 +69,7 @@ impl Cfg {
     }
 
     pub fn block_count(&self) -> usize {
-        self.reachable.0.len()
+        self.reachable.len()
     }
 
     #[inline]
@@ -81,13 +90,14 @@ impl Cfg {
 
     /// The unreachable blocks that `roots` lead to: in reverse postorder from each root in turn.
     pub fn unreachable_from(&self, roots: &[BlockId]) -> Vec<BlockId> {
-        let (discovered, finished) = (self.reachable.clone(), self.reachable.clone());
+        let (mut seen, mut done) = (self.reachable.clone(), self.reachable.clone());
+        let (discovered, finished) = (BlockSet(&mut seen), BlockSet(&mut done));
         let (mut walk, mut order) =
             (DfsPostOrder { stack: Vec::new(), discovered, finished }, Vec::new());
         for &root in roots {
             let first = order.len();
             walk.move_to(root);
-            order.extend(std::iter::from_fn(|| walk.next(&self.successors)));
+            order.extend(std::iter::from_fn(|| walk.next(self.successors.view())));
             order[first..].reverse();
         }
         order
@@ -95,22 +105,21 @@ impl Cfg {
 
     #[inline]
     pub fn is_reachable(&self, block: BlockId) -> bool {
-        self.reachable.is_visited(&block)
+        self.reachable.as_slice()[block.index()]
     }
 }
 
-#[derive(Clone, Debug)]
-pub(super) struct BlockSet(Few<bool>);
+struct BlockSet<'s>(&'s mut [bool]);
 
-impl VisitMap<BlockId> for BlockSet {
+impl VisitMap<BlockId> for BlockSet<'_> {
     #[inline]
     fn visit(&mut self, block: BlockId) -> bool {
-        !std::mem::replace(&mut self.0.as_mut_slice()[block.index()], true)
+        !std::mem::replace(&mut self.0[block.index()], true)
     }
 
     #[inline]
     fn is_visited(&self, block: &BlockId) -> bool {
-        self.0.as_slice()[block.index()]
+        self.0[block.index()]
     }
 
     fn unvisit(&mut self, block: BlockId) -> bool {
@@ -118,12 +127,12 @@ impl VisitMap<BlockId> for BlockSet {
     }
 }
 
-impl GraphBase for Adjacency {
+impl GraphBase for Lists<'_> {
     type NodeId = BlockId;
     type EdgeId = (BlockId, BlockId);
 }
 
-impl<'g> IntoNeighbors for &'g Adjacency {
+impl<'g> IntoNeighbors for Lists<'g> {
     type Neighbors = Rev<Copied<slice::Iter<'g, BlockId>>>;
 
     /// petgraph enters the last neighbour first, and LLVM the first.
@@ -133,14 +142,4 @@ impl<'g> IntoNeighbors for &'g Adjacency {
     }
 }
 
-impl Visitable for Adjacency {
-    type Map = BlockSet;
-
-    fn visit_map(&self) -> BlockSet {
-        BlockSet(Few::from_elem(false, self.starts.len() - 1))
-    }
-
-    fn reset_map(&self, map: &mut BlockSet) {
-        *map = self.visit_map();
-    }
-}
+impl GraphRef for Lists<'_> {}

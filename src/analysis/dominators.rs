@@ -1,7 +1,9 @@
 //! The dominator tree, by the Semi-NCA algorithm. Nothing here recurses.
 
+use std::cell::OnceCell;
+
 use super::{Adjacency, Cfg};
-use crate::ir::{Arena, BlockId, Entity};
+use crate::ir::{Arena, BlockId};
 
 const UNREACHED: u32 = u32::MAX;
 
@@ -17,7 +19,7 @@ struct TreeNode {
 #[derive(Clone, Debug)]
 pub struct Dominators {
     nodes: Arena<BlockId, TreeNode>,
-    children: Adjacency,
+    children: OnceCell<Adjacency>,
 }
 
 impl Dominators {
@@ -46,10 +48,7 @@ impl Dominators {
             next_free[number] = node.preorder + 1;
         }
 
-        let tree_edges = (nodes.items.iter().enumerate())
-            .filter_map(|(block, node)| Some((node.idom?, BlockId::new(block))));
-        let children = Adjacency::group(cfg.block_count(), tree_edges);
-        Self { nodes, children }
+        Self { nodes, children: OnceCell::new() }
     }
 
     /// Whether every path from the entry to `b` passes `a`. So a block dominates itself, and as in
@@ -67,9 +66,16 @@ impl Dominators {
     }
 
     /// The blocks that `block` immediately dominates, in source order.
-    #[inline]
     pub fn children(&self, block: BlockId) -> &[BlockId] {
-        self.children.of(block)
+        let children = self.children.get_or_init(|| {
+            let mut parents = Adjacency::with_room(self.nodes.len(), self.nodes.len());
+            for node in &self.nodes.items {
+                parents.blocks.extend(node.idom);
+                parents.starts.push(parents.blocks.len() as u32);
+            }
+            parents.reversed()
+        });
+        children.of(block)
     }
 }
 
@@ -95,7 +101,8 @@ impl Search {
     fn new(cfg: &Cfg) -> Self {
         let mut vertices = Vec::with_capacity(cfg.reverse_postorder().len());
         let mut numbers = Arena::filled(UNREACHED, cfg.block_count());
-        let mut stack = Vec::from_iter(cfg.reverse_postorder().first().map(|&entry| (entry, 0)));
+        let mut stack = Vec::with_capacity(cfg.block_count());
+        stack.extend(cfg.reverse_postorder().first().map(|&entry| (entry, 0)));
         while let Some((block, parent)) = stack.pop() {
             if numbers[block] != UNREACHED {
                 continue;
@@ -104,8 +111,11 @@ impl Search {
             numbers[block] = number;
             let (ancestor, idom) = (parent, parent);
             vertices.push(Vertex { block, ancestor, label: number, semi: number, idom });
-            let unseen = cfg.successors(block).iter().filter(|&&next| numbers[next] == UNREACHED);
-            stack.extend(unseen.map(|&next| (next, number)));
+            for &next in cfg.successors(block) {
+                if numbers[next] == UNREACHED {
+                    stack.push((next, number));
+                }
+            }
         }
         Self { vertices, numbers }
     }

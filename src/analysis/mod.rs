@@ -30,32 +30,59 @@ struct Adjacency {
     blocks: Few<BlockId>,
 }
 
+/// An [`Adjacency`] as plain slices, for loops.
+#[derive(Clone, Copy)]
+struct Lists<'a> {
+    starts: &'a [u32],
+    blocks: &'a [BlockId],
+}
+
+impl<'a> Lists<'a> {
+    #[inline(always)]
+    fn of(self, block: BlockId) -> &'a [BlockId] {
+        &self.blocks[self.starts[block.index()] as usize..self.starts[block.index() + 1] as usize]
+    }
+}
+
 impl Adjacency {
-    /// Groups `(owner, member)` pairs by owner, keeping their order.
-    fn group(
-        block_count: usize,
-        pairs: impl DoubleEndedIterator<Item = (BlockId, BlockId)> + Clone,
-    ) -> Self {
-        let mut all = Self { starts: smallvec![0; block_count + 1], blocks: Few::new() };
-        let starts = &mut all.starts[..];
-        pairs.clone().for_each(|(owner, _)| starts[owner.index()] += 1);
+    fn with_room(owners: usize, members: usize) -> Self {
+        let mut starts = Few::with_capacity(owners + 1);
+        starts.push(0);
+        Self { starts, blocks: Few::with_capacity(members) }
+    }
+
+    /// For each block, the owners of the lists that it is in, in order.
+    fn reversed(&self) -> Self {
+        let (old, count) = (self.view(), self.starts.len() - 1);
+        let mut all = Self {
+            starts: smallvec![0; count + 1],
+            blocks: smallvec![BlockId::ENTRY; old.blocks.len()],
+        };
+        let (starts, blocks) = (&mut all.starts[..], &mut all.blocks[..]);
+        for member in old.blocks {
+            starts[member.index()] += 1;
+        }
         let mut total = 0;
         for start in &mut *starts {
             total += *start;
             *start = total;
         }
-        all.blocks = smallvec![BlockId::ENTRY; total as usize];
-        let blocks = &mut all.blocks[..];
-        pairs.rev().for_each(|(owner, member)| {
-            starts[owner.index()] -= 1;
-            blocks[starts[owner.index()] as usize] = member;
-        });
+        for owner in (0..count).rev() {
+            for member in old.of(BlockId::new(owner)) {
+                starts[member.index()] -= 1;
+                blocks[starts[member.index()] as usize] = BlockId::new(owner);
+            }
+        }
         all
+    }
+
+    #[inline(always)]
+    fn view(&self) -> Lists<'_> {
+        Lists { starts: self.starts.as_slice(), blocks: self.blocks.as_slice() }
     }
 
     #[inline]
     fn of(&self, block: BlockId) -> &[BlockId] {
-        let starts = &self.starts.as_slice()[block.index()..];
-        &self.blocks.as_slice()[starts[0] as usize..starts[1] as usize]
+        self.view().of(block)
     }
 }

@@ -402,7 +402,7 @@ impl Body<'_> {
     }
 
     /// One block for each edge, so a block may repeat.
-    #[inline]
+    #[inline(always)]
     pub fn successors(&self, block: BlockId) -> impl DoubleEndedIterator<Item = BlockId> {
         let terminator = &self.insts[self.terminator(block)];
         let arguments = terminator.op.call().map_or(0, |call| self.calls[call].arg_count as usize);

@@ -138,6 +138,7 @@ impl<'a> Global<'a> {
         slots.into_iter().flatten()
     }
 
+    #[inline]
     pub fn function(&self) -> Option<&Function<'a>> {
         match &self.kind {
             GlobalKind::Function(function) => Some(function),
@@ -152,6 +153,7 @@ impl<'a> Global<'a> {
         }
     }
 
+    #[inline]
     pub fn body(&self) -> Option<&Body<'a>> {
         self.function()?.body.as_ref()
     }
@@ -160,6 +162,6 @@ impl<'a> Global<'a> {
     #[inline]
     pub fn intrinsic_name(&self) -> Option<&[u8]> {
         self.function()?;
-        self.name.text().filter(|name| name.starts_with(b"llvm."))
+        self.name.text().filter(|name| name.first_chunk() == Some(b"llvm."))
     }
 }

@@ -64,7 +64,7 @@ impl<'a> Module<'a> {
     }
 
     /// The type of an operand of `body`.
-    #[inline]
+    #[inline(always)]
     pub fn type_of(&self, body: &Body<'_>, value: Value) -> TypeId {
         match value {
             Value::Inst(inst) => body.insts[inst].ty,
@@ -102,6 +102,7 @@ impl<'a> Module<'a> {
     }
 
     /// The bits of `value`, if it is an integer constant of at most 64 bits.
+    #[inline]
     pub fn as_int(&self, value: Value) -> Option<u64> {
         self.constants[value.as_const()?].as_int()
     }

@@ -63,8 +63,13 @@ impl<'c, 'a> Context<'c, 'a> {
         let select = |index: usize| {
             let function = functions[index];
             let body = globals[function].body()?;
-            let found = body.insts.iter().filter(|(_, inst)| wanted(body, inst));
-            Some((function, Vec::from_iter(found.map(|(id, _)| id)))).filter(|it| !it.1.is_empty())
+            let mut found = Vec::new();
+            for (id, inst) in body.insts.iter() {
+                if wanted(body, inst) {
+                    found.push(id);
+                }
+            }
+            (!found.is_empty()).then_some((function, found))
         };
         parallel::filter_map(functions.len(), select)
     }

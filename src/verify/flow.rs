@@ -1,6 +1,7 @@
 //! Control flow: the entry block, phis, exception pads, and that definitions dominate their uses.
 
 use std::cell::OnceCell;
+use std::ops::Range;
 
 use smallvec::SmallVec;
 
@@ -10,6 +11,7 @@ use crate::arrange::Arrange;
 use crate::diag::{Code, Problem, printable};
 use crate::ir::{Arena, BlockId, Body, ConstKind, Entity, Inst, InstId, Module, NameId, Op, Value};
 
+#[inline]
 pub fn is_pad(op: Op) -> bool {
     matches!(op, Op::LandingPad | Op::CatchPad | Op::CleanupPad | Op::CatchSwitch { .. })
 }
@@ -18,6 +20,7 @@ pub struct Flow<'f> {
     module: &'f Module<'f>,
     body: &'f Body<'f>,
     cfg: Cfg,
+    entry_end: InstId,
     /// Not needed where values stay in their block or come from the entry, as they do at `-O0`.
     dominance: OnceCell<Dominance>,
 }
@@ -31,7 +34,8 @@ struct Dominance {
 
 impl<'f> Flow<'f> {
     pub fn new(module: &'f Module<'f>, body: &'f Body<'f>) -> Self {
-        Self { module, body, cfg: Cfg::new(body), dominance: OnceCell::new() }
+        let entry_end = body.terminator(BlockId::ENTRY);
+        Self { module, body, cfg: Cfg::new(body), entry_end, dominance: OnceCell::new() }
     }
 
     pub fn check(&self, errors: &mut Errors) {
@@ -46,7 +50,7 @@ impl<'f> Flow<'f> {
         }
         for block in body.blocks.ids() {
             let is_reachable = self.cfg.is_reachable(block);
-            let mut past_phis = false;
+            let (own, mut past_phis) = (body.blocks[block].insts.range(), false);
             for (id, inst) in body.block_insts(block) {
                 match inst.op {
                     Op::Record(_) => continue,
@@ -55,13 +59,14 @@ impl<'f> Flow<'f> {
                         if is_pad(op) {
                             errors.note(inst.offset, self.pad(block, inst, past_phis));
                         }
-                        if op.is_terminator() {
+                        if op.is_terminator() && !matches!(op, Op::Br | Op::CondBr) {
                             errors.note(inst.offset, self.exits(inst));
                         }
                         past_phis = true;
                     }
                 }
-                if is_reachable && let Some(definition) = self.unavailable_operand(block, id, inst)
+                if is_reachable
+                    && let Some(definition) = self.unavailable_operand((block, &own), id, inst)
                 {
                     errors.0.push(self.dominance_error(inst, definition));
                 }
@@ -190,22 +195,28 @@ impl<'f> Flow<'f> {
     }
 
     /// An operand of `user`, in the reachable `block`, whose definition does not dominate it.
-    #[inline]
-    fn unavailable_operand(&self, block: BlockId, id: InstId, user: &Inst) -> Option<InstId> {
+    #[inline(always)]
+    fn unavailable_operand(
+        &self,
+        (block, own): (BlockId, &Range<usize>),
+        id: InstId,
+        user: &Inst,
+    ) -> Option<InstId> {
         let body = self.body;
         if matches!(user.op, Op::Phi) {
             return body.incoming(user).find_map(|(value, from)| {
                 value.as_inst().filter(|&definition| !self.reaches_edge(definition, from, block))
             });
         }
-        let own = body.blocks[block].insts.range();
-        body.operands(user).iter().filter_map(|value| value.as_inst()).find(|&definition| {
-            if own.contains(&definition.index()) {
-                definition >= id
-            } else {
-                !self.reaches_block(definition, block)
+        for &operand in body.operands(user) {
+            if let Value::Inst(definition) = operand
+                && !(own.start..id.index()).contains(&definition.index())
+                && (own.contains(&definition.index()) || !self.reaches_block(definition, block))
+            {
+                return Some(definition);
             }
-        })
+        }
+        None
     }
 
     /// Whether the value exists on the edge `from` to `to`.
@@ -219,10 +230,12 @@ impl<'f> Flow<'f> {
     }
 
     /// Whether a value from another block exists when `block` is entered.
+    #[inline(always)]
     fn reaches_block(&self, definition: InstId, block: BlockId) -> bool {
-        if definition < self.body.terminator(BlockId::ENTRY) {
-            return true;
-        }
+        definition < self.entry_end || self.dominates(definition, block)
+    }
+
+    fn dominates(&self, definition: InstId, block: BlockId) -> bool {
         let Dominance { tree, block_of, sole_entrance } = self.dominance();
         let Some(normal) = self.normal_destination(definition) else {
             return tree.dominates(block_of[definition], block);

@@ -6,7 +6,7 @@ use super::operation::Operation;
 use super::{Check, Errors, Verifier, ensure, fault};
 use crate::arrange::Arrange;
 use crate::ir::{
-    AttrList, Body, ConstKind, Function, Global, Inst, Op, Signature, Type, TypeId, Value,
+    Access, AttrList, Body, ConstKind, Function, Global, Inst, Op, Signature, Type, TypeId, Value,
 };
 use crate::vocabulary::{AttrKind, Flags, UnnamedAddr};
 
@@ -119,6 +119,10 @@ impl Verifier<'_, '_> {
         let mut has_swift_error = (definition.attributes.params.iter())
             .any(|&set| self.attributes.kinds(set).has(AttrKind::SwiftError));
         for (id, inst) in body.insts.iter() {
+            if self.is_plain(body, inst) {
+                errors.note(inst.offset, self.instruction_attachments(body, inst));
+                continue;
+            }
             if matches!(inst.op, Op::Record(_)) {
                 let mut constants = body.operands(inst).iter().filter_map(|value| value.as_const());
                 errors.note(
@@ -146,6 +150,41 @@ impl Verifier<'_, '_> {
                 errors.note(inst.offset, self.restricted_uses(definition, inst, is_naked));
             }
         }
+    }
+
+    /// Accepts most instructions at a third of the cost of [`Self::instruction`], which accepts them too.
+    #[inline(always)]
+    fn is_plain(&self, body: &Body<'_>, inst: &Inst) -> bool {
+        let ty = |value: Value| match value {
+            Value::Inst(id) => body.insts[id].ty,
+            Value::Arg(index) => body.args[index as usize].ty,
+            Value::Const(id) if self.module.constants[id].as_int().is_some() => {
+                self.module.constants[id].ty
+            }
+            _ => TypeId::VOID,
+        };
+        let is_integer =
+            |ty| matches!(ty, TypeId::I1 | TypeId::I8 | TypeId::I16 | TypeId::I32 | TypeId::I64);
+        let is_word = |ty| ty == TypeId::PTR || is_integer(ty);
+        let is_simple = |access: Access| access.ordering.is_none() && access.sync_scope.is_none();
+        !inst.flags.intersects(Flags::FAST.union(Flags::SWIFTERROR))
+            && match (inst.op, body.operands(inst)) {
+                (Op::Load(access), &[from]) => {
+                    is_simple(access) && is_word(inst.ty) && ty(from) == TypeId::PTR
+                }
+                (Op::Store(access), &[value, to]) => {
+                    is_simple(access) && is_word(ty(value)) && ty(to) == TypeId::PTR
+                }
+                (Op::Br, [Value::Block(_)]) => true,
+                (Op::CondBr, &[condition, Value::Block(_), Value::Block(_)]) => {
+                    ty(condition) == TypeId::I1
+                }
+                (Op::ICmp(_), &[a, b]) => inst.ty == TypeId::I1 && is_word(ty(a)) && ty(a) == ty(b),
+                (Op::Binary(op), &[a, b]) => {
+                    !op.is_float() && is_integer(inst.ty) && [ty(a), ty(b)] == [inst.ty; 2]
+                }
+                _ => false,
+            }
     }
 
     /// The first `landingpad` or `resume` sets `exception_type`.

@@ -28,7 +28,7 @@ macro_rules! fields {
 
         impl DiField {
             #[inline(always)]
-            fn usual_syntax(self) -> FieldSyntax {
+            const fn usual_syntax(self) -> FieldSyntax {
                 use FieldSyntax::*;
                 match self { $(Self::$case => $syntax),* }
             }
@@ -152,7 +152,7 @@ fields! {
 impl DiField {
     /// How this field is written in a node of `kind`.
     #[inline(always)]
-    pub fn syntax(self, kind: DiKind) -> FieldSyntax {
+    pub const fn syntax(self, kind: DiKind) -> FieldSyntax {
         match (self, kind) {
             (Self::Flags, DiKind::CompileUnit) | (Self::Value, DiKind::Macro) => FieldSyntax::Text,
             (Self::Value, DiKind::Enumerator) | (Self::Discriminator, DiKind::LexicalBlockFile) => {

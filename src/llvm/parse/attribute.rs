@@ -1,6 +1,5 @@
 //! Attributes, and the groups that `#N` names.
 
-use memchr::memchr3;
 use nom::Parser;
 use nom::combinator::{cut, opt};
 use nom::multi::fold_many1;
@@ -17,6 +16,7 @@ use super::token::{
 };
 use super::types::is_type_word;
 use super::unit::OpenAttrList;
+use crate::ascii::{Class, class};
 use crate::diag::Code;
 use crate::ir::{Align, AttrSetId, AttrValue, Attribute, Text, TypeId};
 use crate::llvm::upgrade::{ANY_MEMORY, READS, old_memory_effects};
@@ -26,7 +26,7 @@ use crate::vocabulary::{
 };
 
 /// Where attributes stand, which decides what may follow them.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Place {
     Result,
     Parameter,
@@ -36,6 +36,8 @@ pub enum Place {
 }
 
 const LONGEST_REPEATED: usize = 160;
+
+class!(BeforeValue: |byte| (byte != b'%') & (byte != b'@') & (byte != b',') & (byte != b'\n'));
 
 /// The bits of `target_mem0` and `target_mem1` among the memory effects.
 const TARGET_MEMORY: u64 = 0xf00;
@@ -61,27 +63,28 @@ impl<'a> Reader<'a> {
             return Ok((i, AttrSetId::EMPTY));
         }
         match place {
-            Place::Parameter | Place::Argument => self.repeated_attributes(i, place),
-            _ => self.attribute_set(i, place),
+            Place::Function | Place::Group => self.attribute_set(i, place),
+            _ => self.repeated_attributes(i, place),
         }
     }
 
-    /// The attributes before a local name come in few spellings, so each is read only once.
+    /// The attributes of values come in few spellings, so each is read only once.
     fn repeated_attributes(&mut self, at: Input<'a>, place: Place) -> Parsed<'a, AttrSetId> {
-        let end = memchr3(b'%', b',', b'\n', at.get(..LONGEST_REPEATED).unwrap_or(at));
-        let Some((text, rest @ [b'%', ..])) = end.map(|end| at.split_at(end)) else {
+        let end = BeforeValue::prefix_len(at.get(..LONGEST_REPEATED).unwrap_or(at));
+        let Some(text) = at.get(..=end).filter(|_| end < LONGEST_REPEATED) else {
             return self.attribute_set(at, place);
         };
-        if let Some(&set) = self.attribute_spellings.get(text) {
-            return Ok((rest, set));
+        if let Some(&(set, len)) = self.attribute_spellings.get(&(place, text)) {
+            return Ok((&at[len..], set));
         }
         let (i, set) = self.attribute_set(at, place)?;
         // A finding must be made again, and an old `byval` depends on the type before it.
         let is_typed = |it: &Attribute<'_>| matches!(it, Attribute::Known(_, AttrValue::Type(_)));
         let may_vary =
             self.pointee.is_some() && self.unit.module.attributes[set].iter().any(is_typed);
-        if i.len() == rest.len() && self.unit.findings.is_empty() && !may_vary {
-            self.attribute_spellings.insert(text, set);
+        let len = at.len() - i.len();
+        if len <= end && self.unit.findings.is_empty() && !may_vary {
+            self.attribute_spellings.insert((place, text), (set, len));
         }
         Ok((i, set))
     }

@@ -11,22 +11,23 @@ use super::token::{
 };
 use super::unit::OrderedMap;
 use crate::arrange::Arrange;
+use crate::ascii::Prefix;
 use crate::diag::{Code, Problem};
 use crate::ir::{
-    AttachmentKind, Block, BlockId, Body, Entity, Inst, InstId, MdId, MdValue, Op, Run, Symbol,
-    TypeId, Value,
+    AttachmentKind, Block, BlockId, Body, Entity, Inst, InstId, MdId, MdValue, Offset, Op, Run,
+    Symbol, TypeId, Value,
 };
 use crate::vocabulary::MdKind;
 
 /// Rule `label`, if one is next.
 #[inline]
 fn label(i: Input<'_>) -> Option<(Input<'_>, Symbol<'_>)> {
+    if let Some(([b':', rest @ ..], number)) = digits(i) {
+        return Some((skip(rest), Symbol::Numbered(u32::try_from(number).ok()?)));
+    }
     let (rest, name) = match name_bytes(i) {
         ([], _) => quoted_name(i).map(|(rest, text)| (rest, Symbol::Named(text)))?,
-        (name, rest) => match digits(name) {
-            Some(([], number)) => (rest, Symbol::Numbered(u32::try_from(number).ok()?)),
-            _ => (rest, Symbol::Named(name.into())),
-        },
+        (name, rest) => (rest, Symbol::Named(name.into())),
     };
     Some((after(b':', rest)?, name))
 }
@@ -50,6 +51,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Rule `block`.
+    #[inline(always)]
     fn block(&mut self, start: Input<'a>) -> Parsed<'a, ()> {
         let offset = self.offset(start);
         let (mut i, name) = label(start).map_or((start, None), |(i, name)| (i, Some(name)));
@@ -57,45 +59,52 @@ impl<'a> Reader<'a> {
         let name = self.define(name, Value::Block(id), TypeId::LABEL, offset);
         self.unit.block_numbers.push(self.locals.next_number().wrapping_sub(1) as u32);
         let first = self.body.insts.len();
-        loop {
-            let is_terminator;
-            (i, is_terminator) = match self.instruction(i) {
-                Ok(parsed) => parsed,
-                Err(_) if peek(i) == b'}' || label(i).is_some() => {
-                    let message = "a block must end in a terminator, such as `br` or `ret`";
-                    let problem = Problem::error(Code::InvalidIr, self.offset(i), message);
-                    self.report(problem.with_related(offset, "the block starts here"));
+        let mut is_closed = false;
+        while !is_closed {
+            i = match self.instruction(i, &mut is_closed) {
+                Ok((rest, ())) => rest,
+                Err(stop) => {
+                    self.unclosed_block(i, offset).ok_or(stop)?;
                     break;
                 }
-                Err(stop) => return Err(stop),
             };
-            if is_terminator {
-                break;
-            }
         }
         let insts = Run::between(first, self.body.insts.len());
         self.body.blocks.push(Block { insts, name, offset });
         Ok((i, ()))
     }
 
-    /// Rules `instruction` and `debug_record`. Says whether it ends its block.
-    #[inline]
-    fn instruction(&mut self, start: Input<'a>) -> Parsed<'a, bool> {
-        let (at, name) = match peek(start) {
-            b'#' => return self.debug_record(start).map(|(i, ())| (i, false)),
-            b'%' => {
-                let (i, name) = symbol(b'%', start)?;
-                (punct(b'=')(i)?.0, Some(name))
-            }
-            _ => (start, None),
+    /// Reports the block at `start`, if another one or the function's end is at `i`.
+    #[cold]
+    fn unclosed_block(&mut self, i: Input<'a>, start: Offset) -> Option<()> {
+        (peek(i) == b'}' || label(i).is_some()).then(|| {
+            let message = "a block must end in a terminator, such as `br` or `ret`";
+            let problem = Problem::error(Code::InvalidIr, self.offset(i), message);
+            self.report(problem.with_related(start, "the block starts here"));
+        })
+    }
+
+    /// Rules `instruction` and `debug_record`.
+    #[inline(always)]
+    fn instruction(&mut self, start: Input<'a>, ends_block: &mut bool) -> Parsed<'a, ()> {
+        // Stays `None` for the next number.
+        let mut name = None;
+        let at = match peek(start) {
+            b'#' => return self.debug_record(start),
+            b'%' => match numbered(b'%', start) {
+                Some(([b'=', rest @ ..], number))
+                    if u64::from(number) == self.locals.next_number() =>
+                {
+                    skip(rest)
+                }
+                _ => self.result_name(start, &mut name)?.0,
+            },
+            _ => start,
         };
-        let (word, i) = name_bytes(at);
-        let Some(opcode) = Opcode::from_ll(word).filter(|_| peek(i) != b':') else {
-            return expected(at, "an instruction");
-        };
+        let Some((i, opcode)) = Opcode::at(at) else { return expected(at, "an instruction") };
         let offset = self.offset(start);
         let first_operand = self.body.operands.len();
-        let (i, Operation { op, flags, ty }) = self.operation(skip(i), opcode)?;
+        let (i, Operation { op, flags, ty }) = self.operation(i, opcode)?;
         let operands = Run::between(first_operand, self.body.operands.len());
         let first_attachment = self.body.attachments.len();
         let (i, location) = self.instruction_attachments(i)?;
@@ -103,7 +112,7 @@ impl<'a> Reader<'a> {
         let name = if ty != TypeId::VOID {
             self.define(name, Value::Inst(InstId::new(self.body.insts.len())), ty, offset)
         } else {
-            if name.is_some() {
+            if at.len() < start.len() {
                 self.invalid(start, "an instruction without a result cannot have a name");
             }
             None
@@ -114,23 +123,37 @@ impl<'a> Reader<'a> {
             self.debug_fault(start, "a debug intrinsic has no `!dbg` location");
         }
         self.body.insts.push(Inst { op, flags, ty, operands, attachments, location, name, offset });
-        Ok((i, op.is_terminator()))
+        *ends_block = op.is_terminator();
+        Ok((i, ()))
+    }
+
+    #[inline(never)]
+    fn result_name(&mut self, i: Input<'a>, name: &mut Option<Symbol<'a>>) -> Parsed<'a, ()> {
+        let (i, written) = symbol(b'%', i)?;
+        *name = Some(written);
+        punct(b'=')(i)
     }
 
     /// `{"," attachment}`. Yields the `!dbg` location, and keeps the others in the body.
-    #[inline]
+    #[inline(always)]
     fn instruction_attachments(&mut self, mut i: Input<'a>) -> Parsed<'a, Option<MdId>> {
-        let first = self.body.attachments.len();
         let mut location = None;
+        if let Some((rest, number)) = i.behind(b", !dbg ").and_then(|i| numbered(b'!', i)) {
+            (i, location) = (rest, Some(self.unit.references.numbered(number)));
+        }
+        if peek(i) == b',' { self.later_attachments(i, location) } else { Ok((i, location)) }
+    }
+
+    #[inline(never)]
+    fn later_attachments(
+        &mut self,
+        mut i: Input<'a>,
+        mut location: Option<MdId>,
+    ) -> Parsed<'a, Option<MdId>> {
+        let first = self.body.attachments.len();
         // A bit for each known kind so far; custom kinds share the last.
         let (mut seen, mut may_repeat) = (0u64, false);
-        loop {
-            if let Some((rest, number)) = i.strip_prefix(b", !dbg ").and_then(|i| numbered(b'!', i))
-            {
-                (i, location) = (rest, Some(self.unit.references.numbered(number)));
-                continue;
-            }
-            let Some(at) = after(b',', i) else { break };
+        while let Some(at) = after(b',', i) {
             let attachment;
             (i, attachment) = self.attachment(at)?;
             match (attachment.kind, attachment.value) {

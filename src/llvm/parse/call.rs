@@ -13,6 +13,7 @@ use super::token::{
 };
 use super::types::{common_type, ellipsis, is_type_word};
 use super::unit::OpenAttrList;
+use crate::ascii::Prefix;
 use crate::ir::{
     AttrSetId, Bundle, Call, CallId, MdValue, MetaOperand, Op, Run, Signature, Symbol, Type,
     TypeId, Value,
@@ -130,7 +131,7 @@ impl<'a> Reader<'a> {
         };
         self.stacks.types.truncate(base);
         if let Some(name) = global {
-            let is_intrinsic = matches!(&name, Symbol::Named(name) if name.starts_with(b"llvm."));
+            let is_intrinsic = matches!(&name, Symbol::Named(name) if name.starts(b"llvm."));
             let address = self.address_of(at, name, pointer, is_intrinsic.then_some(signature));
             self.body.operands[callee_slot] = Value::Const(address);
         }

@@ -14,6 +14,7 @@ use super::token::{
 };
 use super::types::starts_struct;
 use super::unit::GlobalUse;
+use crate::ascii::Prefix;
 use crate::diag::Code;
 use crate::ir::{ConstId, ConstKind, Entity, GlobalId, InlineAsm, Symbol, Type, TypeId, low_bits};
 
@@ -52,7 +53,7 @@ pub fn is_constant_word(word: &[u8]) -> bool {
 
 #[inline(always)]
 fn small_integer(i: Input<'_>) -> Option<(Input<'_>, i64)> {
-    let (rest, magnitude) = digits(i.strip_prefix(b"-").unwrap_or(i))?;
+    let (rest, magnitude) = digits(i.behind(b"-").unwrap_or(i))?;
     let value = match peek(i) {
         b'-' => 0i64.checked_sub_unsigned(magnitude)?,
         _ => i64::try_from(magnitude).ok()?,
@@ -214,7 +215,7 @@ impl<'a> Reader<'a> {
             Type::Target(target) => match &*target.name {
                 b"spirv.Image" | b"spirv.SignedImage" => false,
                 b"aarch64.svcount" | b"riscv.vector.tuple" => true,
-                name => name.starts_with(b"spirv."),
+                name => name.starts(b"spirv."),
             },
             _ => true,
         }

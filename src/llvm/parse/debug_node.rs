@@ -1,15 +1,14 @@
 //! The nodes of debug info, other than locations and expressions.
 
-use std::ops::RangeInclusive;
-
 use nom::Parser;
 
+use super::debug_field::{FieldRule, later_label, range_of, rules_of};
 use super::error::{Parsed, expected};
 use super::number::{int64, integer};
 use super::state::Reader;
 use super::token::{
-    Input, ROUND, after, anything, digits, field_label, known_label, list, peek, skip, string,
-    term, uint32, word,
+    Input, ROUND, after, anything, digits, field_label, list, name_bytes, peek, skip, string, term,
+    uint32,
 };
 use super::unit::References;
 use crate::diag::{Code, Problem};
@@ -35,28 +34,6 @@ pub fn label(i: Input<'_>) -> Parsed<'_, &[u8]> {
     field_label(i).map_or_else(|| expected(i, "a field such as `line:`"), Ok)
 }
 
-/// The integers that LLVM takes for a field; `None` for any.
-#[inline(always)]
-fn range_of(kind: DiKind, key: DiField) -> Option<RangeInclusive<i128>> {
-    use DiField::*;
-    let most = match key {
-        Value | Numerator | Denominator => return None,
-        Count if kind == DiKind::Subrange => return Some(-1..=i64::MAX.into()),
-        Count | LowerBound | UpperBound | Stride | Bias | Rank | Factor => {
-            return Some(i64::MIN.into()..=i64::MAX.into());
-        }
-        ThisAdjustment => return Some(i32::MIN.into()..=i32::MAX.into()),
-        Size | Offset | DwoId => u64::MAX,
-        Tag | Arg | Column | Language | RuntimeLang | PtrAuthExtraDiscriminator => 0xffff,
-        Encoding | Cc | Type => 0xff,
-        PtrAuthKey => 7,
-        EmissionKind | NameTableKind | ChecksumKind => 3,
-        Kind => 2,
-        _ => u32::MAX.into(),
-    };
-    Some(0..=most.into())
-}
-
 /// Some of the fields of one kind of node: a bit for each place in [`DiKind::fields`].
 #[derive(Clone, Copy)]
 struct FieldSet {
@@ -66,13 +43,8 @@ struct FieldSet {
 
 impl FieldSet {
     #[inline(always)]
-    fn bit(self, key: DiField) -> u32 {
-        self.kind.place_of(key).map_or(0, |place| 1 << place)
-    }
-
-    #[inline(always)]
     fn has(self, key: DiField) -> bool {
-        self.bits & self.bit(key) != 0
+        self.kind.place_of(key).is_some_and(|place| self.bits & 1 << place != 0)
     }
 }
 
@@ -119,22 +91,29 @@ impl<'a> Reader<'a> {
         let base = self.stacks.fields.len();
         let mut seen = FieldSet { kind, bits: 0 };
         let mut old_flags = OldSubprogramFlags(subprogram_flag::Definition);
-        let (i, ()) = list(ROUND, start, |at| {
-            let (i, key) = match known_label(DiField::from_ll, at) {
-                Some((i, key)) if seen.bit(key) != 0 => (i, key),
-                _ => match self.other_field(at, kind, &mut old_flags)? {
-                    (i, Some(key)) => (i, key),
-                    (i, None) => return Ok((i, ())),
-                },
-            };
-            if seen.has(key) {
-                self.repeated_field(at, key.ll());
-            }
-            seen.bits |= seen.bit(key);
-            let (i, value) = self.field_value(i, kind, key)?;
-            self.stacks.fields.push(Field { key, value });
-            Ok((i, ()))
-        })?;
+        let (rules, mut next) = (rules_of(kind), 0);
+        let (i, ()) = list(
+            ROUND,
+            start,
+            #[inline(always)]
+            |at| {
+                let (i, place) = match later_label(rules, next, at) {
+                    Some(found) => found,
+                    None => match self.other_field(at, kind, &mut old_flags)? {
+                        (i, Some(place)) => (i, place),
+                        (i, None) => return Ok((i, ())),
+                    },
+                };
+                let rule = &rules[place];
+                if seen.bits & 1 << place != 0 {
+                    self.repeated_field(at, rule.key.ll());
+                }
+                (seen.bits, next) = (seen.bits | 1 << place, place + 1);
+                let (i, value) = self.field_value(i, kind, rule)?;
+                self.stacks.fields.push(Field { key: rule.key, value });
+                Ok((i, ()))
+            },
+        )?;
         if kind == DiKind::Subprogram && !seen.has(DiField::SpFlags) {
             let value = MdValue::Int(old_flags.0);
             self.stacks.fields.push(Field { key: DiField::SpFlags, value });
@@ -152,18 +131,21 @@ impl<'a> Reader<'a> {
         Ok((i, MdValue::Node(References::own(id))))
     }
 
-    /// A field that LLVM 22 does not print. Reads all of it, or else yields its present name.
+    /// A field that LLVM 22 does not print so. Reads all of it, or else its label, and yields its place.
     #[cold]
     fn other_field(
         &mut self,
         at: Input<'a>,
         kind: DiKind,
         old_flags: &mut OldSubprogramFlags,
-    ) -> Parsed<'a, Option<DiField>> {
+    ) -> Parsed<'a, Option<usize>> {
         let (i, name) = label(at)?;
+        if let Some(place) = DiField::from_ll(name).and_then(|key| kind.place_of(key)) {
+            return Ok((i, Some(place)));
+        }
         let is_subprogram = kind == DiKind::Subprogram;
         if is_subprogram && name == b"variables" {
-            return Ok((i, Some(DiField::RetainedNodes)));
+            return Ok((i, kind.place_of(DiField::RetainedNodes)));
         }
         let (i, ()) =
             is_subprogram.then(|| old_flags.read(name, i)).flatten().unwrap_or_else(|| {
@@ -220,19 +202,19 @@ impl<'a> Reader<'a> {
         Some(fault.to_owned())
     }
 
-    /// The value of the field `key`, as the rule for the fields of `kind` has it.
+    /// The value of a field, as the rule for the fields of `kind` has it.
     #[inline(always)]
-    fn field_value(&mut self, i: Input<'a>, kind: DiKind, key: DiField) -> Parsed<'a, MdValue> {
+    fn field_value(&mut self, i: Input<'a>, kind: DiKind, rule: &FieldRule) -> Parsed<'a, MdValue> {
         let is_number = || matches!(i, [b'0'..=b'9' | b'-', ..] | [b'u' | b's', b'0', b'x', ..]);
-        match key.syntax(kind) {
+        match rule.syntax {
             FieldSyntax::Text => string(i).map(|(i, text)| (i, MdValue::Text(self.text(text)))),
             FieldSyntax::Bool => boolean.map(|on| MdValue::Int(on.into())).parse(i),
-            FieldSyntax::Int => self.integer_field(i, kind, key),
+            FieldSyntax::Int => self.integer_field(i, kind, rule),
             FieldSyntax::IntOrNode if kind == DiKind::GenericSubrange && is_number() => {
                 self.constant_expression(i)
             }
             FieldSyntax::IntOrNode | FieldSyntax::Named(_) if is_number() => {
-                self.integer_field(i, kind, key)
+                self.integer_field(i, kind, rule)
             }
             FieldSyntax::Node | FieldSyntax::IntOrNode => self.nullable_metadata(i),
             FieldSyntax::Named(names) => {
@@ -247,14 +229,18 @@ impl<'a> Reader<'a> {
     }
 
     #[inline(always)]
-    fn integer_field(&mut self, at: Input<'a>, kind: DiKind, key: DiField) -> Parsed<'a, MdValue> {
+    fn integer_field(
+        &mut self,
+        at: Input<'a>,
+        kind: DiKind,
+        rule: &FieldRule,
+    ) -> Parsed<'a, MdValue> {
         if let Some((i, value)) = digits(at)
-            && let Ok(small) = u32::try_from(value)
-            && range_of(kind, key).is_none_or(|range| range.contains(&value.into()))
+            && value <= rule.most.into()
         {
-            return Ok((skip(i), MdValue::Int(small)));
+            return Ok((skip(i), MdValue::Int(value as u32)));
         }
-        self.any_integer_field(at, kind, key)
+        self.any_integer_field(at, kind, rule.key)
     }
 
     #[cold]
@@ -291,7 +277,8 @@ impl<'a> Reader<'a> {
     /// One of `names`. A name that only a later LLVM has is read as 0.
     #[inline]
     fn named_constant(&mut self, at: Input<'a>, names: &Names, kind: DiKind) -> Parsed<'a, u32> {
-        let (i, name) = word(at);
+        let (name, i) = name_bytes(at);
+        let i = skip(i);
         let renamed = || RENAMED.iter().find(|row| row.0.as_bytes() == name);
         match names.value(name).or_else(|| names.value(renamed()?.1.as_bytes())) {
             Some(value) => Ok((i, value)),

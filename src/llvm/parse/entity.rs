@@ -48,7 +48,9 @@ impl<'a> Reader<'a> {
     pub fn entities(&mut self, start: usize, end: usize) -> usize {
         let mut i = &self.source[start..];
         while (self.offset(i) as usize) < end {
-            i = match self.entity(i) {
+            // Most lines with `-g` are these.
+            let parsed = if peek(i) == b'!' { self.metadata_definition(i) } else { self.entity(i) };
+            i = match parsed {
                 Ok((rest, ())) => rest,
                 Err(error) => &self.source[self.recover(i, error)..],
             };
@@ -97,11 +99,10 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Rule `entity`.
-    #[inline]
+    /// Rule `entity`, other than metadata.
+    #[inline(never)]
     fn entity(&mut self, at: Input<'a>) -> Parsed<'a, ()> {
         match peek(at) {
-            b'!' => self.metadata_definition(at),
             b'@' => self.global_definition(at),
             b'%' => self.type_definition(at),
             b'$' => self.comdat_definition(at),

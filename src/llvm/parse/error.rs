@@ -13,14 +13,14 @@ pub type Parsed<'a, T> = IResult<Input<'a>, T, Stop>;
 #[derive(Clone, Copy, Debug)]
 pub struct Stop {
     /// How much of the source is left.
-    remaining: u32,
+    remaining: usize,
     reason: Reason,
 }
 
+/// Each part is a whole word. A narrower one would make every result that it overlaps be copied in pieces.
 #[derive(Clone, Copy, Debug)]
 pub enum Reason {
-    Punctuation(u8),
-    Keyword(&'static str),
+    Token(&'static [u8]),
     /// What was expected, in words.
     Expected(&'static str),
     TooDeep,
@@ -29,18 +29,17 @@ pub enum Reason {
 impl Stop {
     #[inline]
     pub fn at(i: Input<'_>, reason: Reason) -> Self {
-        Self { remaining: i.len() as u32, reason }
+        Self { remaining: i.len(), reason }
     }
 
     pub fn offset(self, source: &[u8]) -> usize {
-        source.len() - self.remaining as usize
+        source.len() - self.remaining
     }
 
     pub fn problem(self, source: &[u8]) -> Problem {
         let offset = self.offset(source);
         let expected = match self.reason {
-            Reason::Punctuation(byte) => format!("`{}`", byte as char),
-            Reason::Keyword(word) => format!("`{word}`"),
+            Reason::Token(text) => format!("`{}`", printable(text)),
             Reason::Expected(what) => what.to_owned(),
             Reason::TooDeep => {
                 let message = format!("this nests more than {MAX_NESTING} deep");
@@ -65,11 +64,7 @@ impl ParseError<Input<'_>> for Stop {
 impl ContextError<Input<'_>> for Stop {
     /// Names what is missing, unless the fault lies inside it.
     fn add_context(i: Input<'_>, what: &'static str, inner: Self) -> Self {
-        if inner.remaining as usize == i.len() {
-            Self::at(i, Reason::Expected(what))
-        } else {
-            inner
-        }
+        if inner.remaining == i.len() { Self::at(i, Reason::Expected(what)) } else { inner }
     }
 }
 

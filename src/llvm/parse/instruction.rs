@@ -6,8 +6,10 @@ use nom::sequence::preceded;
 use super::error::Parsed;
 use super::state::Reader;
 use super::token::{
-    Input, after_keyword, after_operand_comma, comma, keyword, peek, punct, term, uint32, word,
+    Input, after_keyword, after_operand_comma, comma, keyword, name_bytes, one_of, peek, punct,
+    skip, term, uint32,
 };
+use crate::ascii::Prefix;
 use crate::diag::Code;
 use crate::ir::{Op, Type, TypeId, Value};
 use crate::llvm::upgrade::poison_mask;
@@ -52,7 +54,28 @@ pub enum Opcode {
 }
 
 impl Opcode {
+    /// Takes the one that is next, unless it is a label.
     #[inline(always)]
+    pub fn at(i: Input<'_>) -> Option<(Input<'_>, Self)> {
+        // Four of five are known with no search for the word's end.
+        let (rest, opcode) = match i.first_chunk() {
+            Some(b"load ") => (&i[5..], Self::Load),
+            Some(b"call ") => (&i[5..], Self::Call(None)),
+            Some(b"icmp ") => (&i[5..], Self::ICmp),
+            _ => (i.behind(b"store ").map(|rest| (rest, Self::Store)))
+                .or_else(|| Some((i.behind(b"br ")?, Self::Br)))
+                .or_else(|| Some((i.behind(b"getelementptr ")?, Self::Gep)))
+                .or_else(|| Self::rarer_at(i))?,
+        };
+        Some((skip(rest), opcode))
+    }
+
+    #[inline(never)]
+    fn rarer_at(i: Input<'_>) -> Option<(Input<'_>, Self)> {
+        let (word, rest) = name_bytes(i);
+        Some((rest, Self::from_ll(word).filter(|_| peek(rest) != b':')?))
+    }
+
     pub fn from_ll(word: &[u8]) -> Option<Self> {
         Some(match word {
             b"load" => Self::Load,
@@ -111,17 +134,38 @@ impl Operation {
 }
 
 /// Takes any of the `allowed` flags, in any order.
-#[inline]
-pub fn flags(allowed: FlagList, mut i: Input<'_>) -> (Input<'_>, Flags) {
+#[inline(always)]
+pub fn flags(allowed: FlagList, i: Input<'_>) -> (Input<'_>, Flags) {
+    if may_be_flag(i) { some_flags(allowed, i) } else { (i, Flags::empty()) }
+}
+
+/// Most often a type or a predicate is next, and no flag starts as the common ones do.
+#[inline(always)]
+fn may_be_flag(i: Input<'_>) -> bool {
+    !matches!(
+        i,
+        [b'i', b'0'..=b'9', ..]
+            | [b'e', b'q', ..]
+            | [b'n', b'e' | b'o', ..]
+            | [b's', b'g' | b'l', ..]
+            | [b'p' | b'v' | b'u' | b'%' | b'<' | b'[', ..]
+    )
+}
+
+#[inline(never)]
+fn some_flags(allowed: FlagList, mut i: Input<'_>) -> (Input<'_>, Flags) {
     let mut found = Flags::empty();
-    // Most often a type is next, and no flag starts as the common ones do.
-    while !matches!(i, [b'i', b'0'..=b'9', ..] | [b'p' | b'v' | b'%' | b'<', ..]) {
-        let (rest, word) = word(i);
-        let flag = match word {
-            b"fast" => Some(Flags::FAST),
-            _ => Flags::from_ll(word),
+    while may_be_flag(i) {
+        let (rest, flag) = match i.first_chunk() {
+            Some(b"nuw ") => (skip(&i[4..]), Some(Flags::NUW)),
+            Some(b"nsw ") => (skip(&i[4..]), Some(Flags::NSW)),
+            _ if i.starts(b"inbounds ") => (skip(&i[9..]), Some(Flags::INBOUNDS)),
+            _ => one_of(
+                |word| if word == b"fast" { Some(Flags::FAST) } else { Flags::from_ll(word) },
+                i,
+            ),
         };
-        let Some(flag) = flag.filter(|&flag| allowed.contains(&flag)) else { break };
+        let Some(flag) = flag.filter(|&flag| allowed.iter().any(|&it| it == flag)) else { break };
         found |= flag;
         i = rest;
     }
@@ -141,7 +185,7 @@ pub fn float_predicate(i: Input<'_>) -> Parsed<'_, FloatPredicate> {
 
 impl<'a> Reader<'a> {
     /// Rules `operation` and `terminator`, behind the opcode.
-    #[inline]
+    #[inline(always)]
     pub fn operation(&mut self, i: Input<'a>, opcode: Opcode) -> Parsed<'a, Operation> {
         match opcode {
             Opcode::Binary(op) => {
@@ -152,7 +196,7 @@ impl<'a> Reader<'a> {
             Opcode::Cast(op) => {
                 let (i, flags) = flags(op.flags(), i);
                 let (i, _) = self.typed_operand(i)?;
-                let (i, ty) = preceded(keyword("to"), |i| self.ty(i)).parse(i)?;
+                let (i, ty) = self.ty(keyword("to")(i)?.0)?;
                 Ok((i, Operation { op: Op::Cast(op), flags, ty }))
             }
             Opcode::ICmp => {
@@ -203,12 +247,14 @@ impl<'a> Reader<'a> {
 
     /// Rule `operand_pair`.
     fn operand_pair(&mut self, i: Input<'a>) -> Parsed<'a, TypeId> {
-        let (i, ty) = self.typed_operand(i)?;
+        let (i, ty) = self.ty(i)?;
+        let (i, ()) = self.operand(i, ty)?;
         let (i, ()) = comma(i)?;
         let (i, ()) = self.operand(i, ty)?;
         Ok((i, ty))
     }
 
+    #[inline(always)]
     fn comparison(&mut self, i: Input<'a>, op: Op, flags: Flags) -> Parsed<'a, Operation> {
         let (i, compared) = self.operand_pair(i)?;
         Ok((i, Operation { op, flags, ty: self.comparison_type(compared) }))
@@ -258,15 +304,18 @@ impl<'a> Reader<'a> {
     }
 
     /// Rule `getelementptr`.
+    #[inline(always)]
     fn gep(&mut self, i: Input<'a>) -> Parsed<'a, Operation> {
         let (i, flags) = flags(GEP_FLAGS, i);
         let (i, element) = self.ty(i)?;
         let (i, ()) = comma(i)?;
-        let (mut i, mut ty) = self.typed_operand(i)?;
+        let (mut i, mut ty) = self.address_operand(i)?;
         while let Some(rest) = after_operand_comma(i) {
             let index;
             (i, index) = self.typed_operand(rest)?;
-            ty = self.gep_type(ty, index);
+            if !matches!(index, TypeId::I32 | TypeId::I64) {
+                ty = self.gep_type(ty, index);
+            }
         }
         Ok((i, Operation { op: Op::Gep { element }, flags, ty }))
     }

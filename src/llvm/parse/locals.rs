@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use super::error::Parsed;
 use super::state::Reader;
 use super::token::{Input, keyword, numbered, peek, symbol};
+use crate::ascii::Prefix;
 use crate::diag::{Code, Problem};
 use crate::ir::{NameId, Offset, Symbol, Text, TypeId, Value};
 
@@ -31,6 +32,7 @@ pub struct Locals<'a> {
     named: FxHashMap<Text<'a>, Local>,
     /// In rising order; numbers may be skipped.
     numbered: Vec<(u32, Local)>,
+    next_number: u64,
     forwards: Vec<Forward<'a>>,
     resolved: Vec<Value>,
 }
@@ -43,12 +45,13 @@ impl<'a> Locals<'a> {
         }
         self.named.clear();
         self.numbered.clear();
+        self.next_number = 0;
         self.forwards.clear();
     }
 
     #[inline]
     pub fn next_number(&self) -> u64 {
-        self.numbered.last().map_or(0, |last| u64::from(last.0) + 1)
+        self.next_number
     }
 
     #[inline(always)]
@@ -85,7 +88,10 @@ impl<'a> Reader<'a> {
             _ => next,
         };
         match u32::try_from(number) {
-            Ok(number) if u64::from(number) >= next => self.locals.numbered.push((number, local)),
+            Ok(number) if u64::from(number) >= next => {
+                self.locals.numbered.push((number, local));
+                self.locals.next_number = u64::from(number) + 1;
+            }
             _ => self.misnumbered(number, offset),
         }
         None
@@ -140,12 +146,15 @@ impl<'a> Reader<'a> {
         let (i, name) = symbol(b'%', at)?;
         match self.locals.find(&name) {
             Some(local) if local.ty == ty => Ok((i, local.value)),
-            _ => {
-                let forward = Value::Arg(FIRST_FORWARD + self.locals.forwards.len() as u32);
-                self.locals.forwards.push(Forward { name, ty, offset: self.offset(at) });
-                Ok((i, forward))
-            }
+            _ => Ok((i, self.forward(at, name, ty))),
         }
+    }
+
+    #[inline(always)]
+    fn forward(&mut self, at: Input<'a>, name: Symbol<'a>, ty: TypeId) -> Value {
+        let forward = Value::Arg(FIRST_FORWARD + self.locals.forwards.len() as u32);
+        self.locals.forwards.push(Forward { name, ty, offset: self.offset(at) });
+        forward
     }
 
     /// Rule `value`, as the instruction's next operand.
@@ -163,21 +172,41 @@ impl<'a> Reader<'a> {
         Ok((i, ty))
     }
 
+    /// As [`Self::typed_operand`], where a plain pointer is likely.
+    #[inline(always)]
+    pub fn address_operand(&mut self, i: Input<'a>) -> Parsed<'a, TypeId> {
+        if !i.starts(b"ptr %") {
+            return self.typed_operand(i);
+        }
+        let (i, address) = self.local(&i[4..], TypeId::PTR)?;
+        self.body.operands.push(address);
+        Ok((i, TypeId::PTR))
+    }
+
     /// Rule `destination`, as the instruction's next operand.
+    #[inline(always)]
     pub fn destination(&mut self, i: Input<'a>) -> Parsed<'a, ()> {
         let (i, ()) = keyword("label")(i)?;
         self.block_operand(i)
     }
 
-    #[inline]
-    pub fn block_operand(&mut self, i: Input<'a>) -> Parsed<'a, ()> {
-        let (i, block) = self.local(i, TypeId::LABEL)?;
+    #[inline(never)]
+    pub fn block_operand(&mut self, at: Input<'a>) -> Parsed<'a, ()> {
+        let (i, block) = match numbered(b'%', at) {
+            Some((i, number)) if u64::from(number) >= self.locals.next_number => {
+                (i, self.forward(at, Symbol::Numbered(number), TypeId::LABEL))
+            }
+            _ => self.local(at, TypeId::LABEL)?,
+        };
         self.body.operands.push(block);
         Ok((i, ()))
     }
 
     /// Fills in the uses that came before their definitions, and reports those that fit none.
     pub fn resolve_forwards(&mut self) {
+        if self.locals.forwards.is_empty() {
+            return;
+        }
         let mut resolved = std::mem::take(&mut self.locals.resolved);
         resolved.clear();
         for index in 0..self.locals.forwards.len() {
@@ -190,11 +219,11 @@ impl<'a> Reader<'a> {
                 }
             });
         }
-        for value in self.body.values_mut() {
+        self.body.values_mut().for_each(|value| {
             if let Value::Arg(index @ FIRST_FORWARD..) = *value {
                 *value = resolved[(index - FIRST_FORWARD) as usize];
             }
-        }
+        });
         self.locals.resolved = resolved;
     }
 

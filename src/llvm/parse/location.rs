@@ -6,6 +6,7 @@ use super::debug_node::{boolean, label};
 use super::error::Parsed;
 use super::state::Reader;
 use super::token::{Input, ROUND, after, anything, digits, list, uint64};
+use crate::ascii::Prefix;
 use crate::ir::{Location, MdId, MdValue, Node, Offset};
 
 impl<'a> Reader<'a> {
@@ -26,11 +27,11 @@ impl<'a> Reader<'a> {
     }
 
     /// A location just as LLVM prints it. These are a third of all lines with `-g`.
-    #[inline]
+    #[inline(always)]
     fn usual_location(&mut self, i: Input<'a>) -> Option<(Input<'a>, Location)> {
         #[inline(always)]
         fn number<'a, T: TryFrom<u64>>(label: &[u8], i: Input<'a>) -> Option<(Input<'a>, T)> {
-            let (i, value) = digits(i.strip_prefix(label)?)?;
+            let (i, value) = digits(i.behind(label)?)?;
             Some((i, T::try_from(value).ok()?))
         }
         let (i, line) = number(b"(line: ", i)?;

@@ -7,9 +7,10 @@ use super::error::{Parsed, expected};
 use super::instruction::Operation;
 use super::state::Reader;
 use super::token::{
-    Input, after_keyword, after_operand_comma, clause, comma, keyword, parens, peek, skip, string,
-    term,
+    Input, after_keyword, after_operand_comma, clause, comma, flag, keyword, parens, peek, skip,
+    string, term,
 };
+use crate::ascii::Prefix;
 use crate::ir::layout::TypeLayout;
 use crate::ir::{Access, Align, Fields, Op, Type, TypeId, Value};
 use crate::vocabulary::{Flags, Ordering, RmwOp};
@@ -18,6 +19,17 @@ use crate::vocabulary::{Flags, Ordering, RmwOp};
 #[inline(always)]
 fn modifier<'a>(word: &str, flag: Flags, i: Input<'a>) -> (Input<'a>, Flags) {
     after_keyword(word, i).map_or((i, Flags::empty()), |rest| (rest, flag))
+}
+
+/// `["atomic"] ["volatile"]`.
+#[inline(always)]
+fn access_modifiers(i: Input<'_>) -> (Input<'_>, bool, Flags) {
+    if !matches!(peek(i), b'a' | b'v') {
+        return (i, false, Flags::empty());
+    }
+    let (i, atomic) = flag("atomic", i);
+    let (i, flags) = modifier("volatile", Flags::VOLATILE, i);
+    (i, atomic, flags)
 }
 
 fn ordering(i: Input<'_>) -> Parsed<'_, Ordering> {
@@ -55,24 +67,25 @@ impl<'a> Reader<'a> {
     }
 
     /// Rule `load`.
+    #[inline(always)]
     pub fn load(&mut self, i: Input<'a>) -> Parsed<'a, Operation> {
-        let atomic = after_keyword("atomic", i);
-        let (at, flags) = modifier("volatile", Flags::VOLATILE, atomic.unwrap_or(i));
+        let (at, atomic, flags) = access_modifiers(i);
         let (i, ty) = self.ty(at)?;
         let (i, ()) = comma(i)?;
-        let (i, _) = self.typed_operand(i)?;
-        let (i, access) = self.access(at, i, ty, atomic.is_some())?;
+        let (i, _) = self.address_operand(i)?;
+        let (i, access) = self.access(at, i, ty, atomic)?;
         Ok((i, Operation { op: Op::Load(access), flags, ty }))
     }
 
     /// Rule `store`.
+    #[inline(always)]
     pub fn store(&mut self, i: Input<'a>) -> Parsed<'a, Operation> {
-        let atomic = after_keyword("atomic", i);
-        let (at, flags) = modifier("volatile", Flags::VOLATILE, atomic.unwrap_or(i));
-        let (i, stored) = self.typed_operand(at)?;
+        let (at, atomic, flags) = access_modifiers(i);
+        let (i, stored) = self.ty(at)?;
+        let (i, ()) = self.operand(i, stored)?;
         let (i, ()) = comma(i)?;
-        let (i, _) = self.typed_operand(i)?;
-        let (i, access) = self.access(at, i, stored, atomic.is_some())?;
+        let (i, _) = self.address_operand(i)?;
+        let (i, access) = self.access(at, i, stored, atomic)?;
         Ok((i, Operation { op: Op::Store(access), flags, ty: TypeId::VOID }))
     }
 
@@ -85,23 +98,23 @@ impl<'a> Reader<'a> {
         ty: TypeId,
         atomic: bool,
     ) -> Parsed<'a, Access> {
-        if let [
-            b',',
-            b' ',
-            b'a',
-            b'l',
-            b'i',
-            b'g',
-            b'n',
-            b' ',
-            digit @ (b'1' | b'2' | b'4' | b'8'),
-            rest @ ..,
-        ] = i
+        if let Some([digit @ (b'1' | b'2' | b'4' | b'8'), rest @ ..]) = i.behind(b", align ")
             && matches!(peek(rest), b',' | b'\n')
             && !atomic
         {
             return Ok((skip(rest), Access::plain(Align(digit.trailing_zeros() as u8))));
         }
+        self.any_access(at, i, ty, atomic)
+    }
+
+    #[inline(never)]
+    fn any_access(
+        &mut self,
+        at: Input<'a>,
+        i: Input<'a>,
+        ty: TypeId,
+        atomic: bool,
+    ) -> Parsed<'a, Access> {
         let (i, access) = if atomic { self.atomicity(i)? } else { (i, Access::plain(Align(0))) };
         let (i, align) = self.written_alignment(i)?;
         if atomic && align.is_none() {

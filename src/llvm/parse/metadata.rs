@@ -10,13 +10,14 @@ use super::token::{
     punct, skip, string, uint32, uint64, word,
 };
 use super::unit::References;
+use crate::ascii::Prefix;
 use crate::diag::Code;
 use crate::ir::{Attachment, AttachmentKind, ExprId, MdValue, NamedMetadata, Node, Offset, TypeId};
 use crate::vocabulary::{DiKind, MdKind, dwarf};
 
 impl<'a> Reader<'a> {
     /// Rules `node_definition` and `named_metadata`.
-    #[inline]
+    #[inline(always)]
     pub fn metadata_definition(&mut self, start: Input<'a>) -> Parsed<'a, ()> {
         let offset = self.offset(start);
         let (i, number) = match numbered(b'!', start) {
@@ -31,6 +32,7 @@ impl<'a> Reader<'a> {
         Ok((i, ()))
     }
 
+    #[cold]
     fn named_metadata(&mut self, start: Input<'a>) -> Parsed<'a, ()> {
         let Some((i, name)) = metadata_name(start) else { return expected(start, "a name") };
         let (i, _) = (punct(b'='), punct(b'!')).parse(i)?;
@@ -42,12 +44,16 @@ impl<'a> Reader<'a> {
     }
 
     /// Rule `attachment`.
-    #[inline]
+    #[inline(always)]
     pub fn attachment(&mut self, at: Input<'a>) -> Parsed<'a, Attachment> {
-        if let Some((i, number)) = at.strip_prefix(b"!tbaa ").and_then(|i| numbered(b'!', i)) {
+        if let Some((i, number)) = at.behind(b"!tbaa ").and_then(|i| numbered(b'!', i)) {
             let value = MdValue::Node(self.unit.references.numbered(number));
             return Ok((i, Attachment { kind: AttachmentKind::Known(MdKind::Tbaa), value }));
         }
+        self.any_attachment(at)
+    }
+
+    fn any_attachment(&mut self, at: Input<'a>) -> Parsed<'a, Attachment> {
         let Some((i, name)) = metadata_name(at) else {
             return expected(at, "an attachment such as `!dbg !1`");
         };
@@ -68,7 +74,7 @@ impl<'a> Reader<'a> {
 
     #[inline(never)]
     fn inline_node(&mut self, i: Input<'a>) -> Parsed<'a, MdValue> {
-        if let Some(i) = i.strip_prefix(b"!DIExpression()") {
+        if let Some(i) = i.behind(b"!DIExpression()") {
             return Ok((skip(i), MdValue::Expr(ExprId::EMPTY)));
         }
         if let Some(i) = after(b'!', i).filter(|i| peek(i).is_ascii_digit()) {
@@ -76,7 +82,7 @@ impl<'a> Reader<'a> {
             return Ok((i, MdValue::Node(self.unit.references.numbered(number))));
         }
         let offset = self.offset(i);
-        self.nested(i, |reader, i| reader.new_node(i, false, offset))
+        self.nested(i, |reader, i| reader.other_node(i, false, offset))
     }
 
     /// Rule `metadata`.
@@ -115,11 +121,16 @@ impl<'a> Reader<'a> {
     }
 
     /// Rule `new_node`. One of an unknown kind is read as `null`.
-    #[inline]
+    #[inline(always)]
     fn new_node(&mut self, at: Input<'a>, distinct: bool, offset: Offset) -> Parsed<'a, MdValue> {
-        if let Some(i) = at.strip_prefix(b"!DILocation").filter(|i| peek(i) == b'(') {
+        if let Some(i) = at.behind(b"!DILocation").filter(|i| peek(i) == b'(') {
             return self.location(i, distinct, offset);
         }
+        self.other_node(at, distinct, offset)
+    }
+
+    #[inline(never)]
+    fn other_node(&mut self, at: Input<'a>, distinct: bool, offset: Offset) -> Parsed<'a, MdValue> {
         let Some((i, name)) = metadata_name(at) else {
             let Some(i) = after(b'!', at) else { return expected(at, "a metadata node") };
             return self.tuple(i, distinct, offset);
@@ -128,7 +139,7 @@ impl<'a> Reader<'a> {
             (_, Some(kind)) => self.debug_node(i, kind, distinct, offset),
             (b"DILocation", _) => self.location(i, distinct, offset),
             (b"DIExpression", _) => self.dwarf_expression(i),
-            _ if !name.starts_with(b"DI") => expected(at, "a metadata node"),
+            _ if !name.starts(b"DI") => expected(at, "a metadata node"),
             _ => {
                 if *name == *b"DIArgList" {
                     let message = "a `!DIArgList` can only be the location of a debug record";
@@ -168,7 +179,7 @@ impl<'a> Reader<'a> {
             let (i, name) = word(at);
             match dwarf::OPERATIONS.value(name).or_else(|| dwarf::ENCODINGS.value(name)) {
                 Some(value) => elements.push(value.into()),
-                None if name.starts_with(b"DW_OP_") || name.starts_with(b"DW_ATE_") => {
+                None if name.starts(b"DW_OP_") || name.starts(b"DW_ATE_") => {
                     self.unknown(at, name, "DIExpression");
                     self.debug_fault(at, "an expression has an unknown operation");
                 }

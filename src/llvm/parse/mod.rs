@@ -15,6 +15,7 @@ mod body;
 mod call;
 mod constant;
 mod control;
+mod debug_field;
 mod debug_node;
 mod entity;
 mod error;

@@ -12,6 +12,7 @@ use super::token::{
     uint64,
 };
 use super::unit::{OpenAttrList, OpenExpression, References};
+use crate::ascii::Prefix;
 use crate::diag::Code;
 use crate::ir::{Assignment, ExprId, Inst, MdId, MdValue, Node, Op, Record, RecordId, Run, TypeId};
 use crate::llvm::upgrade::{DebugIntrinsic, with_deref};
@@ -21,7 +22,7 @@ impl DebugIntrinsic {
     /// Takes the name of one, if that is next.
     #[inline]
     pub fn callee(i: Input<'_>) -> Option<(Input<'_>, Self)> {
-        if !i.starts_with(b"@llvm.dbg.") && !i.starts_with(b"@\"llvm.dbg.") {
+        if !i.starts(b"@llvm.dbg.") && !i.starts(b"@\"llvm.dbg.") {
             return None;
         }
         let (i, name) = symbol(b'@', i).ok()?;
@@ -57,9 +58,10 @@ impl<'a> Reader<'a> {
     }
 
     /// Rule `debug_record`.
+    #[inline(never)]
     pub fn debug_record(&mut self, start: Input<'a>) -> Parsed<'a, ()> {
-        let kind = |word: &[u8]| RecordKind::from_ll(word.strip_prefix(b"dbg_")?);
-        let (i, kind) = match start.strip_prefix(b"#dbg_value").filter(|i| peek(i) == b'(') {
+        let kind = |word: &[u8]| RecordKind::from_ll(word.behind(b"dbg_")?);
+        let (i, kind) = match start.behind(b"#dbg_value").filter(|i| peek(i) == b'(') {
             Some(i) => (i, RecordKind::Value),
             None => term("a kind of debug record", kind)(skip(&start[1..]))?,
         };
@@ -138,7 +140,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Rule `record_arguments`, with `separator` between them.
-    #[inline]
+    #[inline(always)]
     fn record_arguments(
         &mut self,
         i: Input<'a>,
@@ -171,11 +173,15 @@ impl<'a> Reader<'a> {
     }
 
     /// Rule `record_location`. Its values become operands.
-    #[inline]
+    #[inline(always)]
     fn record_location(&mut self, at: Input<'a>) -> Parsed<'a, Located> {
-        if peek(at) != b'!' {
-            return self.typed_operand(at).map(|(i, _)| (i, Located::Value));
+        match peek(at) {
+            b'!' => self.metadata_location(at),
+            _ => self.typed_operand(at).map(|(i, _)| (i, Located::Value)),
         }
+    }
+
+    fn metadata_location(&mut self, at: Input<'a>) -> Parsed<'a, Located> {
         if let Some(i) = after_keyword("!DIArgList", at) {
             let (i, ()) = list(ROUND, i, |i| self.typed_operand(i).map(|(i, _)| (i, ())))?;
             return Ok((i, Located::List));
@@ -202,8 +208,15 @@ impl<'a> Reader<'a> {
         Ok((i, node))
     }
 
-    #[inline]
+    #[inline(always)]
     fn record_expression(&mut self, at: Input<'a>, deref: bool) -> Parsed<'a, ExprId> {
+        match at.behind(b"!DIExpression()") {
+            Some(i) if !deref => Ok((skip(i), ExprId::EMPTY)),
+            _ => self.any_record_expression(at, deref),
+        }
+    }
+
+    fn any_record_expression(&mut self, at: Input<'a>, deref: bool) -> Parsed<'a, ExprId> {
         let (i, value) = self.metadata(at)?;
         let expression = match value {
             MdValue::Expr(expression) if deref => {

@@ -3,6 +3,7 @@
 use nom::Err;
 use rustc_hash::FxHashMap;
 
+use super::attribute::Place;
 use super::constant::RecentInts;
 use super::error::{Parsed, Reason, Stop};
 use super::locals::Locals;
@@ -32,7 +33,8 @@ pub struct Reader<'a> {
     /// The type of each call, by its result and argument types.
     pub signatures: FxHashMap<Box<[TypeId]>, TypeId>,
     pub recent_ints: RecentInts,
-    pub attribute_spellings: FxHashMap<&'a [u8], AttrSetId>,
+    /// The set that a text starts with, and how much of it that takes.
+    pub attribute_spellings: FxHashMap<(Place, &'a [u8]), (AttrSetId, usize)>,
     pub in_variadic: bool,
     /// What the last typed pointer pointed to.
     pub pointee: Option<TypeId>,

@@ -4,7 +4,7 @@
 
 use std::borrow::Cow;
 
-use memchr::{memchr, memchr3, memmem};
+use memchr::{memchr, memmem};
 use nom::combinator::{cut, map_opt, opt};
 use nom::error::context;
 use nom::sequence::{delimited, preceded};
@@ -12,17 +12,21 @@ use nom::{Err, Parser};
 
 use super::error::{Parsed, Reason, Stop, expected};
 pub use crate::ascii::digits;
-use crate::ascii::{each, next_eight};
+use crate::ascii::{Class, Prefix, class, each, next_eight};
 use crate::ir::{Symbol, Text};
 
 pub type Input<'a> = &'a [u8];
+
+class!(Name: |byte| ((byte | 0x20).wrapping_sub(b'a') < 26) | byte.is_ascii_digit()
+    | (byte == b'_') | (byte == b'$') | (byte.wrapping_sub(b'-') < 2));
+class!(Literal: |byte| (byte != b'"') & (byte != b'\\') & (byte != b'\r') & (byte != 0));
 
 const BLANK: u8 = 1;
 const COMMENT: u8 = 2;
 const WORD: u8 = 4;
 const NAME: u8 = 8;
 
-static CLASSES: [u8; 256] = {
+const CLASSES: &[u8; 256] = &{
     let mut classes = [0; 256];
     let mut byte = 0;
     while byte < classes.len() {
@@ -30,7 +34,7 @@ static CLASSES: [u8; 256] = {
             b' ' | b'\t' | b'\n' | b'\r' | 0 => BLANK,
             b';' | b'/' => COMMENT,
             b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' => WORD | NAME,
-            b'-' | b'$' | b'.' => NAME,
+            _ if Name::TABLE[byte] => NAME,
             _ => 0,
         };
         byte += 1;
@@ -110,7 +114,7 @@ pub fn after(byte: u8, i: Input<'_>) -> Option<Input<'_>> {
 /// What follows the keyword `word`, if that is next and is no label.
 #[inline(always)]
 pub fn after_keyword<'a>(word: &str, i: Input<'a>) -> Option<Input<'a>> {
-    let rest = i.strip_prefix(word.as_bytes())?;
+    let rest = i.behind(word.as_bytes())?;
     (!is(NAME, peek(rest)) && peek(rest) != b':').then(|| skip(rest))
 }
 
@@ -121,11 +125,24 @@ pub fn after_operand_comma(i: Input<'_>) -> Option<Input<'_>> {
 }
 
 #[inline(always)]
+fn spelling(byte: u8) -> &'static [u8] {
+    const BYTES: &[u8; 256] = &{
+        let (mut all, mut byte) = ([0; 256], 0);
+        while byte < all.len() {
+            all[byte] = byte as u8;
+            byte += 1;
+        }
+        all
+    };
+    std::slice::from_ref(&BYTES[usize::from(byte)])
+}
+
+#[inline(always)]
 pub fn punct<'a>(byte: u8) -> impl Fn(Input<'a>) -> Parsed<'a, ()> + Copy {
     #[inline(always)]
     move |i| match after(byte, i) {
         Some(rest) => Ok((rest, ())),
-        None => Err(Err::Error(Stop::at(i, Reason::Punctuation(byte)))),
+        None => Err(Err::Error(Stop::at(i, Reason::Token(spelling(byte))))),
     }
 }
 
@@ -139,7 +156,7 @@ pub fn keyword<'a>(word: &'static str) -> impl Fn(Input<'a>) -> Parsed<'a, ()> +
     #[inline(always)]
     move |i| match after_keyword(word, i) {
         Some(rest) => Ok((rest, ())),
-        None => Err(Err::Error(Stop::at(i, Reason::Keyword(word)))),
+        None => Err(Err::Error(Stop::at(i, Reason::Token(word.as_bytes())))),
     }
 }
 
@@ -159,7 +176,7 @@ pub fn word(i: Input<'_>) -> (Input<'_>, &[u8]) {
 /// The bytes that an unquoted name may have, and what is right behind them.
 #[inline(always)]
 pub fn name_bytes(i: Input<'_>) -> (&[u8], Input<'_>) {
-    span(NAME, i)
+    Name::span(i)
 }
 
 /// Takes a keyword of the vocabulary `table`, if one is next.
@@ -189,21 +206,6 @@ pub fn field_label(i: Input<'_>) -> Option<(Input<'_>, &[u8])> {
     }
 }
 
-/// `word:`, where the word is in the vocabulary `table`. A short one is found with no loop.
-#[inline(always)]
-pub fn known_label<T>(table: impl Fn(&[u8]) -> Option<T>, i: Input<'_>) -> Option<(Input<'_>, T)> {
-    let colon_in = |i| {
-        let others = next_eight(i)? ^ each(b':');
-        let colons = others.wrapping_sub(each(1)) & !others & each(0x80);
-        (colons != 0).then(|| colons.trailing_zeros() as usize / 8)
-    };
-    let (rest, label) = match colon_in(i).or_else(|| Some(8 + colon_in(i.get(8..)?)?)) {
-        Some(len) => (skip(&i[len + 1..]), &i[..len]),
-        None => field_label(i)?,
-    };
-    Some((rest, table(label)?))
-}
-
 /// Rule `unsigned`.
 #[inline(always)]
 pub fn uint64(i: Input<'_>) -> Parsed<'_, u64> {
@@ -215,9 +217,8 @@ pub fn uint64(i: Input<'_>) -> Parsed<'_, u64> {
 
 #[cold]
 fn hex_unsigned(i: Input<'_>) -> Parsed<'_, u64> {
-    let value = |word: &[u8]| {
-        u64::from_str_radix(str::from_utf8(word.strip_prefix(b"u0x")?).ok()?, 16).ok()
-    };
+    let value =
+        |word: &[u8]| u64::from_str_radix(str::from_utf8(word.behind(b"u0x")?).ok()?, 16).ok();
     term("an unsigned integer of at most 64 bits", value)(i)
 }
 
@@ -231,7 +232,7 @@ pub fn uint32(i: Input<'_>) -> Parsed<'_, u32> {
 /// The number behind a sigil, with nothing between them.
 #[inline(always)]
 pub fn numbered(sigil: u8, i: Input<'_>) -> Option<(Input<'_>, u32)> {
-    let (rest, value) = digits(i.strip_prefix(&[sigil])?)?;
+    let (rest, value) = digits(i.behind(&[sigil])?)?;
     Some((skip(rest), u32::try_from(value).ok()?))
 }
 
@@ -245,19 +246,21 @@ pub fn string(i: Input<'_>) -> Parsed<'_, Text<'_>> {
 }
 
 /// A string's content, and what is right behind it.
+#[inline]
 fn quoted(i: Input<'_>) -> Option<(Input<'_>, Text<'_>)> {
-    let inside = i.strip_prefix(b"\"")?;
-    let special = memchr3(b'"', b'\\', b'\r', inside)?;
-    if inside[special] == b'"' {
-        return Some((&inside[special + 1..], Cow::Borrowed(&inside[..special])));
+    let inside = i.behind(b"\"")?;
+    let (plain, rest) = Literal::span(inside);
+    if let [b'"', rest @ ..] = rest {
+        return Some((rest, Cow::Borrowed(plain)));
     }
+    let special = plain.len();
     let end = special + memchr(b'"', &inside[special..])?;
     Some((&inside[end + 1..], Cow::Owned(unescape(&inside[..end]))))
 }
 
 /// As [`quoted`], but a name cannot hold a NUL.
 pub fn quoted_name(i: Input<'_>) -> Option<(Input<'_>, Text<'_>)> {
-    quoted(i).filter(|(_, name)| memchr(0, name).is_none())
+    quoted(i).filter(|(_, name)| matches!(name, Cow::Borrowed(_)) || !name.contains(&0))
 }
 
 /// Resolves `\\` and `\XX`, and reads CRLF as LF. Any other backslash stands for itself.
@@ -283,7 +286,7 @@ fn unescape(mut text: &[u8]) -> Vec<u8> {
 }
 
 /// Rules `local` and `global`: a sigil, then a number, a name or a string.
-#[inline(always)]
+#[inline]
 pub fn symbol(sigil: u8, i: Input<'_>) -> Parsed<'_, Symbol<'_>> {
     let found = match i {
         [first, ..] if *first != sigil => None,
@@ -300,7 +303,7 @@ pub fn symbol(sigil: u8, i: Input<'_>) -> Parsed<'_, Symbol<'_>> {
 
 #[inline(always)]
 fn name(i: Input<'_>) -> Option<(Input<'_>, Text<'_>)> {
-    let (rest, name) = match span(NAME, i) {
+    let (rest, name) = match Name::span(i) {
         ([], _) => quoted_name(i)?,
         (name, rest) => (rest, Cow::Borrowed(name)),
     };
@@ -309,14 +312,14 @@ fn name(i: Input<'_>) -> Option<(Input<'_>, Text<'_>)> {
 
 /// Rule `comdat_name`.
 pub fn comdat_name(i: Input<'_>) -> Parsed<'_, Text<'_>> {
-    i.strip_prefix(b"$").and_then(name).map_or_else(|| expected(i, "a comdat's name"), Ok)
+    i.behind(b"$").and_then(name).map_or_else(|| expected(i, "a comdat's name"), Ok)
 }
 
 /// Rule `metadata_name`.
 #[inline]
 pub fn metadata_name(i: Input<'_>) -> Option<(Input<'_>, Text<'_>)> {
-    let i = i.strip_prefix(b"!").filter(|i| !peek(i).is_ascii_digit())?;
-    match span(NAME, i) {
+    let i = i.behind(b"!").filter(|i| !peek(i).is_ascii_digit())?;
+    match Name::span(i) {
         (_, [b'\\', ..]) => {
             let len = i.iter().take_while(|&&byte| is(NAME, byte) || byte == b'\\').count();
             Some((skip(&i[len..]), unescape(&i[..len]).into()))

@@ -14,6 +14,7 @@ use super::token::{
     skip, string, symbol, uint32, uint64, word,
 };
 use super::unit::OrderedMap;
+use crate::ascii::Prefix;
 use crate::diag::{Code, Problem};
 use crate::ir::{
     Entity, Fields, MAX_INT_BITS, MAX_NESTING, NamedStruct, Offset, Signature, Symbol, TargetType,
@@ -64,15 +65,35 @@ pub fn is_type_word(word: &[u8]) -> bool {
 /// The commonest types, when a space and no suffix follows. Everything else takes the long way.
 #[inline(always)]
 pub fn common_type(i: Input<'_>) -> Option<(Input<'_>, TypeId)> {
-    let (ty, rest) = match i {
-        [b'p', b't', b'r', rest @ ..] => (TypeId::PTR, rest),
-        [b'i', b'6', b'4', rest @ ..] => (TypeId::I64, rest),
-        [b'i', b'3', b'2', rest @ ..] => (TypeId::I32, rest),
-        [b'i', b'1', b'6', rest @ ..] => (TypeId::I16, rest),
-        [b'i', b'8', rest @ ..] => (TypeId::I8, rest),
-        [b'i', b'1', rest @ ..] => (TypeId::I1, rest),
-        [b'v', b'o', b'i', b'd', rest @ ..] => (TypeId::VOID, rest),
-        _ => return None,
+    // A table, since no branch could foresee which it is.
+    const fn place(start: u32) -> usize {
+        (start.wrapping_mul(0x9e37b78f) >> 28) as usize
+    }
+    const TABLE: &[(u32, TypeId, u8); 16] = &{
+        use TypeId as T;
+        let mut all = [(u32::MAX, T::VOID, 0); 16];
+        let mut rows: &[(&[u8; 3], TypeId, u8)] = &[
+            (b"ptr", T::PTR, 3),
+            (b"i64", T::I64, 3),
+            (b"i32", T::I32, 3),
+            (b"i16", T::I16, 3),
+            (b"i8 ", T::I8, 2),
+            (b"i8,", T::I8, 2),
+            (b"i1 ", T::I1, 2),
+            (b"i1,", T::I1, 2),
+        ];
+        while let [([a, b, c], ty, len), rest @ ..] = rows {
+            let start = u32::from_le_bytes([*a, *b, *c, 0]);
+            assert!(all[place(start)].2 == 0);
+            (all[place(start)], rows) = ((start, *ty, *len), rest);
+        }
+        all
+    };
+    let next = i.first_chunk::<6>()?;
+    let start = u32::from_le_bytes([next[0], next[1], next[2], next[3]]) & 0xff_ffff;
+    let (ty, rest) = match TABLE[place(start)] {
+        (known, ty, len) if known == start => (ty, &i[usize::from(len & 3)..]),
+        _ => (TypeId::VOID, i.behind(b"void")?),
     };
     match rest {
         [b',', ..] => Some((rest, ty)),
@@ -111,6 +132,7 @@ impl<'a> Reader<'a> {
         }
     }
 
+    #[inline(never)]
     fn any_type(&mut self, start: Input<'a>) -> Parsed<'a, TypeId> {
         let (mut i, mut ty) = match peek(start) {
             b'%' => self.named_type(start)?,
@@ -466,6 +488,6 @@ pub fn starts_struct(i: Input<'_>) -> bool {
 /// Takes a `...`, which must end its list. `None` if something else is next.
 #[inline]
 pub fn ellipsis(i: Input<'_>) -> Option<Parsed<'_, ()>> {
-    let rest = skip(i.strip_prefix(b"...")?);
+    let rest = skip(i.behind(b"...")?);
     Some(punct(b')')(rest).map(|_| (rest, ())))
 }

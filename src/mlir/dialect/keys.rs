@@ -394,10 +394,9 @@ impl Key {
         KINDS.get(usize::from(self.0)).copied().unwrap_or(Kind::Any)
     }
 
-    /// One of 64 bits, for a quick test of whether a list may have this key.
     #[inline]
-    pub fn bit(self) -> u64 {
-        1 << (self.0 % 64)
+    pub fn number(self) -> u8 {
+        self.0
     }
 
     /// The rows of [`FUNCTION_ATTRS`], with their keys.

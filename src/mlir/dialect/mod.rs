@@ -80,31 +80,12 @@ pub enum Rule {
     WithBool(Place),
 }
 
-/// A keyword or mark, with the space that goes before it.
-#[derive(Clone, Copy, Debug)]
-pub struct Token {
-    pub text: &'static str,
-    /// Its start, which a printer copies as one word.
-    pub padded: [u8; 8],
-}
-
-impl Token {
-    pub const fn new(text: &'static str) -> Self {
-        let (mut padded, mut at) = ([0; 8], 0);
-        while at < 8 && at < text.len() {
-            padded[at] = text.as_bytes()[at];
-            at += 1;
-        }
-        Self { text, padded }
-    }
-}
-
 /// A part of custom syntax. Unless it says otherwise, a space goes before it, except after an
 /// opening bracket.
 #[derive(Clone, Copy, Debug)]
 pub enum Step {
-    /// One token, just as it is.
-    Text(Token),
+    /// One keyword or mark, with the space that goes before it.
+    Text(&'static str),
     /// This word, if the unit property is there.
     Flag(Key, &'static str),
     /// These steps, if the property is there. The first tells a reader whether it is.
@@ -173,8 +154,27 @@ pub enum Odd {
     Raised(raised::Syntax),
 }
 
+impl Odd {
+    /// The properties that it has, and the dictionary lacks.
+    pub fn keys(self) -> &'static [Key] {
+        match self {
+            Self::Callee => &[Key::Callee, Key::Intrin],
+            Self::Bundles => &[Key::BundleSizes, Key::BundleTags],
+            Self::CallType => &[Key::ArgAttrs, Key::ResAttrs],
+            Self::Signature => &[Key::FunctionType, Key::ArgAttrs, Key::ResAttrs],
+            Self::VScaleRange => &[Key::VSCALE_RANGE],
+            Self::InitialValue => &[Key::Value],
+            Self::GlobalType => &[Key::GlobalType],
+            Self::Indices => &[Key::Indices],
+            Self::Cases | Self::Raised(raised::Syntax::Cases) => &[Key::CaseValues],
+            Self::Raised(raised::Syntax::Visibility) => &[Key::SymVisibility],
+            Self::Clauses | Self::TypedOperands | Self::Targets | Self::Raised(_) => &[],
+        }
+    }
+}
+
 pub const fn text(text: &'static str) -> Step {
-    Step::Text(Token::new(text))
+    Step::Text(text)
 }
 
 pub const COMMA: Step = text(",");

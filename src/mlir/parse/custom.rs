@@ -33,7 +33,7 @@ fn starts(steps: &[Step], input: Input<'_>) -> bool {
     let first = input.first().copied().unwrap_or_default();
     let Some(&step) = steps.first() else { return false };
     match step {
-        Step::Text(token) => after(input, token.text.trim_ascii_start()).is_some(),
+        Step::Text(token) => after(input, token.trim_ascii_start()).is_some(),
         Step::Flag(_, word) => after(input, word).is_some(),
         Step::If(_, steps) => starts(steps, input),
         Step::Name => first == b'@',
@@ -67,7 +67,7 @@ impl<'a> Parser<'a> {
     fn follow(&mut self, steps: &'static [Step], mut input: Input<'a>) -> Parsed<'a> {
         for (index, step) in steps.iter().enumerate() {
             (input, ()) = match *step {
-                Step::Text(word) => token(word.text.trim_ascii_start())(input)?,
+                Step::Text(word) => token(word.trim_ascii_start())(input)?,
                 Step::Flag(key, word) => match after(input, word) {
                     Some(rest) => (rest, self.set(key, Attr::Unit)),
                     None => continue,

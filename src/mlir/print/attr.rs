@@ -14,14 +14,22 @@ use crate::mlir::op::{Attr, Dense, Entry, Type, TypeId};
 const MOST_DECIMAL_ELEMENTS: usize = 100;
 
 impl Speller<'_> {
+    #[inline(always)]
     pub fn attr(&mut self, attr: Attr) {
+        match attr {
+            Attr::Type(ty) => self.ty(ty),
+            _ => self.any_attr(&attr),
+        }
+    }
+
+    fn any_attr(&mut self, &attr: &Attr) {
         let pool = self.pool;
         match attr {
             Attr::Unit => self.put("unit"),
             Attr::Bool(value) => self.put(if value { "true" } else { "false" }),
-            Attr::Int(value, TypeId::I1) => self.attr(Attr::Bool(value != 0)),
+            Attr::Int(value, TypeId::I1) => self.any_attr(&Attr::Bool(value != 0)),
             Attr::I64(value) if !self.text.style.stock => push_int(&mut self.out, value),
-            Attr::I64(value) => self.attr(Attr::Int(value, TypeId::I64)),
+            Attr::I64(value) => self.any_attr(&Attr::Int(value, TypeId::I64)),
             Attr::U64(value) => push_int(&mut self.out, value),
             Attr::Int(value, ty) => {
                 append!(&mut self.out, value, " : ");
@@ -38,13 +46,13 @@ impl Speller<'_> {
             Attr::String(text) => push_string(&mut self.out, &pool.texts[text]),
             Attr::Symbol(name) => push_symbol(&mut self.out, &pool.texts[name]),
             Attr::NestedSymbol(outer, inner) => {
-                self.attr(Attr::Symbol(outer));
+                self.any_attr(&Attr::Symbol(outer));
                 self.put("::");
-                self.attr(Attr::Symbol(inner));
+                self.any_attr(&Attr::Symbol(inner));
             }
             Attr::Type(ty) => self.ty(ty),
             Attr::Case(cases, number) => match cases.generic {
-                Generic::Number(ty) => self.attr(Attr::Int(number.into(), ty)),
+                Generic::Number(ty) => self.any_attr(&Attr::Int(number.into(), ty)),
                 Generic::Wrapped(name) => {
                     append!(&mut self.out, "#", name, "<");
                     self.case(cases, number);
@@ -53,7 +61,7 @@ impl Speller<'_> {
             },
             Attr::Array(items) => {
                 self.put("[");
-                self.each(&pool.items[items.range()], |to, &item| to.attr(item));
+                self.each(&pool.items[items.range()], Self::any_attr);
                 self.put("]");
             }
             Attr::Ints(numbers, ty) => {
@@ -134,7 +142,7 @@ impl Speller<'_> {
             }
             _ => {
                 self.put(" = ");
-                self.attr(value);
+                self.any_attr(&value);
             }
         }
     }

@@ -6,12 +6,14 @@ mod generic;
 mod number;
 mod odd;
 mod raised;
+mod script;
 mod stock;
 mod types;
 
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
+use self::script::Scripts;
 use super::metadata::Names;
 use super::op::{
     Attr, BlockId, Dense, Location, Name, Op, OpId, Ops, Pool, SharedId, Tables, TypeId, ValueId,
@@ -40,6 +42,7 @@ pub struct Text<'t> {
     spellings: Vec<u8>,
     /// The lines that define the aliases of both.
     aliases: Vec<u8>,
+    scripts: Scripts,
 }
 
 /// Appends types and attributes.
@@ -75,6 +78,7 @@ impl<'t> Text<'t> {
             shared: Arena::default(),
             spellings: Vec::new(),
             aliases: Vec::new(),
+            scripts: Scripts::new(),
         };
         text.spell_types();
         text.spell_shared();
@@ -83,9 +87,9 @@ impl<'t> Text<'t> {
 
     /// One that writes every type and attribute out in full, for text within bytecode.
     pub fn without_aliases(tables: &'t Tables<'t>, names: &'t Names, release: MlirVersion) -> Self {
-        let (types, shared, spellings, aliases) = Default::default();
+        let (types, shared, spellings, aliases, scripts) = Default::default();
         let style = Style { release, stock: false, generic: false };
-        Self { tables, names, style, types, shared, spellings, aliases }
+        Self { tables, names, style, types, shared, spellings, aliases, scripts }
     }
 
     pub fn push_type(&self, pool: &Pool<'_>, ty: TypeId, out: &mut Vec<u8>) {
@@ -151,8 +155,7 @@ impl Text<'_> {
                 " ({\n"
             });
         } else {
-            lines.put("module");
-            lines.custom(module);
+            lines.syntax(module, false);
             lines.put(" {\n");
         }
     }
@@ -162,7 +165,7 @@ impl Text<'_> {
         if self.style.stock {
             stock::restyle(ops, root, self.style.release);
         }
-        self.lines(ops, out, 1).operation(&ops.ops[root]);
+        self.lines(ops, out, 1).operations(&[root]);
     }
 
     pub fn close(&self, ops: &Ops<'_>, module: OpId, out: &mut Vec<u8>) {
@@ -180,10 +183,11 @@ trait Put: Sized {
     fn put(&mut self, text: &str);
 
     /// Appends `items`, with a comma between each two.
-    #[inline]
+    #[inline(always)]
     fn each<T>(&mut self, items: impl IntoIterator<Item = T>, mut put: impl FnMut(&mut Self, T)) {
-        for (index, item) in items.into_iter().enumerate() {
-            if index > 0 {
+        let mut is_first = true;
+        for item in items {
+            if !std::mem::take(&mut is_first) {
                 self.put(", ");
             }
             put(self, item);
@@ -214,14 +218,6 @@ impl Speller<'_> {
 }
 
 impl Lines<'_> {
-    /// Appends a space, unless a bracket has just been opened.
-    #[inline(always)]
-    fn space(&mut self) {
-        if !matches!(self.to.out.last(), Some(b'(' | b'[' | b'<')) {
-            self.to.out.push(b' ');
-        }
-    }
-
     #[inline]
     fn indent(&mut self, depth: usize) {
         match depth {
@@ -230,28 +226,26 @@ impl Lines<'_> {
         }
     }
 
-    fn operation(&mut self, op: &Op) {
-        self.indent(self.depth);
-        match *self.ops.list(op.results) {
-            [] => {}
-            [only] if matches!(self.ops.values[only].name, Name::Unused) => {}
-            [only] => {
-                self.value(only);
-                self.put(" = ");
-            }
-            ref results => {
-                self.values(results);
-                self.put(" = ");
-            }
+    fn operations(&mut self, all: &[OpId]) {
+        let ops = self.ops;
+        for &op in all {
+            let op = &ops.ops[op];
+            self.indent(self.depth);
+            let is_bound = match *ops.list(op.results) {
+                [] => false,
+                [only] if matches!(ops.values[only].name, Name::Unused) => false,
+                [only] => {
+                    self.value(only);
+                    true
+                }
+                ref results => {
+                    self.values(results);
+                    true
+                }
+            };
+            self.syntax(op, is_bound);
+            self.end_line(op.location);
         }
-        let Style { release, generic, .. } = self.to.text.style;
-        if !generic && op.row.custom.is_some_and(|custom| custom.contains(release)) {
-            self.put(op.row.name);
-            self.custom(op);
-        } else {
-            self.generic(op);
-        }
-        self.end_line(op.location);
     }
 
     #[inline(always)]
@@ -261,7 +255,9 @@ impl Lines<'_> {
             self.to.text.names.push(&mut self.to.out, alias);
             return self.put(")\n");
         }
-        self.location(location);
+        if !matches!(location, Location::None) {
+            self.location(location);
+        }
         self.to.out.push(b'\n');
     }
 
@@ -302,7 +298,7 @@ impl Lines<'_> {
                 self.put(":\n");
             }
             self.depth += 1;
-            ops.ops_of(block).iter().for_each(|&op| self.operation(&ops.ops[op]));
+            self.operations(ops.ops_of(block));
             self.depth -= 1;
         }
         self.indent(self.depth);

@@ -1,21 +1,21 @@
 //! The syntax that no list of steps can say. `mlir::parse` reads each of these.
 
-use super::custom::Cursor;
 use super::{Lines, Put};
 use crate::mlir::dialect::{DYNAMIC_INDEX, Key, Odd};
 use crate::mlir::lexical::{append, push_int};
-use crate::mlir::op::{Attr, Type, TypeId};
+use crate::mlir::op::{Attr, Op, Type, TypeId};
 use crate::vocabulary::release::Feature;
 
 impl Lines<'_> {
-    pub fn odd(&mut self, odd: Odd, at: &mut Cursor<'_>) {
+    pub fn odd(&mut self, odd: Odd, op: &Op) {
+        let ops = self.ops;
         match odd {
-            Odd::Callee => self.callee(at),
-            Odd::Bundles => self.bundles(at),
-            Odd::CallType => self.call_type(at),
-            Odd::Signature => self.signature(at),
+            Odd::Callee => self.callee(op),
+            Odd::Bundles => self.bundles(op),
+            Odd::CallType => self.call_type(op),
+            Odd::Signature => self.signature(op),
             Odd::VScaleRange => {
-                if let Some(Attr::Shared(range)) = at.take(Key::VSCALE_RANGE) {
+                if let Some(Attr::Shared(range)) = ops.property(op, Key::VSCALE_RANGE) {
                     let tables = self.to.text.tables;
                     let Attr::Node(_, bounds) = tables.shared[range].value else { return };
                     self.put(" vscale_range(");
@@ -25,35 +25,31 @@ impl Lines<'_> {
             }
             Odd::InitialValue => {
                 self.put("(");
-                at.take(Key::Value).into_iter().for_each(|value| self.to.attr(value));
+                ops.property(op, Key::Value).into_iter().for_each(|value| self.to.attr(value));
                 self.put(")");
             }
             Odd::GlobalType => {
-                if let Some(ty) = at.take(Key::GlobalType)
-                    && !matches!(at.take(Key::Value), Some(Attr::String(_)))
+                if let Some(ty) = ops.property(op, Key::GlobalType)
+                    && !matches!(ops.property(op, Key::Value), Some(Attr::String(_)))
                 {
                     self.put(" : ");
                     self.to.attr(ty);
                 }
             }
             Odd::Indices => {
-                let mut operands = at.operands[1..].iter();
+                let mut operands = ops.list(op.operands)[1..].iter();
                 self.put("[");
-                self.each(
-                    self.ops.pool.ints_of(at.take(Key::Indices)),
-                    |lines, &index| match (index == DYNAMIC_INDEX)
-                        .then(|| operands.next())
-                        .flatten()
-                    {
+                self.each(ops.pool.ints_of(ops.property(op, Key::Indices)), |lines, &index| {
+                    match (index == DYNAMIC_INDEX).then(|| operands.next()).flatten() {
                         Some(&operand) => lines.value(operand),
                         None => push_int(&mut lines.to.out, index),
-                    },
-                );
+                    }
+                });
                 self.put("]");
             }
             Odd::Clauses => {
-                for &clause in at.operands {
-                    let ty = self.to.type_at(self.ops.values[clause].ty);
+                for &clause in ops.list(op.operands) {
+                    let ty = self.to.type_at(ops.values[clause].ty);
                     self.put(if matches!(ty, Type::Array { .. }) {
                         " (filter "
                     } else {
@@ -63,19 +59,19 @@ impl Lines<'_> {
                     self.put(")");
                 }
             }
-            Odd::TypedOperands if at.operands.is_empty() => {}
+            Odd::TypedOperands if ops.list(op.operands).is_empty() => {}
             Odd::TypedOperands => {
                 self.put(" ");
-                self.typed_values(at.operands);
+                self.typed_values(ops.list(op.operands));
             }
             Odd::Cases => {
                 self.put(" [");
-                self.cases(at, "\n");
+                self.cases(op, "\n");
             }
-            Odd::Raised(syntax) => self.raised(syntax, at),
+            Odd::Raised(syntax) => self.raised(syntax, op),
             Odd::Targets => {
                 self.put(" [");
-                for (index, &to) in self.ops.successors_of(at.op).iter().enumerate() {
+                for (index, &to) in ops.successors_of(op).iter().enumerate() {
                     self.put(if index == 0 { "\n" } else { ",\n" });
                     self.indent(self.depth);
                     self.successor(to);
@@ -91,10 +87,11 @@ impl Lines<'_> {
         self.put("]");
     }
 
-    fn callee(&mut self, at: &mut Cursor<'_>) {
-        let mut arguments = self.ops.split_operands(at.op).0;
+    fn callee(&mut self, op: &Op) {
+        let ops = self.ops;
+        let mut arguments = ops.split_operands(op).0;
         self.put(" ");
-        match at.take(Key::Callee).or_else(|| at.take(Key::Intrin)) {
+        match ops.property(op, Key::Callee).or_else(|| ops.property(op, Key::Intrin)) {
             Some(name) => self.to.attr(name),
             None => {
                 self.value(arguments[0]);
@@ -106,13 +103,14 @@ impl Lines<'_> {
         self.put(")");
     }
 
-    fn bundles(&mut self, at: &mut Cursor<'_>) {
-        let pool = &self.ops.pool;
-        let sizes @ [_, ..] = pool.ints_of(at.take(Key::BundleSizes)) else { return };
-        let mut rest = self.ops.split_operands(at.op).1;
+    fn bundles(&mut self, op: &Op) {
+        let ops = self.ops;
+        let pool = &ops.pool;
+        let sizes @ [_, ..] = pool.ints_of(ops.property(op, Key::BundleSizes)) else { return };
+        let mut rest = ops.split_operands(op).1;
         self.put(" [");
         self.each(
-            pool.items_of(at.take(Key::BundleTags)).iter().zip(sizes),
+            pool.items_of(ops.property(op, Key::BundleTags)).iter().zip(sizes),
             |lines, (&tag, &size)| {
                 let operands;
                 (operands, rest) = rest.split_at(size as usize);
@@ -127,39 +125,41 @@ impl Lines<'_> {
         self.put("]");
     }
 
-    fn call_type(&mut self, at: &mut Cursor<'_>) {
+    fn call_type(&mut self, op: &Op) {
         let ops = self.ops;
-        let mut arguments = ops.split_operands(at.op).0;
+
+        let mut arguments = ops.split_operands(op).0;
         self.put(" ");
-        if at.take(Key::Callee).or_else(|| at.take(Key::Intrin)).is_none() {
+        if ops.property(op, Key::Callee).or_else(|| ops.property(op, Key::Intrin)).is_none() {
             self.type_of(arguments[0]);
             self.put(", ");
             arguments = &arguments[1..];
         }
-        let attributes = ops.pool.items_of(at.take(Key::ArgAttrs));
+        let attributes = ops.pool.items_of(ops.property(op, Key::ArgAttrs));
         self.put("(");
         self.each(arguments.iter().enumerate(), |lines, (index, &argument)| {
             lines.type_of(argument);
             lines.value_attributes(attributes.get(index));
         });
         self.put(") -> ");
-        match ops.list(at.op.results) {
-            &[result] => self.result(ops.values[result].ty, at),
+        match ops.list(op.results) {
+            &[result] => self.result(ops.values[result].ty, op),
             _ => self.put("()"),
         }
     }
 
-    fn signature(&mut self, at: &mut Cursor<'_>) {
+    fn signature(&mut self, op: &Op) {
         let ops = self.ops;
-        let Some(Attr::Type(ty)) = at.take(Key::FunctionType) else { return };
+
+        let Some(Attr::Type(ty)) = ops.property(op, Key::FunctionType) else { return };
         let (params, result, variadic) = match self.to.type_at(ty) {
             Type::Function { result, params, variadic } => (params, Some(*result), *variadic),
             Type::Mapping { inputs, results } => (inputs, results.first().copied(), false),
             _ => return,
         };
-        let entry = ops.regions_of(at.op).next().and_then(<[_]>::first);
+        let entry = ops.regions_of(op).next().and_then(<[_]>::first);
         let arguments = entry.map_or(&[][..], |&entry| ops.arguments_of(entry));
-        let attributes = ops.pool.items_of(at.take(Key::ArgAttrs));
+        let attributes = ops.pool.items_of(ops.property(op, Key::ArgAttrs));
         self.put("(");
         self.each(params.iter().enumerate(), |lines, (index, &param)| {
             match arguments.get(index) {
@@ -175,13 +175,15 @@ impl Lines<'_> {
         self.put(")");
         if let Some(result) = result.filter(|&result| result != TypeId::VOID) {
             self.put(" -> ");
-            self.result(result, at);
+            self.result(result, op);
         }
     }
 
     /// Appends `i8` or `(i8 {llvm.signext})`.
-    fn result(&mut self, ty: TypeId, at: &mut Cursor<'_>) {
-        let attributes @ Some(_) = self.ops.pool.items_of(at.take(Key::ResAttrs)).first() else {
+    fn result(&mut self, ty: TypeId, op: &Op) {
+        let ops = self.ops;
+        let attributes @ Some(_) = ops.pool.items_of(ops.property(op, Key::ResAttrs)).first()
+        else {
             return self.to.ty(ty);
         };
         self.put("(");
@@ -199,9 +201,10 @@ impl Lines<'_> {
     }
 
     /// Appends the cases of a switch, with `first` before the first, and closes their list.
-    pub fn cases(&mut self, at: &mut Cursor<'_>, first: &str) {
+    pub fn cases(&mut self, op: &Op, first: &str) {
         let ops = self.ops;
-        if let Some(Attr::Dense(cases)) = at.take(Key::CaseValues) {
+
+        if let Some(Attr::Dense(cases)) = ops.property(op, Key::CaseValues) {
             let cases = ops.pool.dense[cases];
             let unused = match self.to.type_at(cases.element) {
                 Type::Int(width) if self.to.text.style.release.has(Feature::SignedCases) => {
@@ -209,7 +212,7 @@ impl Lines<'_> {
                 }
                 _ => 0,
             };
-            let targets = &ops.successors_of(at.op)[1..];
+            let targets = &ops.successors_of(op)[1..];
             for (index, (&bits, &to)) in
                 ops.pool.bits[cases.elements.range()].iter().zip(targets).enumerate()
             {

@@ -1,30 +1,30 @@
 //! The syntax of `func`, `cf` and `scf` that no list of steps can say.
 
-use super::custom::Cursor;
 use super::{Lines, Put};
 use crate::mlir::dialect::Key;
 use crate::mlir::dialect::raised::Syntax;
 use crate::mlir::lexical::append;
-use crate::mlir::op::Attr;
+use crate::mlir::op::{Attr, Op};
 
 impl Lines<'_> {
-    pub fn raised(&mut self, syntax: Syntax, at: &mut Cursor<'_>) {
+    pub fn raised(&mut self, syntax: Syntax, op: &Op) {
         let ops = self.ops;
+
         match syntax {
             Syntax::Visibility => {
-                if let Some(Attr::String(word)) = at.take(Key::SymVisibility) {
+                if let Some(Attr::String(word)) = ops.property(op, Key::SymVisibility) {
                     append!(&mut self.to.out, " ", &ops.pool.texts[word][..]);
                 }
             }
-            Syntax::Counting => self.counting(at),
-            Syntax::Results if at.op.results.len == 0 => {}
+            Syntax::Counting => self.counting(op),
+            Syntax::Results if op.results.len == 0 => {}
             Syntax::Results => {
                 self.put(" -> (");
-                self.types_of(ops.list(at.op.results));
+                self.types_of(ops.list(op.results));
                 self.put(")");
             }
             Syntax::Else => {
-                if let Some(blocks @ [_, ..]) = ops.regions_of(at.op).nth(1) {
+                if let Some(blocks @ [_, ..]) = ops.regions_of(op).nth(1) {
                     self.put(" else ");
                     self.region(blocks, false);
                 }
@@ -33,17 +33,18 @@ impl Lines<'_> {
                 self.put(" [\n");
                 self.indent(self.depth + 1);
                 self.put("default: ");
-                self.successor(ops.successors_of(at.op)[0]);
-                self.cases(at, ",\n");
+                self.successor(ops.successors_of(op)[0]);
+                self.cases(op, ",\n");
             }
         }
     }
 
-    fn counting(&mut self, at: &Cursor<'_>) {
+    fn counting(&mut self, op: &Op) {
         let ops = self.ops;
-        let Some(&[body]) = ops.regions_of(at.op).next() else { return };
+
+        let Some(&[body]) = ops.regions_of(op).next() else { return };
         let ([counter, carried @ ..], [from, to, step, firsts @ ..]) =
-            (ops.arguments_of(body), at.operands)
+            (ops.arguments_of(body), ops.list(op.operands))
         else {
             return;
         };

@@ -1,0 +1,265 @@
+//! A row's custom syntax, worked out for operations that have the same properties.
+//!
+//! Which steps apply, where spaces go and how the dictionary is sorted are then known, so all text
+//! between two values is one copy. A module has a few hundred such shapes.
+
+use std::sync::OnceLock;
+
+use super::Style;
+use crate::arrange::Arrange;
+use crate::mlir::dialect::{Key, Odd, Opcode, RESULT, Row, Step};
+use crate::mlir::op::{Attr, Op};
+
+/// All that a script depends on.
+#[derive(Clone, Copy)]
+pub struct Shape<'o> {
+    row: &'static Row,
+    properties: &'o [(Key, Attr)],
+    /// [`BOUND`] and so on.
+    traits: u8,
+}
+
+/// The names of its results go before it.
+const BOUND: u8 = 1;
+const HAS_OPERANDS: u8 = 2;
+const HAS_DISCARDABLE: u8 = 4;
+
+/// What is printed of the operation itself. A property is given by its position.
+#[derive(Clone, Copy)]
+pub enum Action {
+    Nothing,
+    Operand(u8),
+    Operands,
+    Successor(u8),
+    Value(u8),
+    Bare(u8),
+    /// What follows its key in a dictionary.
+    Assigned(u8),
+    Name(u8),
+    /// The discardable attributes, with [`Script::listed`].
+    Dictionary,
+    Properties,
+    OperandType(u8),
+    ResultType,
+    FunctionType,
+    Region(u8),
+    Odd(Odd),
+    Generic,
+}
+
+/// Text, and then an action.
+#[derive(Clone, Copy)]
+pub struct Cue {
+    pub text: [u8; Cue::MOST_TEXT],
+    pub len: u8,
+    pub action: Action,
+}
+
+impl Cue {
+    pub const MOST_TEXT: usize = 32;
+}
+
+pub struct Script {
+    row: &'static Row,
+    keys: Vec<Key>,
+    traits: u8,
+    pub cues: Vec<Cue>,
+    /// The properties that no step has.
+    pub listed: Vec<usize>,
+}
+
+/// The scripts that any thread has needed.
+#[derive(Default)]
+pub struct Scripts(Vec<OnceLock<Script>>);
+
+impl<'o> Shape<'o> {
+    #[inline(always)]
+    pub fn of(op: &Op, properties: &'o [(Key, Attr)], is_bound: bool) -> Self {
+        let traits = u8::from(is_bound) * BOUND
+            + u8::from(op.operands.len > 0) * HAS_OPERANDS
+            + u8::from(op.attributes.len > 0) * HAS_DISCARDABLE;
+        Self { row: op.row, properties, traits }
+    }
+}
+
+impl Scripts {
+    const PLACE_BITS: u32 = 10;
+    const MOST_PROBES: usize = 6;
+
+    pub fn new() -> Self {
+        Self((0..(1 << Self::PLACE_BITS) + Self::MOST_PROBES).map(|_| OnceLock::new()).collect())
+    }
+
+    /// `None` if there is no room for it.
+    #[inline(always)]
+    pub fn find(&self, shape: Shape<'_>, style: Style) -> Option<&Script> {
+        let mut hash = std::ptr::from_ref(shape.row).addr() as u64 + u64::from(shape.traits);
+        for &(key, _) in shape.properties {
+            hash = hash.wrapping_mul(31).wrapping_add(key.number().into());
+        }
+        let first = (hash.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - Self::PLACE_BITS)) as usize;
+        for place in self.0.get(first..first + Self::MOST_PROBES)? {
+            let script = place.get_or_init(|| Script::new(shape, style));
+            if script.is_for(shape) {
+                return Some(script);
+            }
+        }
+        None
+    }
+}
+
+impl Script {
+    #[cold]
+    pub fn new(shape: Shape<'_>, style: Style) -> Self {
+        let Shape { row, properties, traits } = shape;
+        let keys = Vec::from_iter(properties.iter().map(|property| property.0));
+        let (is_printed, text) = (vec![false; keys.len()], Vec::new());
+        let script = Self { row, keys, traits, cues: Vec::new(), listed: Vec::new() };
+        let mut draft = Draft { script, style, is_printed, text };
+        draft.put(if traits & BOUND == 0 { "" } else { " = " });
+        if style.generic || !row.custom.is_some_and(|custom| custom.contains(style.release)) {
+            draft.act(Action::Generic);
+            return draft.script;
+        }
+        draft.put(if row.code == Opcode::Module { "module" } else { row.name });
+        draft.follow(row.syntax);
+        if !draft.text.is_empty() {
+            draft.act(Action::Nothing);
+        }
+        draft.script
+    }
+
+    #[inline(always)]
+    fn is_for(&self, Shape { row, properties, traits }: Shape<'_>) -> bool {
+        if (self.row, self.traits, self.keys.len()) != (row, traits, properties.len()) {
+            return false;
+        }
+        let mut place = 0;
+        while place < properties.len() && self.keys[place] == properties[place].0 {
+            place += 1;
+        }
+        place == properties.len()
+    }
+}
+
+struct Draft {
+    script: Script,
+    style: Style,
+    is_printed: Vec<bool>,
+    /// Since the last action.
+    text: Vec<u8>,
+}
+
+impl Draft {
+    fn put(&mut self, text: &str) {
+        self.text.extend_from_slice(text.as_bytes());
+    }
+
+    fn act(&mut self, action: Action) {
+        let mut rest = &self.text[..];
+        loop {
+            let (mut text, len) = ([0; _], rest.len().min(Cue::MOST_TEXT));
+            text[..len].copy_from_slice(&rest[..len]);
+            rest = &rest[len..];
+            let action = if rest.is_empty() { action } else { Action::Nothing };
+            self.script.cues.push(Cue { text, len: len as u8, action });
+            if rest.is_empty() {
+                return self.text.clear();
+            }
+        }
+    }
+
+    /// After a space, unless a bracket has just been opened.
+    fn spaced(&mut self, action: Action) {
+        self.put(if matches!(self.text.last(), Some(b'(' | b'[' | b'<')) { "" } else { " " });
+        self.act(action);
+    }
+
+    /// The position of the property, which the dictionary then leaves out.
+    fn take(&mut self, key: Key) -> Option<u8> {
+        let at = self.script.keys.iter().position(|&other| other == key)?;
+        self.is_printed[at] = true;
+        Some(at as u8)
+    }
+
+    fn follow(&mut self, steps: &[Step]) {
+        steps.iter().for_each(|step| self.step(step));
+    }
+
+    fn step(&mut self, step: &Step) {
+        match *step {
+            Step::Text(text) => self.put(text),
+            Step::Flag(key, word) => {
+                if self.take(key).is_some() {
+                    self.put(" ");
+                    self.put(word);
+                }
+            }
+            Step::If(key, steps) if self.script.keys.contains(&key) => self.follow(steps),
+            Step::If(..) => {}
+            Step::Since(first, newer, older) => {
+                self.follow(if self.style.release >= first { newer } else { older });
+            }
+            Step::Operand(index) => self.spaced(Action::Operand(index as u8)),
+            Step::Operands if self.script.traits & HAS_OPERANDS == 0 => {}
+            Step::Operands => self.spaced(Action::Operands),
+            Step::Successor(index) => self.spaced(Action::Successor(index as u8)),
+            Step::Value(key) => {
+                self.take(key).into_iter().for_each(|at| self.spaced(Action::Value(at)))
+            }
+            Step::Bare(key) => {
+                self.take(key).into_iter().for_each(|at| self.spaced(Action::Bare(at)))
+            }
+            Step::Glued(key) => {
+                self.take(key).into_iter().for_each(|at| self.act(Action::Bare(at)))
+            }
+            Step::Quoted(key) => {
+                if let Some(at) = self.take(key) {
+                    self.put(" \"");
+                    self.act(Action::Bare(at));
+                    self.put("\"");
+                }
+            }
+            Step::Name => {
+                self.take(Key::SymName).into_iter().for_each(|at| self.spaced(Action::Name(at)))
+            }
+            Step::Attributes(later) => self.dictionary("", later),
+            Step::KeyedAttributes => self.dictionary(" attributes", &[]),
+            Step::Properties => {
+                self.is_printed.fill(true);
+                self.act(Action::Properties);
+            }
+            Step::Type(&[RESULT, ..]) => self.spaced(Action::ResultType),
+            Step::Type(places) => self.spaced(Action::OperandType(places[0] as u8)),
+            Step::FunctionType => self.spaced(Action::FunctionType),
+            Step::Region(index) => self.act(Action::Region(index as u8)),
+            Step::Odd(odd) => {
+                let taken = odd.keys().iter().filter_map(|&key| self.take(key)).count();
+                if taken > 0 || !matches!(odd, Odd::Bundles | Odd::VScaleRange) {
+                    self.act(Action::Odd(odd));
+                }
+            }
+        }
+    }
+
+    fn dictionary(&mut self, keyword: &str, later: &[Key]) {
+        let keys = self.script.keys.clone();
+        let is_listed = |&at: &usize| !self.is_printed[at] && !later.contains(&keys[at]);
+        let mut listed = Vec::from_iter((0..keys.len()).filter(is_listed));
+        if self.script.traits & HAS_DISCARDABLE != 0 {
+            self.script.listed = listed;
+            self.put(keyword);
+            self.act(Action::Dictionary);
+        } else if !listed.is_empty() {
+            listed.arrange_by_key(|&at| keys[at].name());
+            self.put(keyword);
+            for (index, &at) in listed.iter().enumerate() {
+                // No property's name needs quotes.
+                self.put(if index == 0 { " {" } else { ", " });
+                self.put(keys[at].name());
+                self.act(Action::Assigned(at as u8));
+            }
+            self.put("}");
+        }
+    }
+}
