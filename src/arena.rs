@@ -204,12 +204,10 @@ impl Run {
 
     /// Moves `items` to the end of `pool`.
     #[inline(always)]
-    pub fn take<T>(pool: &mut Vec<T>, items: &mut Vec<T>) -> Self {
-        let first = pool.len();
-        if !items.is_empty() {
-            pool.append(items);
-        }
-        Self::between(first, pool.len())
+    pub fn take<T: Copy>(pool: &mut Vec<T>, items: &mut Vec<T>) -> Self {
+        let run = Self::append(pool, items.iter().copied());
+        items.clear();
+        run
     }
 
     #[inline]

@@ -216,6 +216,16 @@ class! {
     pub Unescaped: |byte| matches!(byte, b' '..=b'~') & (byte != b'"') & (byte != b'\\')
 }
 
+class! {
+    /// What MLIR's keywords and symbols are made of.
+    pub WordByte: |byte| ((byte | 0x20).wrapping_sub(b'a') < 26) | byte.is_ascii_digit() | (byte == b'_') | (byte == b'$') | (byte == b'.')
+}
+
+class! {
+    /// What follows a sigil, in both languages. `-` and `.` are neighbours.
+    pub NameByte: |byte| ((byte | 0x20).wrapping_sub(b'a') < 26) | byte.is_ascii_digit() | (byte == b'_') | (byte == b'$') | (byte.wrapping_sub(b'-') < 2)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -8,7 +8,6 @@ use crate::arrange::Arrange;
 use crate::diag::Code;
 use crate::ir::{
     Arg, Block, BlockId, Body, Entity, GlobalId, Inst, InstId, NameId, Op, Run, TypeId, Value,
-    take_exact,
 };
 use crate::mlir::dialect::Opcode;
 use crate::mlir::document::{self, Operation, Span};
@@ -55,24 +54,7 @@ impl<'a> Builder<'_, 'a> {
         }
         self.meet_demands();
         self.locals.open_aggregates.clear();
-        Ok(self.take_body())
-    }
-
-    /// The body in vectors of just its size. The builder keeps its buffers.
-    fn take_body(&mut self) -> Body<'a> {
-        let body = &mut self.body;
-        Body {
-            args: take_exact(&mut body.args),
-            blocks: take_exact(&mut body.blocks.items).into(),
-            insts: take_exact(&mut body.insts.items).into(),
-            operands: take_exact(&mut body.operands),
-            attachments: take_exact(&mut body.attachments),
-            calls: take_exact(&mut body.calls.items).into(),
-            bundles: take_exact(&mut body.bundles),
-            records: take_exact(&mut body.records.items).into(),
-            meta_operands: take_exact(&mut body.meta_operands.items).into(),
-            names: take_exact(&mut body.names.items).into(),
-        }
+        Ok(self.body.take_exact())
     }
 
     /// LLVM numbers values afresh, so only a name that is not a number is worth keeping. Where a
@@ -80,7 +62,7 @@ impl<'a> Builder<'_, 'a> {
     #[inline]
     fn local_name(&mut self, name: Span) -> Option<NameId> {
         let text = self.document.text(name);
-        let is_name = !text.iter().all(u8::is_ascii_digit);
+        let is_name = !text.iter().all(|byte| byte.is_ascii_digit());
         is_name.then(|| self.body.names.push(text.into()))
     }
 

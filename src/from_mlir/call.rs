@@ -83,7 +83,8 @@ impl<'a> Builder<'_, 'a> {
         } else {
             self.module.attributes.set(attributes)
         };
-        let params: SmallVec<[_; 8]> = site.args.iter().map(|arg| arg.attributes).collect();
+        let mut params = SmallVec::<[_; 8]>::new();
+        site.args.iter().for_each(|arg| params.push(arg.attributes));
         let is_asm = operation.code() == Opcode::InlineAsm;
         let tail_key = if is_asm { Key::AsmTailKind } else { Key::TailCallKind };
         let call = Call {

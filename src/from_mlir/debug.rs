@@ -73,7 +73,7 @@ fn unwritten(kind: DiKind, field: DiField) -> Option<MdValue> {
         (DiKind::CompileUnit, DiField::Language)
         | (DiKind::Subprogram, DiField::SpFlags)
         | (DiKind::GlobalVariable, DiField::IsDefinition) => Some(MdValue::Int(0)),
-        _ if !kind.required_fields().contains(&field) => None,
+        _ if kind.required_fields().iter().all(|&required| required != field) => None,
         _ if matches!(field.syntax(kind), FieldSyntax::Node) => Some(MdValue::Null),
         _ => Some(MdValue::Int(0)),
     }
@@ -96,7 +96,7 @@ fn flags(names: &Names, written: &[u8]) -> Option<u32> {
 impl<'a> Builder<'_, 'a> {
     #[inline]
     pub(super) fn debug_kind(&self, node: NodeId) -> Option<DiKind> {
-        DiKind::from_mnemonic(self.document.mnemonic(node))
+        self.document.nodes[node].debug_kind
     }
 
     /// Whether `node` is of a kind that the code of a function names.
@@ -160,6 +160,9 @@ impl<'a> Builder<'_, 'a> {
     /// Makes `node`, whose parts are made, or gives its `reserved` id its fields.
     pub(super) fn debug_node(&mut self, node: NodeId, reserved: Option<MdId>) -> Built<MdValue> {
         let name = self.document.nodes[node].name;
+        if self.debug_kind(node).is_some() {
+            return self.debug_node_of_fields(node, reserved);
+        }
         if self.document.is(node, di_null_type::ROW) {
             return Ok(MdValue::Null);
         } else if name == EXPRESSION.as_bytes() {
@@ -167,6 +170,10 @@ impl<'a> Builder<'_, 'a> {
         } else if self.document.is(node, di_annotation::ROW) {
             return self.strings(node).ok_or_else(|| self.malformed(name));
         }
+        Err(self.unknown_node(node))
+    }
+
+    fn debug_node_of_fields(&mut self, node: NodeId, reserved: Option<MdId>) -> Built<MdValue> {
         let attribute = self.debug_attribute(node)?;
         let (kind, fields) = (attribute.kind, self.fields(node, attribute)?);
         let content = DiNode { kind, fields: &fields };
@@ -199,12 +206,12 @@ impl<'a> Builder<'_, 'a> {
             };
             (written[0], written[1]) = document.params(node).split_at(1);
         } else {
+            let mut next = 0;
             for list in document.param_lists(node) {
-                match parameters
-                    .iter()
-                    .position(|parameter| parameter.name.as_bytes() == list[0].key)
-                {
-                    Some(index) => written[index] = list,
+                // Printers keep the order of the table.
+                let is_named = |&index: &usize| parameters[index].name.as_bytes() == list[0].key;
+                match (next..parameters.len()).find(is_named).or_else(|| (0..next).find(is_named)) {
+                    Some(index) => (written[index], next) = (list, index + 1),
                     None if identities.iter().any(|name| name.as_bytes() == list[0].key) => {}
                     None if list[0].key.is_empty() => {
                         return Err(self.malformed(attribute.mnemonic));
@@ -235,7 +242,9 @@ impl<'a> Builder<'_, 'a> {
                 (MdValue::Null, _) => unwritten(kind, key),
                 _ => Some(value),
             };
-            fields.extend(value.map(|value| Field { key, value }));
+            if let Some(value) = value {
+                fields.push(Field { key, value });
+            }
         }
         // LLVM takes such a member only with a flag that the dialect has no place for.
         let variable = Field { key: DiField::Tag, value: MdValue::Int(tag::variable) };

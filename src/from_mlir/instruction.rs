@@ -42,7 +42,7 @@ fn destination(successor: &Successor) -> Value {
 impl<'a> Builder<'_, 'a> {
     pub(super) fn instruction(&mut self, operation: &Operation) -> Built {
         let unread = &mut self.enter(operation);
-        if unread.take(discardable::GUARD).is_some() {
+        if !unread.attributes.is_empty() && unread.take(discardable::GUARD).is_some() {
             if operation.code() == Opcode::CallIntrinsic {
                 return Ok(());
             }
@@ -80,6 +80,7 @@ impl<'a> Builder<'_, 'a> {
     }
 
     /// What `operation` does, with its flags and type. Its operands are added to the body's, as LLVM lays them out.
+    #[inline]
     pub(super) fn operation(
         &mut self,
         operation: &Operation,
@@ -115,7 +116,10 @@ impl<'a> Builder<'_, 'a> {
             }
         };
         if !matches!(op, Op::Switch) {
-            self.body.operands.extend(document.successors(operation).iter().map(destination));
+            document
+                .successors(operation)
+                .iter()
+                .for_each(|to| self.body.operands.push(destination(to)));
         }
         let flags =
             if unread.properties.is_empty() { Flags::empty() } else { self.flags(op, ty, unread)? };

@@ -4,8 +4,9 @@ use std::hash::{Hash, Hasher};
 use std::sync::{Arc, OnceLock};
 use std::{iter, mem};
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
+use super::memo::Memo;
 use super::{Builder, Built};
 use crate::diag::{Code, Lines};
 use crate::ir::{Entity, Location, MdId, Node, Run};
@@ -22,7 +23,15 @@ struct Context {
     inlined_at: Option<MdId>,
 }
 
-/// As one word, since nearly every operation asks for it.
+impl Context {
+    /// Tells most of one function's locations apart.
+    #[inline(always)]
+    fn number(self, location: LocId) -> usize {
+        location.index() + self.inlined_at.map_or(0, |call| 1031 * (call.index() + 1))
+    }
+}
+
+/// As one word.
 impl Hash for Context {
     #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
@@ -49,7 +58,7 @@ pub struct Locations {
     /// The subprogram of the function at hand.
     function: Option<MdId>,
     /// What has been made within that function, which is all that its nodes may depend on.
-    made: FxHashMap<(LocId, Context), Option<MdId>>,
+    made: Memo<(LocId, Context), Option<MdId>>,
     /// Neighbours often have the same location.
     last: (Option<LocId>, Option<MdId>),
     tasks: Vec<Task>,
@@ -65,12 +74,7 @@ impl Locations {
 impl Builder<'_, '_> {
     /// Makes the subprogram of `function` the scope of what follows.
     pub(super) fn enter_function(&mut self, function: &Operation) -> Built {
-        let made = &mut self.locations.made;
-        // Clearing costs as much as the table can hold, so one large function must not slow the rest.
-        if made.capacity() > 32_768 + 8 * made.len() {
-            *made = FxHashMap::default();
-        }
-        made.clear();
+        self.locations.made.clear();
         self.locations.last = (None, None);
         self.locations.function = match self.subprogram_of(function) {
             Some(node) => self.metadata(Attr::Node(node))?.as_node(),
@@ -162,9 +166,11 @@ impl Builder<'_, '_> {
                     tasks.extend([Task::MergeWith(sum), Task::Convert(part, context)]);
                 }
                 (Task::MergeWith(sum), Some(part)) => result = self.merge(sum, part)?,
-                (Task::Remember(location, context), _) => {
-                    _ = self.locations.made.insert((location, context), result)
-                }
+                (Task::Remember(location, context), _) => self.locations.made.insert(
+                    context.number(location),
+                    (location, context),
+                    result,
+                ),
                 _ => {}
             }
         }
@@ -184,10 +190,18 @@ impl Builder<'_, '_> {
         if let Some(node) = self.fused_node(kind) {
             context.scope = self.local_scope(node)?.or(context.scope);
         }
-        if let Some(&result) = self.locations.made.get(&(location, context)) {
+        let number = context.number(location);
+        if let Some(result) = self.locations.made.get(number, (location, context)) {
             return Ok(result);
         }
         self.charge(COST)?;
+        if let (Loc::Place { line, column, .. }, false) = (kind, self.carried.is_there) {
+            let made = context
+                .scope
+                .map(|scope| self.add_location(line, column, scope, context.inlined_at));
+            self.locations.made.insert(number, (location, context), made);
+            return Ok(made);
+        }
         tasks.push(Task::Remember(location, context));
         if let Some(scope) = context.scope.filter(|_| self.carried.is_there)
             && let restored @ Some(_) = self.restored_location(location, scope, context.inlined_at)
@@ -219,6 +233,7 @@ impl Builder<'_, '_> {
     }
 
     /// A callee is made anew for each call site, so a short text can stand for very many.
+    #[inline]
     fn charge(&mut self, cost: u64) -> Built {
         match self.allowance.afford(cost) {
             true => Ok(()),

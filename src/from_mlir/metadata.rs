@@ -6,8 +6,9 @@
 use rustc_hash::FxHashMap;
 
 use super::identity::{Identity, identities};
-use super::split::{Request, Requests};
+use super::split::Requests;
 use super::{Builder, Built};
+use crate::ascii::Prefix;
 use crate::diag::{Code, Problem, printable};
 use crate::ir::{Entity, MdId, MdValue, Node, TypeId};
 use crate::mlir::dialect::nodes::MMRA_TAG;
@@ -53,7 +54,7 @@ impl Nodes {
 }
 
 fn is_debug_node(name: &[u8]) -> bool {
-    name.starts_with(b"llvm.di_")
+    name.starts(b"llvm.di_")
 }
 
 impl Builder<'_, '_> {
@@ -151,11 +152,10 @@ impl Builder<'_, '_> {
         let document = self.document;
         let (name, before) = (document.nodes[node].name, pending.len());
         pending.push(task);
+        let has_lists = is_debug_node(name) && name != EXPRESSION.as_bytes()
+            || document.is(node, tbaa_type_desc::ROW);
         for Entry { value, .. } in document.params(node) {
-            let members = document.array(*value).filter(|_| {
-                document.is(node, tbaa_type_desc::ROW)
-                    || is_debug_node(name) && name != EXPRESSION.as_bytes()
-            });
+            let members = document.array(*value).filter(|_| has_lists);
             for part in members.unwrap_or(std::slice::from_ref(value)) {
                 // Debug nodes hold only their own kind, so a location in a loop never leads back.
                 if let Attr::Node(part) = *part
@@ -234,7 +234,7 @@ impl Builder<'_, '_> {
     /// Equal tuples are one node.
     pub fn tuple(&mut self, items: &[MdValue]) -> MdValue {
         if let Some(requests) = &mut self.nodes.requests {
-            return requests.add(Request::Tuple(items.into()));
+            return requests.tuple(items);
         }
         MdValue::Node(self.nodes.tuples.get(items).copied().unwrap_or_else(|| {
             let id = self.module.metadata.add(Node::Tuple(items), false, self.offset);

@@ -25,6 +25,7 @@ mod instruction;
 mod intrinsic;
 mod join;
 mod location;
+mod memo;
 mod metadata;
 mod named;
 mod restore;

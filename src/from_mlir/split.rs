@@ -9,10 +9,11 @@
 use rustc_hash::FxHashMap;
 
 use super::join::Part;
+use super::memo::Memo;
 use super::{Builder, Built, metadata, restore};
 use crate::diag::{Code, Ledger};
 use crate::ir::{
-    Body, ConstId, Entity, GlobalId, Interner, MdId, MdValue, Metadata, Module, entity,
+    Arena, Body, ConstId, Entity, GlobalId, MdId, MdValue, Metadata, Module, entity,
     find_attachment,
 };
 use crate::mlir::dialect::{Key, Opcode};
@@ -35,7 +36,6 @@ pub const FIRST_REQUEST: usize = 1 << 31;
 
 entity!(RequestId);
 
-#[derive(PartialEq, Eq, Hash)]
 pub enum Request {
     Node(NodeId),
     Tuple(Box<[MdValue]>),
@@ -44,9 +44,10 @@ pub enum Request {
 /// The metadata that a fork leaves to the first builder.
 #[derive(Default)]
 pub struct Requests {
-    pub all: Interner<RequestId, Request>,
-    /// What it has made by itself.
-    made: FxHashMap<NodeId, MdValue>,
+    pub all: Arena<RequestId, Request>,
+    tuples: FxHashMap<Box<[MdValue]>, MdValue>,
+    /// What stands for each node that has been asked for.
+    known: Memo<NodeId, MdValue>,
 }
 
 /// What a region has become.
@@ -60,9 +61,16 @@ pub enum Content<'a> {
 }
 
 impl Requests {
-    #[inline]
-    pub fn add(&mut self, request: Request) -> MdValue {
-        MdValue::Node(MdId::new(FIRST_REQUEST + self.all.intern(request).index()))
+    fn add(&mut self, request: Request) -> MdValue {
+        MdValue::Node(MdId::new(FIRST_REQUEST + self.all.push(request).index()))
+    }
+
+    pub fn tuple(&mut self, items: &[MdValue]) -> MdValue {
+        self.tuples.get(items).copied().unwrap_or_else(|| {
+            let value = self.add(Request::Tuple(items.into()));
+            self.tuples.insert(items.into(), value);
+            value
+        })
     }
 
     /// The node that `id` stands for.
@@ -172,7 +180,7 @@ impl<'d, 'a> Builder<'d, 'a> {
             contents.push(builder.content(&operation).ok()?);
             self = builder.reading(resting);
         }
-        let requests = self.nodes.requests?.all.into_items().collect();
+        let requests = self.nodes.requests?.all.items;
         Some(Part { module: self.module, ledger: self.ledger, requests, contents })
     }
 
@@ -190,22 +198,23 @@ impl<'d, 'a> Builder<'d, 'a> {
     /// What `node` stands for in a fork.
     #[inline]
     pub(super) fn request(&mut self, node: NodeId) -> Built<MdValue> {
-        let is_plain = self.is_plain(node);
-        let known = match &mut self.nodes.requests {
-            Some(requests) if is_plain => requests.made.get(&node).copied(),
-            Some(requests) if !self.document.nodes.is_own(node.index()) => {
-                Some(requests.add(Request::Node(node)))
-            }
-            _ => return Err(self.fault(Code::Unsupported, "only this fork can see the node")),
+        let known = self
+            .nodes
+            .requests
+            .as_ref()
+            .and_then(|it| it.known.get(self.document.nodes.position(node.index()), node));
+        known.map_or_else(|| self.first_request(node), Ok)
+    }
+
+    fn first_request(&mut self, node: NodeId) -> Built<MdValue> {
+        let made = if self.is_plain(node) { Some(self.make(node)?) } else { None };
+        let can_be_seen = made.is_some() || !self.document.nodes.is_own(node.index());
+        let Some(requests) = self.nodes.requests.as_mut().filter(|_| can_be_seen) else {
+            return Err(self.fault(Code::Unsupported, "only this fork can see the node"));
         };
-        known.map(Ok).unwrap_or_else(|| {
-            let made = self.make(node)?;
-            self.nodes
-                .requests
-                .iter_mut()
-                .for_each(|requests| _ = requests.made.insert(node, made));
-            Ok(made)
-        })
+        let value = made.unwrap_or_else(|| requests.add(Request::Node(node)));
+        requests.known.insert(self.document.nodes.position(node.index()), node, value);
+        Ok(value)
     }
 
     /// Makes the debug nodes that forks are going to ask for.

@@ -64,16 +64,20 @@ impl Unread<'_, '_> {
 
 impl<'d, 'a> Builder<'d, 'a> {
     /// Makes `operation` the one at hand.
-    #[inline]
+    #[inline(always)]
     pub(super) fn enter(&mut self, operation: &Operation) -> Unread<'d, 'a> {
         self.offset = operation.offset();
         let mut unread = Unread { properties: SmallVec::new(), attributes: SmallVec::new() };
         self.document.properties(operation).iter().for_each(|&it| unread.properties.push(it));
-        self.document.entries[operation.attributes]
-            .iter()
-            .filter(|it| !self.carried.claims(it.key))
-            .for_each(|it| unread.attributes.push(it));
+        if operation.attributes.len > 0 {
+            self.enter_attributes(operation, &mut unread);
+        }
         unread
+    }
+
+    fn enter_attributes(&self, operation: &Operation, unread: &mut Unread<'d, 'a>) {
+        let all = self.document.entries[operation.attributes].iter();
+        unread.attributes.extend(all.filter(|it| !self.carried.claims(it.key)));
     }
 
     /// Counts what nothing has taken, as standing `on` such a thing.

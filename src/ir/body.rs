@@ -87,6 +87,8 @@ impl Access {
 
 /// What an instruction does. Each case names its operands, in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+// With a byte for its tag, it is copied in overlapping pieces, which stalls the processor.
+#[repr(u32)]
 pub enum Op {
     /// Left, right.
     Binary(BinaryOp),

@@ -1,6 +1,7 @@
 //! MLIR's lexical forms, appended to a buffer.
 
-use crate::ascii::{Class, Unescaped, class};
+use crate::ascii::{Class, Unescaped};
+use crate::ascii::{NameByte, WordByte};
 pub use crate::ascii::{push_all, push_int, push_marked, push_start};
 
 const HEX_DIGITS: &[u8; 16] = b"0123456789ABCDEF";
@@ -33,9 +34,6 @@ pub fn push_string(out: &mut Vec<u8>, text: &[u8]) {
     out.push(b'"');
 }
 
-class!(Identifier: |byte| byte.is_ascii_alphanumeric() | (byte == b'_') | (byte == b'$') | (byte == b'.'));
-class!(LocalName: |byte| Identifier::TABLE[byte as usize] | (byte == b'-'));
-
 /// Appends `@name`, in quotes if it needs them.
 pub fn push_symbol(out: &mut Vec<u8>, name: &[u8]) {
     out.push(b'@');
@@ -47,7 +45,7 @@ pub fn push_symbol(out: &mut Vec<u8>, name: &[u8]) {
 pub fn push_identifier(out: &mut Vec<u8>, name: &[u8]) {
     let starts_well =
         name.first().is_some_and(|&first| first.is_ascii_alphabetic() || first == b'_');
-    if starts_well && Identifier::has_all(name) {
+    if starts_well && WordByte::has_all(name) {
         push_all(out, name);
     } else {
         push_string(out, name);
@@ -57,7 +55,7 @@ pub fn push_identifier(out: &mut Vec<u8>, name: &[u8]) {
 /// Whether `name` can follow `%` or `^` without being taken for a number.
 pub fn is_local_name(name: &[u8]) -> bool {
     let starts_well = name.first().is_some_and(|first| !first.is_ascii_digit());
-    starts_well && LocalName::has_all(name)
+    starts_well && NameByte::has_all(name)
 }
 
 /// Something that [`append!`] can add to a buffer.

@@ -16,9 +16,16 @@ use crate::mlir::op::{self, Attr, ValueId};
 use crate::vocabulary::Property;
 
 impl Writer<'_> {
-    #[inline(never)]
+    #[inline(always)]
     pub fn constant(&mut self, id: ConstId) -> ValueId {
-        self.once(ConstKey::Input(id), |w| w.make_constant(id))
+        self.values.constant(id).unwrap_or_else(|| self.new_constant(id))
+    }
+
+    #[inline(never)]
+    fn new_constant(&mut self, id: ConstId) -> ValueId {
+        let value = self.make_constant(id);
+        self.values.set_constant(id, value);
+        value
     }
 
     /// An integer that the input does not have.
@@ -33,11 +40,11 @@ impl Writer<'_> {
 
     #[inline]
     fn once(&mut self, key: ConstKey, make: impl FnOnce(&mut Self) -> ValueId) -> ValueId {
-        if let Some(&value) = self.values.constants.get(&key) {
+        if let Some(&value) = self.values.added_constants.get(&key) {
             return value;
         }
         let value = make(self);
-        self.values.constants.insert(key, value);
+        self.values.added_constants.insert(key, value);
         value
     }
 

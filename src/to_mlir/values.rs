@@ -12,10 +12,9 @@ use crate::ir::{BlockId, ConstId, Entity, InstId, NameId, Run, TypeId, Value};
 use crate::mlir::lexical::is_local_name;
 use crate::mlir::op::{self, Name, OpId, ValueId};
 
-/// A constant that the input has, or one that only the output needs.
+/// A constant that only the output needs.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum ConstKey {
-    Input(ConstId),
     Int(TypeId, i64),
     Poison(TypeId),
 }
@@ -26,14 +25,33 @@ pub struct ValueMap {
     pub detours: FxHashMap<BlockId, op::BlockId>,
     /// The guard that goes right after an instruction's operation.
     pub followers: FxHashMap<InstId, OpId>,
-    pub constants: FxHashMap<ConstKey, ValueId>,
+    pub added_constants: FxHashMap<ConstKey, ValueId>,
+    /// By `ConstId`, as far as any has been used.
+    constants: Vec<Option<ValueId>>,
+    made: Vec<ConstId>,
 }
 
 impl ValueMap {
     pub fn clear(&mut self) {
         self.detours.clear();
         self.followers.clear();
-        self.constants.clear();
+        self.added_constants.clear();
+        while let Some(id) = self.made.pop() {
+            self.constants[id.index()] = None;
+        }
+    }
+
+    #[inline(always)]
+    pub fn constant(&self, id: ConstId) -> Option<ValueId> {
+        *self.constants.get(id.index())?
+    }
+
+    pub fn set_constant(&mut self, id: ConstId, value: ValueId) {
+        if self.constants.len() <= id.index() {
+            self.constants.resize(id.index() + 1, None);
+        }
+        self.constants[id.index()] = Some(value);
+        self.made.push(id);
     }
 }
 

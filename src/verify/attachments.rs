@@ -61,8 +61,12 @@ impl Passed {
 }
 
 impl Verifier<'_, '_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn instruction_attachments(&self, body: &Body<'_>, inst: &Inst) -> Check {
+        if inst.attachments.len == 0 { Ok(()) } else { self.some_attachments(body, inst) }
+    }
+
+    fn some_attachments(&self, body: &Body<'_>, inst: &Inst) -> Check {
         for attachment in body.attachments(inst) {
             let AttachmentKind::Known(kind) = attachment.kind else { continue };
             ensure!(

@@ -27,6 +27,8 @@ pub(super) enum Flaw {
     Place(Lost),
 }
 
+pub(super) type Element = (MdValue, Option<Flaw>);
+
 impl Setting {
     pub(super) fn flaw(&self, module: &Module<'_>, element: MdValue) -> Option<Flaw> {
         let node = module.metadata.di(element.as_node()?)?;
@@ -82,19 +84,32 @@ struct BitField {
 }
 
 impl Rewriter<'_, '_> {
-    pub(super) fn members(&mut self, owner: MdId) {
-        let (mut elements, mut plain_method) = (Vec::new(), None);
+    /// The elements of `owner`, each with its flaw.
+    pub(super) fn elements_of(&self, owner: MdId) -> Vec<Element> {
+        let elements =
+            self.module.metadata.tuple(self.node(owner).get(DiField::Elements)).unwrap_or_default();
+        Vec::from_iter(elements.iter().map(|&it| (it, self.setting.flaw(self.module, it))))
+    }
+
+    pub(super) fn members(&mut self, owner: MdId, written: Vec<Element>) {
+        let (mut elements, mut plain_method) = (Vec::with_capacity(written.len()), None);
         // With a virtual method gone, gdb would call an overload in its place.
         let mut hidden = FxHashSet::default();
-        for element in self.list(owner, DiField::Elements) {
-            match (self.setting.flaw(self.module, element), element.as_node()) {
-                (Some(Flaw::Variants), Some(part)) => self.variants(owner, part, &mut elements),
+        for (element, flaw) in written {
+            match (flaw, element.as_node()) {
+                (Some(Flaw::Variants), Some(part)) => {
+                    let mut added = Vec::new();
+                    self.variants(owner, part, &mut added);
+                    elements.extend(
+                        added.into_iter().map(|it| (it, self.setting.flaw(self.module, it))),
+                    );
+                }
                 (Some(Flaw::Slot(field)), Some(method)) => {
                     self.lose(Lost::Field(field), method, owner, Degrades);
                     hidden.insert(self.name(method).to_vec());
                 }
                 (Some(Flaw::This), method) => plain_method = plain_method.or(method),
-                _ => elements.push(element),
+                _ => elements.push((element, flaw)),
             }
         }
         if let Some(first) = plain_method {
@@ -102,9 +117,8 @@ impl Rewriter<'_, '_> {
         }
 
         let (mut kept, mut run) = (Vec::with_capacity(elements.len()), Vec::<BitField>::new());
-        for element in elements {
+        for (element, flaw) in elements {
             let Some(id) = element.as_node() else { continue };
-            let flaw = self.setting.flaw(self.module, element);
             let shares_a_byte = |start: u64| {
                 run.last().is_some_and(|last| last.end <= start && start / 8 < last.end.div_ceil(8))
             };
@@ -117,7 +131,10 @@ impl Rewriter<'_, '_> {
                     run.push(BitField { id, start, end: start + size })
                 }
                 Some(Flaw::Place(lost)) => self.lose(lost, id, owner, Degrades),
-                _ if self.is(Some(id), DiKind::Subprogram) && hidden.contains(self.name(id)) => {
+                _ if !hidden.is_empty()
+                    && self.is(Some(id), DiKind::Subprogram)
+                    && hidden.contains(self.name(id)) =>
+                {
                     self.lose(Lost::Node, id, owner, Degrades);
                 }
                 _ => kept.push(element),

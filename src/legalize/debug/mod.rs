@@ -158,25 +158,37 @@ pub fn apply(module: &mut Module<'_>, options: &Options, ledger: &mut Ledger) {
 
     let mut rewriter = Rewriter::new(module, setting, ledger);
     let (usings, fixes) = fixes.split_at(fixes.partition_point(|&(fix, _)| fix == Fix::Using));
-    rewriter.usings(usings.iter().map(|&(_, import)| import));
+    rewriter.make(usings);
     if wants_all {
         rewriter.place_globals(&units);
     }
-    for &(fix, id) in fixes {
-        match fix {
-            Fix::Using => {}
-            Fix::Set => rewriter.set(id),
-            Fix::Dimensions => rewriter.dimensions(id),
-            Fix::Signature => rewriter.signature(id),
-            Fix::Imports => rewriter.imports(id),
-            Fix::Definition => rewriter.definition(id),
-            Fix::Members => rewriter.members(id),
-            Fix::Enumeration => rewriter.enumeration(id),
-            Fix::Typedef => rewriter.typedef(id),
-            Fix::Range => rewriter.range(id),
-            Fix::ByteOrder => rewriter.byte_order(id),
-            Fix::Array => rewriter.array(id),
-        }
-    }
+    fixes.chunk_by(|a, b| a.0 == b.0).for_each(|alike| rewriter.make(alike));
     rewriter.stand_in_for(hiders);
+}
+
+impl Rewriter<'_, '_> {
+    /// Makes fixes that are all of one kind.
+    fn make(&mut self, fixes: &[(Fix, MdId)]) {
+        let nodes = fixes.iter().map(|&(_, id)| id);
+        let rewrite = match fixes.first().map(|&(fix, _)| fix) {
+            None => return,
+            Some(Fix::Using) => return self.usings(nodes),
+            Some(Fix::Members) => {
+                let elements =
+                    parallel::filter_map(fixes.len(), |at| Some(self.elements_of(fixes[at].1)));
+                return nodes.zip(elements).for_each(|(id, elements)| self.members(id, elements));
+            }
+            Some(Fix::Set) => Self::set,
+            Some(Fix::Dimensions) => Self::dimensions,
+            Some(Fix::Signature) => Self::signature,
+            Some(Fix::Imports) => Self::imports,
+            Some(Fix::Definition) => Self::definition,
+            Some(Fix::Enumeration) => Self::enumeration,
+            Some(Fix::Typedef) => Self::typedef,
+            Some(Fix::Range) => Self::range,
+            Some(Fix::ByteOrder) => Self::byte_order,
+            Some(Fix::Array) => Self::array,
+        };
+        nodes.for_each(|id| rewrite(self, id));
+    }
 }

@@ -110,7 +110,10 @@ impl<'a> Part<'a> {
     /// As [`Self::reference`], where numbers count from 1 and 0 is `null`.
     #[inline(always)]
     pub fn nullable(&mut self, shared: &[Slot], code: u64) -> Result<MdValue> {
-        code.checked_sub(1).map_or(Ok(MdValue::Null), |number| self.reference(shared, number))
+        match code {
+            0 => Ok(MdValue::Null),
+            _ => self.reference(shared, code - 1),
+        }
     }
 
     /// Notes a fault for which LLVM drops all debug info. Yields a node to refer to until then.

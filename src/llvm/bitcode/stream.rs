@@ -74,10 +74,28 @@ impl<'a> Bits<'a> {
             return self.vbr(6);
         }
         self.at += last_chunks.trailing_zeros() as usize + 1;
-        let own = word & (last_chunks ^ (last_chunks - 1));
-        // Closes the gaps within each pair of chunks, then those between the pairs.
-        let pairs = own & 0x1f01_f01f | (own & 0x007c_07c0) >> 1;
-        pairs & 0x3ff | (pairs >> 2) & 0xf_fc00 | (pairs >> 4) & 0x1f0_0000
+        joined_chunks(word, last_chunks)
+    }
+
+    /// As [`Self::vbr6`] for each of `numbers`. One look mostly has two, which halves the wait for loads.
+    #[inline(always)]
+    fn vbr6s(&mut self, mut numbers: &mut [u64]) {
+        while let [first, second, ..] = numbers {
+            let word = self.peek();
+            let ends = !word & 0x82_0820;
+            let len = (ends | 1 << 23).trailing_zeros() + 1;
+            let (later, later_ends) = (word >> len, !(word >> len) & 0x2082_0820);
+            if ends == 0 || later_ends == 0 {
+                (*first, *second) = (self.vbr(6), self.vbr(6));
+            } else {
+                self.at += (len + later_ends.trailing_zeros()) as usize + 1;
+                (*first, *second) = (joined_chunks(word, ends), joined_chunks(later, later_ends));
+            }
+            numbers = &mut numbers[2..];
+        }
+        if let [last] = numbers {
+            *last = self.vbr6();
+        }
     }
 
     fn align(&mut self) {
@@ -94,6 +112,24 @@ impl<'a> Bits<'a> {
             Scalar::Char6 => CHAR6[self.fixed(6) as usize % 64].into(),
         }
     }
+}
+
+/// The number whose chunks of six bits end at the lowest bit of `ends`, within 30 bits.
+#[inline(always)]
+fn joined_chunks(word: u64, ends: u64) -> u64 {
+    let own = word & (ends ^ (ends - 1));
+    // Closes the gaps within each pair of chunks, then those between the pairs.
+    let pairs = own & 0x1f01_f01f | (own & 0x007c_07c0) >> 1;
+    pairs & 0x3ff | (pairs >> 2) & 0xf_fc00 | (pairs >> 4) & 0x1f0_0000
+}
+
+/// The first `len` numbers of `buffer`, whatever they are.
+#[inline(always)]
+fn room(buffer: &mut Vec<u64>, len: usize) -> &mut [u64] {
+    if buffer.len() < len {
+        buffer.resize(len, 0);
+    }
+    &mut buffer[..len]
 }
 
 #[cold]
@@ -309,6 +345,9 @@ pub struct Block<'s, 'a> {
     own: Vec<Abbreviation>,
 }
 
+/// A record's code, how many numbers it has, and its blob.
+type Contents<'a> = (u64, usize, &'a [u8]);
+
 impl<'a> Block<'_, 'a> {
     /// How many abbreviations it has defined so far.
     pub fn abbreviations(&self) -> usize {
@@ -319,7 +358,6 @@ impl<'a> Block<'_, 'a> {
     pub fn next<'r>(&mut self, buffer: &'r mut Vec<u64>) -> Result<Option<Item<'r, 'a>>> {
         // A copy stays in registers.
         let mut bits = self.bits;
-        buffer.clear();
         let (at, id) = loop {
             let at = bits.at;
             match bits.fixed(self.width) {
@@ -338,12 +376,12 @@ impl<'a> Block<'_, 'a> {
             3 => self.unabbreviated(&mut bits, buffer),
             _ => self.abbreviated(id as usize - 4, &mut bits, buffer),
         };
-        let (code, blob) = read.map_err(|fault| fault.at(at))?;
+        let (code, len, blob) = read.map_err(|fault| fault.at(at))?;
         if bits.at > self.end {
             return fail!("a record runs past the end of its block").map_err(|fault| fault.at(at));
         }
         self.bits = bits;
-        Ok(Some(Item::Record(Record { code, fields: Fields(buffer), blob, at })))
+        Ok(Some(Item::Record(Record { code, fields: Fields(&buffer[..len]), blob, at })))
     }
 
     /// Reads how many things follow, each of which takes at least `width` bits.
@@ -357,12 +395,10 @@ impl<'a> Block<'_, 'a> {
     }
 
     #[inline(always)]
-    fn unabbreviated(&self, bits: &mut Bits<'a>, buffer: &mut Vec<u64>) -> Result<(u64, &'a [u8])> {
-        let code = bits.vbr6();
-        for _ in 0..self.count(bits, 6)? {
-            buffer.push(bits.vbr6());
-        }
-        Ok((code, &[]))
+    fn unabbreviated(&self, bits: &mut Bits<'a>, buffer: &mut Vec<u64>) -> Result<Contents<'a>> {
+        let (code, len) = (bits.vbr6(), self.count(bits, 6)?);
+        bits.vbr6s(room(buffer, len));
+        Ok((code, len, &[]))
     }
 
     #[inline(always)]
@@ -371,32 +407,39 @@ impl<'a> Block<'_, 'a> {
         index: usize,
         bits: &mut Bits<'a>,
         buffer: &mut Vec<u64>,
-    ) -> Result<(u64, &'a [u8])> {
+    ) -> Result<Contents<'a>> {
         let found = self.shared.get(index).or_else(|| self.own.get(index - self.shared.len()));
         let Some(Abbreviation { code, fields, tail }) = found else {
             return fail!("a record has an abbreviation that is never defined");
         };
         let code = bits.scalar(*code);
 
-        fields.iter().for_each(|&field| buffer.push(bits.scalar(field)));
+        let mut len = fields.len();
+        for (index, number) in room(buffer, len).iter_mut().enumerate() {
+            *number = bits.scalar(fields[index]);
+        }
         match *tail {
             Tail::None => {}
             Tail::Array(element) => {
                 let width = if let Scalar::Fixed(n) | Scalar::Vbr(n) = element { n } else { 6 };
-                for _ in 0..self.count(bits, width)? {
-                    buffer.push(bits.scalar(element));
+                len += self.count(bits, width)?;
+                match (element, &mut room(buffer, len)[fields.len()..]) {
+                    (Scalar::Vbr(6), numbers) => bits.vbr6s(numbers),
+                    (_, numbers) => {
+                        numbers.iter_mut().for_each(|number| *number = bits.scalar(element))
+                    }
                 }
             }
             Tail::Blob => {
-                let len = self.count(bits, 8)?;
+                let size = self.count(bits, 8)?;
                 bits.align();
-                let blob = bits.bytes.get(bits.at / 8..bits.at / 8 + len).unwrap_or_default();
-                bits.at += len * 8;
+                let blob = bits.bytes.get(bits.at / 8..bits.at / 8 + size).unwrap_or_default();
+                bits.at += size * 8;
                 bits.align();
-                return Ok((code, blob));
+                return Ok((code, len, blob));
             }
         }
-        Ok((code, &[]))
+        Ok((code, len, &[]))
     }
 
     #[inline(never)]

@@ -20,6 +20,7 @@ use crate::vocabulary::{
 
 /// The word that an instruction starts with.
 #[derive(Clone, Copy)]
+#[repr(u32)]
 pub enum Opcode {
     Binary(BinaryOp),
     Cast(CastOp),

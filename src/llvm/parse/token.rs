@@ -12,13 +12,11 @@ use nom::{Err, Parser};
 
 use super::error::{Parsed, Reason, Stop, expected};
 pub use crate::ascii::digits;
-use crate::ascii::{Class, Prefix, class, each, next_eight};
+use crate::ascii::{Class, NameByte, Prefix, class, each, next_eight};
 use crate::ir::{Symbol, Text};
 
 pub type Input<'a> = &'a [u8];
 
-class!(Name: |byte| ((byte | 0x20).wrapping_sub(b'a') < 26) | byte.is_ascii_digit()
-    | (byte == b'_') | (byte == b'$') | (byte.wrapping_sub(b'-') < 2));
 class!(Literal: |byte| (byte != b'"') & (byte != b'\\') & (byte != b'\r') & (byte != 0));
 
 const BLANK: u8 = 1;
@@ -34,7 +32,7 @@ const CLASSES: &[u8; 256] = &{
             b' ' | b'\t' | b'\n' | b'\r' | 0 => BLANK,
             b';' | b'/' => COMMENT,
             b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' => WORD | NAME,
-            _ if Name::TABLE[byte] => NAME,
+            _ if NameByte::TABLE[byte] => NAME,
             _ => 0,
         };
         byte += 1;
@@ -176,7 +174,7 @@ pub fn word(i: Input<'_>) -> (Input<'_>, &[u8]) {
 /// The bytes that an unquoted name may have, and what is right behind them.
 #[inline(always)]
 pub fn name_bytes(i: Input<'_>) -> (&[u8], Input<'_>) {
-    Name::span(i)
+    NameByte::span(i)
 }
 
 /// Takes a keyword of the vocabulary `table`, if one is next.
@@ -303,7 +301,7 @@ pub fn symbol(sigil: u8, i: Input<'_>) -> Parsed<'_, Symbol<'_>> {
 
 #[inline(always)]
 fn name(i: Input<'_>) -> Option<(Input<'_>, Text<'_>)> {
-    let (rest, name) = match Name::span(i) {
+    let (rest, name) = match NameByte::span(i) {
         ([], _) => quoted_name(i)?,
         (name, rest) => (rest, Cow::Borrowed(name)),
     };
@@ -319,7 +317,7 @@ pub fn comdat_name(i: Input<'_>) -> Parsed<'_, Text<'_>> {
 #[inline]
 pub fn metadata_name(i: Input<'_>) -> Option<(Input<'_>, Text<'_>)> {
     let i = i.behind(b"!").filter(|i| !peek(i).is_ascii_digit())?;
-    match Name::span(i) {
+    match NameByte::span(i) {
         (_, [b'\\', ..]) => {
             let len = i.iter().take_while(|&&byte| is(NAME, byte) || byte == b'\\').count();
             Some((skip(&i[len..]), unescape(&i[..len]).into()))

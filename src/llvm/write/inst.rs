@@ -27,6 +27,7 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
     }
 
     /// `value`
+    #[inline]
     fn value(&mut self, body: &Body<'_>, value: Value) -> &mut Self {
         match value {
             Value::Const(constant) => self.constant(constant),
@@ -165,6 +166,9 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
     }
 
     fn orderings(&mut self, access: Access) -> &mut Self {
+        if access.ordering.is_none() {
+            return self;
+        }
         let module = self.module;
         let scope = access.sync_scope.map(|scope| &module.texts[scope]);
         if let Some(scope) = scope.filter(|scope| !scope.is_empty()) {

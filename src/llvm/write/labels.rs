@@ -68,7 +68,7 @@ pub enum Label<'m> {
 }
 
 impl Label<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn push(self, out: &mut Vec<u8>) {
         match self {
             Self::Blank => out.extend_from_slice(b"%_"),
@@ -316,7 +316,9 @@ impl<'m> Plain<'m> {
     pub fn enter(&mut self, function: GlobalId, body: &'m Body<'m>) {
         let addressed = &self.numbering.addressed_blocks;
         label_locals(&mut self.locals, body, |value| {
-            addressed.get(&(function, value.as_block()?)).map(Vec::as_slice)
+            addressed
+                .get(&(function, value.as_block().filter(|_| !addressed.is_empty())?))
+                .map(Vec::as_slice)
         });
     }
 

@@ -67,7 +67,7 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
         Self { module, style, out: Vec::new(), program_space: program_space.unwrap_or(0) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn put(&mut self, text: &str) -> &mut Self {
         push_all(&mut self.out, text.as_bytes());
         self

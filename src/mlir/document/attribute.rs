@@ -6,8 +6,10 @@ use std::ops::Index;
 use super::pool::Pool;
 use super::{Document, Span};
 use crate::arena::{Entity, Offset, Run, Text, entity};
+use crate::ascii::Prefix;
 use crate::mlir::dialect::NodeRow;
 use crate::mlir::op::TypeId;
+use crate::vocabulary::DiKind;
 use crate::vocabulary::dialect_metadata::rows;
 
 /// The name of a debug expression, whose operations are a list and no parameters.
@@ -67,6 +69,20 @@ pub struct Node<'a> {
     /// keyword that ends the parameters is kept.
     pub params: Run,
     pub offset: Offset,
+    /// What its name stands for.
+    pub debug_kind: Option<DiKind>,
+}
+
+impl<'a> Node<'a> {
+    #[inline]
+    pub fn new(name: &'a [u8], params: Run, offset: Offset) -> Self {
+        Self {
+            name,
+            params,
+            offset,
+            debug_kind: name.behind(b"llvm.").and_then(DiKind::from_mnemonic),
+        }
+    }
 }
 
 /// `dense`, `sparse` or `dense_resource` elements.
@@ -169,7 +185,7 @@ impl<'a> Document<'a> {
     /// The name of a node of the LLVM dialect, without the dialect's. It is empty for any other.
     #[inline]
     pub fn mnemonic(&self, node: NodeId) -> &'a [u8] {
-        self.nodes[node].name.strip_prefix(b"llvm.").unwrap_or_default()
+        self.nodes[node].name.behind(b"llvm.").unwrap_or_default()
     }
 
     /// `attr`, if it is metadata of this `row`.

@@ -81,6 +81,18 @@ impl<T> Pool<T> {
         Run::between(first, self.end())
     }
 
+    /// Moves in those of `stack` from `first` on.
+    #[inline(always)]
+    pub fn take_from(&mut self, stack: &mut Vec<T>, first: usize) -> Run
+    where
+        T: Copy,
+    {
+        let run = Run::between(self.end(), self.end() + stack.len() - first);
+        stack[first..].iter().for_each(|&item| self.own.push(item));
+        stack.truncate(first);
+        run
+    }
+
     /// `None` for an item that is not its own.
     #[inline]
     pub fn own_mut(&mut self, index: usize) -> Option<&mut T> {
@@ -122,7 +134,7 @@ impl<T> Pool<T> {
         &self.shared.segments[self.shared.pages[index / PAGE] as usize]
     }
 
-    #[inline]
+    #[inline(always)]
     fn slice(&self, Range { start, end }: Range<usize>) -> &[T] {
         if self.is_own(start) {
             return &self.own[start - self.first..end - self.first];

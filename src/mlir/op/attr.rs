@@ -15,6 +15,7 @@ entity!(SharedId);
 
 /// Its ids and stretches are those of one [`Pool`].
 #[derive(Clone, Copy, Debug)]
+#[repr(u32)]
 pub enum Attr {
     Unit,
     Bool(bool),

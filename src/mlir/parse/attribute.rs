@@ -6,13 +6,14 @@ use smallvec::SmallVec;
 
 use super::Parser;
 use super::float::NarrowFloat;
+use super::names::Name;
 use super::token::{
     ANGLES, BRACES, BRACKETS, Input, PARENS, Parsed, after, at, at_word, bare_id, blank, commas,
-    decimal, expected, id_or_string, list, number, opaque_body, prefixed, string, suffix_id,
-    symbol, token,
+    decimal, expected, id_or_string, list, number, opaque_body, string, suffix_id, symbol, token,
 };
 use crate::arena::{Entity, Run};
 use crate::arrange::Arrange;
+use crate::ascii::Prefix;
 use crate::ascii::digits;
 use crate::diag::Code;
 use crate::mlir::document::{Attr, EXPRESSION, Entry, Node, NodeId};
@@ -47,7 +48,7 @@ fn implied_node(key: &[u8]) -> &'static str {
         b"parallelAccesses" => "llvm.access_group",
         b"tag" => "llvm.blocktag",
         b"features" => "llvm.target_features",
-        _ if key.starts_with(b"followup") => "llvm.loop_annotation",
+        _ if key.starts(b"followup") => "llvm.loop_annotation",
         _ => "",
     }
 }
@@ -186,7 +187,7 @@ impl<'a> Parser<'a> {
     pub(super) fn symbol_reference(&mut self, input: Input<'a>) -> Parsed<'a, Attr> {
         let (mut input, name) = symbol(input)?;
         let outer = Attr::Symbol(self.span(name));
-        if !input.starts_with(b"::") {
+        if !input.starts(b"::") {
             return Ok((input, outer));
         }
         let mark = self.open_items.len();
@@ -303,19 +304,18 @@ impl<'a> Parser<'a> {
     /// Rules `attribute_alias` or `node`.
     #[inline]
     fn alias_or_node(&mut self, input: Input<'a>) -> Parsed<'a, Attr> {
-        let (rest, name) = prefixed(input, b'#', "an attribute")?;
+        let (rest, alias) = Name::read(input, b'#', "an attribute")?;
+        let name = alias.text;
         if at(rest, b'<') {
             return match name {
                 _ if name == EXPRESSION.as_bytes() => {
                     self.remembered(input, b'>', |p, _| p.node(name, rest))
                 }
-                _ if name.starts_with(b"llvm.") || name.starts_with(b"dlti.") => {
-                    self.node(name, rest)
-                }
+                _ if name.starts(b"llvm.") || name.starts(b"dlti.") => self.node(name, rest),
                 _ => self.foreign_node(name, rest),
             };
         }
-        match self.alias(name) {
+        match self.alias(alias) {
             Some((attr, defined)) if defined <= self.offset(input) => Ok((rest, attr)),
             None if name.contains(&b'.') => self.node(name, rest),
             _ => {
@@ -333,7 +333,7 @@ impl<'a> Parser<'a> {
             at(rest, b'>').then(|| Entry { key: b"", value: Attr::Word(self.span(word)) })
         });
         let params = self.document.entries.append(case);
-        Ok((rest, self.add_node(Node { name, params, offset: self.offset(input) })))
+        Ok((rest, self.add_node(Node::new(name, params, self.offset(input)))))
     }
 
     /// A node whose name custom syntax leaves out, though it may still be given in full.
@@ -345,7 +345,7 @@ impl<'a> Parser<'a> {
     pub(super) fn implied(&mut self, name: &'static str, params: &[(&'static str, Attr)]) -> Attr {
         let entries = params.iter().map(|&(key, value)| Entry { key: key.as_bytes(), value });
         let params = self.document.entries.append(entries);
-        self.add_node(Node { name: name.as_bytes(), params, offset: 0 })
+        self.add_node(Node::new(name.as_bytes(), params, 0))
     }
 
     fn add_node(&mut self, node: Node<'a>) -> Attr {
@@ -365,7 +365,7 @@ impl<'a> Parser<'a> {
             }
             _ => (input, ()),
         };
-        Ok((rest, Node { name, params: self.close_entries(mark), offset: self.offset(input) }))
+        Ok((rest, Node::new(name, self.close_entries(mark), self.offset(input))))
     }
 
     /// Rule `parameter`. Values joined by `in`, `=`, `:` or `|` become positional parameters.
@@ -409,7 +409,7 @@ impl<'a> Parser<'a> {
                 let (rest, ()) =
                     self.nested(rest, |p, i| list(i, PARENS, |i| p.parameter(i, &mut &b""[..])))?;
                 let (params, offset) = (self.close_entries(mark), self.offset(input));
-                Ok((rest, self.add_node(Node { name: word, params, offset })))
+                Ok((rest, self.add_node(Node::new(word, params, offset))))
             }
             _ => self.attribute(input),
         }

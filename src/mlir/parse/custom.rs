@@ -2,8 +2,8 @@
 
 use super::Parser;
 use super::token::{
-    Input, Parsed, after, at, at_brace, at_word, bare_id, commas, id_or_string, refuse, symbol,
-    token,
+    Input, Parsed, after, at, at_brace, at_word, bare_id, blank, commas, id_or_string, refuse,
+    symbol, token,
 };
 use crate::diag::Code;
 use crate::mlir::dialect::{Cases, Enum, Key, Kind, Opcode, Place, RESULT, Rule, Step};
@@ -67,7 +67,18 @@ impl<'a> Parser<'a> {
     fn follow(&mut self, steps: &'static [Step], mut input: Input<'a>) -> Parsed<'a> {
         for (index, step) in steps.iter().enumerate() {
             (input, ()) = match *step {
-                Step::Text(word) => token(word.trim_ascii_start())(input)?,
+                Step::Text(word) => match (word.as_bytes(), input) {
+                    (&[b' ', mark] | &[mark], [first, rest @ ..])
+                        if *first == mark && mark < b'A' =>
+                    {
+                        (blank(rest), ())
+                    }
+                    _ => token(word.trim_ascii_start())(input)?,
+                },
+                // No optional part starts so.
+                Step::Flag(..) | Step::If(..) if matches!(input, [b'%' | b':' | b'{', ..]) => {
+                    continue;
+                }
                 Step::Flag(key, word) => match after(input, word) {
                     Some(rest) => (rest, self.set(key, Attr::Unit)),
                     None => continue,
@@ -114,7 +125,7 @@ impl<'a> Parser<'a> {
         let operands = &mut self.draft.operands;
         match operands.get_mut(index) {
             Some(placeholder) => *placeholder = value,
-            None => operands.resize(index + 1, value),
+            None => (operands.len()..=index).for_each(|_| operands.push(value)),
         }
         Ok((rest, ()))
     }

@@ -2,36 +2,53 @@
 
 use nom::Parser as _;
 use nom::combinator::opt;
-use nom::sequence::{delimited, preceded, terminated};
+use nom::sequence::{delimited, terminated};
 
 use super::Parser;
+use super::names::Name;
 use super::token::{
-    BRACKETS, Input, Parsed, after, at, bare_id, decimal, expected, list, prefixed, string, token,
+    BRACKETS, Input, Parsed, after, at, bare_id, blank, decimal, expected, list, string, token,
 };
+use crate::arena::MAX_NESTING;
 use crate::arena::{Entity, Offset};
+use crate::ascii::Prefix;
 use crate::diag::Code;
 use crate::mlir::document::{Attr, Loc, LocId, Location};
 
 /// Rule `place`, from behind the file's name. A range counts as its start.
-#[inline]
+#[inline(always)]
 fn place(input: Input<'_>) -> Parsed<'_, (u32, u32)> {
-    let (rest, line) = preceded(token(":"), decimal).parse(input)?;
-    let (rest, column) = opt(preceded(token(":"), decimal)).parse(rest)?;
+    let (rest, line) = decimal(token(":")(input)?.0)?;
+    let (rest, column) =
+        match after(rest, ":").filter(|it| it.first().is_some_and(u8::is_ascii_digit)) {
+            Some(column) => decimal(column)?,
+            None => (rest, 0),
+        };
     let rest = match after(rest, "to") {
         Some(end) => (opt(decimal::<u32>), token(":"), decimal::<u32>).parse(end)?.0,
         None => rest,
     };
-    Ok((rest, (line, column.unwrap_or(0))))
+    Ok((rest, (line, column)))
 }
 
 impl<'a> Parser<'a> {
     /// Rule `trailing_location`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn trailing_location(&mut self, input: Input<'a>) -> Parsed<'a, Option<LocId>> {
-        let Some(rest) = after(input, "loc") else { return Ok((input, None)) };
+        if let Some(name) = input.behind(b"loc(")
+            && let Ok(([b')', rest @ ..], name)) = Name::read(name, b'#', "")
+            && let Some((Attr::Location(id), _)) = self.alias(name)
+        {
+            return Ok((blank(rest), Some(id)));
+        }
+        after(input, "loc").map_or(Ok((input, None)), |rest| self.any_trailing_location(rest))
+    }
+
+    #[inline(never)]
+    fn any_trailing_location(&mut self, rest: Input<'a>) -> Parsed<'a, Option<LocId>> {
         let (input, ()) = token("(")(rest)?;
         let (rest, id) = if at(input, b'#') {
-            let (rest, name) = prefixed(input, b'#', "a location")?;
+            let (rest, name) = Name::read(input, b'#', "a location")?;
             let known = self.alias(name).map(|(attr, _)| attr).unwrap_or_else(|| {
                 let pending = Location { kind: Loc::Pending, offset: self.offset(input) };
                 let reserved = Attr::Location(self.add_location(pending));
@@ -80,6 +97,9 @@ impl<'a> Parser<'a> {
 
     /// A `location` that has no id yet.
     pub(super) fn bare_location(&mut self, input: Input<'a>) -> Parsed<'a, Location> {
+        if let Some(found) = self.scoped_place(input) {
+            return Ok(found);
+        }
         let (rest, kind) = match input.first() {
             Some(b'#') => self.location(input).map(|(rest, id)| (rest, Loc::Named(Some(id))))?,
             Some(b'"') => self.named_location(string(input)?.0)?,
@@ -87,16 +107,27 @@ impl<'a> Parser<'a> {
                 Ok((rest, b"unknown")) => (rest, Loc::Unknown),
                 Ok((rest, b"fused")) => return self.nested(rest, Self::fused_location),
                 Ok((rest, b"callsite")) => self.nested(rest, |parser, input| {
-                    let (rest, callee) =
-                        delimited(token("("), |i| parser.location(i), token("at")).parse(input)?;
-                    let (rest, caller) =
-                        terminated(|i| parser.location(i), token(")")).parse(rest)?;
-                    Ok((rest, Loc::CallSite { callee, caller }))
+                    let (rest, callee) = parser.location(token("(")(input)?.0)?;
+                    let (rest, caller) = parser.location(token("at")(rest)?.0)?;
+                    Ok((token(")")(rest)?.0, Loc::CallSite { callee, caller }))
                 })?,
                 _ => return Err(expected(input, "a location")),
             },
         };
         Ok((rest, Location { kind, offset: self.offset(input) }))
+    }
+
+    /// `fused<#scope>["file":1:2]`, which is by far the commonest location.
+    #[inline(always)]
+    fn scoped_place(&self, input: Input<'a>) -> Option<(Input<'a>, Location)> {
+        let (rest, name) = Name::read(input.behind(b"fused<")?, b'#', "").ok()?;
+        let (Attr::Node(scope), defined) = self.alias(name)? else { return None };
+        let file = rest
+            .behind(b">[")
+            .filter(|_| defined <= self.offset(input) && self.depth < MAX_NESTING)?;
+        let (rest, (line, column)) = place(string(file).ok()?.0).ok()?;
+        let kind = Loc::Place { line, column, scope: Some(scope) };
+        Some((after(rest, "]")?, Location { kind, offset: self.offset(file) }))
     }
 
     /// Rule `named_location`, from behind its string.
@@ -127,7 +158,7 @@ impl<'a> Parser<'a> {
             self.location(input).map(|(rest, id)| (rest, self.open_items.push(Attr::Location(id))))
         })?;
         let offset = self.offset(start);
-        // One place in a scope is by far the commonest location, and needs no list.
+        // One location in a scope needs no list.
         let [Attr::Node(scope), Attr::Location(inner)] = self.open_items[mark..] else {
             return Ok((rest, Location { kind: Loc::Fused(self.close_items(mark)), offset }));
         };

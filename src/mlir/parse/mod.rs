@@ -24,8 +24,9 @@ use nom::Parser as _;
 use nom::sequence::terminated;
 use rustc_hash::FxHashMap;
 
-use self::names::Names;
+use self::names::{Name, Names};
 use self::operation::{Draft, Sorted};
+use self::outline::Defined;
 pub use self::outline::Outline;
 use self::outline::Skipper;
 use self::region::Scope;
@@ -43,7 +44,7 @@ pub struct Parser<'a> {
     type_names: TypeNames<'a>,
     aliases: Aliases<'a>,
     /// The aliases that other parsers define.
-    shared_aliases: Arc<Aliases<'a>>,
+    shared_aliases: Arc<Names<'a, Defined>>,
     /// Short dictionaries and expressions by their text: the same few stand on most operations.
     seen: FxHashMap<&'a [u8], Attr>,
     sorted: Sorted<'a>,
@@ -147,6 +148,7 @@ impl<'a> Parser<'a> {
             (rest, self.type_names.aliases.insert(name, ty).is_none())
         } else {
             let ((rest, attr), offset) = (self.typed_attribute(rest)?, self.offset(input));
+            let name = Name::of(name);
             let is_new = match self.aliases.slot(name).replace((attr, offset)) {
                 Some((earlier, _)) => self.settle_location(earlier, attr),
                 None => self.shared_aliases.get(name).is_none(),
@@ -159,9 +161,17 @@ impl<'a> Parser<'a> {
         Ok((rest, ()))
     }
 
-    #[inline]
-    fn alias(&self, name: &[u8]) -> Option<(Attr, Offset)> {
-        self.shared_aliases.get(name).or_else(|| self.aliases.get(name))
+    #[inline(always)]
+    fn alias(&self, name: Name<'_>) -> Option<(Attr, Offset)> {
+        match self.shared_aliases.get(name) {
+            Some(defined) => Some(defined.unpack()),
+            None => self.own_alias(name),
+        }
+    }
+
+    #[inline(never)]
+    fn own_alias(&self, name: Name<'_>) -> Option<(Attr, Offset)> {
+        self.aliases.get(name)
     }
 
     /// Where `part`, a slice of the source, starts.
@@ -198,10 +208,10 @@ impl<'a> Parser<'a> {
 
     /// Moves the items gathered since there were `mark` of them into the document.
     fn close_items(&mut self, mark: usize) -> Run {
-        self.document.items.append(self.open_items.drain(mark..))
+        self.document.items.take_from(&mut self.open_items, mark)
     }
 
     fn close_entries(&mut self, mark: usize) -> Run {
-        self.document.entries.append(self.open_entries.drain(mark..))
+        self.document.entries.take_from(&mut self.open_entries, mark)
     }
 }

@@ -5,7 +5,62 @@
 
 use rustc_hash::FxHashMap;
 
+use super::token::{Input, Parsed, at_suffix, blank, prefixed};
+use crate::ascii::{Prefix, digits};
+
 const MAX_STEMS: usize = 24;
+
+/// A vector grows by a multiple of this.
+const STEP: usize = 8;
+
+/// What follows a sigil.
+#[derive(Clone, Copy)]
+pub struct Name<'a> {
+    pub text: &'a [u8],
+    pub numbered: Numbered,
+}
+
+/// The stem of a name and its number, if they are short and the number has no leading zero.
+#[derive(Clone, Copy)]
+pub struct Numbered {
+    stem: u32,
+    number: u32,
+}
+
+impl Numbered {
+    const NOT: Self = Self { stem: u32::MAX, number: 0 };
+}
+
+impl<'a> Name<'a> {
+    pub fn of(text: &'a [u8]) -> Self {
+        Self { text, numbered: split(text).unwrap_or(Numbered::NOT) }
+    }
+
+    /// A `suffix_id` behind `sigil`.
+    #[inline(always)]
+    pub fn read(input: Input<'a>, sigil: u8, what: &'static str) -> Parsed<'a, Self> {
+        if let Some(start) = input.behind(&[sigil]) {
+            let (stem, figures) = match *start {
+                [b'0'..=b'9', ..] => (0, start),
+                [first @ b'a'..=b'z', ref rest @ ..] => (first.into(), rest),
+                _ => (0, &[][..]),
+            };
+            if let Some((rest, number @ ..1_000_000_000)) = digits(figures)
+                && !at_suffix(rest)
+                && !matches!(figures, [b'0', b'0'..=b'9', ..])
+            {
+                let (text, number) = (&start[..start.len() - rest.len()], number as u32);
+                return Ok((blank(rest), Self { text, numbered: Numbered { stem, number } }));
+            }
+        }
+        Self::read_any(input, sigil, what)
+    }
+
+    #[inline(never)]
+    fn read_any(input: Input<'a>, sigil: u8, what: &'static str) -> Parsed<'a, Self> {
+        prefixed(input, sigil, what).map(|(rest, text)| (rest, Self::of(text)))
+    }
+}
 
 #[derive(Clone)]
 pub struct Names<'a, T> {
@@ -16,9 +71,8 @@ pub struct Names<'a, T> {
     room: usize,
 }
 
-/// The stem and the number of `name`, if they are short and the number has no leading zero.
 #[inline(always)]
-fn split(name: &[u8]) -> Option<(u32, usize)> {
+fn split(name: &[u8]) -> Option<Numbered> {
     let (mut stem, mut digits) = (0, name);
     while let [first, rest @ ..] = digits
         && !first.is_ascii_digit()
@@ -33,9 +87,9 @@ fn split(name: &[u8]) -> Option<(u32, usize)> {
     }
     let mut number = 0;
     for digit in digits {
-        number = number * 10 + usize::from(Some(digit.wrapping_sub(b'0')).filter(|&it| it < 10)?);
+        number = number * 10 + u32::from(Some(digit.wrapping_sub(b'0')).filter(|&it| it < 10)?);
     }
-    Some((stem, number))
+    Some(Numbered { stem, number })
 }
 
 impl<'a, T: Copy> Names<'a, T> {
@@ -44,37 +98,54 @@ impl<'a, T: Copy> Names<'a, T> {
         Self { numbered: Vec::new(), others: FxHashMap::default(), room }
     }
 
-    #[inline]
-    pub fn get(&self, name: &[u8]) -> Option<T> {
-        let numbered = split(name).and_then(|(stem, number)| {
-            self.numbered.iter().find(|family| family.0 == stem)?.1.get(number)
-        });
-        *numbered.or_else(|| self.others.get(name))?
-    }
-
-    /// What `name` stands for, to be read or set.
-    #[inline]
-    pub fn slot(&mut self, name: &'a [u8]) -> &mut Option<T> {
-        match split(name).and_then(|(stem, number)| Some((self.make_room(stem, number)?, number))) {
-            Some((family, number)) => &mut self.numbered[family].1[number],
-            None => self.others.entry(name).or_default(),
+    #[inline(always)]
+    pub fn get(&self, name: Name<'_>) -> Option<T> {
+        match self.family(name.numbered) {
+            Some(family) => self.numbered[family].1[name.numbered.number as usize],
+            None => self.other(name.text),
         }
     }
 
-    /// The index of the vector for `stem`, if it reaches to `number` or can be made to.
-    #[inline]
-    fn make_room(&mut self, stem: u32, number: usize) -> Option<usize> {
+    #[inline(never)]
+    fn other(&self, text: &[u8]) -> Option<T> {
+        *self.others.get(text)?
+    }
+
+    /// The index of the vector that has a place for `name`.
+    #[inline(always)]
+    fn family(&self, Numbered { stem, number }: Numbered) -> Option<usize> {
+        let family = self.numbered.iter().position(|family| family.0 == stem)?;
+        ((number as usize) < self.numbered[family].1.len()).then_some(family)
+    }
+
+    /// What `name` stands for, to be read or set.
+    #[inline(always)]
+    pub fn slot(&mut self, name: Name<'a>) -> &mut Option<T> {
+        match self.family(name.numbered).or_else(|| self.make_room(name.numbered)) {
+            Some(family) => &mut self.numbered[family].1[name.numbered.number as usize],
+            None => self.other_slot(name.text),
+        }
+    }
+
+    #[inline(never)]
+    fn other_slot(&mut self, text: &'a [u8]) -> &mut Option<T> {
+        self.others.entry(text).or_default()
+    }
+
+    /// The index of the vector for `stem`, if it can be made to reach to `number`.
+    #[inline(never)]
+    fn make_room(&mut self, Numbered { stem, number }: Numbered) -> Option<usize> {
+        if stem == Numbered::NOT.stem {
+            return None;
+        }
         let family = self.numbered.iter().position(|family| family.0 == stem).or_else(|| {
             let count = self.numbered.len();
             (count < MAX_STEMS).then(|| self.numbered.push((stem, Vec::new()))).map(|()| count)
         })?;
         let places = &mut self.numbered[family].1;
-        if number >= places.len() {
-            self.room = self.room.checked_sub(number + 1 - places.len())?;
-            while places.len() <= number {
-                places.push(None);
-            }
-        }
+        let len = (number as usize + 1).next_multiple_of(STEP);
+        self.room = self.room.checked_sub(len - places.len())?;
+        places.resize(len, None);
         Some(family)
     }
 
@@ -90,7 +161,7 @@ impl<'a, T: Copy> Names<'a, T> {
 
 #[cfg(test)]
 mod tests {
-    use super::Names;
+    use super::{Name, Names};
 
     #[test]
     fn names_stay_apart_whichever_table_holds_them() {
@@ -116,14 +187,16 @@ mod tests {
         for room in [0, 10, 1000] {
             let mut names = Names::new(room);
             for (index, name) in spellings.iter().enumerate() {
-                assert_eq!(names.slot(name.as_bytes()).replace(index), None, "{name}");
+                assert_eq!(names.slot(Name::of(name.as_bytes())).replace(index), None, "{name}");
             }
             for (index, name) in spellings.iter().enumerate() {
-                assert_eq!(names.get(name.as_bytes()), Some(index), "{name}");
-                assert_eq!(*names.slot(name.as_bytes()), Some(index), "{name}");
+                let text = format!("%{name}, and so on");
+                let (_, read) = Name::read(text.as_bytes(), b'%', "").unwrap();
+                assert_eq!((read.text, names.get(read)), (name.as_bytes(), Some(index)), "{name}");
+                assert_eq!(*names.slot(Name::of(name.as_bytes())), Some(index), "{name}");
             }
             names.clear();
-            assert!(spellings.iter().all(|name| names.slot(name.as_bytes()).is_none()));
+            assert!(spellings.iter().all(|name| names.slot(Name::of(name.as_bytes())).is_none()));
         }
     }
 }

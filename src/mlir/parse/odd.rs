@@ -33,7 +33,7 @@ impl<'a> Parser<'a> {
             Odd::Indices => self.indices(input),
             Odd::Clauses => self.clauses(input),
             // What reads as results is the start of the next operation.
-            Odd::TypedOperands if bindings(input).is_ok() => Ok((input, ())),
+            Odd::TypedOperands if !at(input, b'%') || bindings(input).is_ok() => Ok((input, ())),
             Odd::TypedOperands => self.typed_values(input),
             Odd::Cases => self.cases(input),
             Odd::Targets => list(input, BRACKETS, |i| self.successor(i)),

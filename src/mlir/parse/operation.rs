@@ -7,9 +7,10 @@ use smallvec::SmallVec;
 
 use super::Parser;
 use super::attribute::{is_all_of, short_text};
+use super::names::Name;
 use super::token::{
     BRACKETS, Input, PARENS, Parsed, after, at, at_brace, bare_id, blank, commas, decimal,
-    expected, list, prefixed, refuse, string, token,
+    expected, list, refuse, string, token,
 };
 use super::types::TypeList;
 use crate::arena::{Entity, Run};
@@ -58,17 +59,14 @@ pub struct Sorted<'a> {
 }
 
 /// Each name that results are bound to, and how many it stands for.
-type Bindings<'a> = SmallVec<[(&'a [u8], u32); 1]>;
+type Bindings<'a> = SmallVec<[(Name<'a>, u32); 1]>;
 
-/// Optional `results`.
-#[inline]
+/// Rule `results`.
+#[inline(never)]
 pub fn bindings(input: Input<'_>) -> Parsed<'_, Bindings<'_>> {
     let mut bindings = Bindings::new();
-    if !at(input, b'%') {
-        return Ok((input, bindings));
-    }
     let (rest, ()) = commas(input, |input| {
-        let (rest, name) = prefixed(input, b'%', "a value")?;
+        let (rest, name) = Name::read(input, b'%', "a value")?;
         let (rest, count) = after(rest, ":").map_or(Ok((rest, 1)), decimal)?;
         Ok((rest, bindings.push((name, count))))
     })?;
@@ -79,7 +77,12 @@ impl<'a> Parser<'a> {
     /// Rule `operation`.
     #[inline]
     pub(super) fn operation(&mut self, input: Input<'a>) -> Parsed<'a, Operation> {
-        let (start, bindings) = bindings(input)?;
+        // The names of results are mostly one. Others are read again when they are bound.
+        let (start, only) = match at(input, b'%').then(|| Name::read(input, b'%', "")) {
+            None => (input, None),
+            Some(Ok(([b'=', rest @ ..], name))) => (blank(rest), Some(name)),
+            Some(_) => (bindings(input)?.0, None),
+        };
         let is_generic = at(start, b'"');
         let (rest, name) = (if is_generic { string(start) } else { bare_id(start) })
             .map_err(|_| expected(start, "an operation"))?;
@@ -104,7 +107,15 @@ impl<'a> Parser<'a> {
         };
         let (rest, location) = self.trailing_location(rest)?;
 
-        let results = self.bind_results(input, &bindings);
+        let results = match (only, self.draft.results.as_slice()) {
+            (None, []) if start.len() == input.len() => Run::default(),
+            (Some(name), &[ty]) => {
+                let value = self.define(name, 0, ty);
+                Run::append(&mut self.document.code.lists, [value])
+            }
+            _ => self.bind_results(input),
+        };
+        self.draft.results.clear();
         let (code, draft) = (&mut self.document.code, &mut self.draft);
         let operation = Operation {
             row,
@@ -126,21 +137,17 @@ impl<'a> Parser<'a> {
     }
 
     /// Defines the results of the operation at hand, which starts at `input`.
-    #[inline]
-    fn bind_results(&mut self, input: Input<'a>, bindings: &Bindings<'a>) -> Run {
+    #[inline(never)]
+    fn bind_results(&mut self, input: Input<'a>) -> Run {
         let first = self.document.code.lists.len();
-        if let (&[(name, 1)], &[ty]) = (bindings.as_slice(), self.draft.results.as_slice()) {
-            let value = self.define(name, 0, ty);
-            self.draft.results.clear();
-            return Run::append(&mut self.document.code.lists, [value]);
-        }
+        let bindings = bindings(input).map(|(_, all)| all).unwrap_or_default();
         let mut names = bindings.iter().flat_map(|&(name, n)| (0..n).map(move |at| (name, at)));
         for position in 0..self.draft.results.len() {
             let (name, index) = names.next().unwrap_or_else(|| {
                 if !bindings.is_empty() {
                     self.note(input, Code::InvalidIr, "{} names too few results");
                 }
-                (&input[..0], 0)
+                (Name::of(&input[..0]), 0)
             });
             let value = self.define(name, index, self.draft.results[position]);
             self.document.code.lists.push(value);
@@ -148,7 +155,6 @@ impl<'a> Parser<'a> {
         if names.next().is_some() {
             self.note(input, Code::InvalidIr, "there is no result for {} to name");
         }
-        self.draft.results.clear();
         Run::between(first, self.document.code.lists.len())
     }
 
@@ -220,16 +226,19 @@ impl<'a> Parser<'a> {
     }
 
     /// An optional `dictionary`, as properties and other attributes of the operation at hand.
-    #[inline]
+    #[inline(always)]
     pub(super) fn attribute_dictionary(&mut self, input: Input<'a>) -> Parsed<'a> {
-        if !at_brace(input) {
-            return Ok((input, ()));
-        }
+        if at_brace(input) { self.sorted_dictionary(input) } else { Ok((input, ())) }
+    }
+
+    fn sorted_dictionary(&mut self, input: Input<'a>) -> Parsed<'a> {
         let key = short_text(input, b'}').map(|text| (&raw const *self.draft.row as usize, text));
         if let Some(key) = key
             && let Some(&(properties, attributes)) = self.sorted.known.get(&key)
         {
-            self.draft.properties.extend_from_slice(&self.sorted.properties[properties.range()]);
+            self.sorted.properties[properties.range()]
+                .iter()
+                .for_each(|&it| self.draft.properties.push(it));
             return Ok((blank(&input[key.1.len()..]), self.add_attributes(attributes)));
         }
         let (rest, entries) = self.dictionary(input)?;
@@ -359,7 +368,9 @@ impl<'a> Parser<'a> {
             input = if at(rest, b')') { rest } else { self.typed_values(rest)?.0 };
             (input, ()) = token(")")(input)?;
         }
-        let operands = Run::append(&mut self.document.code.lists, self.draft.operands.drain(own..));
+        let operands =
+            Run::append(&mut self.document.code.lists, self.draft.operands[own..].iter().copied());
+        self.draft.operands.truncate(own);
         Ok((input, self.draft.successors.push(Successor { block, operands })))
     }
 }

@@ -9,16 +9,18 @@
 //! Every guess is checked. After any fault there is no result, and [`super::parse`] has to say why.
 
 use std::mem::take;
+use std::num::NonZeroU32;
 use std::ops::Range;
 use std::sync::Arc;
 
-use memchr::memmem::{self, Finder};
+use memchr::memmem::Finder;
 
-use super::names::Names;
+use super::names::{Name, Names, Numbered};
 use super::token::{Input, after, blank, prefixed};
 use super::types::TypeNames;
 use super::{Aliases, Parser};
 use crate::arena::{Entity, Offset};
+use crate::ascii::Prefix;
 use crate::mlir::dialect::llvm::BLOCK_TAG;
 use crate::mlir::document::{
     Attr, Code, Document, LocId, NodeId, Operation, PAGE, Pool, Span, Types,
@@ -34,9 +36,36 @@ const LONGEST: usize = 1 << 31;
 /// A line that defines an alias.
 struct Definition {
     name: Span,
+    numbered: Numbered,
     value: Offset,
     end: Offset,
     is_location: bool,
+}
+
+/// What an alias of such a line stands for, and where its line ends, in two words.
+#[derive(Clone, Copy)]
+pub struct Defined {
+    index: u32,
+    end_and_kind: NonZeroU32,
+}
+
+impl Defined {
+    fn new(definition: &Definition, index: usize) -> Self {
+        let end_and_kind = definition.end << 1 | u32::from(definition.is_location);
+        Self {
+            index: index as u32,
+            end_and_kind: NonZeroU32::new(end_and_kind).unwrap_or(NonZeroU32::MIN),
+        }
+    }
+
+    #[inline(always)]
+    pub fn unpack(self) -> (Attr, Offset) {
+        let attr = match self.end_and_kind.get() & 1 {
+            0 => Attr::Node(NodeId::at(self.index)),
+            _ => Attr::Location(LocId::at(self.index)),
+        };
+        (attr, self.end_and_kind.get() >> 1)
+    }
 }
 
 /// The definitions that start in one stretch of the file.
@@ -52,6 +81,8 @@ pub struct Skipper {
     runs: Vec<Range<usize>>,
     /// How much of the source no search has passed. None passes it twice, so the cost is linear.
     unsearched: usize,
+    /// The end of the last region.
+    end: Finder<'static>,
     block_tags: Finder<'static>,
 }
 
@@ -60,15 +91,16 @@ pub struct Outline<'a> {
     pub document: Document<'a>,
     type_names: TypeNames<'a>,
     aliases: Aliases<'a>,
-    shared_aliases: Arc<Aliases<'a>>,
+    shared_aliases: Arc<Names<'a, Defined>>,
 }
 
 fn definition(source: &[u8], line: Range<usize>) -> Option<Definition> {
-    let (rest, name) = prefixed(&source[line.clone()], b'#', "").ok()?;
+    let (rest, Name { text: name, numbered }) = Name::read(&source[line.clone()], b'#', "").ok()?;
     let value = after(rest, "=")?;
-    let is_location = value.starts_with(b"loc(");
-    (is_location || value.starts_with(b"#llvm.")).then(|| Definition {
+    let is_location = value.starts(b"loc(");
+    (is_location || value.starts(b"#llvm.")).then(|| Definition {
         name: Span { first: line.start as Offset + 1, len: name.len() as u32 },
+        numbered,
         value: (line.end - value.len()) as Offset,
         end: line.end as Offset,
         is_location,
@@ -84,7 +116,9 @@ fn definitions(source: &[u8], range: Range<usize>) -> Vec<Definition> {
             at += distance + 1;
         }
         let end = memchr::memchr(b'\n', &source[at..]).map_or(source.len(), |len| at + len);
-        found.extend(definition(source, at..end));
+        if let Some(definition) = definition(source, at..end) {
+            found.push(definition);
+        }
         at = end + 1;
     }
     found
@@ -105,19 +139,20 @@ fn part(source: &[u8], first: usize) -> Document<'_> {
 
 impl Stretch {
     /// Each definition with its id.
-    fn ids(&self) -> impl Iterator<Item = (&Definition, Attr)> {
+    fn ids(&self) -> impl Iterator<Item = (&Definition, Defined)> {
         let mut next = [self.first; 2];
         self.definitions.iter().map(move |definition| {
             let next = &mut next[usize::from(definition.is_location)];
             let index = std::mem::replace(next, *next + 1);
-            match definition.is_location {
-                true => (definition, Attr::Location(LocId::new(index))),
-                false => (definition, Attr::Node(NodeId::new(index))),
-            }
+            (definition, Defined::new(definition, index))
         })
     }
 
-    fn parse<'a>(&self, source: &'a [u8], aliases: &Arc<Aliases<'a>>) -> Option<Document<'a>> {
+    fn parse<'a>(
+        &self,
+        source: &'a [u8],
+        aliases: &Arc<Names<'a, Defined>>,
+    ) -> Option<Document<'a>> {
         let mut parser = Parser::new(part(source, self.first));
         parser.shared_aliases = Arc::clone(aliases);
         let locations = self.definitions.iter().filter(|found| found.is_location).count();
@@ -129,7 +164,7 @@ impl Stretch {
         let known_types = document.types.table.len();
         for (definition, id) in self.ids() {
             let input = parser.at(definition.value);
-            let rest = match id {
+            let rest = match id.unpack().0 {
                 Attr::Location(id) => {
                     let (rest, location) = parser.bare_location(after(&input[3..], "(")?).ok()?;
                     *parser.document.locations.own_mut(id.index())? = location;
@@ -154,7 +189,7 @@ impl Stretch {
 
 impl<'a> Outline<'a> {
     pub fn read(source: &'a [u8]) -> Option<Self> {
-        if source.len() > LONGEST {
+        if source.len() >= LONGEST {
             return None;
         }
         let found = parallel::map((0..source.len()).step_by(STRETCH), |at| {
@@ -167,8 +202,9 @@ impl<'a> Outline<'a> {
             for (definition, id) in stretch.ids() {
                 let line = definition.name.first as usize - 1..definition.end as usize;
                 first += line.len();
-                let name = &source[definition.name.range()];
-                if aliases.slot(name).replace((id, definition.end)).is_some() {
+                let name =
+                    Name { text: &source[definition.name.range()], numbered: definition.numbered };
+                if aliases.slot(name).replace(id).is_some() {
                     return None;
                 }
                 match runs.last_mut() {
@@ -185,7 +221,8 @@ impl<'a> Outline<'a> {
         let mut parser = Parser::new(part(source, first));
         parser.shared_aliases = Arc::clone(&shared_aliases);
         let block_tags = Finder::new(BLOCK_TAG.name);
-        parser.skipper = Some(Skipper { runs, unsearched: source.len(), block_tags });
+        parser.skipper =
+            Some(Skipper { runs, unsearched: source.len(), end: Finder::new(""), block_tags });
         let parse = |stretch: &Stretch| stretch.parse(source, &shared_aliases);
         let (is_read, parts) = parallel::join(
             || parser.file().is_ok(),
@@ -260,10 +297,13 @@ impl<'a> Parser<'a> {
         let indent = before.iter().rev().take_while(|&&byte| byte == b' ' || byte == b'\t').count();
         let margin = &before[before.len().checked_sub(indent + 1)?..];
         let is_laid_out = margin[0] == b'\n' && matches!(input, [b'{', b'\n' | b'\r', ..]);
-        if !is_laid_out || blank(&input[1..]).starts_with(b"}") {
+        if !is_laid_out || blank(&input[1..]).starts(b"}") {
             return None;
         }
-        let len = memmem::find(input, &[margin, b"}"].concat()).map(|at| at + margin.len() + 1);
+        if skipper.end.needle().split_last().is_none_or(|(_, known)| known != margin) {
+            skipper.end = Finder::new(&[margin, b"}"].concat()).into_owned();
+        }
+        let len = skipper.end.find(input).map(|at| at + margin.len() + 1);
         skipper.unsearched = input.len() - len.unwrap_or(input.len());
         // Others may take the address of a block that has a tag, so it must be known.
         len.filter(|&len| skipper.block_tags.find(&input[..len]).is_none())

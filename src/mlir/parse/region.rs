@@ -3,13 +3,11 @@
 use std::mem;
 
 use indexmap::IndexMap;
-use nom::Parser as _;
-use nom::sequence::terminated;
 use rustc_hash::FxBuildHasher;
 
 use super::Parser;
-use super::names::Names;
-use super::token::{Input, PARENS, Parsed, at, blank, decimal, list, prefixed, token};
+use super::names::{Name, Names};
+use super::token::{Input, PARENS, Parsed, at, blank, decimal, list, token};
 use crate::arena::{Entity, Offset, Run};
 use crate::diag::Code;
 use crate::mlir::dialect::{Key, Opcode};
@@ -141,8 +139,9 @@ impl<'a> Parser<'a> {
                 self.scope.operations.push(operation);
                 input = rest;
             }
-            let own = self.scope.operations.drain(first..);
-            let operations = Run::append(&mut self.document.code.operations, own);
+            let operations =
+                Run::copy(&mut self.document.code.operations, &self.scope.operations[first..]);
+            self.scope.operations.truncate(first);
             self.scope.blocks.push(Block { label, args, operations });
         }
         let own = self.scope.blocks.drain(first_block..);
@@ -187,7 +186,7 @@ impl<'a> Parser<'a> {
     /// What a region within a function defines is not seen outside it.
     fn forget_values_from(&mut self, first: usize) {
         for value in self.document.code.values.items[first..].iter().filter(|it| it.is_defined) {
-            *self.scope.values.slot(&self.document.source[value.name.range()]) = None;
+            *self.scope.values.slot(Name::of(&self.document.source[value.name.range()])) = None;
         }
         let later = &mut self.scope.later_results;
         let own = Vec::from_iter(later.drain(later.partition_point(|_, id| id.index() < first)..));
@@ -196,7 +195,7 @@ impl<'a> Parser<'a> {
 
     /// Rule `block_header`.
     fn block_header(&mut self, input: Input<'a>, index: usize) -> Parsed<'a, (Span, Run)> {
-        let (_, name) = prefixed(input, b'^', "a block")?;
+        let (_, Name { text: name, .. }) = Name::read(input, b'^', "a block")?;
         let (mut rest, target) = self.label(input)?;
         if self.scope.labels.targets[target.index()].1.replace(index as u32).is_some() {
             self.note(input, Code::Redefined, "{} is defined twice");
@@ -214,7 +213,8 @@ impl<'a> Parser<'a> {
 
     /// Rule `argument`, which is defined and added to the document's lists.
     pub(super) fn argument(&mut self, input: Input<'a>) -> Parsed<'a, ValueId> {
-        let (rest, name) = terminated(|i| prefixed(i, b'%', "a value"), token(":")).parse(input)?;
+        let (rest, name) = Name::read(input, b'%', "a value")?;
+        let (rest, ()) = token(":")(rest)?;
         let (rest, ty) = self.ty(rest)?;
         let value = self.define(name, 0, ty);
         self.document.code.lists.push(value);
@@ -229,7 +229,7 @@ impl<'a> Parser<'a> {
 
     /// Rule `label`; gives its number by first mention, which becomes an index at the region's end.
     pub(super) fn label(&mut self, input: Input<'a>) -> Parsed<'a, BlockId> {
-        let (rest, name) = prefixed(input, b'^', "a block")?;
+        let (rest, name) = Name::read(input, b'^', "a block")?;
         let offset = self.offset(input);
         let Labels { numbers, targets, .. } = &mut self.scope.labels;
         let target = *numbers.slot(name).get_or_insert_with(|| {
@@ -240,38 +240,51 @@ impl<'a> Parser<'a> {
     }
 
     /// The value `%name#index`.
-    #[inline]
-    fn named_value(&mut self, name: &'a [u8], index: u32) -> ValueId {
-        let (span, ty) = (self.span(name), TypeId::VOID);
+    #[inline(always)]
+    fn named_value(&mut self, name: Name<'a>, index: u32) -> ValueId {
+        let (span, ty) = (self.span(name.text), TypeId::VOID);
         let value = Value { name: span, ty, uses: 0, location: None, is_defined: false };
         let mut fresh = || self.document.code.values.push(value);
         match index {
-            0 if name.is_empty() => fresh(),
-            0 => *self.scope.values.slot(name).get_or_insert_with(fresh),
-            _ => *self.scope.later_results.entry((name, index)).or_insert_with(fresh),
+            0 if name.text.is_empty() => fresh(),
+            0 => match self.scope.values.slot(name) {
+                Some(known) => *known,
+                free => *free.insert(fresh()),
+            },
+            _ => self.later_result(name.text, index, value),
         }
+    }
+
+    #[cold]
+    fn later_result(&mut self, name: &'a [u8], index: u32, fresh: Value) -> ValueId {
+        *self
+            .scope
+            .later_results
+            .entry((name, index))
+            .or_insert_with(|| self.document.code.values.push(fresh))
     }
 
     /// Defines `%name#index`; with an empty `name`, a value that nothing can use.
     #[inline]
-    pub(super) fn define(&mut self, name: &'a [u8], index: u32, ty: TypeId) -> ValueId {
+    pub(super) fn define(&mut self, name: Name<'a>, index: u32, ty: TypeId) -> ValueId {
         let id = self.named_value(name, index);
         let value = &mut self.document.code.values[id];
         let complaint = if mem::replace(&mut value.is_defined, true) {
             (Code::Redefined, "{} is defined twice")
-        } else if ![TypeId::VOID, ty].contains(&mem::replace(&mut value.ty, ty)) {
+        } else if !matches!(mem::replace(&mut value.ty, ty), used if used == TypeId::VOID || used == ty)
+        {
             (Code::TypeMismatch, "{} has another type where it is used")
         } else {
             return id;
         };
-        self.note(self.at(self.offset(name) - 1), complaint.0, complaint.1);
+        self.note(self.at(self.offset(name.text) - 1), complaint.0, complaint.1);
         id
     }
 
     /// Rule `use`.
     #[inline]
     pub(super) fn used_value(&mut self, input: Input<'a>) -> Parsed<'a, ValueId> {
-        let (rest, name) = prefixed(input, b'%', "a value")?;
+        let (rest, name) = Name::read(input, b'%', "a value")?;
         let (rest, index) = match rest {
             [b'#', digits @ ..] if digits.first().is_some_and(u8::is_ascii_digit) => {
                 decimal(digits)?

@@ -4,6 +4,7 @@ use nom::error::{ErrorKind, ParseError};
 use nom::{Err, IResult};
 
 use crate::ascii::digits;
+use crate::ascii::{Class, NameByte, Prefix, WordByte, class};
 use crate::diag::{Code, Problem, printable};
 
 pub type Input<'a> = &'a [u8];
@@ -13,7 +14,7 @@ pub type Parsed<'a, T = ()> = IResult<Input<'a>, T, Error>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Error {
     /// How many bytes of the source are left at the token in question.
-    left: u32,
+    left: usize,
     complaint: Complaint,
     text: &'static str,
 }
@@ -30,7 +31,7 @@ enum Complaint {
 
 impl ParseError<Input<'_>> for Error {
     fn from_error_kind(input: Input<'_>, _: ErrorKind) -> Self {
-        Self { left: input.len() as u32, complaint: Complaint::Expected, text: "something else" }
+        Self { left: input.len(), complaint: Complaint::Expected, text: "something else" }
     }
 
     fn append(_: Input<'_>, _: ErrorKind, other: Self) -> Self {
@@ -41,12 +42,12 @@ impl ParseError<Input<'_>> for Error {
 impl Error {
     /// `{}` in `message` stands for the next token.
     pub fn new(input: Input<'_>, code: Code, message: &'static str) -> Self {
-        Self { left: input.len() as u32, complaint: Complaint::Other(code), text: message }
+        Self { left: input.len(), complaint: Complaint::Other(code), text: message }
     }
 
     pub fn problem(self, source: &[u8]) -> Problem {
         const LONGEST: usize = 80;
-        let offset = source.len() - self.left as usize;
+        let offset = source.len() - self.left;
         let rest = &source[offset..];
         let tail = rest.iter().skip(1).take(LONGEST).take_while(|&&byte| is_in(byte, SUFFIX));
         let starts_name = |&first| is_in(first, SUFFIX) || b"%^#!@\"".contains(&first);
@@ -66,7 +67,7 @@ impl Error {
 
 /// The error for input that is not `what`.
 pub fn expected(input: Input<'_>, what: &'static str) -> Err<Error> {
-    Err::Error(Error { left: input.len() as u32, complaint: Complaint::Expected, text: what })
+    Err::Error(Error { left: input.len(), complaint: Complaint::Expected, text: what })
 }
 
 /// The error for input that nothing behind can be read without; `{}` stands for the next token.
@@ -80,7 +81,7 @@ const BARE: u8 = 4;
 const SUFFIX: u8 = 8;
 const SLASH: u8 = 16;
 
-static CLASSES: [u8; 256] = {
+const CLASSES: &[u8; 256] = &{
     let mut classes = [0; 256];
     let mut byte = 0;
     while byte < 128 {
@@ -97,7 +98,7 @@ static CLASSES: [u8; 256] = {
     classes
 };
 
-#[inline]
+#[inline(always)]
 fn is_in(byte: u8, class: u8) -> bool {
     CLASSES[usize::from(byte)] & class != 0
 }
@@ -109,9 +110,15 @@ pub fn at(input: Input<'_>, byte: u8) -> bool {
 }
 
 /// Whether a bare identifier starts here.
-#[inline]
+#[inline(always)]
 pub fn at_word(input: Input<'_>) -> bool {
     input.first().is_some_and(|&byte| is_in(byte, LETTER))
+}
+
+/// Whether a `suffix_id` would go on here.
+#[inline(always)]
+pub fn at_suffix(input: Input<'_>) -> bool {
+    input.first().is_some_and(|&byte| is_in(byte, SUFFIX))
 }
 
 /// Whether a dictionary or a region may start here, and not the metadata that ends a file.
@@ -130,7 +137,9 @@ pub fn blank(input: Input<'_>) -> Input<'_> {
     }
 }
 
+#[inline(never)]
 fn long_blank(mut input: Input<'_>) -> Input<'_> {
+    input = input.behind(b"\n    ").unwrap_or(input);
     loop {
         input = match input {
             [byte, rest @ ..] if is_in(*byte, SPACE) => rest,
@@ -166,31 +175,28 @@ pub fn token<'a>(text: &'static str) -> impl Fn(Input<'a>) -> Parsed<'a> {
     #[inline(always)]
     move |input| match after(input, text) {
         Some(rest) => Ok((rest, ())),
-        None => {
-            Err(Err::Error(Error { left: input.len() as u32, complaint: Complaint::Token, text }))
-        }
+        None => Err(Err::Error(Error { left: input.len(), complaint: Complaint::Token, text })),
     }
 }
 
-#[inline(always)]
-fn run_of(input: Input<'_>, class: u8) -> (Input<'_>, &[u8]) {
-    let (run, rest) =
-        input.split_at(input.iter().position(|&byte| !is_in(byte, class)).unwrap_or(input.len()));
-    (blank(rest), run)
-}
+class!(Literal: |byte| (byte != b'"') & (byte != b'\\') & (byte != b'\n'));
 
 /// Rule `bare_id`.
 #[inline]
 pub fn bare_id(input: Input<'_>) -> Parsed<'_, &[u8]> {
-    if at_word(input) { Ok(run_of(input, BARE)) } else { Err(expected(input, "a keyword")) }
+    if !at_word(input) {
+        return Err(expected(input, "a keyword"));
+    }
+    let (word, rest) = WordByte::span(input);
+    Ok((blank(rest), word))
 }
 
 /// Rule `suffix_id`.
 #[inline]
 pub fn suffix_id(input: Input<'_>) -> Parsed<'_, &[u8]> {
-    match run_of(input, SUFFIX) {
-        (_, []) => Err(expected(input, "a name")),
-        found => Ok(found),
+    match NameByte::span(input) {
+        ([], _) => Err(expected(input, "a name")),
+        (name, rest) => Ok((blank(rest), name)),
     }
 }
 
@@ -209,7 +215,7 @@ pub fn string(input: Input<'_>) -> Parsed<'_, &[u8]> {
     let [b'"', body @ ..] = input else { return Err(expected(input, "a string")) };
     let mut rest = body;
     loop {
-        rest = &rest[memchr::memchr3(b'"', b'\\', b'\n', rest).unwrap_or(rest.len())..];
+        rest = Literal::span(rest).1;
         rest = match rest {
             [b'"', after @ ..] => return Ok((blank(after), &body[..body.len() - rest.len()])),
             [b'\\', b'"' | b'\\' | b'n' | b't', after @ ..] => after,
@@ -222,7 +228,7 @@ pub fn string(input: Input<'_>) -> Parsed<'_, &[u8]> {
 
 /// A `bare_id` or a `string`.
 pub fn id_or_string(input: Input<'_>) -> Parsed<'_, &[u8]> {
-    if input.starts_with(b"\"") { string(input) } else { bare_id(input) }
+    if input.starts(b"\"") { string(input) } else { bare_id(input) }
 }
 
 /// Rule `symbol`; gives the name without its `@` and quotes.
@@ -247,7 +253,7 @@ pub fn number(input: Input<'_>) -> Parsed<'_, &[u8]> {
     fn past(input: Input<'_>, wanted: fn(&u8) -> bool) -> Input<'_> {
         &input[input.iter().take_while(|byte| wanted(byte)).count()..]
     }
-    let rest = match input.strip_prefix(b"-").unwrap_or(input) {
+    let rest = match input.behind(b"-").unwrap_or(input) {
         [b'0', b'x', digit, rest @ ..] if digit.is_ascii_hexdigit() => {
             past(rest, u8::is_ascii_hexdigit)
         }
@@ -303,7 +309,7 @@ pub fn opaque_body(input: Input<'_>) -> Parsed<'_> {
     let (mut rest, ()) = token("<")(input)?;
     let mut open = 1usize;
     while open > 0 {
-        open = open + usize::from(rest.starts_with(b"<")) - usize::from(rest.starts_with(b">"));
+        open = open + usize::from(rest.starts(b"<")) - usize::from(rest.starts(b">"));
         rest = match rest {
             [b'"', ..] => string(rest)?.0,
             [b'/', b'/', ..] => blank(rest),

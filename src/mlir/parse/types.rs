@@ -11,6 +11,7 @@ use super::token::{
     opaque_body, prefixed, refuse, string, token,
 };
 use crate::arena::Text;
+use crate::ascii::Prefix;
 use crate::diag::Code;
 use crate::mlir::document::unescape;
 use crate::mlir::op::{Type, TypeId};
@@ -31,7 +32,7 @@ pub struct TypeNames<'a> {
 
 /// The `x` between dimensions, which needs no space after it.
 fn times(input: Input<'_>) -> Parsed<'_> {
-    input.strip_prefix(b"x").map(|rest| (blank(rest), ())).ok_or_else(|| expected(input, "`x`"))
+    input.behind(b"x").map(|rest| (blank(rest), ())).ok_or_else(|| expected(input, "`x`"))
 }
 
 /// Rule `dimensions`, and whether any is scalable.
@@ -79,7 +80,7 @@ impl<'a> Parser<'a> {
                 let is_foreign = name.contains(&b'.')
                     || at(rest, b'<')
                     || self.type_names.aliases.get(name) == Some(&None);
-                (rest, name.starts_with(b"llvm.") || !is_foreign)
+                (rest, name.starts(b"llvm.") || !is_foreign)
             }
             _ => match bare_id(input).map_err(|_| expected(input, "an attribute or a type"))? {
                 (rest, b"vector") => {
@@ -107,25 +108,29 @@ impl<'a> Parser<'a> {
     }
 
     /// Rule `type`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn ty(&mut self, input: Input<'a>) -> Parsed<'a, TypeId> {
         let common = match input {
             [b'i', b'3', b'2', rest @ ..] => Some((rest, TypeId::I32)),
             [b'i', b'6', b'4', rest @ ..] => Some((rest, TypeId::I64)),
-            _ => input.strip_prefix(b"!llvm.ptr").map(|rest| (rest, TypeId::PTR)),
+            [b'i', b'8', rest @ ..] => Some((rest, TypeId::BYTE)),
+            [b'i', b'1', rest @ ..] => Some((rest, TypeId::I1)),
+            _ => input.behind(b"!llvm.ptr").map(|rest| (rest, TypeId::PTR)),
         };
         match common {
-            Some((rest @ [b' ' | b',' | b')' | b'\n', ..], ty)) if !at(blank(rest), b'<') => {
-                Ok((blank(rest), ty))
-            }
+            Some((rest @ [b' ' | b',' | b')' | b'\n', ..], ty)) => match blank(rest) {
+                [b'<', ..] => self.uncommon_type(input),
+                rest => Ok((rest, ty)),
+            },
             _ => self.uncommon_type(input),
         }
     }
 
+    #[inline(never)]
     fn uncommon_type(&mut self, input: Input<'a>) -> Parsed<'a, TypeId> {
         if at(input, b'!') {
             let (rest, name) = prefixed(input, b'!', "a type")?;
-            return match name.strip_prefix(b"llvm.") {
+            return match name.behind(b"llvm.") {
                 Some(b"ptr") if !at(rest, b'<') => Ok((rest, TypeId::PTR)),
                 Some(keyword) => self.nested(rest, |p, rest| p.llvm_type(input, keyword, rest)),
                 None => match self.type_names.aliases.get(name) {

@@ -22,9 +22,9 @@ impl Speller<'_> {
         }
     }
 
-    fn any_attr(&mut self, &attr: &Attr) {
+    pub fn any_attr(&mut self, attr: &Attr) {
         let pool = self.pool;
-        match attr {
+        match *attr {
             Attr::Unit => self.put("unit"),
             Attr::Bool(value) => self.put(if value { "true" } else { "false" }),
             Attr::Int(value, TypeId::I1) => self.any_attr(&Attr::Bool(value != 0)),
@@ -61,7 +61,10 @@ impl Speller<'_> {
             },
             Attr::Array(items) => {
                 self.put("[");
-                self.each(&pool.items[items.range()], Self::any_attr);
+                self.each(&pool.items[items.range()], |to, item| match *item {
+                    Attr::Alias(alias) => to.text.names.push(&mut to.out, alias),
+                    _ => to.any_attr(item),
+                });
                 self.put("]");
             }
             Attr::Ints(numbers, ty) => {
@@ -77,7 +80,7 @@ impl Speller<'_> {
             Attr::Node(row, values) => {
                 append!(&mut self.out, "#", row.name);
                 if values.len > 0 || !row.parameters.is_empty() {
-                    self.bare(attr);
+                    self.bare(*attr);
                 }
             }
             Attr::Alias(alias) => self.text.names.push(&mut self.out, alias),
@@ -126,15 +129,15 @@ impl Speller<'_> {
         self.put("{");
         self.each(entries, |to, entry| {
             push_identifier(&mut to.out, entry.key);
-            to.assigned(entry.value);
+            to.assigned(&entry.value);
         });
         self.put("}");
     }
 
     /// Appends what follows a key.
     #[inline(always)]
-    pub fn assigned(&mut self, value: Attr) {
-        match value {
+    pub fn assigned(&mut self, value: &Attr) {
+        match *value {
             Attr::Unit => {}
             // A third of all operations have an alignment.
             Attr::I64(number @ 0..10) if !self.text.style.stock => {
@@ -142,7 +145,7 @@ impl Speller<'_> {
             }
             _ => {
                 self.put(" = ");
-                self.any_attr(&value);
+                self.any_attr(value);
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::script::{Action, Cue, Script, Shape};
+use super::script::{Action, Cue, Shape};
 use super::{Lines, Put};
 use crate::arrange::Arrange;
 use crate::mlir::lexical::{push_start, push_symbol};
@@ -14,11 +14,7 @@ impl Lines<'_> {
     pub fn syntax(&mut self, op: &Op, is_bound: bool) {
         let (text, ops) = (self.to.text, self.ops);
         let (operands, properties) = (ops.list(op.operands), ops.properties_of(op));
-        let (shape, unkept) = (Shape::of(op, properties, is_bound), &mut None);
-        let script = match text.scripts.find(shape, text.style) {
-            Some(script) => script,
-            None => &**unkept.insert(Box::new(Script::new(shape, text.style))),
-        };
+        let script = text.scripts.find(Shape::of(op, properties, is_bound), &text.style);
         for cue in &script.cues {
             push_start::<{ Cue::MOST_TEXT }>(&mut self.to.out, &cue.text, cue.len.into());
             let property = |at: u8| &properties[usize::from(at)].1;
@@ -29,9 +25,12 @@ impl Lines<'_> {
                 Action::Successor(index) => {
                     self.successor(ops.successors_of(op)[usize::from(index)])
                 }
-                Action::Value(at) => self.to.attr(*property(at)),
+                Action::Value(at) => match property(at) {
+                    &Attr::Type(ty) => self.to.ty(ty),
+                    other => self.to.any_attr(other),
+                },
                 Action::Bare(at) => self.to.bare(*property(at)),
-                Action::Assigned(at) => self.to.assigned(*property(at)),
+                Action::Assigned(at) => self.to.assigned(property(at)),
                 Action::Name(at) => {
                     if let &Attr::String(name) = property(at) {
                         push_symbol(&mut self.to.out, &ops.pool.texts[name]);

@@ -322,6 +322,7 @@ impl Lines<'_> {
         }
     }
 
+    #[inline]
     fn label(&mut self, block: BlockId) {
         match &self.ops.blocks[block].name {
             &Name::Number(number) if self.to.text.style.stock => {
@@ -353,6 +354,7 @@ impl Lines<'_> {
         self.each(values, |lines, &value| lines.value(value));
     }
 
+    #[inline]
     fn types_of(&mut self, values: &[ValueId]) {
         self.each(values, |lines, &value| lines.type_of(value));
     }

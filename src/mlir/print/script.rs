@@ -63,14 +63,23 @@ pub struct Script {
     row: &'static Row,
     keys: Vec<Key>,
     traits: u8,
+    /// [`Shape::number`], where that is exact.
+    short_number: Option<u64>,
     pub cues: Vec<Cue>,
     /// The properties that no step has.
     pub listed: Vec<usize>,
 }
 
-/// The scripts that any thread has needed.
+/// The scripts that any thread has needed: a trie over the hashes of their shapes.
 #[derive(Default)]
-pub struct Scripts(Vec<OnceLock<Script>>);
+pub struct Scripts(Vec<Branch>);
+
+type Branch = OnceLock<Box<Node>>;
+
+struct Node {
+    script: Script,
+    others: [Branch; 4],
+}
 
 impl<'o> Shape<'o> {
     #[inline(always)]
@@ -80,41 +89,75 @@ impl<'o> Shape<'o> {
             + u8::from(op.attributes.len > 0) * HAS_DISCARDABLE;
         Self { row: op.row, properties, traits }
     }
+
+    /// With [`EXACT_KEYS`] properties or fewer, no other shape of its row has this number.
+    #[inline(always)]
+    fn number(self) -> u64 {
+        let (mut number, mut rest) = (u64::from(self.traits) + 8, self.properties);
+        while let [(key, _), later @ ..] = rest {
+            (number, rest) = (number.rotate_left(9) ^ u64::from(key.number()), later);
+        }
+        number
+    }
 }
 
+const EXACT_KEYS: usize = 6;
+
 impl Scripts {
-    const PLACE_BITS: u32 = 10;
-    const MOST_PROBES: usize = 6;
+    const ROOT_BITS: u32 = 10;
 
     pub fn new() -> Self {
-        Self((0..(1 << Self::PLACE_BITS) + Self::MOST_PROBES).map(|_| OnceLock::new()).collect())
+        Self((0..1 << Self::ROOT_BITS).map(|_| OnceLock::new()).collect())
     }
 
-    /// `None` if there is no room for it.
     #[inline(always)]
-    pub fn find(&self, shape: Shape<'_>, style: Style) -> Option<&Script> {
-        let mut hash = std::ptr::from_ref(shape.row).addr() as u64 + u64::from(shape.traits);
-        for &(key, _) in shape.properties {
-            hash = hash.wrapping_mul(31).wrapping_add(key.number().into());
-        }
-        let first = (hash.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - Self::PLACE_BITS)) as usize;
-        for place in self.0.get(first..first + Self::MOST_PROBES)? {
-            let script = place.get_or_init(|| Script::new(shape, style));
-            if script.is_for(shape) {
-                return Some(script);
+    pub fn find(&self, shape: Shape<'_>, style: &Style) -> &Script {
+        let (number, Shape { row, properties, traits }) = (shape.number(), shape);
+        let hash =
+            (number ^ std::ptr::from_ref(row).addr() as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let root = &self.0[(hash >> (64 - Self::ROOT_BITS)) as usize];
+        match root.get().map(|node| &node.script) {
+            Some(script)
+                if script.short_number == Some(number)
+                    && script.row == row
+                    && properties.len() <= EXACT_KEYS =>
+            {
+                script
             }
+            _ => Self::search(root, hash, Shape { row, properties, traits }, style),
         }
-        None
+    }
+
+    #[inline(never)]
+    fn search<'s>(
+        mut branch: &'s Branch,
+        mut hash: u64,
+        shape: Shape<'_>,
+        style: &Style,
+    ) -> &'s Script {
+        loop {
+            let node = branch.get_or_init(|| {
+                Box::new(Node { script: Script::new(shape, *style), others: Default::default() })
+            });
+            let Script { row, keys, traits, .. } = &node.script;
+            if (*row, *traits) == (shape.row, shape.traits)
+                && keys.iter().eq(shape.properties.iter().map(|it| &it.0))
+            {
+                return &node.script;
+            }
+            hash = hash.rotate_left(2);
+            branch = &node.others[(hash >> (64 - Self::ROOT_BITS)) as usize % 4];
+        }
     }
 }
 
 impl Script {
-    #[cold]
-    pub fn new(shape: Shape<'_>, style: Style) -> Self {
+    fn new(shape: Shape<'_>, style: Style) -> Self {
         let Shape { row, properties, traits } = shape;
         let keys = Vec::from_iter(properties.iter().map(|property| property.0));
         let (is_printed, text) = (vec![false; keys.len()], Vec::new());
-        let script = Self { row, keys, traits, cues: Vec::new(), listed: Vec::new() };
+        let short_number = (keys.len() <= EXACT_KEYS).then(|| shape.number());
+        let script = Self { row, keys, traits, short_number, cues: Vec::new(), listed: Vec::new() };
         let mut draft = Draft { script, style, is_printed, text };
         draft.put(if traits & BOUND == 0 { "" } else { " = " });
         if style.generic || !row.custom.is_some_and(|custom| custom.contains(style.release)) {
@@ -127,18 +170,6 @@ impl Script {
             draft.act(Action::Nothing);
         }
         draft.script
-    }
-
-    #[inline(always)]
-    fn is_for(&self, Shape { row, properties, traits }: Shape<'_>) -> bool {
-        if (self.row, self.traits, self.keys.len()) != (row, traits, properties.len()) {
-            return false;
-        }
-        let mut place = 0;
-        while place < properties.len() && self.keys[place] == properties[place].0 {
-            place += 1;
-        }
-        place == properties.len()
     }
 }
 

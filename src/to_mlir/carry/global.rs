@@ -15,7 +15,6 @@ use crate::mlir::dialect::{Key, llvm};
 use crate::mlir::op::{Attr, Op, OpId};
 use crate::to_mlir::leftovers::Leftovers;
 use crate::to_mlir::types::ty;
-use crate::to_mlir::values::ConstKey;
 use crate::to_mlir::writer::Writer;
 use crate::vocabulary::release::Feature;
 use crate::vocabulary::{Flags, Linkage, MdKind, Property, Weight};
@@ -96,7 +95,7 @@ impl<'c> Writer<'c> {
         let mut lost = FxHashMap::<_, (ConstId, Flags)>::default();
         for record in records {
             let Site::Constant(_, id) = record.site else { continue };
-            let Some(&value) = self.values.constants.get(&ConstKey::Input(id)) else { continue };
+            let Some(value) = self.values.constant(id) else { continue };
             let flags = &mut lost.entry(value).or_insert((id, Flags::empty())).1;
             if let Lost::Flag(flag) = record.lost {
                 *flags |= flag;
