@@ -196,8 +196,10 @@ impl Run {
     /// Appends a copy of `items` to `pool`.
     #[inline(always)]
     pub fn copy<T: Copy>(pool: &mut Vec<T>, items: &[T]) -> Self {
-        if !items.is_empty() {
-            pool.extend_from_slice(items);
+        match items {
+            [] => {}
+            &[only] => pool.push(only),
+            _ => pool.extend_from_slice(items),
         }
         Self::between(pool.len() - items.len(), pool.len())
     }
@@ -205,9 +207,12 @@ impl Run {
     /// Moves `items` to the end of `pool`.
     #[inline(always)]
     pub fn take<T: Copy>(pool: &mut Vec<T>, items: &mut Vec<T>) -> Self {
-        let run = Self::append(pool, items.iter().copied());
+        let first = pool.len();
+        for &item in items.iter() {
+            pool.push(item);
+        }
         items.clear();
-        run
+        Self::between(first, pool.len())
     }
 
     #[inline]

@@ -31,9 +31,7 @@ impl Cfg {
     ) -> Self {
         let mut successors = Adjacency::with_room(block_count, 2 * block_count);
         for block in (0..block_count).map(BlockId::new) {
-            for next in successors_of(block) {
-                successors.blocks.push(next);
-            }
+            successors_of(block).for_each(|next| successors.blocks.push(next));
             successors.starts.push(successors.blocks.len() as u32);
         }
         let predecessors = successors.reversed();

@@ -53,13 +53,6 @@ impl Mapped {
         &self.map
     }
 
-    /// Takes its pages out of the process. Those that are read again come back from the page cache.
-    pub fn release(&self) {
-        // SAFETY: nothing has been written to the mapping, so it reads the same afterwards.
-        #[cfg(unix)]
-        let _ = unsafe { self.map.unchecked_advise(memmap2::UncheckedAdvice::DontNeed) };
-    }
-
     pub fn has_changed(&self) -> bool {
         self.watch.is_cut.load(SeqCst) || stamp(&self.file) != Some(self.stamp)
     }

@@ -23,7 +23,6 @@ use crate::diag::policy::{Policy, Rule};
 use crate::diag::report::{Report, Severity};
 use crate::diag::review::Review;
 use crate::diag::{Code, Findings, Source, json};
-use crate::llvm::bitcode;
 use crate::options::Options;
 
 /// Less input than this does not repay the start of another thread.
@@ -172,17 +171,6 @@ impl Session {
     ) -> Result<(Outcome, Option<Output>), Fault> {
         let source = Source::new(unit.name().as_bytes(), contents);
         let mut output = unit.output.as_deref().map(Output::create).transpose()?;
-        // Of a mapped input, later phases read only names and strings.
-        let lap = |phase| {
-            if let ("parse", Contents::Mapped(map)) = (phase, contents) {
-                if !bitcode::is_binary(contents) {
-                    source.lines();
-                }
-                map.release();
-            }
-            (job.lap)(phase);
-        };
-        let job = &Job { lap: &lap, ..*job };
         let findings = match &mut output {
             Some(output) => self.stock.run(
                 &Job { name: Some(&source.name), ..*job },

@@ -24,7 +24,7 @@ pub struct Source<'a> {
     /// Safe to print.
     pub name: String,
     text: Cow<'a, [u8]>,
-
+    /// Built on first use: a clean run never counts its lines.
     lines: OnceLock<Lines>,
 }
 
@@ -53,12 +53,7 @@ impl<'a> Source<'a> {
 
     /// An offset past the end means the end.
     pub fn position(&self, offset: Offset) -> Position {
-        self.lines().position(&self.text, offset)
-    }
-
-    /// Reads all of the text, the first time.
-    pub fn lines(&self) -> &Lines {
-        self.lines.get_or_init(|| Lines::on_all_cores(&self.text))
+        self.lines.get_or_init(|| Lines::on_all_cores(&self.text)).position(&self.text, offset)
     }
 }
 

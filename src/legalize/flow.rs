@@ -114,7 +114,9 @@ pub fn number_blocks(cx: &mut Context<'_, '_>) {
         cx.module.replace_constants(&numbers);
         cx.module.retain_constants(|kind| !matches!(kind, ConstKind::BlockAddress(..)));
     }
-    for (function, insts) in cx.select(&cx.all_globals(), |_, inst| inst.op == Op::IndirectBr) {
+    for (function, insts) in
+        cx.select(&cx.all_globals(), |_, inst| matches!(inst.op, Op::IndirectBr))
+    {
         insts.iter().for_each(|&id| cx.lose(Lost::Instruction, Site::Inst(function, id)));
         cx.rewrite(function, &insts, switch_on_number);
     }

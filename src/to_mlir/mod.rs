@@ -49,6 +49,7 @@ use crate::diag::Findings;
 use crate::ir::{GlobalId, Module};
 use crate::mlir::op::{OpId, Ops, Tables};
 use crate::options::Options;
+use crate::parallel;
 
 /// Instructions per part: enough to make a write worth its call, few enough to stay in cache.
 const PART_SIZE: usize = 2048;
@@ -77,7 +78,11 @@ pub fn write_with(
     out: &mut (dyn Write + Send),
     findings: &mut Findings,
 ) -> io::Result<()> {
-    write_in(&Context::new(module, options), rewrite, out, findings)
+    let (cx, ledger) = (&Context::new(module, options), findings.ledger.fork());
+    let (unwritten, written) =
+        parallel::join(|| cx.meta.unwritten(ledger), || write_in(cx, rewrite, out, findings));
+    findings.ledger.merge(unwritten);
+    written
 }
 
 fn write_in(

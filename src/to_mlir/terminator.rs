@@ -26,7 +26,7 @@ impl Writer<'_> {
         if matches!(op, Op::CondBr | Op::Switch) {
             self.take_weights(started.successors.len as usize);
         }
-        if op == Op::Switch && rest.len() > 1 {
+        if matches!(op, Op::Switch) && rest.len() > 1 {
             let constants = &self.module.constants;
             let cases =
                 rest.iter().filter_map(|case| scalar_bits(&constants[case.as_const()?].kind));
@@ -42,8 +42,9 @@ impl Writer<'_> {
         for to in all {
             let passed = self.edges.arguments(from, to);
             let operands = self.ops.new_list(passed.range().map(|_| ValueId::at(0)));
-            for (place, index) in operands.range().zip(passed.range()) {
-                self.ops.lists[place] = self.value(self.edges.value(index));
+            for index in 0..passed.len as usize {
+                self.ops.lists[operands.first as usize + index] =
+                    self.value(self.edges.value(passed.first as usize + index));
             }
             self.ops.successors.push(Successor { block: block(to), operands });
         }

@@ -104,8 +104,8 @@ impl<'c> Writer<'c> {
     pub fn start(&mut self, row: &'static Row, operands: &[Value]) -> Op {
         // Making a constant adds lists, so this one takes its place first.
         let list = self.ops.new_list(operands.iter().map(|_| ValueId::at(0)));
-        for (place, &operand) in list.range().zip(operands) {
-            self.ops.lists[place] = self.value(operand);
+        for (index, &operand) in operands.iter().enumerate() {
+            self.ops.lists[list.first as usize + index] = self.value(operand);
         }
         Op { operands: list, ..Op::new(row) }
     }

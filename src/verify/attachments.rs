@@ -87,7 +87,7 @@ impl Verifier<'_, '_> {
         let (op, is_call) = (inst.op, inst.op.call().is_some());
         let is_load = matches!(op, Op::Load(_));
         let is_access = is_load || matches!(op, Op::Store(_) | Op::AtomicRmw(_) | Op::CmpXchg(_));
-        let is_from_integer = op == Op::Cast(CastOp::IntToPtr);
+        let is_from_integer = matches!(op, Op::Cast(CastOp::IntToPtr));
         match kind {
             Tbaa => is_access || matches!(op, Op::Call(_) | Op::VaArg),
             Range => is_load || is_call,

@@ -183,7 +183,13 @@ impl<'f> Flow<'f> {
         Ok(())
     }
 
+    #[inline(always)]
     fn dominance(&self) -> &Dominance {
+        self.dominance.get().unwrap_or_else(|| self.find_dominance())
+    }
+
+    #[cold]
+    fn find_dominance(&self) -> &Dominance {
         self.dominance.get_or_init(|| {
             let mut block_of = Vec::with_capacity(self.body.insts.len());
             for (id, block) in self.body.blocks.iter() {

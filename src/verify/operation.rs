@@ -154,7 +154,7 @@ impl Verifier<'_, '_> {
 
     /// Whether `mask` has an `i1` for each element of `ty`.
     fn is_mask_for(&self, mask: TypeId, ty: TypeId) -> bool {
-        *self.scalar(mask) == Type::Int(1) && self.shape(mask) == self.shape(ty)
+        matches!(self.scalar(mask), Type::Int(1)) && self.shape(mask) == self.shape(ty)
     }
 
     fn cast(&self, cast: CastOp, from: TypeId, to: TypeId) -> Check {
@@ -260,7 +260,8 @@ impl Verifier<'_, '_> {
             self.expect_operand(op, fits, ty)?;
             indexed = Some(indexed.map_or(Ok(element), |outer| self.gep_step(outer, index))?);
         }
-        let fits = self.shape(it.result) == shape && self.scalar(it.result) == self.scalar(base);
+        let fits = self.shape(it.result) == shape
+            && module.types.scalar(it.result) == module.types.scalar(base);
         self.expect_result(op, fits, it.result)
     }
 

@@ -23,6 +23,7 @@ use crate::ir::{
     Types, Value, sign_extend,
 };
 use crate::options::MlirVersion;
+use crate::parallel;
 use crate::vocabulary::release::LlvmVersion;
 use crate::vocabulary::{AttrKind, BinaryOp, CastOp, Ordering};
 
@@ -92,8 +93,10 @@ impl Goal {
 }
 
 fn rewrite_calls(module: &mut Module<'_>, goal: Goal, findings: &mut Findings) {
+    let globals = &module.globals.items;
     let stale: Arena<GlobalId, bool> =
-        module.globals.items.iter().map(|global| goal.is_stale(module, global)).collect();
+        parallel::filter_map(globals.len(), |index| Some(goal.is_stale(module, &globals[index])))
+            .into();
     if !stale.items.contains(&true) {
         return;
     }

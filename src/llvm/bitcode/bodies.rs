@@ -17,7 +17,7 @@ use crate::llvm::upgrade::poison_mask;
 use crate::parallel;
 
 /// Less code than this, in bits, is not worth a task of its own.
-const BATCH_BITS: usize = 8 * (96 << 10);
+const BATCH_BITS: usize = 8 * (32 << 10);
 
 /// The indices of `extractvalue` are constants in the IR but not in the file. Few are higher.
 const USUAL_INDICES: i64 = 32;

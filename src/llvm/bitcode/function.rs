@@ -1,5 +1,6 @@
 //! A function's block: its values and basic blocks, and what is said of instructions afterwards.
 
+use std::collections::hash_map::Entry;
 use std::hash::{BuildHasher, Hash};
 
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
@@ -316,8 +317,12 @@ impl<'r, 'a> BodyReader<'r, 'a> {
             fields.next()?.checked_sub(1).map(|call| self.node(call, FAULT)).transpose()?;
         let location = location(place, scope, inlined_at, fields)?;
         let offset = self.offset().wrapping_sub(1);
-        let make = || self.part.node(Node::Location(&location), false, offset);
-        Ok(Some(*self.locations.entry(location).or_insert_with(make)))
+        Ok(Some(match self.locations.entry(location) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(free) => {
+                *free.insert(self.part.node(Node::Location(&location), false, offset))
+            }
+        }))
     }
 
     #[inline(always)]

@@ -14,7 +14,7 @@ use crate::ir::{
 use crate::parallel;
 
 /// Fewer records than this are not worth another thread.
-const STRETCH_LEN: usize = 8192;
+const STRETCH_LEN: usize = 2048;
 
 /// Fragments have had their present form since LLVM 4, and `DW_OP_plus` its meaning since LLVM 5.
 const EXPRESSION_VERSION: u64 = 3;

@@ -88,8 +88,10 @@ impl<'a> Part<'a> {
     #[inline(always)]
     pub fn slot(&self, shared: &[Slot], number: u64) -> Option<Slot> {
         let number = usize::try_from(number).ok()?;
-        let own = || self.slots[self.first_slot?..].get(number - shared.len());
-        shared.get(number).or_else(own).copied()
+        match shared.get(number) {
+            Some(&slot) => Some(slot),
+            None => self.slots[self.first_slot?..].get(number - shared.len()).copied(),
+        }
     }
 
     /// What a node, a name or an attachment refers to by this number.

@@ -64,7 +64,9 @@ impl BodyReader<'_, '_> {
         let id: InstId = self.body.insts.push(Inst { offset: self.offset(), ..user });
         self.counted.pop();
         self.counted.push(id);
-        self.values.extend(result.map(|result| Typed { value: Value::Inst(id), ..result }));
+        if let Some(result) = result {
+            self.values.push(Typed { value: Value::Inst(id), ..result });
+        }
         if let Some(block) = self.body.blocks.items.last_mut().filter(|_| user.op.is_terminator()) {
             block.insts.len += 1;
             self.block_start += 1;

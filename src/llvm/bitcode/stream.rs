@@ -74,7 +74,7 @@ impl<'a> Bits<'a> {
             return self.vbr(6);
         }
         self.at += last_chunks.trailing_zeros() as usize + 1;
-        joined_chunks(word, last_chunks)
+        joined_chunks(chunks(word, last_chunks))
     }
 
     /// As [`Self::vbr6`] for each of `numbers`. One look mostly has two, which halves the wait for loads.
@@ -89,7 +89,8 @@ impl<'a> Bits<'a> {
                 (*first, *second) = (self.vbr(6), self.vbr(6));
             } else {
                 self.at += (len + later_ends.trailing_zeros()) as usize + 1;
-                (*first, *second) = (joined_chunks(word, ends), joined_chunks(later, later_ends));
+                let both = joined_chunks(chunks(word, ends) | chunks(later, later_ends) << 32);
+                (*first, *second) = (both & 0xffff_ffff, both >> 32);
             }
             numbers = &mut numbers[2..];
         }
@@ -114,13 +115,19 @@ impl<'a> Bits<'a> {
     }
 }
 
-/// The number whose chunks of six bits end at the lowest bit of `ends`, within 30 bits.
+/// `word`, up to the lowest bit of `ends`.
 #[inline(always)]
-fn joined_chunks(word: u64, ends: u64) -> u64 {
-    let own = word & (ends ^ (ends - 1));
+fn chunks(word: u64, ends: u64) -> u64 {
+    word & (ends ^ (ends - 1))
+}
+
+/// For each half of `chunks`, the number that its five chunks of six bits stand for.
+#[inline(always)]
+fn joined_chunks(chunks: u64) -> u64 {
+    let twice = |mask: u64| mask << 32 | mask;
     // Closes the gaps within each pair of chunks, then those between the pairs.
-    let pairs = own & 0x1f01_f01f | (own & 0x007c_07c0) >> 1;
-    pairs & 0x3ff | (pairs >> 2) & 0xf_fc00 | (pairs >> 4) & 0x1f0_0000
+    let pairs = chunks & twice(0x1f01_f01f) | (chunks & twice(0x007c_07c0)) >> 1;
+    pairs & twice(0x3ff) | (pairs >> 2) & twice(0xf_fc00) | (pairs >> 4) & twice(0x1f0_0000)
 }
 
 /// The first `len` numbers of `buffer`, whatever they are.

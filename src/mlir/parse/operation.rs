@@ -368,8 +368,7 @@ impl<'a> Parser<'a> {
             input = if at(rest, b')') { rest } else { self.typed_values(rest)?.0 };
             (input, ()) = token(")")(input)?;
         }
-        let operands =
-            Run::append(&mut self.document.code.lists, self.draft.operands[own..].iter().copied());
+        let operands = Run::copy(&mut self.document.code.lists, &self.draft.operands[own..]);
         self.draft.operands.truncate(own);
         Ok((input, self.draft.successors.push(Successor { block, operands })))
     }

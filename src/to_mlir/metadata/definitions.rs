@@ -13,7 +13,7 @@ use crate::mlir::bytecode::Encoder;
 use crate::mlir::metadata::{
     Alias, Attribute, Definitions, Family, Lines, Location, Record, StockDefinitions, Value,
 };
-use crate::parallel::{self, write_in_order};
+use crate::parallel::write_in_order;
 use crate::vocabulary::DiField;
 
 /// How many definitions a thread takes at a time; fewer of debug attributes, which are long.
@@ -52,13 +52,9 @@ impl Plan<'_> {
             return out.write_all(&lines);
         }
         let parts = self.parts();
-        let write = || {
-            let print =
-                |worker: &mut _, part: &_, out: &mut _| self.work(worker, part, &mut Lines(out));
-            write_in_order(&parts, out, || self.worker(ledger.fork()), print)
-        };
-        let (unwritten, workers) = parallel::join(|| self.debug.unwritten(ledger.fork()), write);
-        ledger.merge(unwritten);
+        let print =
+            |worker: &mut _, part: &_, out: &mut _| self.work(worker, part, &mut Lines(out));
+        let workers = write_in_order(&parts, out, || self.worker(ledger.fork()), print);
         workers?.into_iter().for_each(|worker| ledger.merge(worker.tally.into_ledger()));
         Ok(())
     }
@@ -69,8 +65,13 @@ impl Plan<'_> {
         let new_worker = || self.worker(ledger.fork());
         let workers = encoder
             .add(&self.parts(), new_worker, |worker, part, out| self.work(worker, part, out));
-        ledger.merge(self.debug.unwritten(ledger.fork()));
+
         workers.into_iter().for_each(|worker| ledger.merge(worker.tally.into_ledger()));
+    }
+
+    /// Adds to `ledger` the debug info that no alias stands for.
+    pub fn unwritten(&self, ledger: Ledger) -> Ledger {
+        self.debug.unwritten(ledger)
     }
 
     fn record_early_losses(&self, ledger: &mut Ledger) {
@@ -88,7 +89,7 @@ impl Plan<'_> {
     pub(super) fn follow_stock_printer(&mut self) {
         let mut all = StockDefinitions::default();
         let unknown = self.location_of(None).inspect(|&it| all.location(it, &Location::Unknown));
-        let mut worker = self.worker(self.debug.unwritten(Ledger::default()));
+        let mut worker = self.worker(Ledger::default());
         self.parts().iter().for_each(|part| self.work(&mut worker, part, &mut all));
         let ledger = worker.tally.into_ledger();
         self.early_losses.merge(ledger);

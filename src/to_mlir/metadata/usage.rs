@@ -100,7 +100,9 @@ impl Usage {
                     (attachment.kind, attachment.value)
                 {
                     self.add(id, Uses::of_attachment(kind));
-                    loops.extend((kind == MdKind::Loop).then_some(id));
+                    if kind == MdKind::Loop {
+                        loops.push(id);
+                    }
                     if Uses::of_attachment(kind) == Uses::SCOPES {
                         recent.note(&mut mentions.scope_lists, id);
                     }

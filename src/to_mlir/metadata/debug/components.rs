@@ -52,7 +52,8 @@ impl Components {
                 let (low, own) = (visit.low, marks[visit.vertex]);
                 visits.pop();
                 if low == own {
-                    let run = Run::append(&mut members, candidates.drain(own as usize - 1..));
+                    let run = Run::copy(&mut members, &candidates[own as usize - 1..]);
+                    candidates.truncate(own as usize - 1);
                     members[run.range()]
                         .iter()
                         .for_each(|&id| marks[id] = DONE | runs.len() as u32);

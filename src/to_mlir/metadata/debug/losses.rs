@@ -117,11 +117,13 @@ impl DebugInfo<'_> {
         let mut work = parallel::flat_map(self.graph.vertices.len(), &|vertices| {
             let (nodes, mut found) = (self.graph.reached(vertices), Vec::new());
             for (id, node) in nodes.filter_map(|id| Some((id, metadata.di(id)?))) {
-                found.extend(is_opaque(node.kind).then_some(id));
+                if is_opaque(node.kind) {
+                    found.push(id);
+                }
                 for target in node.fields.iter().filter_map(|field| lost(&field.value)) {
                     match metadata.tuple(MdValue::Node(target)) {
                         Some(items) if items.len() <= SHORT_LIST => {
-                            found.extend(items.iter().filter_map(lost))
+                            items.iter().filter_map(lost).for_each(|id| found.push(id))
                         }
                         _ => found.push(target),
                     }
