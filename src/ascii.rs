@@ -117,26 +117,27 @@ pub const fn each(byte: u8) -> u64 {
 #[inline(always)]
 pub fn digits(i: &[u8]) -> Option<(&[u8], u64)> {
     // Up to seven digits are read at once, with no branch on their number.
-    let Some(bytes) = next_eight(i) else { return many_digits(i) };
-    let values = bytes ^ each(b'0');
+    let values = next_eight(i).map_or(0, |bytes| bytes ^ each(b'0'));
     let not_digits = (values.wrapping_add(each(0x76)) | values) & each(0x80);
-    match not_digits.trailing_zeros() as usize / 8 {
-        0 => None,
-        8 => many_digits(i),
+    let (len, value) = match not_digits.trailing_zeros() as usize / 8 {
+        0 => return None,
+        8 => Some(many_digits(i)).filter(|&(len, _)| len > 0)?,
         len => {
             let singles = values << (64 - 8 * len);
             let pairs = (singles.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
             let quads = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
-            Some((&i[len..], quads.wrapping_mul(10_000 << 32 | 1) >> 32))
+            (len, quads.wrapping_mul(10_000 << 32 | 1) >> 32)
         }
-    }
+    };
+    Some((&i[len..], value))
 }
 
+/// How many there are, and their value; none if that is too large. Two numbers fit in registers.
 #[inline(never)]
-fn many_digits(i: &[u8]) -> Option<(&[u8], u64)> {
-    let (digits, rest) = i.split_at(i.iter().take_while(|byte| byte.is_ascii_digit()).count());
+fn many_digits(i: &[u8]) -> (usize, u64) {
+    let len = i.iter().take_while(|byte| byte.is_ascii_digit()).count();
     let add = |value: u64, digit: &u8| value.checked_mul(10)?.checked_add((digit - b'0').into());
-    Some((rest, digits.iter().try_fold(0, add).filter(|_| !digits.is_empty())?))
+    i[..len].iter().try_fold(0, add).map_or((0, 0), |value| (len, value))
 }
 
 /// A test of bytes, with its answer for each of them.

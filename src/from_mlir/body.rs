@@ -117,7 +117,7 @@ impl<'a> Builder<'_, 'a> {
     }
 
     /// Adds `inst`, with the type and name of the `result` that it stands for.
-    #[inline]
+    #[inline(always)]
     pub(super) fn push_inst(&mut self, mut inst: Inst, result: Option<ValueId>) {
         if let Some(result) = result.filter(|&id| self.type_of(id) != TypeId::VOID) {
             inst.ty = self.type_of(result);

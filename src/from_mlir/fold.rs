@@ -101,7 +101,7 @@ impl<'a> Builder<'_, 'a> {
     }
 
     /// The result of `operation`, if all its operands are constants.
-    #[inline]
+    #[inline(always)]
     fn constant_result(&self, operation: &Operation) -> Option<ValueId> {
         let is_constant = |&value: &ValueId| {
             matches!(self.locals.values[value], Slot::Open(_) | Slot::Set(Value::Const(_)))
@@ -113,10 +113,14 @@ impl<'a> Builder<'_, 'a> {
     }
 
     /// Makes the result of `operation` a constant, if LLVM has one for it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn fold(&mut self, operation: &Operation) -> Built<bool> {
         self.offset = operation.offset();
-        let Some(result) = self.constant_result(operation) else { return Ok(false) };
+        self.constant_result(operation)
+            .map_or(Ok(false), |result| self.fold_into(operation, result))
+    }
+
+    fn fold_into(&mut self, operation: &Operation, result: ValueId) -> Built<bool> {
         let ty = self.type_of(result);
         let unread = &mut self.enter(operation);
         let set = |constant| Slot::Set(Value::Const(constant));

@@ -80,7 +80,7 @@ impl<'a> Builder<'_, 'a> {
     }
 
     /// What `operation` does, with its flags and type. Its operands are added to the body's, as LLVM lays them out.
-    #[inline]
+    #[inline(always)]
     pub(super) fn operation(
         &mut self,
         operation: &Operation,

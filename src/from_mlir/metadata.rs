@@ -38,6 +38,7 @@ pub struct Nodes {
     made: Vec<Option<MdValue>>,
     /// Debug nodes that have an id and no content yet.
     unfilled: Vec<Task>,
+    spare_tasks: Vec<Task>,
     /// How many more parameters the walk may look at while it still waits for unfilled nodes.
     /// Waiting can make it look at a node again, and this keeps the whole linear.
     patience: usize,
@@ -111,7 +112,8 @@ impl Builder<'_, '_> {
     fn walk(&mut self, root: NodeId) -> Built<MdValue> {
         self.prepare_walks();
         let offset = self.offset;
-        let mut pending = vec![Task::Make(root)];
+        let mut pending = std::mem::take(&mut self.nodes.spare_tasks);
+        pending.push(Task::Make(root));
         while let Some(task) = pending.pop().or_else(|| self.nodes.unfilled.pop()) {
             let (Task::Make(node) | Task::Fill(node, _)) = task;
             let position = self.node_position(node);
@@ -135,7 +137,7 @@ impl Builder<'_, '_> {
                 (Task::Make(_), _) => self.nodes.made[position] = Some(self.make(node)?),
             }
         }
-        self.offset = offset;
+        (self.offset, self.nodes.spare_tasks) = (offset, pending);
         Ok(self.made_of(root).unwrap_or(MdValue::Null))
     }
 

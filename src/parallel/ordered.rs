@@ -10,6 +10,9 @@ use super::{lock, map_with};
 /// With so many parts waiting, the output is slower than the threads, and they wait for it.
 const MOST_WAITING: usize = 64;
 
+/// A new buffer has room for a part like the last, up to this length.
+const USUAL_LEN: usize = 256 << 10;
+
 #[derive(Default)]
 struct Queue {
     /// The first part that no writer has taken.
@@ -28,7 +31,7 @@ impl Outlet<'_> {
     /// Takes a finished part, and returns an empty buffer. If another thread is writing, the part
     /// is left to it.
     fn exchange(&self, index: usize, text: Vec<u8>) -> io::Result<Vec<u8>> {
-        let mut queue = lock(&self.queue);
+        let (mut queue, room) = (lock(&self.queue), text.len().min(USUAL_LEN).next_power_of_two());
         queue.waiting.insert(index, text);
         let must_wait = queue.waiting.len() > MOST_WAITING;
         drop(queue);
@@ -37,7 +40,7 @@ impl Outlet<'_> {
         {
             self.write_ready(*out)?;
         }
-        Ok(lock(&self.queue).spare.pop().unwrap_or_default())
+        Ok(lock(&self.queue).spare.pop().unwrap_or_else(|| Vec::with_capacity(room)))
     }
 
     fn write_ready(&self, out: &mut dyn Write) -> io::Result<()> {

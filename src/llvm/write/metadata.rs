@@ -91,7 +91,7 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
     }
 
     /// `attachment`, for each of them and for `location`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn attachments(
         &mut self,
         separator: &str,
@@ -102,9 +102,10 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
             let facet = Facet::Attachment(AttachmentKind::Known(MdKind::Dbg));
             self.facet(facet, |p| p.put(separator).put("!dbg ").node_name(location));
         }
-        if attachments.is_empty() {
-            return self;
-        }
+        if attachments.is_empty() { self } else { self.other_attachments(separator, attachments) }
+    }
+
+    fn other_attachments(&mut self, separator: &str, attachments: &[Attachment]) -> &mut Self {
         let module = self.module;
         for Attachment { kind, value } in sorted_attachments(module, attachments) {
             self.facet(Facet::Attachment(kind), |p| {

@@ -121,11 +121,12 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn flags(&mut self, flags: Flags) -> &mut Self {
-        if flags.is_empty() {
-            return self;
-        }
+        if flags.is_empty() { self } else { self.some_flags(flags) }
+    }
+
+    fn some_flags(&mut self, flags: Flags) -> &mut Self {
         let fast = flags.contains(Flags::FAST);
         for word in (flags - Flags::NNEG - if fast { Flags::FAST } else { Flags::empty() }).words()
         {

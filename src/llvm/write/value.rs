@@ -5,6 +5,7 @@ use std::io::Write;
 use num_bigint::{BigInt, BigUint};
 
 use super::{Facet, Printer, Style};
+use crate::ascii::push_all;
 use crate::ir::{
     ConstExpr, ConstId, ConstKind, Fields, GlobalId, InlineAsm, Op, Type, TypeId, sign_extend,
 };
@@ -15,7 +16,19 @@ const MAX_DECIMAL_BITS: u64 = 4096;
 
 impl<'m, S: Style<'m>> Printer<'m, S> {
     /// `type`
+    #[inline]
     pub fn ty(&mut self, ty: TypeId) -> &mut Self {
+        let word = match ty {
+            TypeId::PTR => b"ptr",
+            TypeId::I32 => b"i32",
+            TypeId::I64 => b"i64",
+            _ => return self.any_type(ty),
+        };
+        push_all(&mut self.out, word);
+        self
+    }
+
+    fn any_type(&mut self, ty: TypeId) -> &mut Self {
         match &self.module.types[ty] {
             Type::Void => self.put("void"),
             Type::Label => self.put("label"),

@@ -43,8 +43,9 @@ pub struct Parser<'a> {
     pub document: Document<'a>,
     type_names: TypeNames<'a>,
     aliases: Aliases<'a>,
-    /// The aliases that other parsers define.
+    /// The aliases that an outline's stretches define, and those that its own parser does.
     shared_aliases: Arc<Names<'a, Defined>>,
+    outer_aliases: Option<Arc<Aliases<'a>>>,
     /// Short dictionaries and expressions by their text: the same few stand on most operations.
     seen: FxHashMap<&'a [u8], Attr>,
     sorted: Sorted<'a>,
@@ -91,6 +92,7 @@ impl<'a> Parser<'a> {
             type_names: TypeNames::default(),
             aliases: Names::new(len / 16),
             shared_aliases: Arc::new(Names::new(0)),
+            outer_aliases: None,
             seen: FxHashMap::default(),
             sorted: Sorted::default(),
             open_items: Vec::new(),
@@ -171,7 +173,10 @@ impl<'a> Parser<'a> {
 
     #[inline(never)]
     fn own_alias(&self, name: Name<'_>) -> Option<(Attr, Offset)> {
-        self.aliases.get(name)
+        self.outer_aliases
+            .as_ref()
+            .and_then(|outer| outer.get(name))
+            .or_else(|| self.aliases.get(name))
     }
 
     /// Where `part`, a slice of the source, starts.

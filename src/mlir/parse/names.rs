@@ -3,10 +3,13 @@
 //! A file with debug info has some hundred thousand aliases such as `#loc1234`, and uses them nearly
 //! in order. A vector for each stem keeps that order in memory, where a hash table would scatter it.
 
+use std::cmp::Reverse;
+
 use rustc_hash::FxHashMap;
 
-use super::token::{Input, Parsed, at_suffix, blank, prefixed};
-use crate::ascii::{Prefix, digits};
+use super::token::{Input, Parsed, at_suffix, blank, expected};
+use crate::arrange::Arrange;
+use crate::ascii::{Class, NameByte, Prefix, digits};
 
 const MAX_STEMS: usize = 24;
 
@@ -29,40 +32,42 @@ pub struct Numbered {
 
 impl Numbered {
     const NOT: Self = Self { stem: u32::MAX, number: 0 };
+
+    #[inline(never)]
+    fn of(text: &[u8]) -> Self {
+        split(text).unwrap_or(Self::NOT)
+    }
 }
 
 impl<'a> Name<'a> {
     pub fn of(text: &'a [u8]) -> Self {
-        Self { text, numbered: split(text).unwrap_or(Numbered::NOT) }
+        Self { text, numbered: Numbered::of(text) }
     }
 
     /// A `suffix_id` behind `sigil`.
     #[inline(always)]
     pub fn read(input: Input<'a>, sigil: u8, what: &'static str) -> Parsed<'a, Self> {
-        if let Some(start) = input.behind(&[sigil]) {
-            let (stem, figures) = match *start {
-                [b'0'..=b'9', ..] => (0, start),
-                [first @ b'a'..=b'z', ref rest @ ..] => (first.into(), rest),
-                _ => (0, &[][..]),
-            };
-            if let Some((rest, number @ ..1_000_000_000)) = digits(figures)
-                && !at_suffix(rest)
-                && !matches!(figures, [b'0', b'0'..=b'9', ..])
+        let Some(start) = input.behind(&[sigil]) else { return Err(expected(input, what)) };
+        let (stem, figures) = match *start {
+            [first @ b'a'..=b'z', ref rest @ ..] => (first.into(), rest),
+            _ => (0, start),
+        };
+        let (len, numbered) = match digits(figures) {
+            Some((rest, number @ ..1_000_000_000))
+                if !at_suffix(rest) && !matches!(figures, [b'0', b'0'..=b'9', ..]) =>
             {
-                let (text, number) = (&start[..start.len() - rest.len()], number as u32);
-                return Ok((blank(rest), Self { text, numbered: Numbered { stem, number } }));
+                (start.len() - rest.len(), Numbered { stem, number: number as u32 })
             }
-        }
-        Self::read_any(input, sigil, what)
-    }
-
-    #[inline(never)]
-    fn read_any(input: Input<'a>, sigil: u8, what: &'static str) -> Parsed<'a, Self> {
-        prefixed(input, sigil, what).map(|(rest, text)| (rest, Self::of(text)))
+            _ => match NameByte::span(start).0 {
+                [] => return Err(expected(start, "a name")),
+                text => (text.len(), Numbered::of(text)),
+            },
+        };
+        let (text, rest) = start.split_at(len);
+        Ok((blank(rest), Self { text, numbered }))
     }
 }
 
-#[derive(Clone)]
 pub struct Names<'a, T> {
     /// Each stem, packed into a word, with what its numbers stand for.
     numbered: Vec<(u32, Vec<Option<T>>)>,
@@ -96,6 +101,24 @@ impl<'a, T: Copy> Names<'a, T> {
     /// Over its whole life, the table makes at most `room` places for numbers.
     pub fn new(room: usize) -> Self {
         Self { numbered: Vec::new(), others: FxHashMap::default(), room }
+    }
+
+    /// A table for just `names`, whose vectors are those that would be dense, and never grow.
+    pub fn of(names: impl Iterator<Item = Numbered>) -> Self {
+        const MOST_GAPS: usize = 16;
+        let mut stems = Vec::<(u32, usize, usize)>::new();
+        for Numbered { stem, number } in names.filter(|name| name.stem != Numbered::NOT.stem) {
+            match stems.iter().position(|known| known.0 == stem) {
+                Some(at) => stems[at] = (stem, stems[at].1 + 1, stems[at].2.max(number as usize)),
+                None if stems.len() < MAX_STEMS => stems.push((stem, 1, number as usize)),
+                None => {}
+            }
+        }
+        stems.retain(|&(_, count, last)| last < MOST_GAPS * count);
+        // The commonest is searched first.
+        stems.arrange_by_key(|&(_, count, _)| Reverse(count));
+        let numbered = stems.iter().map(|&(stem, _, last)| (stem, vec![None; last + 1]));
+        Self { numbered: numbered.collect(), ..Self::new(0) }
     }
 
     #[inline(always)]
@@ -135,7 +158,7 @@ impl<'a, T: Copy> Names<'a, T> {
     /// The index of the vector for `stem`, if it can be made to reach to `number`.
     #[inline(never)]
     fn make_room(&mut self, Numbered { stem, number }: Numbered) -> Option<usize> {
-        if stem == Numbered::NOT.stem {
+        if stem == Numbered::NOT.stem || self.room == 0 {
             return None;
         }
         let family = self.numbered.iter().position(|family| family.0 == stem).or_else(|| {

@@ -90,7 +90,7 @@ pub struct Skipper {
 pub struct Outline<'a> {
     pub document: Document<'a>,
     type_names: TypeNames<'a>,
-    aliases: Aliases<'a>,
+    aliases: Arc<Aliases<'a>>,
     shared_aliases: Arc<Names<'a, Defined>>,
 }
 
@@ -121,6 +121,7 @@ fn definitions(source: &[u8], range: Range<usize>) -> Vec<Definition> {
         }
         at = end + 1;
     }
+    found.shrink_to_fit();
     found
 }
 
@@ -196,7 +197,8 @@ impl<'a> Outline<'a> {
             definitions(source, at..source.len().min(at + STRETCH))
         });
         let (mut stretches, mut first) = (Vec::new(), 0);
-        let (mut aliases, mut runs) = (Names::new(source.len() / 16), Vec::<Range<usize>>::new());
+        let mut aliases = Names::of(found.iter().flatten().map(|definition| definition.numbered));
+        let mut runs = Vec::<Range<usize>>::new();
         for definitions in found.into_iter().filter(|found| !found.is_empty()) {
             let stretch = Stretch { definitions, first };
             for (definition, id) in stretch.ids() {
@@ -219,7 +221,8 @@ impl<'a> Outline<'a> {
 
         let shared_aliases = Arc::new(aliases);
         let mut parser = Parser::new(part(source, first));
-        parser.shared_aliases = Arc::clone(&shared_aliases);
+        // What is left to it are lists, whose numbers lie far apart.
+        (parser.aliases, parser.shared_aliases) = (Names::new(0), Arc::clone(&shared_aliases));
         let block_tags = Finder::new(BLOCK_TAG.name);
         parser.skipper =
             Some(Skipper { runs, unsearched: source.len(), end: Finder::new(""), block_tags });
@@ -240,7 +243,7 @@ impl<'a> Outline<'a> {
             )*};
         }
         join!(entries items nodes dense locations);
-        Some(Self { document, type_names, aliases, shared_aliases })
+        Some(Self { document, type_names, aliases: Arc::new(aliases), shared_aliases })
     }
 
     /// A parser that sees the outline's attributes and types, and has no operations.
@@ -260,7 +263,7 @@ impl<'a> Outline<'a> {
         };
         Parser {
             type_names: self.type_names.clone(),
-            aliases: self.aliases.clone(),
+            outer_aliases: Some(Arc::clone(&self.aliases)),
             shared_aliases: Arc::clone(&self.shared_aliases),
             ..Parser::new(document)
         }

@@ -282,7 +282,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Rule `use`.
-    #[inline]
+    #[inline(never)]
     pub(super) fn used_value(&mut self, input: Input<'a>) -> Parsed<'a, ValueId> {
         let (rest, name) = Name::read(input, b'%', "a value")?;
         let (rest, index) = match rest {

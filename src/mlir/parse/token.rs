@@ -139,7 +139,11 @@ pub fn blank(input: Input<'_>) -> Input<'_> {
 
 #[inline(never)]
 fn long_blank(mut input: Input<'_>) -> Input<'_> {
-    input = input.behind(b"\n    ").unwrap_or(input);
+    match input {
+        [b'\n', b' ', b' ', b' ', b' ', b'%' | b'l', ..] => return &input[5..],
+        [b'\n', b'#', ..] => return &input[1..],
+        _ => {}
+    }
     loop {
         input = match input {
             [byte, rest @ ..] if is_in(*byte, SPACE) => rest,

@@ -108,7 +108,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Rule `type`.
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn ty(&mut self, input: Input<'a>) -> Parsed<'a, TypeId> {
         let common = match input {
             [b'i', b'3', b'2', rest @ ..] => Some((rest, TypeId::I32)),
