@@ -18,7 +18,7 @@ impl Writer<'_> {
     /// Starts a load, a store, a `cmpxchg` or an `atomicrmw`.
     #[inline]
     pub fn access(&mut self, row: &'static Row, access: Access, operands: &[Value]) -> Op {
-        self.guard_alignment();
+        self.guard_place();
         let op = self.start(row, operands);
         self.set_alignment(access.align);
         self.guard_access();

@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
-use super::MOST_STEPS;
+use super::address::slot_at;
 use crate::ir::layout::DataLayout;
 use crate::ir::{Arena, AttrValue, Body, GlobalId, Inst, InstId, Module, Op, Type, TypeId, Value};
 use crate::to_mlir::call::Call;
@@ -171,21 +171,4 @@ pub fn vector_address(module: &Module<'_>, body: &Body<'_>, inst: &Inst) -> Opti
         ref operands => (inst.ty, operands[0]),
     };
     matches!(module.types[ty], Type::Vector { .. }).then_some(address)
-}
-
-/// The slot that `address` is a fixed place of, and its type.
-fn slot_at(body: &Body<'_>, address: Value) -> Option<(InstId, TypeId)> {
-    let base = |&step: &InstId| match (body.insts[step].op, body.operands(&body.insts[step])) {
-        (Op::Gep { .. }, [base, indices @ ..])
-            if indices.iter().all(|it| it.as_const().is_some()) =>
-        {
-            base.as_inst()
-        }
-        _ => None,
-    };
-    let slot = std::iter::successors(address.as_inst(), base).take(MOST_STEPS).last()?;
-    match body.insts[slot].op {
-        Op::Alloca { element, .. } => Some((slot, element)),
-        _ => None,
-    }
 }

@@ -9,8 +9,9 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
+use super::address::{as_slot, is_gep, origin};
 use super::inlining::Inlining;
-use super::{MOST_STEPS, pads};
+use super::pads;
 use crate::ir::layout::DataLayout;
 use crate::ir::{
     AttrValue, BlockId, Body, Entity, GlobalId, Inst, InstId, Module, Op, TypeId, Value,
@@ -225,7 +226,7 @@ fn declares(kind: RecordKind) -> bool {
 }
 
 fn is_alloca(body: &Body<'_>, value: Value) -> bool {
-    value.as_inst().is_some_and(|id| matches!(body.insts[id].op, Op::Alloca { .. }))
+    as_slot(body, value).is_some()
 }
 
 /// Whether `--canonicalize` replaces `inst` by its first operand. Typed pointers leave many such casts.
@@ -241,21 +242,14 @@ fn is_folded(module: &Module<'_>, body: &Body<'_>, inst: &Inst) -> bool {
 /// What `--canonicalize` leaves of `value`.
 #[inline]
 fn unfolded(module: &Module<'_>, body: &Body<'_>, value: Value) -> Value {
-    let inner = |value: &Value| {
-        let inst = &body.insts[value.as_inst()?];
-        is_folded(module, body, inst).then(|| body.operands(inst)[0])
-    };
-    std::iter::successors(Some(value), inner).take(MOST_STEPS).last().unwrap_or(value)
+    origin(body, value, |inst| is_folded(module, body, inst))
 }
 
 /// What `address` is a part of, by a `getelementptr` that stays.
 fn base_of_part(module: &Module<'_>, body: &Body<'_>, address: Value) -> Option<Value> {
-    let step = |value: Value| {
-        Some(&body.insts[value.as_inst()?]).filter(|inst| matches!(inst.op, Op::Gep { .. }))
-    };
-    let first = step(address).filter(|inst| !is_folded(module, body, inst));
-    let steps = std::iter::successors(first, |inst| step(body.operands(inst)[0]));
-    steps.take(MOST_STEPS).last().map(|inst| unfolded(module, body, body.operands(inst)[0]))
+    let first = &body.insts[address.as_inst()?];
+    (is_gep(first) && !is_folded(module, body, first))
+        .then(|| unfolded(module, body, origin(body, address, is_gep)))
 }
 
 /// The slots whose value comes back to them by loads and stores alone.

@@ -3,11 +3,13 @@
 //! A guard either leaves no trace in the exported IR, as a call through an address does, or its
 //! operation has the attribute [`GUARD`], so that `export` takes it away again.
 
+mod address;
 mod alignment;
 mod declared;
 mod inlining;
 mod padding;
 mod pads;
+mod widths;
 
 use bstr::ByteSlice;
 
@@ -15,26 +17,26 @@ use self::alignment::{Alignments, Uses, vector_address};
 use self::declared::{Declared, markers_can_pin};
 use self::inlining::Inlining;
 use self::padding::Padding;
+use self::widths::Widths;
 use super::call::Call;
 use super::types::{parts_first, ty};
 use super::writer::Writer;
 use crate::analysis::Interposition;
 use crate::diag::Site;
-use crate::ir::{Entity, Global, GlobalId, GlobalKind, InlineAsm, InstId, Module, TypeId, Value};
+use crate::ir::{
+    AttrValue, Entity, Global, GlobalId, GlobalKind, InlineAsm, InstId, Module, TypeId, Value,
+};
 use crate::mlir::dialect::discardable::GUARD;
 use crate::mlir::dialect::{Key, llvm};
 use crate::mlir::op::{self, Attr, Name, Op};
 use crate::vocabulary::release::{LlvmVersion, MlirVersion};
 use crate::vocabulary::{AttrKind, Flags, TailKind};
 
-/// How far a chain of addresses is followed. MLIR follows any, but compilers write one step for each
-/// level of a type.
-const MOST_STEPS: usize = 32;
-
 pub struct Guards {
     interposition: Interposition,
     inlining: Inlining,
     padding: Padding,
+    widths: Widths,
     alignments: Alignments,
     declared: Declared,
     has_thread_locals: bool,
@@ -57,11 +59,24 @@ impl Guards {
             declared: Declared::new(module, &inlining, release),
             inlining,
             padding: Padding::new(module, &types),
+            widths: Widths::new(module, &types),
             alignments: Alignments::new(module, &types),
             has_thread_locals: (module.globals.items.iter())
                 .any(|global| global.properties.thread_local.is_some()),
         }
     }
+}
+
+/// The types that `callee` takes by value, which the inliner would copy into new slots.
+#[inline]
+fn copied_types<'m>(module: &'m Module<'_>, callee: GlobalId) -> impl Iterator<Item = TypeId> + 'm {
+    let sets = &module.attributes;
+    let params =
+        module.globals[callee].function().map_or(&[][..], |it| &sets[it.attributes].params);
+    params.iter().filter_map(|&set| match sets.get(set, AttrKind::ByVal)? {
+        &AttrValue::Type(ty) => Some(ty),
+        _ => None,
+    })
 }
 
 impl<'c> Writer<'c> {
@@ -87,7 +102,9 @@ impl<'c> Writer<'c> {
         let is_at_risk = !stays
             && guards.inlining.may_be_inlined(module, callee)
             && (guards.inlining.is_wrong(module, call, callee)
-                || guards.padding.is_passed(module, callee)
+                || copied_types(module, callee).any(|ty| {
+                    guards.padding.is_in_union(ty) || guards.widths.has_short_vector(ty)
+                })
                 || guards.declared.is_passed(callee));
         match is_at_risk {
             false => CallGuard::None,
@@ -146,16 +163,20 @@ impl<'c> Writer<'c> {
     #[inline]
     pub fn guard_slot(&mut self, element: TypeId) {
         let (Some(guards), Site::Inst(_, id)) = (&self.cx.guards, self.left.site) else { return };
-        if guards.padding.has_short_vector(element) {
+        if guards.widths.has_short_vector(element) {
             self.pin_after(id, Value::Inst(id));
         }
     }
 
-    /// Keeps whole the slot that the load or store in hand accesses, if `--sroa` would misalign it.
+    /// Keeps whole the slot that the load or store in hand accesses, if `--mem2reg` would make an
+    /// invalid cast of that access, or `--sroa` would misalign it.
     #[inline]
-    pub fn guard_alignment(&mut self) {
+    pub fn guard_place(&mut self) {
         let (Some(guards), Site::Inst(_, id)) = (&self.cx.guards, self.left.site) else { return };
-        if let Some(address) = vector_address(self.module, self.body, &self.body.insts[id])
+        let inst = &self.body.insts[id];
+        if let Some(address) = guards.widths.miscast(self.module, self.body, inst) {
+            self.pin_after(id, address);
+        } else if let Some(address) = vector_address(self.module, self.body, inst)
             && let Some(uses) = guards.alignments.uses_of(self.module, self.global, address)
             && !uses.contains(Uses::OTHER)
             && !(uses.contains(Uses::MARKED) && markers_can_pin(self.cx.release))
