@@ -3,7 +3,7 @@
 //! MLIR's exporter lists a variable only if its scope is the unit, or a module, common block or
 //! subprogram of the unit. Any other would get no DWARF.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::rewriter::{MAX_CHAIN, Rewriter};
@@ -75,7 +75,7 @@ impl Rewriter<'_, '_> {
             it.attachments.iter().filter(|it| it.kind == DEBUG).map(move |it| (global, it.value))
         }));
         let has_anchors = self.setting.version.has(Feature::ManyGlobalExpressions);
-        let mut anchored = FxHashSet::default();
+        let (mut anchored, mut locals) = (FxHashSet::default(), IndexSet::default());
         let mut added: IndexMap<MdId, Vec<MdValue>, FxBuildHasher> = IndexMap::default();
         for (global, expression) in attached {
             let variable = expression.as_node().and_then(|id| self.node(id).node(DiField::Var));
@@ -91,6 +91,7 @@ impl Rewriter<'_, '_> {
                 Some(unit) => (unit, function),
                 None => (listed.get(&expression).copied().unwrap_or(units[0]), None),
             };
+            locals.extend(function.map(|_| variable));
             if let Some(scope) = self.place(variable, unit, function)
                 && has_anchors
                 && Language::of(self.node(unit)) != Language::Other
@@ -101,6 +102,29 @@ impl Rewriter<'_, '_> {
         }
         for (unit, more) in added {
             self.append(unit, DiField::Globals, more);
+        }
+        self.separate_namesakes(locals);
+    }
+
+    /// A macro that is used twice on a line declares two static locals that differ only by identity.
+    /// As attributes they would be one, so each but the first gets an alignment of its own. DWARF counts
+    /// that in whole bytes, and no debugger shows it.
+    fn separate_namesakes(&mut self, locals: IndexSet<MdId, FxBuildHasher>) {
+        let mut counts = FxHashMap::<_, u32>::default();
+        for variable in locals {
+            let node = self.node(variable);
+            let [line, align] = [DiField::Line, DiField::Align].map(|field| node.small(field));
+            let linkage_name = self.module.md_text(node.get(DiField::LinkageName));
+            let names = (self.name(variable).to_vec(), linkage_name.map(<[u8]>::to_vec));
+            let count = counts.entry((node.get(DiField::Scope), names, line, align));
+            let earlier = *count.and_modify(|count| *count += 1).or_default();
+            if earlier > 0 {
+                self.lose(Lost::Field(DiField::Align), variable, variable, Hint);
+                self.edit(
+                    variable,
+                    &[(DiField::Align, MdValue::Int(align.saturating_add(earlier)))],
+                );
+            }
         }
     }
 
