@@ -24,15 +24,14 @@
 mod analysis;
 mod api;
 mod arena;
-mod arrange;
 mod ascii;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
 mod compare;
-mod conventions;
 mod diag;
 mod from_mlir;
+mod function_filter;
 mod intrinsic;
 mod ir;
 mod legalize;
@@ -44,7 +43,8 @@ mod passes;
 #[cfg(feature = "python")]
 mod python;
 mod raise;
-mod select;
+mod stable_sort;
+mod stock_conventions;
 mod to_mlir;
 mod verify;
 mod vocabulary;

@@ -2,9 +2,9 @@
 
 pub use crate::vocabulary::release::MlirVersion;
 
-use crate::conventions::Conventions;
 use crate::diag::baseline::Baseline;
 use crate::diag::policy::{Policy, Rule};
+use crate::stock_conventions::Conventions;
 
 /// Where debug records go.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -1,10 +1,11 @@
 //! How functions are called, and whose address is used in other ways.
 
-use crate::arrange::Arrange;
 use crate::ir::{
     Arena, Body, ConstId, ConstKind, Global, GlobalId, GlobalKind, Inst, InstId, MdValue, Module,
     Op,
 };
+use crate::stable_sort::Arrange;
+use crate::vocabulary::Visibility;
 use crate::vocabulary::{AttrKind, TailKind};
 
 /// `ignored` is shown each instruction with its function, and says how many of its first operands
@@ -103,7 +104,9 @@ impl Interposition {
     #[inline]
     pub fn may_replace(self, global: &Global<'_>) -> bool {
         let properties = &global.properties;
-        let is_local = properties.dso_local || properties.linkage.is_local();
+        let is_local = properties.dso_local
+            || properties.linkage.is_local()
+            || properties.visibility != Visibility::Default;
         properties.linkage.is_replaceable() || self.is_semantic && !is_local
     }
 }

@@ -178,6 +178,7 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
+    use crate::arena::Entity;
 
     fn graphs() -> impl Strategy<Value = Vec<Vec<usize>>> {
         use proptest::collection::vec;

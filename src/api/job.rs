@@ -10,7 +10,7 @@ use crate::ir::Module;
 use crate::options::{MlirVersion, Options};
 use crate::raise::Raiser;
 use crate::to_mlir::placement;
-use crate::{from_mlir, intrinsic, legalize, llvm, passes, select, to_mlir, verify};
+use crate::{from_mlir, function_filter, intrinsic, legalize, llvm, passes, to_mlir, verify};
 
 #[derive(Clone, Copy)]
 #[cfg_attr(not(feature = "cli"), allow(dead_code))]
@@ -47,7 +47,7 @@ impl<'a> Job<'a> {
             _ => llvm::read(text, findings)?,
         };
         (self.lap)("parse");
-        select::apply(&mut module, &self.options.functions, findings);
+        function_filter::apply(&mut module, &self.options.functions, findings);
         if findings.has_errors() {
             return None;
         }
@@ -167,7 +167,7 @@ fn write_graph(
     out: &mut dyn Write,
     findings: &mut Findings,
 ) -> io::Result<()> {
-    let problem = match select::find(module, name).as_deref() {
+    let problem = match function_filter::find(module, name).as_deref() {
         Ok(&[id]) if module.globals[id].body().is_some() => {
             return placement::graph::write(module, id, options.debug_placement, out);
         }

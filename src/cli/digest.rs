@@ -2,11 +2,11 @@
 
 use indexmap::IndexMap;
 
-use crate::arrange::Arrange;
 use crate::diag::report::{Diagnostic, Position, Severity};
 use crate::diag::review::{Cause, Entry, Review};
 use crate::diag::{Code, Fate, Loss, Unraised};
 use crate::ir::Offset;
+use crate::stable_sort::Arrange;
 
 /// How many diagnostics of one code are shown: of the input's own faults, and of losses.
 const FAULTS_SHOWN: usize = 10;

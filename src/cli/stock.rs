@@ -9,9 +9,9 @@ use memchr::memmem;
 
 use super::expected::Strictness;
 use crate::api::job::Job;
-use crate::conventions::Conventions;
 use crate::diag::Findings;
 use crate::ir::Offset;
+use crate::stock_conventions::Conventions;
 
 /// LLVM's flags that are on or off take `=true` and `=false`.
 trait Switch {

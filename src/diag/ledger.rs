@@ -5,8 +5,8 @@ use rustc_hash::FxBuildHasher;
 
 use super::record::{LossRecord, Lost, Site};
 use super::{Code, printable};
-use crate::arrange::Arrange;
 use crate::ir::{Module, Offset};
+use crate::stable_sort::Arrange;
 use crate::vocabulary::Weight;
 
 /// One kind of loss, with how often it happened.

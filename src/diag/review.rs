@@ -10,8 +10,8 @@ use super::policy::Policy;
 use super::report::{self, Diagnostic, Place, Position, Report, Severity};
 use super::snippet::Snippet;
 use super::{Code, Fate, Findings, Loss, Problem, RecordEvent, Source, Unraised};
-use crate::arrange::Arrange;
 use crate::ir::Offset;
+use crate::stable_sort::Arrange;
 use crate::vocabulary::Weight;
 
 /// How many of the symbols that a loss touches its message names, unless all are asked for.

@@ -4,7 +4,6 @@ use rustc_hash::FxHashMap;
 
 use super::fold::Slot;
 use super::{Builder, Built};
-use crate::arrange::Arrange;
 use crate::diag::Code;
 use crate::ir::{
     Arg, Block, BlockId, Body, Entity, GlobalId, Inst, InstId, NameId, Op, Run, TypeId, Value,
@@ -12,6 +11,7 @@ use crate::ir::{
 use crate::mlir::dialect::Opcode;
 use crate::mlir::document::{self, Operation, Span};
 use crate::mlir::op::{Successor, ValueId};
+use crate::stable_sort::Arrange;
 use crate::vocabulary::Flags;
 
 /// An edge into a block with arguments.

@@ -6,7 +6,6 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Immediate, Intrinsic, Operation, Standing, Traits, belongs_to_target, legacy};
-use crate::conventions::Conventions;
 use crate::diag::printable;
 use crate::ir::{
     AttachmentKind, AttrValue, Attribute, Body, Call, ConstKind, GlobalId, Inst, Module, Signature,
@@ -15,6 +14,7 @@ use crate::ir::{
 use crate::mlir::dialect::{Key, Row, llvm};
 use crate::options::{MlirVersion, Options};
 use crate::parallel;
+use crate::stock_conventions::Conventions;
 use crate::vocabulary::release::{Feature, LlvmVersion};
 use crate::vocabulary::{AttrKind, CallingConv, MdKind, TailKind};
 

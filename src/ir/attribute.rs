@@ -3,7 +3,7 @@
 use std::ops::Index;
 
 use super::{ConstId, Interner, Text, TypeId, entity};
-use crate::arrange::Arrange;
+use crate::stable_sort::Arrange;
 use crate::vocabulary::{AttrKind, Weight};
 
 entity!(AttrSetId);

@@ -4,12 +4,12 @@ use rustc_hash::FxHashMap;
 
 use super::builder::Builder;
 use super::context::Context;
-use crate::arrange::Arrange;
 use crate::diag::{Lost, Site};
 use crate::ir::{
     BlockId, Body, ConstExpr, ConstId, ConstKind, Entity, GlobalId, Inst, Module, Op, Signature,
     Type, TypeId, Value,
 };
+use crate::stable_sort::Arrange;
 use crate::vocabulary::release::Feature;
 use crate::vocabulary::{CastOp, Flags, IntPredicate, Property};
 

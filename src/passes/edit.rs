@@ -5,12 +5,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Context, records};
 use crate::analysis::record_event;
-use crate::arrange::Arrange;
 use crate::diag::Fate;
 use crate::ir::{
     Arena, Arg, Attachment, Block, BlockId, Body, ConstKind, Entity, GlobalId, Inst, InstId,
     MetaOperand, NameId, Op, Run, TypeId, Value,
 };
+use crate::stable_sort::Arrange;
 use crate::vocabulary::Flags;
 
 #[derive(Clone, Copy, Default)]

@@ -11,8 +11,8 @@ use super::records::{self, Binding, Bindings};
 use super::ssa::{self, Access, Action, Variable};
 use super::watches::{self, Change, Watched};
 use crate::analysis::Cfg;
-use crate::arrange::Arrange;
 use crate::ir::{BlockId, Body, ExprId, InstId, Op, TypeId, Value};
+use crate::stable_sort::Arrange;
 use crate::vocabulary::RecordKind;
 use crate::vocabulary::dwarf::{self, op};
 

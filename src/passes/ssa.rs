@@ -4,8 +4,8 @@
 use super::Context;
 use super::edit::Editor;
 use crate::analysis::{Cfg, Dominators};
-use crate::arrange::Arrange;
 use crate::ir::{Arena, BlockId, ConstKind, Inst, InstId, Op, TypeId, Value};
+use crate::stable_sort::Arrange;
 
 /// The steps that one update may take. The worst case is blocks times variables.
 const BUDGET: usize = 1 << 26;

@@ -11,8 +11,8 @@ use super::edit::Editor;
 use super::records::{Binding, MAX_BINDINGS};
 use super::ssa::{self, Access, Action, Variable};
 use crate::analysis::Cfg;
-use crate::arrange::Arrange;
 use crate::ir::{BlockId, Body, InstId, MdId, Op, TypeId, Value};
+use crate::stable_sort::Arrange;
 use crate::vocabulary::dwarf;
 
 /// A variable, and the call through which its function was inlined.

@@ -9,13 +9,13 @@ use super::Raiser;
 use super::constants::Constants;
 use super::plan::{Plan, Unit, UnitId};
 use crate::analysis::counted::Function;
-use crate::arrange::Arrange;
 use crate::diag::{Findings, Lost, Site};
 use crate::ir::{self, Arena, AttachmentKind, Entity, GlobalId, InstId, Run};
 use crate::mlir::dialect::{Key, Opcode, Row, raised};
 use crate::mlir::op::{
     Argument, BlockId, Location, Op, OpId, Ops, Successor, Tables, TypeId, ValueId,
 };
+use crate::stable_sort::Arrange;
 use crate::vocabulary::MdKind;
 
 pub type Values = SmallVec<[ValueId; 4]>;

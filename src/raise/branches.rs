@@ -6,10 +6,10 @@
 
 use super::body::{Builder, Edge, Ending, Values};
 use super::plan::{Segment, UnitId};
-use crate::arrange::Arrange;
 use crate::ir::{self, Run};
 use crate::mlir::dialect::{Opcode, raised};
 use crate::mlir::op::{Location, OpId, TypeId, ValueId};
+use crate::stable_sort::Arrange;
 use crate::vocabulary::IntPredicate;
 
 /// An edge that control may be on.

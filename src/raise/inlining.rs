@@ -5,8 +5,8 @@
 //! those needs when such a function is inlined into it.
 
 use crate::analysis::call_has;
-use crate::arrange::Arrange;
 use crate::ir::{Arena, Function, GlobalId, Inst, Module, Op, find_attachment};
+use crate::stable_sort::Arrange;
 use crate::vocabulary::AttrKind::{self, *};
 use crate::vocabulary::MdKind;
 

@@ -10,8 +10,8 @@ use smallvec::SmallVec;
 use crate::analysis::LoopId;
 use crate::analysis::counted::Counted;
 use crate::analysis::counted::Function;
-use crate::arrange::Arrange;
 use crate::ir::{Arena, BlockId, Entity, entity};
+use crate::stable_sort::Arrange;
 
 /// How many regions may be around an `scf.if`.
 const MAX_DEPTH: u32 = 48;

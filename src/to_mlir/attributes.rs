@@ -3,12 +3,12 @@
 use super::dense::number;
 use super::targets;
 use super::types::ty;
-use crate::conventions::Conventions;
 use crate::ir::{Arena, AttrSetId, AttrValue, Attribute, Module};
 use crate::mlir::dialect::{DENORMAL_KINDS, FRAME_POINTERS, Key, MOD_REFS, UNWIND_TABLES, nodes};
 use crate::mlir::op::{Attr, Entry, Pool, Shared, Tables, TypeId};
 use crate::mlir::targets::{Meanings, ON_FUNCTIONS};
 use crate::options::{MlirVersion, Options};
+use crate::stock_conventions::Conventions;
 use crate::vocabulary::AttrKind;
 use crate::vocabulary::dialect::{Form, FunctionAttr, PARAM_ATTRS};
 use crate::vocabulary::release::Feature;

@@ -8,13 +8,13 @@ use super::guards::Guards;
 use super::metadata::Plan;
 use super::naming::{comdat_table, symbol_names};
 use super::types;
-use crate::conventions::Conventions;
 use crate::intrinsic::Catalog;
 use crate::ir::layout::DataLayout;
 use crate::ir::{Arena, BlockId, ConstKind, GlobalId, Module, Text};
 use crate::mlir::op::Tables;
 use crate::options::{MlirVersion, Options};
 use crate::parallel;
+use crate::stock_conventions::Conventions;
 use crate::vocabulary::release::Feature;
 
 pub struct Context<'c> {

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use crate::analysis::Cfg;
-use crate::arrange::Arrange;
 use crate::ir::{Arena, BlockId, Body, Op, Run, Value};
+use crate::stable_sort::Arrange;
 
 #[derive(Default)]
 pub struct Edges {

@@ -7,11 +7,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::context::Context;
 use super::layout;
 use super::writer::Writer;
-use crate::arrange::Arrange;
 use crate::diag::Lost;
 use crate::ir::{ConstKind, Entity, GlobalId, GlobalKind, Value};
 use crate::mlir::dialect::{Key, discardable, llvm};
 use crate::mlir::op::{Attr, Location, Name, Op, OpId};
+use crate::stable_sort::Arrange;
 use crate::vocabulary::Property;
 use crate::vocabulary::dialect_metadata::NamedMd;
 

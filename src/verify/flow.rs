@@ -7,9 +7,9 @@ use smallvec::SmallVec;
 
 use super::{Check, Errors, ensure};
 use crate::analysis::{Cfg, Dominators};
-use crate::arrange::Arrange;
 use crate::diag::{Code, Problem, printable};
 use crate::ir::{Arena, BlockId, Body, ConstKind, Entity, Inst, InstId, Module, NameId, Op, Value};
+use crate::stable_sort::Arrange;
 
 #[inline]
 pub fn is_pad(op: Op) -> bool {

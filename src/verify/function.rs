@@ -4,10 +4,10 @@ use super::attributes::Kinds;
 use super::flow::{Flow, is_pad};
 use super::operation::Operation;
 use super::{Check, Errors, Verifier, ensure, fault};
-use crate::arrange::Arrange;
 use crate::ir::{
     Access, AttrList, Body, ConstKind, Function, Global, Inst, Op, Signature, Type, TypeId, Value,
 };
+use crate::stable_sort::Arrange;
 use crate::vocabulary::{AttrKind, Flags, UnnamedAddr};
 
 /// The function whose instructions are being checked.

@@ -31,11 +31,11 @@ mod types;
 use debug::DebugInfo;
 pub use debug::{is_definition, variable_bits};
 
-use crate::arrange::Arrange;
 use crate::diag::{Code, Findings, Problem};
 use crate::ir::layout::DataLayout;
 use crate::ir::{Entity, GlobalId, Module, Offset};
 use crate::parallel;
+use crate::stable_sort::Arrange;
 
 /// A broken rule, before it is given a place. Boxed, so that a `Check` fits in a register.
 #[derive(Clone, Debug)]

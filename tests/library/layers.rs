@@ -55,7 +55,9 @@ fn the_two_languages_know_nothing_of_each_other() {
     let folders = imports_by_folder();
     assert!(folders["vocabulary"].is_empty());
     assert!(
-        !folders["ir"].iter().any(|it| !["arena", "arrange", "vocabulary"].contains(&it.as_str()))
+        !folders["ir"]
+            .iter()
+            .any(|it| !["arena", "stable_sort", "vocabulary"].contains(&it.as_str()))
     );
     assert!(!folders["mlir"].iter().any(|it| ["ir", "llvm", "intrinsic"].contains(&it.as_str())));
     assert!(!folders["llvm"].contains("mlir"));

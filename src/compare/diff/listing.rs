@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use super::normal::{Local, Normal};
 use super::symbols::{Item, Side};
-use crate::arrange::Arrange;
 use crate::intrinsic::{Intrinsic, belongs_to_target};
 use crate::ir::{BlockId, Body, Global, InstId, MdId, MdValue, Module, Offset, Op, Value};
 use crate::llvm::write::{Facet, Label, Printer, header_lines, push_metadata_name};
+use crate::stable_sort::Arrange;
 
 /// The named metadata whose operands are keyed, and so have no order.
 pub const MODULE_FLAGS: &[u8] = b"llvm.module.flags";

@@ -5,12 +5,12 @@ use std::mem;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::arrange::Arrange;
 use crate::ir::{
     Attachment, AttachmentKind, Attribute, Body, ConstKind, MdId, MdValue, Metadata, Module, Node,
     Run, TypeId,
 };
 use crate::parallel;
+use crate::stable_sort::Arrange;
 use crate::vocabulary::dialect_metadata::{GUARDED_DOMAIN, LOOP_OPTIONS, LoopSyntax};
 use crate::vocabulary::{DiField, DiKind, MdKind, Weight};
 

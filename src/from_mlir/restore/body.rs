@@ -7,12 +7,12 @@ use rustc_hash::FxHashMap;
 
 use super::decode::{Cargo, find};
 use super::is_named;
-use crate::arrange::Arrange;
 use crate::from_mlir::{Builder, Built};
 use crate::ir::{BlockId, Entity, GlobalId, InstId, MetaOperand, Op, Run, Value};
 use crate::mlir::dialect::carrier::{self, cargo, key};
 use crate::mlir::document::{Block, Operation};
 use crate::mlir::op::Successor;
+use crate::stable_sort::Arrange;
 
 /// What is known of the function at hand.
 #[derive(Default)]

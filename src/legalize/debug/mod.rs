@@ -13,12 +13,12 @@ mod rewriter;
 mod types;
 
 use self::rewriter::Rewriter;
-use crate::arrange::Arrange;
 use crate::diag::Ledger;
 use crate::ir::layout::DataLayout;
 use crate::ir::{DiNode, Entity, MdId, Module, NodeKind};
 use crate::options::{MlirVersion, Options};
 use crate::parallel;
+use crate::stable_sort::Arrange;
 use crate::vocabulary::dwarf::{language, language_name};
 use crate::vocabulary::{DiField, DiKind};
 

@@ -4,7 +4,6 @@ use std::sync::OnceLock;
 
 use super::tables::{MOST_LANES, TOO_MANY_LANES, Tables, unknown_target};
 use crate::analysis::Cfg;
-use crate::arrange::Arrange;
 use crate::diag::{Site, printable};
 use crate::intrinsic::{CallForm, Catalog};
 use crate::ir::{
@@ -14,6 +13,7 @@ use crate::ir::{
 use crate::legalize::assembly::called_asm;
 use crate::legalize::context::Context;
 use crate::legalize::{atomics, flow, pointers};
+use crate::stable_sort::Arrange;
 use crate::vocabulary::dialect_metadata::NamedMd;
 use crate::vocabulary::release::Feature;
 use crate::vocabulary::{AttrKind, CastOp, MdKind, RmwOp, TailKind};

@@ -4,9 +4,9 @@
 //! An offset is that of a record. A function's is that of its block, and its instructions count on
 //! from the first.
 
-use crate::arrange::Arrange;
 use crate::diag::{Findings, Place, Position};
 use crate::ir::{Body, Entity, Global, MdId, Module, Node, Offset, find_attachment, printable};
+use crate::stable_sort::Arrange;
 use crate::vocabulary::{DiField, MdKind};
 
 /// Gives a place to each finding that lacks one. Does nothing unless the input is bitcode.

@@ -492,13 +492,27 @@ impl<'a> Block<'_, 'a> {
 mod tests {
     use super::*;
 
+    fn noise() -> Vec<u8> {
+        (0..4096u32).map(|n| ((n * n).wrapping_mul(2_654_435_761) >> 9) as u8).collect()
+    }
+
     #[test]
     fn the_quick_way_to_read_a_number_agrees_with_the_plain_one() {
-        let bytes: Vec<u8> =
-            (0..4096u32).map(|n| ((n * n).wrapping_mul(2_654_435_761) >> 9) as u8).collect();
+        let bytes = noise();
         for at in 0..bytes.len() * 8 + 16 {
             let (mut quick, mut plain) = (Bits { bytes: &bytes, at }, Bits { bytes: &bytes, at });
             assert_eq!((quick.vbr6(), quick.at), (plain.vbr(6), plain.at));
+        }
+    }
+
+    #[test]
+    fn numbers_read_in_pairs_are_those_read_one_by_one() {
+        let bytes = noise();
+        for at in 0..bytes.len() * 8 + 16 {
+            let (mut paired, mut plain) = (Bits { bytes: &bytes, at }, Bits { bytes: &bytes, at });
+            let mut numbers = [0; 5];
+            paired.vbr6s(&mut numbers);
+            assert_eq!((numbers, paired.at), ([(); 5].map(|()| plain.vbr(6)), plain.at));
         }
     }
 

@@ -10,13 +10,13 @@ use super::token::{
     quoted_name, skip, symbol, uint32,
 };
 use super::unit::OrderedMap;
-use crate::arrange::Arrange;
 use crate::ascii::Prefix;
 use crate::diag::{Code, Problem};
 use crate::ir::{
     AttachmentKind, Block, BlockId, Body, Entity, Inst, InstId, MdId, MdValue, Offset, Op, Run,
     Symbol, TypeId, Value,
 };
+use crate::stable_sort::Arrange;
 use crate::vocabulary::MdKind;
 
 /// Rule `label`, if one is next.

@@ -166,7 +166,7 @@ fn some_flags(allowed: FlagList, mut i: Input<'_>) -> (Input<'_>, Flags) {
                 i,
             ),
         };
-        let Some(flag) = flag.filter(|&flag| allowed.iter().any(|&it| it == flag)) else { break };
+        let Some(flag) = flag.filter(|flag| allowed.contains(flag)) else { break };
         found |= flag;
         i = rest;
     }

@@ -1,11 +1,11 @@
 //! Global variables, aliases, ifuncs, comdats and the headers of functions.
 
 use super::{Facet, Printer, Style, push_name};
-use crate::arrange::Arrange;
 use crate::ir::{
     Align, Comdat, ConstId, ConstKind, Function, Global, GlobalId, GlobalKind, Op, StructId, Text,
     Value, Variable,
 };
+use crate::stable_sort::Arrange;
 use crate::vocabulary::{CallingConv, CastOp, Linkage, ThreadLocal, Visibility};
 
 impl<'m, S: Style<'m>> Printer<'m, S> {

@@ -3,10 +3,10 @@
 use smallvec::SmallVec;
 
 use super::{Facet, Printer, Style};
-use crate::arrange::Arrange;
 use crate::ir::{
     Access, BlockId, Body, CallId, Inst, InstId, MetaOperand, Op, RecordId, Type, TypeId, Value,
 };
+use crate::stable_sort::Arrange;
 use crate::vocabulary::{Flags, RecordKind, TailKind};
 
 /// Starts another line of the same instruction.

@@ -5,13 +5,13 @@ use smallvec::SmallVec;
 
 use super::metadata::sorted_attachments;
 use super::{Style, push_name, push_number};
-use crate::arrange::Arrange;
 use crate::ascii::push_marked;
 use crate::ir::{
     Arena, Attachment, AttrSetId, BlockId, Body, ConstKind, Entity, Field, GlobalId, GlobalKind,
     InstId, Interner, MdId, MdValue, MetaOperand, Module, NameId, Node, Op, StructId, Symbol,
     TypeId, Value, entity,
 };
+use crate::stable_sort::Arrange;
 use crate::vocabulary::DiField;
 
 /// Something for each argument, block and instruction of a body.

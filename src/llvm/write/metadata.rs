@@ -3,11 +3,11 @@
 use smallvec::SmallVec;
 
 use super::{Facet, Printer, Style, push_metadata_name};
-use crate::arrange::Arrange;
 use crate::ir::{
     Attachment, AttachmentKind, DiNode, ExprId, Location, MdId, MdValue, Module, NamedMetadata,
     Node,
 };
+use crate::stable_sort::Arrange;
 use crate::vocabulary::dwarf::{self, Names};
 use crate::vocabulary::{DiField, DiKind, FieldSyntax, MdKind};
 

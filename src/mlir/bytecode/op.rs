@@ -5,9 +5,9 @@ use smallvec::SmallVec;
 use super::layouts::OpLayout;
 use super::part::{Leaf, Part, Ref, Token};
 use crate::arena::Entity;
-use crate::arrange::Arrange;
 use crate::mlir::dialect::{Key, Property};
 use crate::mlir::op::{Attr, BlockId, Entry, Op, OpId, Ops, Pool, TypeId};
+use crate::stable_sort::Arrange;
 
 /// The bits that say which parts an operation has.
 const HAS_ATTRIBUTES: u8 = 1;

@@ -3,8 +3,8 @@
 use smallvec::SmallVec;
 
 use super::{Absent, Key};
-use crate::arrange::Arrange;
 use crate::mlir::op::{Attr, Op, Ops, ValueId};
+use crate::stable_sort::Arrange;
 use crate::vocabulary::release::MlirVersion;
 
 pub enum Property {

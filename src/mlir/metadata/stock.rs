@@ -8,8 +8,8 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::text::{Names, Printer, Spelling};
 use super::{Alias, Definitions, Location, Record, Value};
-use crate::arrange::Arrange;
 use crate::mlir::lexical::{append, push_int};
+use crate::stable_sort::Arrange;
 
 /// What can be written only once all definitions are known.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use super::{Tables, Type, TypeId};
 use crate::arena::{Arena, Entity, Run, Text, entity};
-use crate::arrange::Arrange;
 use crate::mlir::dialect::{Enum, NodeRow};
 use crate::mlir::metadata::{Alias, Record};
+use crate::stable_sort::Arrange;
 
 entity!(TextId);
 entity!(DenseId);

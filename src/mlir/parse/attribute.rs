@@ -12,12 +12,12 @@ use super::token::{
     decimal, expected, id_or_string, list, number, opaque_body, string, suffix_id, symbol, token,
 };
 use crate::arena::{Entity, Run};
-use crate::arrange::Arrange;
 use crate::ascii::Prefix;
 use crate::ascii::digits;
 use crate::diag::Code;
 use crate::mlir::document::{Attr, EXPRESSION, Entry, Node, NodeId};
 use crate::mlir::op::{Type, TypeId};
+use crate::stable_sort::Arrange;
 
 /// Longer texts seldom repeat.
 const LONGEST_REMEMBERED: usize = 400;

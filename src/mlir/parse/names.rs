@@ -8,8 +8,8 @@ use std::cmp::Reverse;
 use rustc_hash::FxHashMap;
 
 use super::token::{Input, Parsed, at_suffix, blank, expected};
-use crate::arrange::Arrange;
 use crate::ascii::{Class, NameByte, Prefix, digits};
+use crate::stable_sort::Arrange;
 
 const MAX_STEMS: usize = 24;
 

@@ -4,9 +4,9 @@ use smallvec::SmallVec;
 
 use super::script::{Action, Cue, Shape};
 use super::{Lines, Put};
-use crate::arrange::Arrange;
 use crate::mlir::lexical::{push_start, push_symbol};
 use crate::mlir::op::{Attr, Entry, Op, Successor};
+use crate::stable_sort::Arrange;
 
 impl Lines<'_> {
     /// Appends all between the names of the results and the location.

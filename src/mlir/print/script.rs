@@ -6,9 +6,9 @@
 use std::sync::OnceLock;
 
 use super::Style;
-use crate::arrange::Arrange;
 use crate::mlir::dialect::{Key, Odd, Opcode, RESULT, Row, Step};
 use crate::mlir::op::{Attr, Op};
+use crate::stable_sort::Arrange;
 
 /// All that a script depends on.
 #[derive(Clone, Copy)]

@@ -15,11 +15,11 @@ use super::edit::Editor;
 use super::pointers::{Pointers, UseKind, emit_offset};
 use super::{Context, MAX_ROUNDS};
 use crate::analysis::Cfg;
-use crate::arrange::Arrange;
 use crate::ir::{
     Access, Arg, AttrListId, AttrSetId, Body, DiNode, Field, GlobalId, MdValue, Module, Node,
     Offset, Op, Signature, Type, TypeId, Value, find_attachment,
 };
+use crate::stable_sort::Arrange;
 use crate::vocabulary::{AttrKind, DiField, MdKind, dwarf};
 
 /// `open` are the functions that may be changed, in order.

@@ -2,13 +2,13 @@
 
 use super::callers::Site;
 use crate::analysis::Cfg;
-use crate::arrange::Arrange;
 use crate::ir::{
     Align, Arena, AttrListId, AttrSetId, AttrValue, BlockId, Body, GlobalId, GlobalKind, Inst,
     InstId, Op, Type, TypeId, Value, find_attachment,
 };
 use crate::passes::pointers::{Pointers, UseKind, is_lifetime_marker};
 use crate::passes::{Context, target};
+use crate::stable_sort::Arrange;
 use crate::vocabulary::AttrKind::{self, *};
 use crate::vocabulary::{CallingConv, Flags, Linkage, MdKind};
 

@@ -1,9 +1,9 @@
 //! Chooses the pieces of a slot, so that each access covers whole pieces.
 
-use crate::arrange::Arrange;
 use crate::ir::{Align, Body, Type, TypeId};
 use crate::passes::pointers::{Use, UseKind};
 use crate::passes::{Context, mem2reg};
+use crate::stable_sort::Arrange;
 use crate::vocabulary::FloatKind;
 
 /// A slot with more pieces is better left in memory.

@@ -8,11 +8,11 @@ use super::cargo::Cargo;
 use super::encode::number;
 use super::instruction::wrapped_result;
 use crate::analysis::Cfg;
-use crate::arrange::Arrange;
 use crate::ir::{Arena, BlockId, Entity, Inst, InstId, MdValue, Op, Record, Run, Type, Value};
 use crate::mlir::dialect::carrier::{cargo, key, operation};
 use crate::mlir::dialect::{Key, llvm};
 use crate::mlir::op::{self, Attr, Location, OpId};
+use crate::stable_sort::Arrange;
 use crate::to_mlir::writer::Writer;
 use crate::vocabulary::RecordKind;
 

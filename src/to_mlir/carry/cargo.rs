@@ -3,11 +3,11 @@
 use smallvec::SmallVec;
 
 use super::encode::Encoder;
-use crate::arrange::Arrange;
 use crate::diag::{LossRecord, Lost, Site};
 use crate::ir::{Attachment, AttachmentKind, AttrList, AttrSetId, MdValue};
 use crate::mlir::dialect::carrier::cargo;
 use crate::mlir::op::Attr;
+use crate::stable_sort::Arrange;
 use crate::vocabulary::{CallingConv, Flags, MdKind, TailKind};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

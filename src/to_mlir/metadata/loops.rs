@@ -5,11 +5,11 @@ use smallvec::SmallVec;
 use super::hints::{Hints, Role};
 use super::usage::{Usage, Uses};
 use super::{Plan, alias};
-use crate::arrange::Arrange;
 use crate::diag::{Ledger, Lost, Site};
 use crate::ir::{MdId, MdValue, Module};
 use crate::mlir::metadata::{Definitions, Family, Record, Value};
 use crate::options::Options;
+use crate::stable_sort::Arrange;
 use crate::vocabulary::dialect_metadata::rows::loop_annotation;
 use crate::vocabulary::dialect_metadata::{LOOP_OPTIONS, LoopOption, LoopSyntax};
 

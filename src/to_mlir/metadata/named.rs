@@ -2,13 +2,13 @@
 
 use std::cell::LazyCell;
 
-use crate::arrange::Arrange;
 use crate::diag::{LossRecord, Lost, Site};
 use crate::ir::{
     Arena, ConstKind, GlobalId, MdValue, Module, NamedMetadata, Text, TypeId, sign_extend,
 };
 use crate::mlir::metadata::{Record, Value};
 use crate::options::MlirVersion;
+use crate::stable_sort::Arrange;
 use crate::to_mlir::symbol_names;
 use crate::vocabulary::Weight;
 use crate::vocabulary::dialect_metadata::rows::{

@@ -4,10 +4,10 @@ use std::io::{self, Write};
 
 use super::{Change, decide};
 use crate::analysis::{Cfg, variable_name};
-use crate::arrange::Arrange;
 use crate::diag::{Ledger, printable};
 use crate::ir::{BlockId, Body, ConstKind, Entity, GlobalId, Module, Op, TypeId};
 use crate::options::DebugPlacement;
+use crate::stable_sort::Arrange;
 
 /// Draws nothing for a function without a body.
 pub fn write(

@@ -11,11 +11,11 @@ mod slots;
 mod tests;
 
 use crate::analysis::{Cfg, record_event};
-use crate::arrange::Arrange;
 use crate::diag::{Fate, Findings, Ledger, LossRecord, Lost, Site};
 use crate::ir::{Body, ExprId, GlobalId, Inst, InstId, MdId, Module, Op, Type, TypeId, Value};
 use crate::ir::{ConstId, ConstKind, Record, RecordId};
 use crate::options::DebugPlacement;
+use crate::stable_sort::Arrange;
 use crate::vocabulary::dwarf::{self, op};
 use crate::vocabulary::{RecordKind, Weight};
 use arglist::Reduced;

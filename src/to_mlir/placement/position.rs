@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use super::{Variable, record_of, variable_of};
 use crate::analysis::Cfg;
-use crate::arrange::Arrange;
 use crate::ir::{Arena, BlockId, Body, Entity, InstId, Module, Op, Value};
 use crate::options::DebugPlacement;
+use crate::stable_sort::Arrange;
 use crate::vocabulary::RecordKind;
 
 /// Where a record goes, and why.

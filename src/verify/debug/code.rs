@@ -8,7 +8,7 @@ use crate::ir::{
     RecordId, Type, Value, find_attachment,
 };
 use crate::verify::{Check, Fault, ensure, fault};
-use crate::vocabulary::{AttrKind, DiField, DiKind, MdKind, RecordKind, Visibility, dwarf};
+use crate::vocabulary::{AttrKind, DiField, DiKind, MdKind, RecordKind, dwarf};
 
 /// The function whose instructions are being checked.
 struct Frame<'f> {
@@ -81,20 +81,6 @@ impl DebugInfo<'_, '_> {
         Ok(())
     }
 
-    fn is_interposable(&self, global: &Global<'_>) -> bool {
-        let (module, properties) = (self.module, &global.properties);
-        let allows_it = |&flag: &MdValue| {
-            matches!(module.metadata.tuple(flag), Some(&[_, name, value])
-                if module.md_text(name) == Some(b"SemanticInterposition") && module.md_int(value) != Some(0))
-        };
-        let is_local = properties.dso_local
-            || properties.linkage.is_local()
-            || properties.visibility != Visibility::Default;
-        properties.linkage.is_replaceable()
-            || !is_local
-                && module.metadata.named_operands("llvm.module.flags").iter().any(allows_it)
-    }
-
     #[inline]
     fn instruction(&self, frame: &mut Frame<'_>, inst: &Inst) -> Check {
         let metadata = &self.module.metadata;
@@ -116,7 +102,7 @@ impl DebugInfo<'_, '_> {
             let can_inline = |callee: &Global<'_>| {
                 callee.body().is_some()
                     && subprogram_of(callee).is_some()
-                    && !self.is_interposable(callee)
+                    && !self.interposition.may_replace(callee)
             };
             ensure!(
                 !callee.is_some_and(|callee| can_inline(&self.module.globals[callee])),

@@ -20,6 +20,7 @@ pub use nodes::is_definition;
 use used::{Roots, used_nodes};
 
 use super::{Check, Fault, ensure};
+use crate::analysis::Interposition;
 use crate::diag::{Code, Findings, Problem};
 use crate::ir::{Arena, Entity, MdId, MdValue, Module, Node, NodeKind, Offset};
 use crate::parallel;
@@ -39,6 +40,7 @@ pub struct DebugInfo<'m, 'a> {
     module: &'m Module<'a>,
     scopes: scopes::Scopes,
     lists: nodes::Lists,
+    interposition: Interposition,
 }
 
 impl Verdict {
@@ -82,7 +84,7 @@ impl<'m, 'a> DebugInfo<'m, 'a> {
     pub fn new(module: &'m Module<'a>) -> Self {
         let (scopes, lists) =
             parallel::join(|| scopes::Scopes::new(module), || nodes::Lists::new(module));
-        Self { module, scopes, lists }
+        Self { module, scopes, lists, interposition: Interposition::of(module) }
     }
 
     /// Checks every node. `misuse` is the first that [`Self::first_misuse`] has found.

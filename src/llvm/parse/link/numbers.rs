@@ -4,11 +4,11 @@ use memchr::memmem;
 use rustc_hash::FxHashMap;
 
 use super::tables::Renumbering;
-use crate::arrange::Arrange;
 use crate::diag::{Code, Findings, Problem};
 use crate::ir::{Entity, MdId, MdValue, Offset};
 use crate::llvm::parse::state::{MAX_ERRORS, report};
 use crate::llvm::parse::unit::{NodeDefinition, NodeRef, Unit};
+use crate::stable_sort::Arrange;
 
 pub struct NodeNumbers {
     /// The numbers are nearly always dense, and stand for nodes.

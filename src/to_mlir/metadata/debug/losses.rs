@@ -2,12 +2,12 @@
 
 use super::DebugInfo;
 use super::form::is_opaque;
-use crate::arrange::Arrange;
 use crate::diag::{Ledger, Lost};
 use crate::ir::{Arena, DiNode, Field, MdId, MdValue, Node, Offset};
 use crate::legalize::debug::fields::significant;
 use crate::legalize::debug::loss::{field_weight, node_weight};
 use crate::parallel;
+use crate::stable_sort::Arrange;
 use crate::vocabulary::dwarf::{self, flag, tag};
 use crate::vocabulary::{DiField, DiKind, Weight, debug_flag};
 

@@ -3,11 +3,11 @@
 use cpp_demangle::DemangleOptions;
 use indexmap::IndexSet;
 
-use crate::arrange::Arrange;
 use crate::compare::diff::align::edits;
 use crate::diag::{Code, Problem, printable};
 use crate::ir::{DiNode, Global, GlobalId, GlobalKind, Module, find_attachment};
 use crate::parallel;
+use crate::stable_sort::Arrange;
 use crate::vocabulary::{DiField, DiKind, MdKind};
 
 /// How many names a miss suggests, and how alike they must be, from 0 to 1.
