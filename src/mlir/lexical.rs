@@ -1,7 +1,6 @@
 //! MLIR's lexical forms, appended to a buffer.
 
-use crate::ascii::{Class, Unescaped};
-use crate::ascii::{NameByte, WordByte};
+use crate::ascii::{Class, NameByte, Unescaped, WordByte};
 pub use crate::ascii::{push_all, push_int, push_marked, push_start};
 
 const HEX_DIGITS: &[u8; 16] = b"0123456789ABCDEF";

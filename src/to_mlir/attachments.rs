@@ -12,7 +12,10 @@ impl Writer<'_> {
     /// Takes each flag and attachment that `row` has a property for.
     #[inline]
     pub fn take_by_row(&mut self, row: &Row) {
-        if row.slots.last().is_some_and(|slot| slot.key == Key::Tbaa)
+        if row
+            .slots
+            .last()
+            .is_some_and(|slot| slot.key == Key::Tbaa && slot.releases.contains(self.cx.release))
             && let Some(tags) = self.take_metadata(MdKind::Tbaa)
         {
             self.ops.set(Key::Tbaa, tags);

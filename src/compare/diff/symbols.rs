@@ -72,6 +72,8 @@ pub struct Pair {
 struct Nameless {
     item: Item,
     content: u64,
+    /// Not so a struct that only metadata has, or nothing.
+    is_mentioned: bool,
 }
 
 impl<'m> Side<'m> {
@@ -83,10 +85,14 @@ impl<'m> Side<'m> {
         });
         let (olds, news) = (sides[0].nameless(), sides[1].nameless());
         let mut matching = Matching::new(olds.len(), news.len());
-        matching.by(|at| olds[at].content, |at| news[at].content);
-        matching.by(|at| role(old, olds[at].item), |at| role(new, news[at].item));
+        let likeness = |it: &Nameless| (it.content, it.is_mentioned);
+        matching.by(|at| likeness(&olds[at]), |at| likeness(&news[at]));
+        let place = |side: usize, it: &Nameless| {
+            (role(sides[side].module, it.item), (!it.is_mentioned).then_some(side))
+        };
+        matching.by(|at| place(0, &olds[at]), |at| place(1, &news[at]));
 
-        // Unused structs have no counterparts, and need numbers that say so.
+        // What has no counterpart needs a number that says so.
         let mut fresh = sides[0].keep_own_numbers()..;
         for item in sides[1].items().filter(|item| item.is_nameless(new)).collect::<Vec<_>>() {
             *sides[1].number(item) = fresh.next().unwrap_or(0);
@@ -154,7 +160,8 @@ impl<'m> Side<'m> {
         String::from_utf8(name).unwrap_or_default()
     }
 
-    /// The nameless items, in the order that the named globals, sorted, come to mention them.
+    /// The nameless items, in the order that the named globals, sorted, come to mention them,
+    /// and then the rest.
     fn nameless(&self) -> Vec<Nameless> {
         let module = self.module;
         if !self.items().any(|item| item.is_nameless(module)) {
@@ -174,7 +181,7 @@ impl<'m> Side<'m> {
         let (nameless, mut named): (Vec<Item>, Vec<Item>) =
             items.into_iter().partition(|item| item.is_nameless(module));
         named.sort_by_cached_key(|&item| (matches!(item, Item::Struct(_)), self.name(item)));
-        let unused = nameless.into_iter().filter(|item| matches!(item, Item::Global(_)));
+        let unused = nameless.iter().copied().filter(|item| matches!(item, Item::Global(_)));
         let (mut order, mut done) = (IndexSet::<Item, FxBuildHasher>::default(), 0);
         for root in named.into_iter().chain(unused) {
             order.extend(&surveys[&root].1);
@@ -183,7 +190,11 @@ impl<'m> Side<'m> {
                 done += 1;
             }
         }
-        order.into_iter().map(|item| Nameless { item, content: surveys[&item].0 }).collect()
+        let mentioned = order.len();
+        order.extend(nameless);
+        let described =
+            |(at, item)| Nameless { item, content: surveys[&item].0, is_mentioned: at < mentioned };
+        order.into_iter().enumerate().map(described).collect()
     }
 }
 

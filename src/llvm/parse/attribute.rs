@@ -83,7 +83,10 @@ impl<'a> Reader<'a> {
         let may_vary =
             self.pointee.is_some() && self.unit.module.attributes[set].iter().any(is_typed);
         let len = at.len() - i.len();
-        if len <= end && self.unit.findings.is_empty() && !may_vary {
+        // Whether another word is an attribute may depend on what lies beyond `text`.
+        let next = word(i).1;
+        let has_ended = next.is_empty() || is_type_word(next) || is_constant_word(next);
+        if len <= end && has_ended && self.unit.findings.is_empty() && !may_vary {
             self.attribute_spellings.insert((place, text), (set, len));
         }
         Ok((i, set))

@@ -84,7 +84,7 @@ impl<'a> Reader<'a> {
         })
     }
 
-    /// Rules `instruction` and `debug_record`.
+    /// Rules `instruction` and `debug_record`. A terminator sets `ends_block`.
     #[inline(always)]
     fn instruction(&mut self, start: Input<'a>, ends_block: &mut bool) -> Parsed<'a, ()> {
         // Stays `None` for the next number.
@@ -112,7 +112,8 @@ impl<'a> Reader<'a> {
         let name = if ty != TypeId::VOID {
             self.define(name, Value::Inst(InstId::new(self.body.insts.len())), ty, offset)
         } else {
-            if at.len() < start.len() {
+            let has_name = at.len() < start.len();
+            if has_name {
                 self.invalid(start, "an instruction without a result cannot have a name");
             }
             None

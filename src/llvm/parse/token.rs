@@ -258,6 +258,7 @@ fn quoted(i: Input<'_>) -> Option<(Input<'_>, Text<'_>)> {
 
 /// As [`quoted`], but a name cannot hold a NUL.
 pub fn quoted_name(i: Input<'_>) -> Option<(Input<'_>, Text<'_>)> {
+    // Text that is borrowed has no NUL, since `Literal` stops at one.
     quoted(i).filter(|(_, name)| matches!(name, Cow::Borrowed(_)) || !name.contains(&0))
 }
 

@@ -62,7 +62,7 @@ pub fn is_type_word(word: &[u8]) -> bool {
     }
 }
 
-/// The commonest types, when a space and no suffix follows. Everything else takes the long way.
+/// The commonest types, when a comma, or a space and no suffix, follows. Everything else takes the long way.
 #[inline(always)]
 pub fn common_type(i: Input<'_>) -> Option<(Input<'_>, TypeId)> {
     // A table, since no branch could foresee which it is.
@@ -89,6 +89,7 @@ pub fn common_type(i: Input<'_>) -> Option<(Input<'_>, TypeId)> {
         }
         all
     };
+    // With room for all that is looked at, and the mask on `len`, no index needs a check.
     let next = i.first_chunk::<6>()?;
     let start = u32::from_le_bytes([next[0], next[1], next[2], next[3]]) & 0xff_ffff;
     let (ty, rest) = match TABLE[place(start)] {

@@ -316,9 +316,10 @@ impl<'m> Plain<'m> {
     pub fn enter(&mut self, function: GlobalId, body: &'m Body<'m>) {
         let addressed = &self.numbering.addressed_blocks;
         label_locals(&mut self.locals, body, |value| {
-            addressed
-                .get(&(function, value.as_block().filter(|_| !addressed.is_empty())?))
-                .map(Vec::as_slice)
+            if addressed.is_empty() {
+                return None;
+            }
+            addressed.get(&(function, value.as_block()?)).map(Vec::as_slice)
         });
     }
 

@@ -12,8 +12,7 @@ use super::token::{
     decimal, expected, id_or_string, list, number, opaque_body, string, suffix_id, symbol, token,
 };
 use crate::arena::{Entity, Run};
-use crate::ascii::Prefix;
-use crate::ascii::digits;
+use crate::ascii::{Prefix, digits};
 use crate::diag::Code;
 use crate::mlir::document::{Attr, EXPRESSION, Entry, Node, NodeId};
 use crate::mlir::op::{Type, TypeId};

@@ -68,6 +68,7 @@ impl<'a> Parser<'a> {
         for (index, step) in steps.iter().enumerate() {
             (input, ()) = match *step {
                 Step::Text(word) => match (word.as_bytes(), input) {
+                    // Punctuation, which no letter can continue.
                     (&[b' ', mark] | &[mark], [first, rest @ ..])
                         if *first == mark && mark < b'A' =>
                     {
@@ -201,5 +202,31 @@ impl<'a> Parser<'a> {
             }
         };
         Ok(self.intern(input, ty))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_optional_part_starts_as_a_value_a_type_or_a_dictionary_does() {
+        fn check(name: &str, steps: &[Step]) {
+            for step in steps {
+                match *step {
+                    Step::Since(_, new, old) => {
+                        [new, old].into_iter().for_each(|it| check(name, it))
+                    }
+                    Step::If(_, inner) => check(name, inner),
+                    Step::Flag(..) => {}
+                    _ => continue,
+                }
+                let is_optional = !matches!(step, Step::Since(..));
+                for next in ["%0", ": i32", "{}"] {
+                    assert!(!(is_optional && starts(&[*step], next.as_bytes())), "{name}: {next}");
+                }
+            }
+        }
+        crate::mlir::dialect::rows().for_each(|row| check(row.name, row.syntax));
     }
 }

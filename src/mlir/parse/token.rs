@@ -3,8 +3,7 @@
 use nom::error::{ErrorKind, ParseError};
 use nom::{Err, IResult};
 
-use crate::ascii::digits;
-use crate::ascii::{Class, NameByte, Prefix, WordByte, class};
+use crate::ascii::{Class, NameByte, Prefix, WordByte, class, digits};
 use crate::diag::{Code, Problem, printable};
 
 pub type Input<'a> = &'a [u8];
@@ -49,8 +48,8 @@ impl Error {
         const LONGEST: usize = 80;
         let offset = source.len() - self.left;
         let rest = &source[offset..];
-        let tail = rest.iter().skip(1).take(LONGEST).take_while(|&&byte| is_in(byte, SUFFIX));
-        let starts_name = |&first| is_in(first, SUFFIX) || b"%^#!@\"".contains(&first);
+        let tail = rest.iter().skip(1).take(LONGEST).take_while(|&&byte| NameByte::has(byte));
+        let starts_name = |&first| NameByte::has(first) || b"%^#!@\"".contains(&first);
         let found = match rest.first() {
             None => "the end of the file".to_owned(),
             Some(first) if starts_name(first) => format!("`{}`", printable(&rest[..=tail.count()])),
@@ -77,9 +76,7 @@ pub fn refuse(input: Input<'_>, code: Code, message: &'static str) -> Err<Error>
 
 const SPACE: u8 = 1;
 const LETTER: u8 = 2;
-const BARE: u8 = 4;
-const SUFFIX: u8 = 8;
-const SLASH: u8 = 16;
+const SLASH: u8 = 4;
 
 const CLASSES: &[u8; 256] = &{
     let mut classes = [0; 256];
@@ -87,9 +84,7 @@ const CLASSES: &[u8; 256] = &{
     while byte < 128 {
         classes[byte] = match byte as u8 {
             b' ' | b'\t' | b'\n' | b'\r' => SPACE,
-            b'a'..=b'z' | b'A'..=b'Z' | b'_' => LETTER | BARE | SUFFIX,
-            b'0'..=b'9' | b'$' | b'.' => BARE | SUFFIX,
-            b'-' => SUFFIX,
+            b'a'..=b'z' | b'A'..=b'Z' | b'_' => LETTER,
             b'/' => SLASH,
             _ => 0,
         };
@@ -118,7 +113,7 @@ pub fn at_word(input: Input<'_>) -> bool {
 /// Whether a `suffix_id` would go on here.
 #[inline(always)]
 pub fn at_suffix(input: Input<'_>) -> bool {
-    input.first().is_some_and(|&byte| is_in(byte, SUFFIX))
+    input.first().is_some_and(|&byte| NameByte::has(byte))
 }
 
 /// Whether a dictionary or a region may start here, and not the metadata that ends a file.
@@ -169,7 +164,7 @@ pub fn after<'a>(input: Input<'a>, text: &str) -> Option<Input<'a>> {
     let (head, rest) = input.split_at_checked(text.len())?;
     // Tokens are a few bytes long, which a loop compares sooner than a call of `memcmp`.
     let same = (0..head.len()).all(|at| head[at] == text.as_bytes()[at]);
-    let goes_on = || at_word(head) && rest.first().is_some_and(|&byte| is_in(byte, BARE));
+    let goes_on = || at_word(head) && rest.first().is_some_and(|&byte| WordByte::has(byte));
     (same && !goes_on()).then(|| blank(rest))
 }
 

@@ -25,10 +25,7 @@ impl Lines<'_> {
                 Action::Successor(index) => {
                     self.successor(ops.successors_of(op)[usize::from(index)])
                 }
-                Action::Value(at) => match property(at) {
-                    &Attr::Type(ty) => self.to.ty(ty),
-                    other => self.to.any_attr(other),
-                },
+                Action::Value(at) => self.to.attr(*property(at)),
                 Action::Bare(at) => self.to.bare(*property(at)),
                 Action::Assigned(at) => self.to.assigned(property(at)),
                 Action::Name(at) => {

@@ -78,7 +78,7 @@ impl<'t> Text<'t> {
             shared: Arena::default(),
             spellings: Vec::new(),
             aliases: Vec::new(),
-            scripts: Scripts::new(),
+            scripts: Scripts::default(),
         };
         text.spell_types();
         text.spell_shared();

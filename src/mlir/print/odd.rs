@@ -127,7 +127,6 @@ impl Lines<'_> {
 
     fn call_type(&mut self, op: &Op) {
         let ops = self.ops;
-
         let mut arguments = ops.split_operands(op).0;
         self.put(" ");
         if ops.property(op, Key::Callee).or_else(|| ops.property(op, Key::Intrin)).is_none() {
@@ -150,7 +149,6 @@ impl Lines<'_> {
 
     fn signature(&mut self, op: &Op) {
         let ops = self.ops;
-
         let Some(Attr::Type(ty)) = ops.property(op, Key::FunctionType) else { return };
         let (params, result, variadic) = match self.to.type_at(ty) {
             Type::Function { result, params, variadic } => (params, Some(*result), *variadic),
@@ -203,7 +201,6 @@ impl Lines<'_> {
     /// Appends the cases of a switch, with `first` before the first, and closes their list.
     pub fn cases(&mut self, op: &Op, first: &str) {
         let ops = self.ops;
-
         if let Some(Attr::Dense(cases)) = ops.property(op, Key::CaseValues) {
             let cases = ops.pool.dense[cases];
             let unused = match self.to.type_at(cases.element) {

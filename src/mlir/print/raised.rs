@@ -9,7 +9,6 @@ use crate::mlir::op::{Attr, Op};
 impl Lines<'_> {
     pub fn raised(&mut self, syntax: Syntax, op: &Op) {
         let ops = self.ops;
-
         match syntax {
             Syntax::Visibility => {
                 if let Some(Attr::String(word)) = ops.property(op, Key::SymVisibility) {
@@ -41,7 +40,6 @@ impl Lines<'_> {
 
     fn counting(&mut self, op: &Op) {
         let ops = self.ops;
-
         let Some(&[body]) = ops.regions_of(op).next() else { return };
         let ([counter, carried @ ..], [from, to, step, firsts @ ..]) =
             (ops.arguments_of(body), ops.list(op.operands))

@@ -71,7 +71,6 @@ pub struct Script {
 }
 
 /// The scripts that any thread has needed: a trie over the hashes of their shapes.
-#[derive(Default)]
 pub struct Scripts(Vec<Branch>);
 
 type Branch = OnceLock<Box<Node>>;
@@ -103,12 +102,14 @@ impl<'o> Shape<'o> {
 
 const EXACT_KEYS: usize = 6;
 
-impl Scripts {
-    const ROOT_BITS: u32 = 10;
-
-    pub fn new() -> Self {
+impl Default for Scripts {
+    fn default() -> Self {
         Self((0..1 << Self::ROOT_BITS).map(|_| OnceLock::new()).collect())
     }
+}
+
+impl Scripts {
+    const ROOT_BITS: u32 = 10;
 
     #[inline(always)]
     pub fn find(&self, shape: Shape<'_>, style: &Style) -> &Script {
