@@ -29,35 +29,16 @@ pub fn expect_growth(pool: &rayon::ThreadPool, input: &[u8]) {
         unsafe { libc::madvise(start, block.capacity() - skipped, libc::MADV_HUGEPAGE) };
         block
     }
-    // By how much memory grows for each byte: usually, and for nearly every module.
-    let (usual, least) = if crate::llvm::bitcode::is_binary(input) { (8, 5) } else { (2, 0) };
-    let share = |growth: usize| input.len().saturating_mul(growth) / pool.current_num_threads();
-    if share(usual) < HUGE_PAGE {
-        return;
-    }
-    // The advice outlasts the blocks, and the allocator hands out their place next.
-    let heaps = pool.broadcast(|_| {
-        let (mut first, second) = (advised_block(), advised_block());
-        let skipped = first.as_ptr().align_offset(HUGE_PAGE);
-        let heap = first.as_ptr().addr() + skipped;
-        // What lies before the first huge page stays taken, and is never touched.
-        first.shrink_to(skipped);
-        drop(second);
-        std::mem::forget(first);
-        heap
-    });
-    // The first part of bitcode is read by one thread. The others have pages made meanwhile.
-    for page in (0..share(least).min(LARGEST / 2)).step_by(HUGE_PAGE) {
-        for &heap in &heaps {
-            // SAFETY: this advice changes no content or access, and fails where nothing is mapped.
-            pool.spawn(move || unsafe {
-                libc::madvise(
-                    std::ptr::without_provenance_mut(heap + page),
-                    HUGE_PAGE,
-                    libc::MADV_POPULATE_WRITE,
-                );
-            });
-        }
+    let growth = if crate::llvm::bitcode::is_binary(input) { 8 } else { 2 };
+    if input.len().saturating_mul(growth) / pool.current_num_threads() >= HUGE_PAGE {
+        // The advice outlasts the blocks, and the allocator hands out their place next.
+        pool.broadcast(|_| {
+            let (mut first, second) = (advised_block(), advised_block());
+            // What lies before the first huge page stays taken, and is never touched.
+            first.shrink_to(first.as_ptr().align_offset(HUGE_PAGE));
+            drop(second);
+            std::mem::forget(first);
+        });
     }
 }
 
