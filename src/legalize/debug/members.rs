@@ -95,11 +95,7 @@ impl Rewriter<'_, '_> {
         let (mut elements, mut plain_method) = (Vec::with_capacity(written.len()), None);
         // With a virtual method gone, gdb would call an overload in its place.
         let mut hidden = FxHashSet::default();
-        for (element, mut flaw) in written {
-            if matches!(flaw, Some(Flaw::Variants)) {
-                // The part may since have lost the variant that had no form.
-                flaw = self.setting.flaw(self.module, element);
-            }
+        for (element, flaw) in written {
             match (flaw, element.as_node()) {
                 (Some(Flaw::Variants), Some(part)) => {
                     let mut added = Vec::new();

@@ -35,6 +35,8 @@ enum Fix {
     Signature,
     Imports,
     Definition,
+    /// The members of a variant part, on which it depends whether the part has a form.
+    Variants,
     Members,
     Enumeration,
     Typedef,
@@ -173,7 +175,7 @@ impl Rewriter<'_, '_> {
         let rewrite = match fixes.first().map(|&(fix, _)| fix) {
             None => return,
             Some(Fix::Using) => return self.usings(nodes),
-            Some(Fix::Members) => {
+            Some(Fix::Variants | Fix::Members) => {
                 let elements =
                     parallel::filter_map(fixes.len(), |at| Some(self.elements_of(fixes[at].1)));
                 return nodes.zip(elements).for_each(|(id, elements)| self.members(id, elements));

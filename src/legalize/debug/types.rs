@@ -49,7 +49,9 @@ impl Setting {
             tag::array_type => elements
                 .any(|&range| kind_of(module, range) == Some(DiKind::SubrangeType))
                 .then_some(Fix::Dimensions),
-            _ => elements.any(|&it| self.flaw(module, it).is_some()).then_some(Fix::Members),
+            _ if elements.all(|&it| self.flaw(module, it).is_none()) => None,
+            _ if node.node(DiField::Discriminator).is_some() => Some(Fix::Variants),
+            _ => Some(Fix::Members),
         }
     }
 
