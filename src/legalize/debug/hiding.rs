@@ -8,7 +8,9 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use super::Setting;
 use super::members::Flaw;
 use super::rewriter::Rewriter;
-use crate::ir::{DiNode, Entity, GlobalId, MdId, MdValue, Module, NodeKind, find_attachment};
+use crate::ir::{
+    DiNode, Entity, GlobalId, GlobalKind, MdId, MdValue, Module, NodeKind, find_attachment,
+};
 use crate::parallel;
 use crate::vocabulary::dwarf::{flag, tag};
 use crate::vocabulary::release::Feature;
@@ -21,7 +23,7 @@ const MAX_INHERITED: usize = 512;
 pub(super) struct Hider {
     scope: MdId,
     node: MdId,
-    /// The variable that it hides, unless that is a member of a base.
+    /// The variable that it hides, unless that is a member of a base or lies in another module.
     global: Option<(GlobalId, MdId)>,
 }
 
@@ -29,7 +31,7 @@ struct Search<'m, 'a> {
     module: &'m Module<'a>,
     setting: Setting,
     /// The variables that are in no namespace or function, by name.
-    globals: FxHashMap<&'m [u8], (GlobalId, MdId)>,
+    globals: FxHashMap<&'m [u8], Option<(GlobalId, MdId)>>,
     /// The variables that have storage, and the methods that their class will list.
     kept: FxHashSet<MdId>,
 }
@@ -48,6 +50,10 @@ impl<'m, 'a> Search<'m, 'a> {
         let (globals, kept) = Default::default();
         let mut search = Self { module, setting, globals, kept };
         for (id, global) in module.globals.iter() {
+            if matches!(&global.kind, GlobalKind::Variable(variable) if variable.initializer.is_none())
+            {
+                search.globals.extend(global.name.text().map(|name| (name, None)));
+            }
             let attached = find_attachment(&global.attachments, MdKind::Dbg);
             let Some(node) = attached.and_then(|it| module.metadata.di(it.as_node()?)) else {
                 continue;
@@ -61,7 +67,9 @@ impl<'m, 'a> Search<'m, 'a> {
                 let scope =
                     module.metadata.di(variable).and_then(|it| search.follow(it, DiField::Scope));
                 if scope.is_some_and(|it| matches!(it.kind, DiKind::CompileUnit | DiKind::File)) {
-                    search.globals.extend(search.name(variable).map(|name| (name, (id, variable))));
+                    search
+                        .globals
+                        .extend(search.name(variable).map(|name| (name, Some((id, variable)))));
                 }
             } else if let Some(declaration) = node.node(DiField::Declaration)
                 && let Some(class) = search.follow(node, DiField::Scope)
@@ -95,7 +103,7 @@ impl<'m, 'a> Search<'m, 'a> {
         };
         let node = self.module.metadata.di(id)?;
         let over_global = |scope, node| {
-            let global = Some(*self.globals.get(self.name(node)?)?);
+            let global = *self.globals.get(self.name(node)?)?;
             Some(Hider { scope, node, global })
         };
         let parameters =
@@ -117,9 +125,19 @@ impl<'m, 'a> Search<'m, 'a> {
                 };
                 let is_data =
                     |&it: &MdId| self.module.metadata.kind(it) == NodeKind::Di(DiKind::DerivedType);
-                let members = elements().filter(is_data).filter(|&it| self.is_lost(it));
-                let members = members.filter_map(|it| over_global(id, it));
+                let lost =
+                    Vec::from_iter(elements().filter(is_data).filter(|&it| self.is_lost(it)));
+                let members = lost.iter().filter_map(|&it| over_global(id, it));
                 let mut all = Vec::from_iter(parameters.chain(members));
+                // A virtual base takes its members with it.
+                let inherited = self.inherited(self.bases(lost.into_iter())).into_iter();
+                let inherited = Vec::from_iter(inherited.filter_map(|it| over_global(id, it)));
+                if !inherited.is_empty() {
+                    let own = FxHashSet::from_iter(elements().map(|it| self.name(it)));
+                    all.extend(
+                        inherited.into_iter().filter(|it| !own.contains(&self.name(it.node))),
+                    );
+                }
                 if !all.is_empty() && !has_methods() {
                     all.clear();
                 }
@@ -138,30 +156,32 @@ impl<'m, 'a> Search<'m, 'a> {
         }
     }
 
-    fn bases(&self, class: DiNode<'_>) -> impl Iterator<Item = DiNode<'m>> {
+    fn bases(&self, elements: impl Iterator<Item = MdId>) -> impl Iterator<Item = DiNode<'m>> {
         // Compilers list them first.
-        let elements =
-            self.list(class, DiField::Elements).filter_map(|it| self.module.metadata.di(it));
+        let elements = elements.filter_map(|it| self.module.metadata.di(it));
         let bases = elements.take_while(|it| it.small(DiField::Tag) == tag::inheritance);
         bases.filter_map(|it| self.follow(it, DiField::BaseType))
     }
 
-    fn over_bases(&self, scope: MdId, class: DiNode<'_>) -> Vec<Hider> {
-        let (mut pending, mut left) = (Vec::from_iter(self.bases(class)), MAX_INHERITED);
-        let mut inherited = FxHashSet::default();
-        while let Some(base) = pending.pop().filter(|_| left > 0) {
-            pending.extend(self.bases(base).take(left));
-            for element in self.list(base, DiField::Elements).take(left) {
-                left -= 1;
-                let is_method =
-                    self.module.metadata.kind(element) == NodeKind::Di(DiKind::Subprogram);
-                let is_visible =
-                    if is_method { self.kept.contains(&element) } else { !self.is_lost(element) };
-                if is_visible {
-                    inherited.extend(self.name(element).filter(|it| !it.starts_with(b"operator")));
-                }
-            }
+    /// The elements of `bases`, and of theirs.
+    fn inherited(&self, bases: impl Iterator<Item = DiNode<'m>>) -> Vec<MdId> {
+        let (mut pending, mut all) = (Vec::from_iter(bases), Vec::new());
+        while let Some(base) = pending.pop() {
+            let first = all.len();
+            all.extend(self.list(base, DiField::Elements).take(MAX_INHERITED - first));
+            pending.extend(self.bases(all[first..].iter().copied()));
         }
+        all
+    }
+
+    fn over_bases(&self, scope: MdId, class: DiNode<'_>) -> Vec<Hider> {
+        let is_visible = |&element: &MdId| match self.module.metadata.kind(element) {
+            NodeKind::Di(DiKind::Subprogram) => self.kept.contains(&element),
+            _ => !self.is_lost(element),
+        };
+        let inherited = self.inherited(self.bases(self.list(class, DiField::Elements))).into_iter();
+        let names = inherited.filter(is_visible).filter_map(|it| self.name(it));
+        let inherited = FxHashSet::from_iter(names.filter(|it| !it.starts_with(b"operator")));
         if inherited.is_empty() {
             return Vec::new();
         }
