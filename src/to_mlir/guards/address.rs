@@ -1,6 +1,7 @@
 //! Follows an address to where it comes from.
 
-use crate::ir::{Body, Inst, InstId, Op, TypeId, Value};
+use crate::ir::{Body, Inst, InstId, Module, Op, TypeId, Value};
+use crate::vocabulary::CastOp;
 
 /// How far a chain of addresses is followed. MLIR follows any, but compilers write one step for each
 /// level of a type.
@@ -39,4 +40,20 @@ pub fn slot_at(body: &Body<'_>, address: Value) -> Option<(InstId, TypeId)> {
         is_gep(inst) && body.operands(inst)[1..].iter().all(|it| it.as_const().is_some())
     };
     as_slot(body, origin(body, address, is_fixed))
+}
+
+/// Whether `--canonicalize` replaces `inst` by its first operand. Typed pointers leave many such casts.
+#[inline]
+pub fn is_folded(module: &Module<'_>, body: &Body<'_>, inst: &Inst) -> bool {
+    match inst.op {
+        Op::Gep { .. } => matches!(body.operands(inst), &[_, at] if module.as_int(at) == Some(0)),
+        Op::Cast(CastOp::BitCast) => module.type_of(body, body.operands(inst)[0]) == inst.ty,
+        _ => false,
+    }
+}
+
+/// What `--canonicalize` leaves of `value`.
+#[inline]
+pub fn unfolded(module: &Module<'_>, body: &Body<'_>, value: Value) -> Value {
+    origin(body, value, |inst| is_folded(module, body, inst))
 }

@@ -9,7 +9,7 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::address::{as_slot, is_gep, origin};
+use super::address::{as_slot, is_folded, is_gep, origin, unfolded};
 use super::inlining::Inlining;
 use super::pads;
 use crate::ir::layout::DataLayout;
@@ -19,7 +19,7 @@ use crate::ir::{
 use crate::parallel;
 use crate::to_mlir::call::Call;
 use crate::vocabulary::release::{LlvmVersion, MlirVersion};
-use crate::vocabulary::{AttrKind, CastOp, RecordKind};
+use crate::vocabulary::{AttrKind, RecordKind};
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Default)]
@@ -227,22 +227,6 @@ fn declares(kind: RecordKind) -> bool {
 
 fn is_alloca(body: &Body<'_>, value: Value) -> bool {
     as_slot(body, value).is_some()
-}
-
-/// Whether `--canonicalize` replaces `inst` by its first operand. Typed pointers leave many such casts.
-#[inline]
-fn is_folded(module: &Module<'_>, body: &Body<'_>, inst: &Inst) -> bool {
-    match inst.op {
-        Op::Gep { .. } => matches!(body.operands(inst), &[_, at] if module.as_int(at) == Some(0)),
-        Op::Cast(CastOp::BitCast) => module.type_of(body, body.operands(inst)[0]) == inst.ty,
-        _ => false,
-    }
-}
-
-/// What `--canonicalize` leaves of `value`.
-#[inline]
-fn unfolded(module: &Module<'_>, body: &Body<'_>, value: Value) -> Value {
-    origin(body, value, |inst| is_folded(module, body, inst))
 }
 
 /// What `address` is a part of, by a `getelementptr` that stays.
