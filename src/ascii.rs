@@ -248,7 +248,8 @@ mod tests {
     #[test]
     fn numbers_are_spelled_as_the_standard_library_spells_them() {
         let near_powers = (0..19).flat_map(|power| [-1, 0, 1].map(|by| 10i64.pow(power) + by));
-        let every_group = (0..10_000).flat_map(|quad| [quad, quad * 1000, quad * 1001, -quad]);
+        let every_group =
+            (0..10_000).flat_map(|quad| [1, 1000, 1001, 10_000, 10_001, -1].map(|by| quad * by));
         for number in near_powers.chain(every_group) {
             let mut out = b"%".to_vec();
             push_int(&mut out, number);

@@ -10,23 +10,7 @@ use crate::vocabulary::{MdKind, Property};
 
 impl Writer<'_> {
     /// Takes each flag and attachment that `row` has a property for.
-    #[inline]
     pub fn take_by_row(&mut self, row: &Row) {
-        if row
-            .slots
-            .last()
-            .is_some_and(|slot| slot.key == Key::Tbaa && slot.releases.contains(self.cx.release))
-            && let Some(tags) = self.take_metadata(MdKind::Tbaa)
-        {
-            self.ops.set(Key::Tbaa, tags);
-            if self.left.is_empty() {
-                return;
-            }
-        }
-        self.take_by_slots(row);
-    }
-
-    fn take_by_slots(&mut self, row: &Row) {
         // The commonest attachments have the last slots.
         for slot in row.slots.iter().rev().filter(|slot| slot.releases.contains(self.cx.release)) {
             let value = match slot.key.kind() {

@@ -102,10 +102,7 @@ impl<'m, 'a> Search<'m, 'a> {
             return None;
         };
         let node = self.module.metadata.di(id)?;
-        let over_global = |scope, node| {
-            let global = *self.globals.get(self.name(node)?)?;
-            Some(Hider { scope, node, global })
-        };
+        let over_global = |scope, node| self.over_global(scope, node);
         let parameters =
             self.list(node, DiField::TemplateParams).filter_map(|it| over_global(id, it));
         let (elements, scope) = (|| self.list(node, DiField::Elements), node.node(DiField::Scope));
@@ -129,15 +126,7 @@ impl<'m, 'a> Search<'m, 'a> {
                     Vec::from_iter(elements().filter(is_data).filter(|&it| self.is_lost(it)));
                 let members = lost.iter().filter_map(|&it| over_global(id, it));
                 let mut all = Vec::from_iter(parameters.chain(members));
-                // A virtual base takes its members with it.
-                let inherited = self.inherited(self.bases(lost.into_iter())).into_iter();
-                let inherited = Vec::from_iter(inherited.filter_map(|it| over_global(id, it)));
-                if !inherited.is_empty() {
-                    let own = FxHashSet::from_iter(elements().map(|it| self.name(it)));
-                    all.extend(
-                        inherited.into_iter().filter(|it| !own.contains(&self.name(it.node))),
-                    );
-                }
+                all.extend(self.in_lost_bases(id, node, lost));
                 if !all.is_empty() && !has_methods() {
                     all.clear();
                 }
@@ -147,6 +136,23 @@ impl<'m, 'a> Search<'m, 'a> {
             _ if node.small(DiField::Flags) & flag::EnumClass != 0 => return None,
             _ => elements().filter_map(|it| over_global(scope?, it)).collect(),
         })
+    }
+
+    fn over_global(&self, scope: MdId, node: MdId) -> Option<Hider> {
+        let global = *self.globals.get(self.name(node)?)?;
+        Some(Hider { scope, node, global })
+    }
+
+    /// A virtual base, which is among the `lost` elements of `class`, takes its members with it.
+    fn in_lost_bases(&self, scope: MdId, class: DiNode<'_>, lost: Vec<MdId>) -> Vec<Hider> {
+        let inherited = self.inherited(lost.into_iter()).into_iter();
+        let mut all = Vec::from_iter(inherited.filter_map(|it| self.over_global(scope, it)));
+        if !all.is_empty() {
+            let own =
+                FxHashSet::from_iter(self.list(class, DiField::Elements).map(|it| self.name(it)));
+            all.retain(|it| !own.contains(&self.name(it.node)));
+        }
+        all
     }
 
     fn is_lost(&self, element: MdId) -> bool {
@@ -163,9 +169,9 @@ impl<'m, 'a> Search<'m, 'a> {
         bases.filter_map(|it| self.follow(it, DiField::BaseType))
     }
 
-    /// The elements of `bases`, and of theirs.
-    fn inherited(&self, bases: impl Iterator<Item = DiNode<'m>>) -> Vec<MdId> {
-        let (mut pending, mut all) = (Vec::from_iter(bases), Vec::new());
+    /// The elements of the bases among `elements`, and of theirs.
+    fn inherited(&self, elements: impl Iterator<Item = MdId>) -> Vec<MdId> {
+        let (mut pending, mut all) = (Vec::from_iter(self.bases(elements)), Vec::new());
         while let Some(base) = pending.pop() {
             let first = all.len();
             all.extend(self.list(base, DiField::Elements).take(MAX_INHERITED - first));
@@ -179,7 +185,7 @@ impl<'m, 'a> Search<'m, 'a> {
             NodeKind::Di(DiKind::Subprogram) => self.kept.contains(&element),
             _ => !self.is_lost(element),
         };
-        let inherited = self.inherited(self.bases(self.list(class, DiField::Elements))).into_iter();
+        let inherited = self.inherited(self.list(class, DiField::Elements)).into_iter();
         let names = inherited.filter(is_visible).filter_map(|it| self.name(it));
         let inherited = FxHashSet::from_iter(names.filter(|it| !it.starts_with(b"operator")));
         if inherited.is_empty() {

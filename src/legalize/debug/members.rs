@@ -86,9 +86,8 @@ struct BitField {
 impl Rewriter<'_, '_> {
     /// The elements of `owner`, each with its flaw.
     pub(super) fn elements_of(&self, owner: MdId) -> Vec<Element> {
-        let elements =
-            self.module.metadata.tuple(self.node(owner).get(DiField::Elements)).unwrap_or_default();
-        Vec::from_iter(elements.iter().map(|&it| (it, self.setting.flaw(self.module, it))))
+        let elements = self.list(owner, DiField::Elements).into_iter();
+        Vec::from_iter(elements.map(|it| (it, self.setting.flaw(self.module, it))))
     }
 
     pub(super) fn members(&mut self, owner: MdId, written: Vec<Element>) {

@@ -24,6 +24,16 @@ pub fn is_gep(inst: &Inst) -> bool {
     matches!(inst.op, Op::Gep { .. })
 }
 
+/// The type that a load or store accesses, and its address.
+#[inline]
+pub fn accessed(module: &Module<'_>, body: &Body<'_>, inst: &Inst) -> Option<(TypeId, Value)> {
+    match (inst.op, body.operands(inst)) {
+        (Op::Load(_), &[address]) => Some((inst.ty, address)),
+        (Op::Store(_), &[value, address]) => Some((module.type_of(body, value), address)),
+        _ => None,
+    }
+}
+
 /// The stack slot that `value` is, and its type.
 #[inline]
 pub fn as_slot(body: &Body<'_>, value: Value) -> Option<(InstId, TypeId)> {

@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
-use super::address::slot_at;
+use super::address::{accessed, slot_at};
 use crate::ir::layout::DataLayout;
 use crate::ir::{Arena, AttrValue, Body, GlobalId, Inst, InstId, Module, Op, Type, TypeId, Value};
 use crate::to_mlir::call::Call;
@@ -166,9 +166,6 @@ pub fn vector_address(module: &Module<'_>, body: &Body<'_>, inst: &Inst) -> Opti
     if access.align.bytes() < VECTOR_ALIGN {
         return None;
     }
-    let (ty, address) = match *body.operands(inst) {
-        [value, address] => (module.type_of(body, value), address),
-        ref operands => (inst.ty, operands[0]),
-    };
+    let (ty, address) = accessed(module, body, inst)?;
     matches!(module.types[ty], Type::Vector { .. }).then_some(address)
 }

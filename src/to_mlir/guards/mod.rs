@@ -12,6 +12,7 @@ mod pads;
 mod widths;
 
 use bstr::ByteSlice;
+use rustc_hash::FxHashSet;
 
 use self::alignment::{Alignments, Uses, vector_address};
 use self::declared::{Declared, markers_can_pin};
@@ -40,6 +41,8 @@ pub struct Guards {
     alignments: Alignments,
     declared: Declared,
     has_thread_locals: bool,
+    /// The types that the inliner must not copy into a slot. Most modules have none.
+    uncopied: FxHashSet<TypeId>,
 }
 
 /// What a direct call of a definition needs.
@@ -54,12 +57,15 @@ pub enum CallGuard {
 impl Guards {
     pub fn new(module: &Module<'_>, release: MlirVersion) -> Self {
         let (inlining, types) = (Inlining::new(module), parts_first(module, false));
+        let (padding, widths) = (Padding::new(module, &types), Widths::new(module, &types));
+        let is_uncopied = |&ty: &TypeId| padding.is_in_union(ty) || widths.has_short_vector(ty);
         Self {
+            uncopied: types.iter().copied().filter(is_uncopied).collect(),
             interposition: Interposition::of(module),
             declared: Declared::new(module, &inlining, release),
             inlining,
-            padding: Padding::new(module, &types),
-            widths: Widths::new(module, &types),
+            padding,
+            widths,
             alignments: Alignments::new(module, &types),
             has_thread_locals: (module.globals.items.iter())
                 .any(|global| global.properties.thread_local.is_some()),
@@ -102,9 +108,8 @@ impl<'c> Writer<'c> {
         let is_at_risk = !stays
             && guards.inlining.may_be_inlined(module, callee)
             && (guards.inlining.is_wrong(module, call, callee)
-                || copied_types(module, callee).any(|ty| {
-                    guards.padding.is_in_union(ty) || guards.widths.has_short_vector(ty)
-                })
+                || !guards.uncopied.is_empty()
+                    && copied_types(module, callee).any(|ty| guards.uncopied.contains(&ty))
                 || guards.declared.is_passed(callee));
         match is_at_risk {
             false => CallGuard::None,

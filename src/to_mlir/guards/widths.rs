@@ -3,8 +3,8 @@
 //! It compares a slot and an access by their bytes, and then casts one to the other. That is invalid
 //! for `<3 x float>` and the `<4 x float>` by which clang accesses it, and for `i1` and `i8`.
 
-use super::address::{as_slot, unfolded};
-use crate::ir::{Arena, Body, Inst, Module, Op, Type, TypeId, Value};
+use super::address::{accessed, as_slot, unfolded};
+use crate::ir::{Arena, Body, Inst, Module, Type, TypeId, Value};
 
 /// For each type, whether it is or holds such a vector.
 pub struct Widths(Arena<TypeId, bool>);
@@ -38,11 +38,7 @@ impl Widths {
     /// and a slot that holds a short vector is guarded as a whole.
     #[inline]
     pub fn miscast(&self, module: &Module<'_>, body: &Body<'_>, inst: &Inst) -> Option<Value> {
-        let (accessed, address) = match (inst.op, body.operands(inst)) {
-            (Op::Load(_), &[address]) => (inst.ty, address),
-            (Op::Store(_), &[value, address]) => (module.type_of(body, value), address),
-            _ => return None,
-        };
+        let (accessed, address) = accessed(module, body, inst)?;
         let (_, held) = as_slot(body, unfolded(module, body, address))?;
         let is_cast = held != accessed
             && !module.types.is_aggregate(held)

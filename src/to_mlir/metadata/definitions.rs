@@ -65,7 +65,6 @@ impl Plan<'_> {
         let new_worker = || self.worker(ledger.fork());
         let workers = encoder
             .add(&self.parts(), new_worker, |worker, part, out| self.work(worker, part, out));
-
         workers.into_iter().for_each(|worker| ledger.merge(worker.tally.into_ledger()));
     }
 
