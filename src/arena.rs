@@ -147,6 +147,10 @@ impl<I: Entity, T: Hash + Eq> Interner<I, T> {
         I::new(self.items.insert_full(item).0)
     }
 
+    pub fn reserve(&mut self, more: usize) {
+        self.items.reserve(more);
+    }
+
     pub fn find<K: Hash + Equivalent<T> + ?Sized>(&self, key: &K) -> Option<I> {
         self.items.get_index_of(key).map(I::new)
     }
@@ -222,7 +226,7 @@ impl Run {
 
     #[inline]
     pub fn range(self) -> Range<usize> {
-        self.first as usize..(self.first + self.len) as usize
+        self.first as usize..self.first as usize + self.len as usize
     }
 }
 

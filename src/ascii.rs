@@ -27,6 +27,25 @@ pub fn push_all(out: &mut Vec<u8>, text: &[u8]) {
     push_cut(out, text, text.len());
 }
 
+/// As [`push_all`], for a keyword or a name. Most are copied as four pieces that may overlap, with
+/// no branch on their length.
+#[inline(always)]
+pub fn push_word(out: &mut Vec<u8>, text: &[u8]) {
+    let (start, len) = (out.len(), text.len());
+    if !(4..=16).contains(&len) || out.capacity() - start < len {
+        return push_all(out, text);
+    }
+    let step = len / 8 * 4;
+    // SAFETY: there is room for `text`, each piece lies within it, and the pieces cover it.
+    unsafe {
+        let to = out.as_mut_ptr().add(start);
+        for at in [0, step, len - 4 - step, len - 4] {
+            to.add(at).copy_from_nonoverlapping(text.as_ptr().add(at), 4);
+        }
+        out.set_len(start + len);
+    }
+}
+
 /// Appends the first `len` bytes of `text`, of which there are seldom more than `MOST`.
 #[inline(always)]
 pub fn push_start<const MOST: usize>(out: &mut Vec<u8>, text: &[u8], len: usize) {
@@ -230,6 +249,13 @@ class! {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_word_of_any_length_is_copied_whole() {
+        let (text, mut out) = (b"abcdefghijklmnopqrstuvwxyz", Vec::with_capacity(100));
+        (0..text.len()).for_each(|len| push_word(&mut out, &text[..len]));
+        assert_eq!(out, Vec::from_iter((0..text.len()).flat_map(|len| text[..len].to_vec())));
+    }
 
     #[test]
     fn one_odd_byte_is_found_at_any_place_of_any_length() {

@@ -13,7 +13,7 @@ use crate::ir::{BlockId, Body, Entity};
 #[derive(Clone, Debug)]
 pub struct Cfg {
     successors: Adjacency,
-    predecessors: Adjacency,
+    predecessors: OnceCell<Adjacency>,
     reverse_postorder: Few<BlockId>,
     reachable: Few<bool>,
     dominators: OnceCell<Dominators>,
@@ -34,7 +34,7 @@ impl Cfg {
             successors_of(block).for_each(|next| successors.blocks.push(next));
             successors.starts.push(successors.blocks.len() as u32);
         }
-        let predecessors = successors.reversed();
+
         let (mut reachable, mut discovered) =
             (Few::from_elem(false, block_count), Few::from_elem(false, block_count));
         let mut reverse_postorder = Few::from_elem(BlockId::ENTRY, block_count.min(1));
@@ -56,7 +56,7 @@ impl Cfg {
             }
             reverse_postorder.reverse();
         }
-        let dominators = OnceCell::new();
+        let (predecessors, dominators) = Default::default();
         Self { successors, predecessors, reverse_postorder, reachable, dominators }
     }
 
@@ -78,7 +78,11 @@ impl Cfg {
     /// One for each edge, in source order; unreachable blocks too.
     #[inline]
     pub fn predecessors(&self, block: BlockId) -> &[BlockId] {
-        self.predecessors.of(block)
+        self.predecessors.get_or_init(|| self.successors.reversed()).of(block)
+    }
+
+    pub fn branches_to_entry(&self) -> bool {
+        self.successors.blocks.contains(&BlockId::ENTRY)
     }
 
     /// The reachable blocks, each after all those that dominate it.

@@ -243,16 +243,16 @@ impl<'a> Builder<'_, 'a> {
                 _ => Some(value),
             };
             if let Some(value) = value {
-                fields.push(Field { key, value });
+                fields.push(Field::new(key, value));
             }
         }
         // LLVM takes such a member only with a flag that the dialect has no place for.
-        let variable = Field { key: DiField::Tag, value: MdValue::Int(tag::variable) };
+        let variable = Field::new(DiField::Tag, MdValue::Int(tag::variable));
         if kind == DiKind::DerivedType
             && fields.contains(&variable)
-            && !fields.iter().any(|field| field.key == DiField::Flags)
+            && !fields.iter().any(|field| field.key() == DiField::Flags)
         {
-            fields.push(Field { key: DiField::Flags, value: MdValue::Int(flag::StaticMember) });
+            fields.push(Field::new(DiField::Flags, MdValue::Int(flag::StaticMember)));
         }
         Ok(fields)
     }
@@ -399,7 +399,7 @@ impl<'a> Builder<'_, 'a> {
         for (unit, globals) in std::mem::take(&mut self.units.globals) {
             self.add_named("llvm.dbg.cu", MdValue::Node(unit));
             if !globals.is_empty() {
-                let listed = Field { key: DiField::Globals, value: self.tuple(&globals) };
+                let listed = Field::new(DiField::Globals, self.tuple(&globals));
                 let fields = self.module.metadata.di(unit).map_or(&[][..], |unit| unit.fields);
                 let node =
                     DiNode { kind: DiKind::CompileUnit, fields: &[fields, &[listed]].concat() };

@@ -168,7 +168,9 @@ impl Renumbering {
     fn part(&self, part: &mut Part<'_>) {
         part.module.metadata.edit_nodes(|node, _| match node {
             NodeMut::Tuple(items) => items.iter_mut().for_each(|item| self.metadata(item)),
-            NodeMut::Di(fields) => fields.iter_mut().for_each(|it| self.metadata(&mut it.value)),
+            NodeMut::Di(fields) => {
+                fields.iter_mut().for_each(|it| it.edit(|value| self.metadata(value)))
+            }
             NodeMut::Location(location) => {
                 self.node(&mut location.scope);
                 location.inlined_at.iter_mut().for_each(|node| self.node(node));

@@ -181,8 +181,8 @@ impl Walk<'_, '_> {
                 let is_unit = node.kind == DiKind::CompileUnit;
                 self.units.extend(is_unit.then_some(id));
                 let fields = node.fields.iter();
-                let fields = fields.filter(|field| !(is_unit && UNIT_LISTS.contains(&field.key)));
-                fields.for_each(|field| add(field.value, true));
+                let fields = fields.filter(|field| !(is_unit && UNIT_LISTS.contains(&field.key())));
+                fields.for_each(|field| add(field.value(), true));
             }
         }
     }
@@ -341,17 +341,17 @@ impl Walk<'_, '_> {
         let metadata = &mut self.module.metadata;
         let Some(unit) = metadata.di(id) else { return };
         let mut fields = unit.fields.to_vec();
-        for field in fields.iter_mut().filter(|field| UNIT_LISTS.contains(&field.key)) {
-            let mut items = metadata.tuple(field.value).unwrap_or_default().to_vec();
+        for field in fields.iter_mut().filter(|field| UNIT_LISTS.contains(&field.key())) {
+            let mut items = metadata.tuple(field.value()).unwrap_or_default().to_vec();
             items.retain(|item| item.as_node().is_some_and(|node| self.needed.nodes.has(node)));
-            field.value = MdValue::Null;
+            field.edit(|value| *value = MdValue::Null);
             if !items.is_empty() {
                 let list = metadata.add(Node::Tuple(&items), false, metadata.offset(id));
                 self.needed.nodes.add(list);
-                field.value = MdValue::Node(list);
+                field.edit(|value| *value = MdValue::Node(list));
             }
         }
-        fields.retain(|field| field.value != MdValue::Null);
+        fields.retain(|field| field.value() != MdValue::Null);
         let unit = DiNode { kind: DiKind::CompileUnit, fields: &fields };
         metadata.replace(id, Node::Di(unit));
     }

@@ -37,6 +37,7 @@ pub struct AttrList {
 }
 
 impl AttrList {
+    #[inline]
     pub fn param(&self, index: usize) -> AttrSetId {
         self.params.get(index).copied().unwrap_or(AttrSetId::EMPTY)
     }

@@ -75,10 +75,71 @@ impl Hash for Location {
     }
 }
 
+/// A key and its value. Fields are up to a third of a module, so the key lies in the value's padding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Field {
-    pub key: DiField,
-    pub value: MdValue,
+pub struct Field(Keyed);
+
+/// The cases of [`MdValue`] in their order, so that converting one to the other takes no branch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(u8)]
+enum Keyed {
+    Null(DiField),
+    Node(DiField, MdId),
+    Expr(DiField, ExprId),
+    Text(DiField, TextId),
+    Const(DiField, ConstId),
+    Int(DiField, u32),
+    Number(DiField, TextId),
+}
+
+const _: () = assert!(size_of::<Field>() == 8);
+
+impl Field {
+    #[inline(always)]
+    pub fn new(key: DiField, value: MdValue) -> Self {
+        Self(match value {
+            MdValue::Null => Keyed::Null(key),
+            MdValue::Node(id) => Keyed::Node(key, id),
+            MdValue::Expr(id) => Keyed::Expr(key, id),
+            MdValue::Text(id) => Keyed::Text(key, id),
+            MdValue::Const(id) => Keyed::Const(key, id),
+            MdValue::Int(number) => Keyed::Int(key, number),
+            MdValue::Number(id) => Keyed::Number(key, id),
+        })
+    }
+
+    #[inline(always)]
+    pub fn key(&self) -> DiField {
+        use Keyed::*;
+        let (Null(key)
+        | Node(key, _)
+        | Expr(key, _)
+        | Text(key, _)
+        | Const(key, _)
+        | Int(key, _)
+        | Number(key, _)) = self.0;
+        key
+    }
+
+    #[inline(always)]
+    pub fn value(&self) -> MdValue {
+        match self.0 {
+            Keyed::Null(_) => MdValue::Null,
+            Keyed::Node(_, id) => MdValue::Node(id),
+            Keyed::Expr(_, id) => MdValue::Expr(id),
+            Keyed::Text(_, id) => MdValue::Text(id),
+            Keyed::Const(_, id) => MdValue::Const(id),
+            Keyed::Int(_, number) => MdValue::Int(number),
+            Keyed::Number(_, id) => MdValue::Number(id),
+        }
+    }
+
+    #[inline(always)]
+    pub fn edit(&mut self, edit: impl FnOnce(&mut MdValue)) {
+        let mut value = self.value();
+        edit(&mut value);
+        *self = Self::new(self.key(), value);
+    }
 }
 
 /// A debug node. Fields are as written, each at most once: an absent one has LLVM's default.
@@ -92,7 +153,10 @@ impl DiNode<'_> {
     /// `Null` if absent.
     #[inline]
     pub fn get(self, key: DiField) -> MdValue {
-        self.fields.iter().find(|field| field.key == key).map_or(MdValue::Null, |field| field.value)
+        self.fields
+            .iter()
+            .find(|field| field.key() == key)
+            .map_or(MdValue::Null, |field| field.value())
     }
 
     #[inline]
@@ -149,7 +213,6 @@ enum Stored {
 #[derive(Clone, Copy, Debug)]
 struct Entry {
     stored: Stored,
-    distinct: bool,
     offset: Offset,
 }
 
@@ -187,8 +250,9 @@ struct Nodes {
 #[derive(Clone, Debug)]
 pub struct Metadata<'a> {
     nodes: Nodes,
-    /// A byte for each node, so it stays in the cache where the nodes do not.
+    /// A byte for each node, so these two stay in the cache where the nodes do not.
     kinds: Vec<NodeKind>,
+    distinct: Vec<bool>,
     /// Each expression is DWARF opcodes, each followed by its arguments.
     pub expressions: Interner<ExprId, Box<[u64]>>,
     /// A name occurs once.
@@ -203,7 +267,8 @@ impl Default for Metadata<'_> {
     fn default() -> Self {
         let mut expressions = Interner::default();
         expressions.intern(Box::default());
-        Self { nodes: Nodes::default(), kinds: Vec::new(), expressions, named: Vec::new() }
+        let (nodes, kinds, distinct, named) = Default::default();
+        Self { nodes, kinds, distinct, expressions, named }
     }
 }
 
@@ -235,7 +300,7 @@ impl Metadata<'_> {
 
     #[inline]
     pub fn is_distinct(&self, id: MdId) -> bool {
-        self.nodes.find(id).1.distinct
+        self.distinct[id.index()]
     }
 
     #[inline]
@@ -270,9 +335,10 @@ impl Metadata<'_> {
             self.nodes.close();
         }
         self.kinds.push(node.kind());
+        self.distinct.push(distinct);
         let open = &mut self.nodes.open;
         let stored = open.store(node);
-        open.entries.push(Entry { stored, distinct, offset });
+        open.entries.push(Entry { stored, offset });
         MdId::new(open.end() - 1)
     }
 
@@ -301,21 +367,23 @@ impl Metadata<'_> {
         }
     }
 
-    /// Gives back the room that is kept for more nodes.
-    pub fn shrink(&mut self) {
-        self.nodes.close();
-        self.nodes.open = Segment { first: self.len(), ..Segment::default() };
+    /// Moves all that it holds into a table of just that size, and keeps the room for more nodes.
+    pub fn take_exact(&mut self) -> Self {
+        let mut taken = Self::default();
+        taken.append_nodes(self);
+        std::mem::swap(&mut taken.expressions, &mut self.expressions);
+        Self { named: std::mem::take(&mut self.named), ..taken }
     }
 
     /// Moves the nodes of `other` behind its own. What they refer to is not changed.
     pub fn append_nodes(&mut self, other: &mut Self) {
         self.kinds.append(&mut other.kinds);
-        other.nodes.close();
-        let other = std::mem::take(&mut other.nodes);
+        self.distinct.append(&mut other.distinct);
         self.nodes.close();
-        for segment in other.closed {
-            self.nodes.push_closed(segment);
-        }
+        other.nodes.close();
+        other.nodes.closed.drain(..).for_each(|segment| self.nodes.push_closed(segment));
+        other.nodes.directory.clear();
+        other.nodes.open.first = 0;
     }
 }
 
@@ -374,8 +442,7 @@ impl Nodes {
 impl fmt::Debug for Nodes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let nodes = (0..self.open.end()).map(|index| self.find(MdId::new(index)));
-        let shown =
-            nodes.map(|(segment, entry)| (segment.node(entry), entry.distinct, entry.offset));
+        let shown = nodes.map(|(segment, entry)| (segment.node(entry), entry.offset));
         f.debug_list().entries(shown).finish()
     }
 }

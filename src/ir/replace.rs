@@ -60,7 +60,7 @@ impl Module<'_> {
         }
         self.metadata.edit_nodes(|node, _| match node {
             NodeMut::Tuple(items) => items.iter_mut().for_each(in_metadata),
-            NodeMut::Di(fields) => fields.iter_mut().for_each(|it| in_metadata(&mut it.value)),
+            NodeMut::Di(fields) => fields.iter_mut().for_each(|it| it.edit(in_metadata)),
             NodeMut::Location(_) => {}
         });
         new

@@ -26,6 +26,11 @@ impl<'a> Texts<'a> {
         Self { source, ..Self::default() }
     }
 
+    /// An empty one over the same source.
+    pub fn fork(&self) -> Self {
+        Self::within(self.source)
+    }
+
     pub fn len(&self) -> usize {
         self.stretches.len()
     }

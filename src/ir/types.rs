@@ -128,6 +128,7 @@ impl<'a> Types<'a> {
         self.table.intern(ty)
     }
 
+    #[inline]
     pub fn int_bits(&self, ty: TypeId) -> Option<u32> {
         match self[ty] {
             Type::Int(bits) => Some(bits),
@@ -136,6 +137,7 @@ impl<'a> Types<'a> {
     }
 
     /// The width of an integer or byte type. The constants of both are held as integers.
+    #[inline]
     pub fn int_or_byte_bits(&self, ty: TypeId) -> Option<u32> {
         match self[ty] {
             Type::Int(bits) | Type::Byte(bits) => Some(bits),
@@ -144,6 +146,7 @@ impl<'a> Types<'a> {
     }
 
     /// The element of a vector; any other type is its own scalar.
+    #[inline]
     pub fn scalar(&self, ty: TypeId) -> TypeId {
         match self[ty] {
             Type::Vector { element, .. } => element,
@@ -162,6 +165,7 @@ impl<'a> Types<'a> {
     }
 
     /// The length of a vector and whether it is scalable; `None` for any other type.
+    #[inline]
     pub fn vector_shape(&self, ty: TypeId) -> Option<(u32, bool)> {
         match self[ty] {
             Type::Vector { len, scalable, .. } => Some((len, scalable)),
@@ -191,6 +195,7 @@ impl<'a> Types<'a> {
     }
 
     /// The fields of a literal struct, or of a named one that is not opaque.
+    #[inline]
     pub fn fields(&self, ty: TypeId) -> Option<&Fields> {
         match &self[ty] {
             Type::Struct(fields) => Some(fields),
@@ -199,6 +204,7 @@ impl<'a> Types<'a> {
         }
     }
 
+    #[inline]
     pub fn signature(&self, ty: TypeId) -> Option<&Signature> {
         match &self[ty] {
             Type::Function(signature) => Some(signature),
@@ -223,6 +229,7 @@ impl<'a> Types<'a> {
     }
 
     /// The type at `index` of a struct, array or vector. Only a struct's bounds are checked.
+    #[inline]
     pub fn member(&self, ty: TypeId, index: u64) -> Option<TypeId> {
         match self[ty] {
             Type::Array { element, .. } | Type::Vector { element, .. } => Some(element),

@@ -9,6 +9,7 @@ use crate::options::MlirVersion;
 use crate::vocabulary::{BinaryOp, CastOp, Flags, IntPredicate, Ordering, RmwOp};
 
 /// The type of the value that `inst` accesses, if it is atomic and `release` has no form for it.
+#[inline]
 pub fn lacking(
     module: &Module<'_>,
     release: MlirVersion,

@@ -25,6 +25,7 @@ pub fn is_undefined_scalable(module: &Module<'_>, mask: Value) -> bool {
     })
 }
 
+#[inline]
 pub fn needs_lowering(module: &Module<'_>, body: &Body<'_>, inst: &Inst) -> bool {
     match inst.op {
         Op::Cast(CastOp::PtrToAddr) => true,

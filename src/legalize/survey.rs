@@ -4,6 +4,7 @@
 
 use super::context::Context;
 use super::faults::Tables;
+use super::faults::exception_fault;
 use super::long_sets::LONGEST_PLAIN_SET;
 use super::{atomics, holds, pointers};
 use crate::ir::{
@@ -33,6 +34,7 @@ pub fn unusual_functions(cx: &Context<'_, '_>, tables: &Tables) -> Vec<GlobalId>
         })
         .collect();
     let is_unusual = |function: GlobalId, body: &Body<'_>| {
+        let mut exception_type = None;
         all_are
             || tables.has_addressed_blocks(function)
             || body
@@ -40,7 +42,12 @@ pub fn unusual_functions(cx: &Context<'_, '_>, tables: &Tables) -> Vec<GlobalId>
                 .items
                 .iter()
                 .any(|call| heavy_lists[call.attributes] || call.bundles.len > 0)
-            || body.insts.items.iter().any(|inst| is_unusual(module, release, tables, body, inst))
+            || body.insts.items.iter().any(|inst| match inst.op {
+                Op::LandingPad | Op::Resume => {
+                    exception_fault(cx, function, body, inst, &mut exception_type).is_some()
+                }
+                _ => is_unusual(module, release, tables, body, inst),
+            })
     };
     parallel::filter_map(module.globals.len(), |index| {
         let id = GlobalId::new(index);
@@ -84,7 +91,8 @@ fn is_unusual(
                 _ => body.call_args(inst, call).iter().any(is_odd),
             }
         }
-        VaArg | LandingPad | Resume | CallBr(_) => true,
+        LandingPad | Resume => false,
+        VaArg | CallBr(_) => true,
         CatchPad | CleanupPad | CatchSwitch { .. } | CatchRet | CleanupRet => true,
     }
 }

@@ -1,7 +1,7 @@
 //! MLIR's lexical forms, appended to a buffer.
 
 use crate::ascii::{Class, NameByte, Unescaped, WordByte};
-pub use crate::ascii::{push_all, push_int, push_marked, push_start};
+pub use crate::ascii::{push_all, push_int, push_marked, push_start, push_word};
 
 const HEX_DIGITS: &[u8; 16] = b"0123456789ABCDEF";
 
@@ -17,7 +17,7 @@ pub fn push_hex_byte(out: &mut Vec<u8>, byte: u8) {
 pub fn push_string(out: &mut Vec<u8>, text: &[u8]) {
     out.push(b'"');
     if Unescaped::has_all(text) {
-        push_all(out, text);
+        push_word(out, text);
     } else {
         for &byte in text {
             match byte {
@@ -82,6 +82,17 @@ impl Append for &str {
     #[inline(always)]
     fn append_to(self, out: &mut Vec<u8>) {
         push_all(out, self.as_bytes());
+    }
+}
+
+/// A keyword or name that is not known when this is compiled.
+#[derive(Clone, Copy)]
+pub struct Word<'t>(pub &'t str);
+
+impl Append for Word<'_> {
+    #[inline(always)]
+    fn append_to(self, out: &mut Vec<u8>) {
+        push_word(out, self.0.as_bytes());
     }
 }
 

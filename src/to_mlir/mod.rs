@@ -93,11 +93,16 @@ fn write_in(
 ) -> io::Result<()> {
     // The carrier's table has all that the metadata lacks.
     let carried = &mut Findings::default();
-    let mut outlet = Outlet::new(cx, out, if cx.carrier.is_some() { carried } else { findings })?;
-
-    let order = module::output_order(cx);
     let mut outer = Writer::new(cx, findings.fork());
-    let (whole, leading) = outer.module(!order.is_empty());
+    let (outlet, (order, (whole, leading))) = parallel::join(
+        || Outlet::new(cx, out, if cx.carrier.is_some() { carried } else { findings }),
+        || {
+            let order = module::output_order(cx);
+            let module = outer.module(!order.is_empty());
+            (order, module)
+        },
+    );
+    let mut outlet = outlet?;
     outlet.open(&mut outer.ops, whole, &leading)?;
 
     let make = |writer: &mut Writer<'_>, part: &&[GlobalId], take: Take<'_>| {

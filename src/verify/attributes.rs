@@ -35,6 +35,8 @@ impl Kinds {
 }
 
 const EXTENSIONS: Kinds = Kinds::of(&[SExt, ZExt]);
+/// All that `ptr` cannot have.
+const ON_NUMBERS: Kinds = Kinds::of(&[SExt, ZExt, AllocAlign, NoFpClass, Range]);
 #[rustfmt::skip]
 const ON_POINTERS: Kinds = Kinds::of(&[
     AllocatedPointer, ByRef, ByVal, Captures, DeadOnReturn, DeadOnReturnBytes, DeadOnUnwind,
@@ -136,16 +138,23 @@ impl Verifier<'_, '_> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn placed(&self, set: AttrSetId, place: AttrPlaces, what: &str) -> Check {
         let facts = &self.attributes.0[set];
-        if !facts.places.contains(place)
-            && let Some((kind, _)) =
-                known(&self.module.attributes[set]).find(|(kind, _)| !kind.places().contains(place))
-        {
-            return Err(fault!("the attribute `{}` does not apply to {what}", kind.ll()));
+        if facts.places.contains(place) && facts.anywhere.is_ok() {
+            return Ok(());
         }
-        facts.anywhere.clone()
+        self.misplaced(set, place, what)
+    }
+
+    #[cold]
+    fn misplaced(&self, set: AttrSetId, place: AttrPlaces, what: &str) -> Check {
+        match known(&self.module.attributes[set]).find(|(kind, _)| !kind.places().contains(place)) {
+            Some((kind, _)) => {
+                Err(fault!("the attribute `{}` does not apply to {what}", kind.ll()))
+            }
+            None => self.attributes.0[set].anywhere.clone(),
+        }
     }
 
     /// Checks the attributes of a parameter or result against its type.
@@ -209,7 +218,9 @@ impl Verifier<'_, '_> {
             }
             let (kinds, ty) = (self.attributes.kinds(set), param_type(index));
             self.placed(set, AttrPlaces::PARAM, "a parameter")?;
-            self.typed(set, ty)?;
+            if ty != TypeId::PTR || kinds.shared(ON_NUMBERS).is_some() {
+                self.typed(set, ty)?;
+            }
             if let Some(kind) = kinds.shared(Kinds(seen.0 & UNIQUE.0)) {
                 return Err(fault!("only one parameter can be `{}`", kind.ll()));
             }

@@ -40,7 +40,9 @@ impl<'f> Flow<'f> {
 
     pub fn check(&self, errors: &mut Errors) {
         let body = self.body;
-        if let Some(&block) = self.cfg.predecessors(BlockId::ENTRY).first() {
+        if self.cfg.branches_to_entry()
+            && let Some(&block) = self.cfg.predecessors(BlockId::ENTRY).first()
+        {
             let offset = body.insts[body.terminator(block)].offset;
             errors.0.push(Problem::error(
                 Code::InvalidIr,

@@ -2,12 +2,14 @@
 //!
 //! It is staged in a file without a name, of which no ending of the process can leave a trace.
 
+mod blocks;
 mod system;
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
+use self::blocks::Blocks;
 use super::{Fault, is_standard_stream, name_of};
 
 /// As many as Linux follows.
@@ -18,7 +20,7 @@ pub struct Output {
     path: PathBuf,
     /// The regular file that `path` leads to. `None` for standard output, a pipe or a device.
     target: Option<PathBuf>,
-    stage: BufWriter<File>,
+    stage: Blocks<File>,
 }
 
 impl Output {
@@ -30,8 +32,7 @@ impl Output {
                 Some(beside_target) => beside_target,
                 None => system::nameless_anywhere(),
             };
-            let stage = BufWriter::with_capacity(64 << 10, stage?);
-            Ok(Self { path: path.into(), target, stage })
+            Ok(Self { path: path.into(), target, stage: Blocks::new(stage?) })
         });
         made.map_err(|error| write_fault(path, error))
     }
@@ -42,7 +43,7 @@ impl Output {
 
     pub fn commit(self) -> Result<(), Fault> {
         let Self { path, target, stage } = self;
-        let written = stage.into_inner().map_err(io::Error::from).and_then(|stage| match target {
+        let written = stage.finish().and_then(|stage| match target {
             Some(target) => system::uninterrupted(|| replace(&target, &stage)),
             None if is_standard_stream(&path) => copy(&stage, &mut io::stdout().lock()),
             // A descriptor may lead to a file that the shell opened with `>>`.

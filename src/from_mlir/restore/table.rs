@@ -92,8 +92,8 @@ impl Builder<'_, '_> {
                 (_, Attr::Int(..)) => MdValue::Int(self.read_number(entry.value)?),
                 _ => self.read_metadata(entry.value)?,
             };
-            fields.retain(|field| field.key != key);
-            fields.push(Field { key, value });
+            fields.retain(|field| field.key() != key);
+            fields.push(Field::new(key, value));
         }
         self.module.metadata.replace(id, Node::Di(DiNode { kind, fields: &fields }));
         Some(())
@@ -117,7 +117,7 @@ impl Builder<'_, '_> {
                 },
                 _ => continue,
             };
-            fields.push(Field { key: parameter.field, value });
+            fields.push(Field::new(parameter.field, value));
         }
         Some(kind)
     }

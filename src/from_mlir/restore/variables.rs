@@ -32,8 +32,8 @@ impl Builder<'_, '_> {
             };
             let retained = metadata.tuple(node.get(DiField::RetainedNodes)).unwrap_or_default();
             let (mut fields, all) = (node.fields.to_vec(), [retained, &variables].concat());
-            fields.retain(|field| field.key != DiField::RetainedNodes);
-            fields.push(Field { key: DiField::RetainedNodes, value: self.tuple(&all) });
+            fields.retain(|field| field.key() != DiField::RetainedNodes);
+            fields.push(Field::new(DiField::RetainedNodes, self.tuple(&all)));
             let node = DiNode { kind: DiKind::Subprogram, fields: &fields };
             self.module.metadata.replace(subprogram, Node::Di(node));
         }
@@ -47,7 +47,7 @@ fn named_nodes(module: &Module<'_>) -> Arena<MdId, bool> {
     for id in metadata.ids() {
         match metadata.node(id) {
             Node::Tuple(items) => items.iter().copied().for_each(&mut name),
-            Node::Di(node) => node.fields.iter().for_each(|field| name(field.value)),
+            Node::Di(node) => node.fields.iter().for_each(|field| name(field.value())),
             Node::Location(_) => {}
         }
     }

@@ -162,7 +162,7 @@ impl<'k, 'c, 'a> Checker<'k, 'c, 'a> {
             }
             Alloca { .. } | Load(_) | Store(_) | AtomicRmw(_) => self.access(body, inst),
             LandingPad | Resume => {
-                self.exception(function, body, inst, exception_type).map(Into::into)
+                exception_fault(self.cx, function, body, inst, exception_type).map(Into::into)
             }
             Call(call) | Invoke(call) => self.call(function, body, inst, call),
             op => pure_fault(module, op, inst.ty, typed.clone()).map(Into::into),
@@ -202,32 +202,6 @@ impl<'k, 'c, 'a> Checker<'k, 'c, 'a> {
         // The dialect knows of only two families of target types that they can be in memory.
         let name = unknown_target(module, ty).filter(|&name| name != b"aarch64.svcount")?;
         Some(format!("a value of type `target(\"{}\")` in memory", printable(name)))
-    }
-
-    /// MLIR wants one type for all the exceptions of a function, and a personality for them.
-    fn exception(
-        &self,
-        function: GlobalId,
-        body: &Body<'_>,
-        inst: &Inst,
-        expected: &mut Option<TypeId>,
-    ) -> Option<&'static str> {
-        let (module, operands) = (&*self.cx.module, body.operands(inst));
-        let ty = if inst.op == Op::Resume { module.type_of(body, operands[0]) } else { inst.ty };
-        let is_odd = |clause: &Value| {
-            clause.as_const().map(|id| &module.constants[id]).is_none_or(|clause| {
-                !matches!(module.types[clause.ty], Type::Array { .. })
-                    && !matches!(clause.kind, ConstKind::Global(_) | ConstKind::Zero)
-            })
-        };
-        if inst.op == Op::LandingPad && operands.iter().any(is_odd) {
-            Some("a `catch` clause that is neither a global nor null")
-        } else if *expected.get_or_insert(ty) != ty {
-            Some("a second type of exception")
-        } else {
-            (!has_plain_personality(self.cx, function))
-                .then_some("a personality other than a function in address space 0")
-        }
     }
 
     fn call(
@@ -321,6 +295,32 @@ impl<'k, 'c, 'a> Checker<'k, 'c, 'a> {
             && !globals[callee].properties.linkage.is_replaceable()
             && is_described(caller)
             && is_described(callee)
+    }
+}
+
+/// MLIR wants one type for all the exceptions of a function, and a personality for them.
+pub fn exception_fault(
+    cx: &Context<'_, '_>,
+    function: GlobalId,
+    body: &Body<'_>,
+    inst: &Inst,
+    expected: &mut Option<TypeId>,
+) -> Option<&'static str> {
+    let (module, operands) = (&*cx.module, body.operands(inst));
+    let ty = if inst.op == Op::Resume { module.type_of(body, operands[0]) } else { inst.ty };
+    let is_odd = |clause: &Value| {
+        clause.as_const().map(|id| &module.constants[id]).is_none_or(|clause| {
+            !matches!(module.types[clause.ty], Type::Array { .. })
+                && !matches!(clause.kind, ConstKind::Global(_) | ConstKind::Zero)
+        })
+    };
+    if inst.op == Op::LandingPad && operands.iter().any(is_odd) {
+        Some("a `catch` clause that is neither a global nor null")
+    } else if *expected.get_or_insert(ty) != ty {
+        Some("a second type of exception")
+    } else {
+        (!has_plain_personality(cx, function))
+            .then_some("a personality other than a function in address space 0")
     }
 }
 

@@ -5,6 +5,7 @@ mod formless;
 mod losses;
 mod tables;
 
+pub use code::exception_fault;
 pub use formless::Formless;
 pub use losses::{declaration_loss, first_loss};
 pub use tables::Tables;

@@ -9,7 +9,7 @@ use super::codes::{block, inst};
 use super::constants::Buffers;
 use super::fault::{Kind, Result, fail};
 use super::function::BodyReader;
-use super::part::{Owner, Part};
+use super::part::Owner;
 use super::reader::{Reader, Typed};
 use super::stream::{Item, Record, Span, Stream, offset};
 use crate::ir::{Arg, ConstId, ConstKind, Constant, GlobalId, Module, Type, TypeId};
@@ -104,13 +104,17 @@ impl<'a> Reader<'a> {
             batches.extend(rest.split_off(..len));
         }
         let Self { module, tables, findings, .. } = self;
-        let read = |access: Access<'_, 'a>, batch: &[Source]| {
-            let part = Part::new(Some(0), findings);
-            BodyReader::new(stream, access, tables, part).read_all(batch, &constants)
-        };
-        let shared = parallel::map(&batches, |batch| read(Access::Shared(module), batch));
+
+        let (shared, _) = parallel::map_with(
+            &batches,
+            || BodyReader::new(stream, Access::Shared(module), tables, findings),
+            |reader, batch| reader.read_all(batch, &constants),
+        );
         let parts = shared.into_iter().zip(batches).map(|(part, batch)| match part {
-            Err(fault) if fault.kind() == Kind::Unshared => read(Access::Exclusive(module), batch),
+            Err(fault) if fault.kind() == Kind::Unshared => {
+                BodyReader::new(stream, Access::Exclusive(module), tables, findings)
+                    .read_all(batch, &constants)
+            }
             part => part,
         });
         let parts = parts.collect::<Result<_>>()?;

@@ -262,7 +262,7 @@ impl MetadataReader<'_, '_> {
 
     #[inline(always)]
     fn field(&mut self, key: DiField, value: MdValue) {
-        self.scratch.fields.push(Field { key, value });
+        self.scratch.fields.push(Field::new(key, value));
     }
 
     fn absent(&mut self, kind: DiKind, key: DiField) {

@@ -12,9 +12,10 @@ use super::metadata::{MetadataReader, Scratch, location};
 use super::part::{Part, Slot};
 use super::reader::{Tables, Typed};
 use super::stream::{Fields, Item, Record, Span, Stream, offset};
+use crate::diag::Findings;
 use crate::ir::{
     Arg, Attachment, AttachmentKind, Block, BlockId, Body, Entity, GlobalId, Inst, InstId,
-    Location, MdId, MdValue, Node, Offset, Op, Run, TypeId, Value,
+    Location, MdId, MdValue, Node, NodeKind, Offset, Op, Run, TypeId, Value,
 };
 use crate::vocabulary::{Flags, MdKind};
 
@@ -54,8 +55,9 @@ impl<'r, 'a> BodyReader<'r, 'a> {
         stream: &'r Stream<'a>,
         module: Access<'r, 'a>,
         tables: &'r Tables,
-        part: Part<'a>,
+        findings: &Findings,
     ) -> Self {
+        let part = Part::new(Some(0), &module, findings);
         let (body, values, forwards, counted, bundles) = Default::default();
         let (locations, hashes, scratch) = Default::default();
         let (block_count, block_start, first_offset, last_location) = (0, 0, 0, None);
@@ -80,16 +82,20 @@ impl<'r, 'a> BodyReader<'r, 'a> {
     }
 
     /// `constants` are those of all functions.
-    pub fn read_all(mut self, sources: &[Source], constants: &[Typed]) -> Result<Part<'a>> {
+    pub fn read_all(&mut self, sources: &[Source], constants: &[Typed]) -> Result<Part<'a>> {
         let mut buffer = Vec::new();
-        for source in sources {
+        let read = sources.iter().try_for_each(|source| {
             let body = self.read(source, &constants[source.constants.clone()], &mut buffer);
             let name = &self.module.globals[source.function].name;
             self.part
                 .bodies
                 .push((source.function, body.map_err(|fault| fault.in_function(name))?));
+            Ok(())
+        });
+        if read.is_err() {
+            (self.body, self.forwards) = Default::default();
         }
-        Ok(self.part)
+        read.and(Ok(self.part.take()))
     }
 
     fn read(
@@ -364,7 +370,9 @@ impl<'r, 'a> BodyReader<'r, 'a> {
         for slot in &self.part.slots[first..] {
             if let &Slot::Metadata(MdValue::Node(id)) = slot
                 && let (home, own) = self.part.home_of(&self.module.metadata, id)
-                && let Some(&location) = home.location(own).filter(|_| !home.is_distinct(own))
+                && home.kind(own) == NodeKind::Location
+                && !home.is_distinct(own)
+                && let Some(&location) = home.location(own)
             {
                 self.locations.insert(location, id);
             }

@@ -1,6 +1,6 @@
 //! The records of variables, functions, aliases, ifuncs and comdats.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::codes::module as code;
 use super::fault::{Result, decode, fail, narrow, pick};
@@ -35,6 +35,31 @@ impl<'a> GlobalRecords<'a> {
         let (start, len) = (narrow(fields.or_zero())?, narrow(fields.or_zero())?);
         let found = self.strings.get(start..).and_then(|rest: &[u8]| rest.get(..len));
         found.map_or_else(|| fail!("a name lies outside the table of strings"), Ok)
+    }
+
+    fn names(&self) -> impl Iterator<Item = (u64, &'a [u8], usize)> {
+        self.records.iter().filter_map(|&(code, run, at)| {
+            Some((code, self.string(&mut Fields(&self.fields[run.range()])).ok()?, at))
+        })
+    }
+
+    /// Names may overlap in their table, so this may be far more than the file has.
+    pub fn names_len(&self) -> usize {
+        self.names().fold(0, |sum, (_, name, _)| sum.saturating_add(name.len()))
+    }
+
+    /// Checks that no two globals have one name, and no two comdats.
+    pub fn check_names(&self) -> Result {
+        let mut seen = FxHashSet::with_capacity_and_hasher(self.records.len(), FxBuildHasher);
+        for (code, name, at) in self.names() {
+            let is_comdat = code == code::COMDAT;
+            if (is_comdat || !name.is_empty()) && !seen.insert((is_comdat, name)) {
+                let start = if is_comdat { "the comdat `$" } else { "`@" };
+                return fail!("{start}{}` is defined twice", printable(name))
+                    .map_err(|fault| fault.at(at));
+            }
+        }
+        Ok(())
     }
 
     fn of(&self, wanted: u64) -> impl Iterator<Item = (usize, Fields<'_>, usize)> {
@@ -115,17 +140,15 @@ impl<'a> Reader<'a> {
         let count = records.records.iter().filter(|record| record.0 != code::COMDAT).count();
         self.tables.values.resize(count, Typed::debug_intrinsic(0));
         self.module.globals.items.reserve_exact(count);
-        let mut names = FxHashSet::with_capacity_and_hasher(count, Default::default());
+        self.module.constants.table.reserve(2 * count);
         let mut numbers = (0..).map(Symbol::Numbered);
         for code in [code::VARIABLE, code::ALIAS, code::IFUNC, code::FUNCTION] {
             for (number, mut fields, at) in records.of(code) {
-                let mut read = || {
+                let mut read = || -> Result {
                     let name = match records.string(&mut fields)? {
                         [] => numbers.next().unwrap_or(Symbol::Numbered(0)),
-                        name if names.insert(name) => Symbol::Named(name.into()),
-                        name => return fail!("`@{}` is defined twice", printable(name)),
+                        name => Symbol::Named(name.into()),
                     };
-                    self.spend(name.text().map_or(0, <[u8]>::len))?;
                     let (global, has_body) = self.global(records, code, name, fields, at)?;
                     self.tables.values[number] = self.define(global, has_body, &mut defined);
                     Ok(())
@@ -276,14 +299,11 @@ impl<'a> Reader<'a> {
     fn comdats(&mut self, records: &GlobalRecords<'a>) -> Result {
         use ComdatKind::*;
         const KINDS: [ComdatKind; 5] = [Any, ExactMatch, Largest, NoDeduplicate, SameSize];
-        let mut names = FxHashSet::default();
+
         let mut written = Vec::new();
         for (_, mut fields, at) in records.of(code::COMDAT) {
             let name = records.string(&mut fields)?;
-            if !names.insert(name) {
-                return fail!("the comdat `${}` is defined twice", printable(name));
-            }
-            self.spend(name.len())?;
+
             let kind = decode(&KINDS, fields.next()?.wrapping_sub(1), "kind of comdat")?;
             written.push((name, kind, offset(at)));
         }

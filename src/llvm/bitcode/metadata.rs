@@ -100,7 +100,8 @@ impl<'a> MetadataReader<'_, 'a> {
             }
             md::VALUE => self.value(fields.next()?, fields.next()?)?,
             md::ARG_LIST if is_local => {
-                Slot::List(Run::append(&mut self.part.lists, fields.0.iter().copied()))
+                self.part.lists.push(Run::copy(&mut self.part.listed, fields.0));
+                Slot::List(self.part.lists.len() as u32 - 1)
             }
             md::EXPRESSION => match fields.next()? >> 1 {
                 EXPRESSION_VERSION => Slot::Metadata(MdValue::Expr(self.part.expression(fields.0))),
@@ -122,6 +123,7 @@ impl<'a> MetadataReader<'_, 'a> {
             return fail!("a table of strings is cut short");
         };
         let mut bits = Bits::new(lengths);
+        self.part.slots.reserve(lengths.len().min(narrow(count)?));
         for _ in 0..count {
             let string = rest.split_off(..narrow(bits.vbr6())?);
             let Some(string) = string.filter(|_| bits.at <= lengths.len() * 8) else {
@@ -215,7 +217,7 @@ fn cuts(block: &Block<'_, '_>, distance: &[u64]) -> Option<Vec<usize>> {
 impl<'a> Reader<'a> {
     pub fn module_metadata(&mut self, stream: &Stream<'a>, span: Span) -> Result {
         let (mut block, mut buffer) = (stream.open(span), Vec::new());
-        let (mut head, mut scratch) = (Part::new(Some(0), &self.findings), Scratch::default());
+        let (mut head, mut scratch) = (self.new_part(Some(0)), Scratch::default());
         let (module, tables) = (&self.module, &self.tables);
         let mut reader =
             MetadataReader { module, tables, locals: None, part: &mut head, scratch: &mut scratch };
@@ -240,7 +242,7 @@ impl<'a> Reader<'a> {
         found.retain(|&cut| cut > block.bits.at);
         let parts = match self.stretches(&block, &found) {
             Some(parts) => parts,
-            None => vec![self.stretch(&mut block, usize::MAX, Some(0))?],
+            None => vec![self.stretch(&mut block, usize::MAX, &mut self.new_part(Some(0)))?],
         };
         self.join(parts, Owner::Module)?;
         let mut names = FxHashSet::default();
@@ -252,31 +254,35 @@ impl<'a> Reader<'a> {
 
     /// `None` unless the result is sure to be that of reading from start to end.
     fn stretches(&self, block: &Block<'_, 'a>, cuts: &[usize]) -> Option<Vec<Part<'a>>> {
-        let read = |index: usize| {
+        let read = |part: &mut Part<'a>, index: usize| {
             let mut own = block.clone();
             own.bits.at = index.checked_sub(1).map_or(block.bits.at, |before| cuts[before]);
             let cut = cuts.get(index).copied();
-            let part = self.stretch(&mut own, cut.unwrap_or(usize::MAX), None).ok()?;
+            let part = self.stretch(&mut own, cut.unwrap_or(usize::MAX), part).ok()?;
             let is_exact = |cut| own.bits.at == cut && own.abbreviations() == block.abbreviations();
             cut.is_none_or(is_exact).then_some(part)
         };
         cuts.first()?;
-        parallel::map(0..cuts.len() + 1, read).into_iter().collect()
+        parallel::map_with(0..cuts.len() + 1, || self.new_part(None), read).0.into_iter().collect()
     }
 
+    /// `part` is the thread's own, and is empty again afterwards.
     fn stretch(
         &self,
         block: &mut Block<'_, 'a>,
         until: usize,
-        first_slot: Option<usize>,
+        part: &mut Part<'a>,
     ) -> Result<Part<'a>> {
-        let (mut part, scratch) = (Part::new(first_slot, &self.findings), &mut Scratch::default());
-        let (module, tables) = (&self.module, &self.tables);
-        MetadataReader { module, tables, locals: None, part: &mut part, scratch }.read(
+        let (module, tables, scratch) = (&self.module, &self.tables, &mut Scratch::default());
+        let read = MetadataReader { module, tables, locals: None, part, scratch }.read(
             block,
             until,
             &mut Vec::new(),
-        )?;
-        Ok(part)
+        );
+        read.and(Ok(part.take()))
+    }
+
+    fn new_part(&self, first_slot: Option<usize>) -> Part<'a> {
+        Part::new(first_slot, &self.module, &self.findings)
     }
 }

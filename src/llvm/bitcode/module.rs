@@ -8,8 +8,10 @@ use super::layout::extended_layout;
 use super::reader::Reader;
 use super::stream::{Item, Record, Span, Stream};
 use super::{constants, types};
+use crate::ir::GlobalId;
 use crate::ir::layout::DataLayout;
 use crate::ir::{AsmTarget, AttachmentKind, ConstKind, Entity, Run, Text};
+use crate::parallel;
 use crate::vocabulary::MdKind;
 
 /// Values are numbered backwards from their users, and names lie in a table: since LLVM 5.
@@ -24,7 +26,28 @@ impl<'a> Reader<'a> {
         all(block::INFO).try_for_each(|span| stream.read_block_info(span))?;
         let stream = &stream;
         self.settle_layout()?;
-        for span in &spans {
+        self.spend(records.names_len())?;
+        let (defined, named) =
+            parallel::join(|| self.tables(stream, &spans, &records), || records.check_names());
+        let defined = named.and(defined)?;
+        drop(records);
+        all(block::METADATA).try_for_each(|span| self.module_metadata(stream, span))?;
+        if all(block::FUNCTION).count() != defined.len() {
+            return fail!("the module has not one body for each function that it defines");
+        }
+        self.bodies(stream, defined.into_iter().zip(all(block::FUNCTION)))?;
+        self.check_block_addresses()
+    }
+
+    /// Reads all that metadata and code refer to. Yields the functions that have a body.
+    fn tables(
+        &mut self,
+        stream: &Stream<'a>,
+        spans: &[Span],
+        records: &GlobalRecords<'a>,
+    ) -> Result<Vec<GlobalId>> {
+        let all = |id| spans.iter().copied().filter(move |span| span.id == id);
+        for span in spans {
             self.small_table(stream, *span).map_err(|fault| fault.at(span.start))?;
         }
         if let Some(span) = all(block::TYPES).next() {
@@ -35,20 +58,14 @@ impl<'a> Reader<'a> {
         let groups = groups.transpose()?.unwrap_or_else(Groups::default);
         all(block::ATTRIBUTE_LISTS)
             .try_for_each(|span| self.attribute_lists(stream, span, &groups))?;
-        let defined = self.globals(&records)?;
-        drop(records);
+        let defined = self.globals(records)?;
         for span in all(block::CONSTANTS) {
             let (first, mut values) = (self.tables.values.len(), Vec::new());
             self.constants(stream, span, first, &mut constants::Buffers::default(), &mut values)?;
             self.tables.values.append(&mut values);
         }
         self.finish_globals()?;
-        all(block::METADATA).try_for_each(|span| self.module_metadata(stream, span))?;
-        if all(block::FUNCTION).count() != defined.len() {
-            return fail!("the module has not one body for each function that it defines");
-        }
-        self.bodies(stream, defined.into_iter().zip(all(block::FUNCTION)))?;
-        self.check_block_addresses()
+        Ok(defined)
     }
 
     /// Reads the module's own records, and yields its inner blocks unread.
@@ -102,7 +119,7 @@ impl<'a> Reader<'a> {
             code::SECTION => records.sections.push(fields.text()),
             code::COLLECTOR => records.collectors.push(fields.text()),
             code::VARIABLE | code::FUNCTION | code::ALIAS | code::IFUNC | code::COMDAT => {
-                let run = Run::append(&mut records.fields, fields.0.iter().copied());
+                let run = Run::copy(&mut records.fields, fields.0);
                 records.records.push((code, run, at));
             }
             // All three follow from the rest.

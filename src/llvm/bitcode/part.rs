@@ -4,12 +4,14 @@
 //! makes has a provisional id, marked as its own, and so has a reference to a slot that is not
 //! known yet. [`Reader::join`] replaces both.
 
+use std::mem;
+
 use super::fault::{Result, fail};
 use super::reader::Reader;
 use crate::diag::Findings;
 use crate::ir::{
-    Attachment, Body, Entity, ExprId, GlobalId, MdId, MdValue, MetaOperand, Metadata, Node,
-    NodeMut, Offset, Run, Text, TextId,
+    Attachment, Body, Entity, ExprId, GlobalId, MdId, MdValue, MetaOperand, Metadata, Module, Node,
+    NodeMut, Offset, Run, Text, TextId, Texts, take_exact,
 };
 use crate::llvm::upgrade::DebugFault;
 use crate::parallel;
@@ -25,14 +27,14 @@ pub enum Slot {
     Metadata(MdValue),
     /// An argument or instruction, by its number.
     Local(u32),
-    /// A `!DIArgList`: a stretch of [`Part::lists`].
-    List(Run),
+    /// A `!DIArgList`: an index into [`Part::lists`].
+    List(u32),
 }
 
 #[derive(Default)]
 pub struct Part<'a> {
     pub metadata: Metadata<'a>,
-    texts: Vec<Text<'a>>,
+    texts: Texts<'a>,
     /// Those of each of its functions in turn.
     pub slots: Vec<Slot>,
     /// Where those of the present function start. `None` in a later stretch of the module's
@@ -40,7 +42,9 @@ pub struct Part<'a> {
     pub first_slot: Option<usize>,
     /// How many slots its open references take for granted.
     pub slots_needed: usize,
-    pub lists: Vec<u64>,
+    /// Each is a stretch of `listed`, which are numbers of slots.
+    pub lists: Vec<Run>,
+    pub listed: Vec<u64>,
     pub bodies: Vec<(GlobalId, Body<'a>)>,
     pub attachments: Vec<(GlobalId, Attachment)>,
     pub findings: Findings,
@@ -52,14 +56,38 @@ fn own<I: Entity>(id: I) -> I {
 }
 
 impl<'a> Part<'a> {
-    pub fn new(first_slot: Option<usize>, findings: &Findings) -> Self {
-        Self { first_slot, findings: findings.fork(), ..Self::default() }
+    pub fn new(first_slot: Option<usize>, module: &Module<'a>, findings: &Findings) -> Self {
+        Self {
+            first_slot,
+            texts: module.texts.fork(),
+            findings: findings.fork(),
+            ..Self::default()
+        }
+    }
+
+    /// Moves out what has been read, and keeps the room for the thread's next part.
+    pub fn take(&mut self) -> Self {
+        let (texts, findings) = (self.texts.fork(), self.findings.fork());
+        self.lists.clear();
+        self.listed.clear();
+        Self {
+            metadata: self.metadata.take_exact(),
+            texts: mem::replace(&mut self.texts, texts),
+            slots: take_exact(&mut self.slots),
+            slots_needed: mem::take(&mut self.slots_needed),
+            bodies: take_exact(&mut self.bodies),
+            attachments: mem::take(&mut self.attachments),
+            findings: mem::replace(&mut self.findings, findings),
+            debug_fault: self.debug_fault.take(),
+            first_slot: None,
+            lists: Vec::new(),
+            listed: Vec::new(),
+        }
     }
 
     #[inline]
     pub fn text(&mut self, text: Text<'a>) -> TextId {
-        self.texts.push(text);
-        own(TextId::new(self.texts.len() - 1))
+        own(self.texts.push(text))
     }
 
     #[inline(always)]
@@ -186,7 +214,9 @@ impl Shift {
                 items.iter_mut().for_each(|item| is_sound &= self.value(item, slots))
             }
             NodeMut::Di(fields) => {
-                fields.iter_mut().for_each(|field| is_sound &= self.value(&mut field.value, slots));
+                for field in fields {
+                    field.edit(|value| is_sound &= self.value(value, slots));
+                }
             }
             NodeMut::Location(location) => {
                 for id in [&mut location.scope].into_iter().chain(&mut location.inlined_at) {
@@ -240,7 +270,7 @@ impl<'a> Reader<'a> {
         let (mut first_node, mut first_text) = (module.metadata.len(), module.texts.len());
         let mut shifts = Vec::with_capacity(parts.len());
         for part in &mut parts {
-            let expressions = std::mem::take(&mut part.metadata.expressions).into_items();
+            let expressions = mem::take(&mut part.metadata.expressions).into_items();
             let expressions = expressions.map(|item| module.metadata.expressions.intern(item));
             shifts.push(Shift { first_node, first_text, expressions: expressions.collect() });
             first_node += part.metadata.len();
@@ -258,7 +288,7 @@ impl<'a> Reader<'a> {
             }
         }
         let patch = |(part, shift): (&mut Part<'a>, &Shift)| {
-            let mut own = std::mem::take(&mut part.slots);
+            let mut own = mem::take(&mut part.slots);
             shift.slots(&mut own);
             let slots =
                 if owner == Owner::Module { &self.tables.slots[first_slot..] } else { &own };
@@ -269,10 +299,11 @@ impl<'a> Reader<'a> {
             return fail!("metadata refers to what is never defined, or is of the wrong kind");
         }
 
+        module.texts.append(parts.iter_mut().map(|part| mem::take(&mut part.texts)).collect());
         for mut part in parts {
             module.metadata.append_nodes(&mut part.metadata);
             module.metadata.named.append(&mut part.metadata.named);
-            part.texts.drain(..).for_each(|text| _ = module.texts.push(text));
+
             for (id, attachment) in part.attachments {
                 let attachments = &mut module.globals[id].attachments;
                 attachments.reserve_exact(usize::from(attachments.is_empty()));

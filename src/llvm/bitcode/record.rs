@@ -174,12 +174,12 @@ impl BodyReader<'_, '_> {
     #[inline(never)]
     fn other_location(&mut self, slot: Slot) -> Result<Located> {
         match slot {
-            Slot::List(run) if run.len > MAX_LIST_LEN => {
+            Slot::List(list) if self.part.lists[list as usize].len > MAX_LIST_LEN => {
                 return fail!(Limit: "a `!DIArgList` has more than {MAX_LIST_LEN} values");
             }
-            Slot::List(run) => {
-                for index in run.range() {
-                    if !self.push_wrapped(self.slot(self.part.lists[index])?) {
+            Slot::List(list) => {
+                for index in self.part.lists[list as usize].range() {
+                    if !self.push_wrapped(self.slot(self.part.listed[index])?) {
                         return fail!("a `!DIArgList` holds what is no value");
                     }
                 }

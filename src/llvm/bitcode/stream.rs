@@ -53,16 +53,9 @@ impl<'a> Bits<'a> {
     /// A number in chunks of `width` bits, whose highest says that another follows.
     #[inline(always)]
     fn vbr(&mut self, width: u8) -> u64 {
-        let more = 1 << (width - 1);
-        let (mut value, mut shift) = (0, 0);
-        loop {
-            let chunk = self.fixed(width);
-            value |= (chunk & (more - 1)) << shift;
-            shift += width - 1;
-            if chunk & more == 0 || shift >= 64 {
-                return value;
-            }
-        }
+        let value;
+        (value, self.at) = long_vbr(self.bytes, self.at, width);
+        value
     }
 
     /// Most numbers have this form, and no branch could predict their length.
@@ -74,7 +67,9 @@ impl<'a> Bits<'a> {
             return self.vbr(6);
         }
         self.at += last_chunks.trailing_zeros() as usize + 1;
-        joined_chunks(chunks(word, last_chunks))
+        let chunks = chunks(word, last_chunks) as u32;
+        let pairs = chunks & 0x1f01_f01f | (chunks >> 1) & 0x003e_03e0;
+        (pairs & 0x3ff | (pairs >> 2) & 0xf_fc00 | (pairs >> 4) & 0x1f0_0000).into()
     }
 
     /// As [`Self::vbr6`] for each of `numbers`. One look mostly has two, which halves the wait for loads.
@@ -99,18 +94,38 @@ impl<'a> Bits<'a> {
         }
     }
 
+    #[inline(always)]
     fn align(&mut self) {
         self.at = self.at.next_multiple_of(32);
     }
 
     #[inline(always)]
-    fn scalar(&mut self, scalar: Scalar) -> u64 {
-        match scalar {
-            Scalar::Literal(value) => value,
-            Scalar::Fixed(width) => self.fixed(width),
-            Scalar::Vbr(6) => self.vbr6(),
-            Scalar::Vbr(width) => self.vbr(width),
+    fn scalar(&mut self, scalar: &Scalar) -> u64 {
+        match *scalar {
+            Scalar::Vbr6 => self.vbr6(),
+            Scalar::Chunks { width, mask, more, literal } => match self.peek() as u32 {
+                word if word & more == 0 => {
+                    self.at += usize::from(width);
+                    u64::from(word & mask) | literal
+                }
+                _ => self.vbr(width),
+            },
             Scalar::Char6 => CHAR6[self.fixed(6) as usize % 64].into(),
+        }
+    }
+}
+
+/// The number and its end. It takes no [`Bits`], which would then have to lie in memory.
+#[inline(never)]
+fn long_vbr(bytes: &[u8], at: usize, width: u8) -> (u64, usize) {
+    let (mut bits, more) = (Bits { bytes, at }, 1 << (width - 1));
+    let (mut value, mut shift) = (0, 0);
+    loop {
+        let chunk = bits.fixed(width);
+        value |= (chunk & (more - 1)) << shift;
+        shift += width - 1;
+        if chunk & more == 0 || shift >= 64 {
+            return (value, bits.at);
         }
     }
 }
@@ -147,10 +162,37 @@ fn last_word(bytes: &[u8], first: usize) -> u64 {
 
 #[derive(Clone, Copy)]
 enum Scalar {
-    Literal(u64),
-    Fixed(u8),
-    Vbr(u8),
+    Vbr6,
+    /// A literal, a fixed field or any other VBR, which are read alike and so with no jump.
+    Chunks {
+        width: u8,
+        mask: u32,
+        /// The bit that says that another chunk follows, if there is one.
+        more: u32,
+        literal: u64,
+    },
     Char6,
+}
+
+impl Scalar {
+    fn literal(literal: u64) -> Self {
+        Self::Chunks { width: 0, mask: 0, more: 0, literal }
+    }
+
+    /// `width` is at most 32.
+    fn chunks(width: u8, is_vbr: bool) -> Self {
+        let (mask, more) = (u32::MAX >> (32 - width), u32::from(is_vbr) << (width - 1));
+        if is_vbr && width == 6 {
+            Self::Vbr6
+        } else {
+            Self::Chunks { width, mask, more, literal: 0 }
+        }
+    }
+
+    /// The fewest bits that it takes.
+    fn width(&self) -> u8 {
+        if let &Self::Chunks { width, .. } = self { width } else { 6 }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -352,8 +394,8 @@ pub struct Block<'s, 'a> {
     own: Vec<Abbreviation>,
 }
 
-/// A record's code, how many numbers it has, and its blob.
-type Contents<'a> = (u64, usize, &'a [u8]);
+/// A record's code, its numbers and its blob.
+type Contents<'r, 'a> = (u64, &'r [u64], &'a [u8]);
 
 impl<'a> Block<'_, 'a> {
     /// How many abbreviations it has defined so far.
@@ -364,74 +406,95 @@ impl<'a> Block<'_, 'a> {
     /// `None` at its end. A record's numbers lie in `buffer`.
     pub fn next<'r>(&mut self, buffer: &'r mut Vec<u64>) -> Result<Option<Item<'r, 'a>>> {
         // A copy stays in registers.
-        let mut bits = self.bits;
-        let (at, id) = loop {
-            let at = bits.at;
-            match bits.fixed(self.width) {
-                2 => self.own.push(self.definition(&mut bits).map_err(|fault| fault.at(at))?),
-                id => break (at, id),
-            }
-        };
-        let read = match id {
-            0 if bits.at.next_multiple_of(32) == self.end => return Ok(None),
-            0 => fail!("a block does not end where its length says"),
-            1 => {
-                let span = read_span(&mut bits, self.end).map_err(|fault| fault.at(at))?;
-                self.bits = bits;
-                return Ok(Some(Item::Block(span)));
-            }
+        let (mut bits, at) = (self.bits, self.bits.at);
+        let read = match bits.fixed(self.width) {
+            id @ ..3 => return self.next_structure(id, buffer),
             3 => self.unabbreviated(&mut bits, buffer),
-            _ => self.abbreviated(id as usize - 4, &mut bits, buffer),
+            id => self.abbreviated(id as usize - 4, &mut bits, buffer),
         };
-        let (code, len, blob) = read.map_err(|fault| fault.at(at))?;
+        let (code, fields, blob) = read.map_err(|fault| fault.at(at))?;
         if bits.at > self.end {
             return fail!("a record runs past the end of its block").map_err(|fault| fault.at(at));
         }
-        self.bits = bits;
-        Ok(Some(Item::Record(Record { code, fields: Fields(&buffer[..len]), blob, at })))
+        self.bits.at = bits.at;
+        Ok(Some(Item::Record(Record { code, fields: Fields(fields), blob, at })))
+    }
+
+    /// As [`Self::next`], where the block ends, holds another or defines abbreviations.
+    #[inline(never)]
+    fn next_structure<'r>(
+        &mut self,
+        id: u64,
+        buffer: &'r mut Vec<u64>,
+    ) -> Result<Option<Item<'r, 'a>>> {
+        let (mut bits, at) = (self.bits, self.bits.at);
+        bits.at += usize::from(self.width);
+        match id {
+            0 if bits.at.next_multiple_of(32) == self.end => Ok(None),
+            0 => fail!("a block does not end where its length says").map_err(|fault| fault.at(at)),
+            1 => {
+                let span = read_span(&mut bits, self.end).map_err(|fault| fault.at(at))?;
+                self.bits = bits;
+                Ok(Some(Item::Block(span)))
+            }
+            _ => loop {
+                let at = self.bits.at;
+                self.own.push(self.definition(&mut bits).map_err(|fault| fault.at(at))?);
+                self.bits = bits;
+                if bits.fixed(self.width) != 2 {
+                    break self.next(buffer);
+                }
+            },
+        }
     }
 
     /// Reads how many things follow, each of which takes at least `width` bits.
     #[inline(always)]
     fn count(&self, bits: &mut Bits<'a>, width: u8) -> Result<usize> {
         let count = bits.vbr6();
-        if count.saturating_mul(width.into()) > self.end.saturating_sub(bits.at) as u64 {
+        if count >> 48 != 0 || count * u64::from(width) > self.end.saturating_sub(bits.at) as u64 {
             return fail!("a record runs past the end of its block");
         }
         Ok(count as usize)
     }
 
     #[inline(always)]
-    fn unabbreviated(&self, bits: &mut Bits<'a>, buffer: &mut Vec<u64>) -> Result<Contents<'a>> {
-        let (code, len) = (bits.vbr6(), self.count(bits, 6)?);
-        bits.vbr6s(room(buffer, len));
-        Ok((code, len, &[]))
+    fn unabbreviated<'r>(
+        &self,
+        bits: &mut Bits<'a>,
+        buffer: &'r mut Vec<u64>,
+    ) -> Result<Contents<'r, 'a>> {
+        let (code, numbers) = (bits.vbr6(), room(buffer, self.count(bits, 6)?));
+        bits.vbr6s(numbers);
+        Ok((code, numbers, &[]))
     }
 
     #[inline(always)]
-    fn abbreviated(
+    fn abbreviated<'r>(
         &self,
         index: usize,
         bits: &mut Bits<'a>,
-        buffer: &mut Vec<u64>,
-    ) -> Result<Contents<'a>> {
+        buffer: &'r mut Vec<u64>,
+    ) -> Result<Contents<'r, 'a>> {
         let found = self.shared.get(index).or_else(|| self.own.get(index - self.shared.len()));
         let Some(Abbreviation { code, fields, tail }) = found else {
             return fail!("a record has an abbreviation that is never defined");
         };
-        let code = bits.scalar(*code);
-
-        let mut len = fields.len();
-        for (index, number) in room(buffer, len).iter_mut().enumerate() {
-            *number = bits.scalar(fields[index]);
+        let code = match *code {
+            Scalar::Chunks { width: 0, literal, .. } => literal,
+            _ => bits.scalar(code),
+        };
+        let (mut len, mut blob) = (fields.len(), &[][..]);
+        let numbers = room(buffer, len);
+        for index in 0..len {
+            numbers[index] = bits.scalar(&fields[index]);
         }
-        match *tail {
+        match tail {
             Tail::None => {}
             Tail::Array(element) => {
-                let width = if let Scalar::Fixed(n) | Scalar::Vbr(n) = element { n } else { 6 };
-                len += self.count(bits, width)?;
+                len += self.count(bits, element.width())?;
                 match (element, &mut room(buffer, len)[fields.len()..]) {
-                    (Scalar::Vbr(6), numbers) => bits.vbr6s(numbers),
+                    (Scalar::Vbr6, numbers) => bits.vbr6s(numbers),
                     (_, numbers) => {
                         numbers.iter_mut().for_each(|number| *number = bits.scalar(element))
                     }
@@ -440,13 +503,12 @@ impl<'a> Block<'_, 'a> {
             Tail::Blob => {
                 let size = self.count(bits, 8)?;
                 bits.align();
-                let blob = bits.bytes.get(bits.at / 8..bits.at / 8 + size).unwrap_or_default();
+                blob = bits.bytes.get(bits.at / 8..bits.at / 8 + size).unwrap_or_default();
                 bits.at += size * 8;
                 bits.align();
-                return Ok((code, len, blob));
             }
         }
-        Ok((code, len, &[]))
+        Ok((code, &buffer[..len], blob))
     }
 
     #[inline(never)]
@@ -455,16 +517,15 @@ impl<'a> Block<'_, 'a> {
         if count > MAX_ABBREVIATED_FIELDS {
             return fail!(Limit: "an abbreviation has more than {MAX_ABBREVIATED_FIELDS} fields");
         }
-        let (mut scalars, mut tail) = (Vec::new(), Tail::None);
+        let (mut scalars, mut tail) = (Vec::with_capacity(count as usize), Tail::None);
         let mut is_array = false;
         for left in (0..count).rev() {
             let encoding = if bits.fixed(1) == 1 { None } else { Some(bits.fixed(3)) };
             match (encoding, left) {
-                (None, _) => scalars.push(Scalar::Literal(bits.vbr(8))),
+                (None, _) => scalars.push(Scalar::literal(bits.vbr(8))),
                 (Some(kind @ (1 | 2)), _) => scalars.push(match (kind, narrow(bits.vbr(5))?) {
-                    (_, 0) => Scalar::Literal(0),
-                    (1, width @ ..=32) => Scalar::Fixed(width),
-                    (2, width @ 2..=32) => Scalar::Vbr(width),
+                    (_, 0) => Scalar::literal(0),
+                    (1, width @ ..=32) | (2, width @ 2..=32) => Scalar::chunks(width, kind == 2),
                     (_, width) => return fail!("a field cannot be {width} bits wide"),
                 }),
                 (Some(3), 1) => is_array = true,
@@ -475,7 +536,9 @@ impl<'a> Block<'_, 'a> {
         }
         if is_array {
             tail = match scalars.pop() {
-                Some(Scalar::Literal(_)) | None => return fail!("an array's items take no bits"),
+                Some(Scalar::Chunks { width: 0, .. }) | None => {
+                    return fail!("an array's items take no bits");
+                }
                 Some(element) => Tail::Array(element),
             };
         }

@@ -110,13 +110,13 @@ impl<'a> Reader<'a> {
                 }
                 (seen.bits, next) = (seen.bits | 1 << place, place + 1);
                 let (i, value) = self.field_value(i, kind, rule)?;
-                self.stacks.fields.push(Field { key: rule.key, value });
+                self.stacks.fields.push(Field::new(rule.key, value));
                 Ok((i, ()))
             },
         )?;
         if kind == DiKind::Subprogram && !seen.has(DiField::SpFlags) {
             let value = MdValue::Int(old_flags.0);
-            self.stacks.fields.push(Field { key: DiField::SpFlags, value });
+            self.stacks.fields.push(Field::new(DiField::SpFlags, value));
         }
         let node = DiNode { kind, fields: &self.stacks.fields[base..] };
         let id = self.unit.module.metadata.add(Node::Di(node), distinct, offset);

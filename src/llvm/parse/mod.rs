@@ -156,7 +156,7 @@ impl<'a> Preamble<'a> {
                 None => {
                     let mut reader = pattern.fork();
                     let is_read = read(&mut reader, cut);
-                    reader.unit.module.metadata.shrink();
+                    reader.unit.module.metadata = reader.unit.module.metadata.take_exact();
                     is_read.then(|| Some(reader.unit))
                 }
             });

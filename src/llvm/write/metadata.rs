@@ -166,9 +166,9 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
     fn debug_node(&mut self, node: DiNode<'_>) -> &mut Self {
         let (kind, mut values, mut places) =
             (node.kind, [MdValue::Null; DiKind::MOST_FIELDS], 0u32);
-        for field in node.fields.iter().filter(|field| field.value != MdValue::Null) {
-            if let Some(place) = kind.place_of(field.key) {
-                (values[place], places) = (field.value, places | 1 << place);
+        for field in node.fields.iter().filter(|field| field.value() != MdValue::Null) {
+            if let Some(place) = kind.place_of(field.key()) {
+                (values[place], places) = (field.value(), places | 1 << place);
             }
         }
         for &key in kind.required_fields() {

@@ -79,7 +79,7 @@ pub fn remove<'m, 'a>(module: &'m Module<'a>) -> io::Result<Cow<'m, Module<'a>>>
     };
     module.metadata.edit_nodes(|node, _| match node {
         NodeMut::Tuple(items) => items.iter_mut().for_each(&mut fold),
-        NodeMut::Di(fields) => fields.iter_mut().for_each(|field| fold(&mut field.value)),
+        NodeMut::Di(fields) => fields.iter_mut().for_each(|field| field.edit(&mut fold)),
         NodeMut::Location(_) => {}
     });
     match stuck {

@@ -100,6 +100,7 @@ impl Enum {
     }
 
     /// The fewest keywords that make up `bits`, each with its meaning.
+    #[inline]
     pub fn flags(&self, mut bits: u32) -> impl Iterator<Item = (&'static str, Flags)> + use<> {
         let words = if let Cases::Flags { words, .. } = self.cases { words } else { &[] };
         words.iter().filter_map(move |&(word, own, flags)| {

@@ -2,6 +2,7 @@
 
 use super::stock::StockNames;
 use super::{Alias, Attribute, Definitions, Entry, Family, FileName, Location, Record, Value};
+use crate::mlir::lexical::Word;
 use crate::mlir::lexical::{append, push_int, push_marked, push_string, push_symbol};
 use crate::vocabulary::dialect_metadata::rows::{Key, Layout, Row, loop_annotation};
 use crate::vocabulary::dwarf::{self, op};
@@ -158,14 +159,18 @@ impl<S: Spelling> Printer<'_, S> {
         self.spelling.alias(self.out, alias);
     }
 
+    /// Nearly each is a place in a scope, or a call of one.
+    #[inline(always)]
     pub fn location(&mut self, location: &Location<'_>) {
-        match *location {
-            Location::Unknown => append!(self.out, "unknown"),
+        let (place, caller) = match *location {
+            Location::CallSite { callee, caller } => (callee, Some(caller)),
+            _ => (location, None),
+        };
+        if caller.is_some() {
+            append!(self.out, "callsite(");
+        }
+        match *place {
             Location::Alias(alias) => self.alias(alias),
-            Location::Name(name) => push_string(self.out, name),
-            Location::Position { file, line, column } => {
-                push_position(self.out, file, line, column)
-            }
             Location::Fused {
                 metadata: Attribute::Alias(scope),
                 parts: &[Location::Position { file, line, column }],
@@ -174,7 +179,25 @@ impl<S: Spelling> Printer<'_, S> {
                 self.alias(scope);
                 append!(self.out, ">[");
                 push_position(self.out, file, line, column);
-                self.out.push(b']');
+                append!(self.out, "]");
+            }
+            _ => self.any_location(place),
+        }
+        if let Some(caller) = caller {
+            append!(self.out, " at ");
+            self.alias(caller);
+            append!(self.out, ")");
+        }
+    }
+
+    #[inline(never)]
+    fn any_location(&mut self, location: &Location<'_>) {
+        match *location {
+            Location::Unknown => append!(self.out, "unknown"),
+            Location::Alias(_) | Location::CallSite { .. } => self.location(location),
+            Location::Name(name) => push_string(self.out, name),
+            Location::Position { file, line, column } => {
+                push_position(self.out, file, line, column)
             }
             Location::Fused { metadata, parts } => {
                 append!(self.out, "fused<");
@@ -187,16 +210,9 @@ impl<S: Spelling> Printer<'_, S> {
                     if index > 0 {
                         append!(self.out, ", ");
                     }
-                    self.location(part);
+                    self.any_location(part);
                 }
                 self.out.push(b']');
-            }
-            Location::CallSite { callee, caller } => {
-                append!(self.out, "callsite(");
-                self.location(callee);
-                append!(self.out, " at ");
-                self.alias(caller);
-                self.out.push(b')');
             }
         }
     }
@@ -210,7 +226,7 @@ impl<S: Spelling> Printer<'_, S> {
 
     fn attribute(&mut self, record: &Record<'_>, row: &Row, mut arguments: &[Entry<'_>]) {
         if !row.mnemonic.is_empty() {
-            append!(self.out, "#llvm.", row.mnemonic);
+            append!(self.out, "#llvm.", Word(row.mnemonic));
         }
         let (&[open, close], is_keyed) = match row.layout {
             Layout::KeyedOrBare if arguments.is_empty() => return,
@@ -228,7 +244,7 @@ impl<S: Spelling> Printer<'_, S> {
                 _ => append!(self.out, ", "),
             }
             if last_key.replace(key) != Some(key) && is_keyed {
-                append!(self.out, row.parameters[usize::from(key)], " = ");
+                append!(self.out, Word(row.parameters[usize::from(key)]), " = ");
             }
             match value {
                 Value::Alias(alias) => self.alias(alias),
@@ -277,7 +293,7 @@ impl<S: Spelling> Printer<'_, S> {
             Value::Fused { metadata, part } => {
                 append!(out, "loc(");
                 let metadata = Attribute::Alias(metadata);
-                self.location(&Location::Fused { metadata, parts: &[Location::Alias(part)] });
+                self.any_location(&Location::Fused { metadata, parts: &[Location::Alias(part)] });
                 self.out.push(b')');
             }
         }

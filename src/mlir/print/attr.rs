@@ -4,6 +4,7 @@ use super::number::{push_scalar, push_signed, push_wide};
 use super::{Put, Speller};
 use crate::arena::{Entity, Run};
 use crate::mlir::dialect::{Cases, Enum, Generic, NodeRow};
+use crate::mlir::lexical::Word;
 use crate::mlir::lexical::{
     append, push_hex_byte, push_identifier, push_int, push_string, push_symbol,
 };
@@ -157,9 +158,13 @@ impl Speller<'_> {
     fn case(&mut self, cases: &Enum, number: u32) {
         match (cases.cases, cases.word(number).unwrap_or("none")) {
             (Cases::Flags { separator, .. }, _) if number != 0 => {
-                for (index, (word, _)) in cases.flags(number).enumerate() {
-                    append!(&mut self.out, if index == 0 { "" } else { separator }, word);
-                }
+                let mut is_first = true;
+                cases.flags(number).for_each(|(word, _)| {
+                    if !std::mem::take(&mut is_first) {
+                        separator.bytes().for_each(|byte| self.out.push(byte));
+                    }
+                    append!(&mut self.out, Word(word));
+                });
             }
             (Cases::Listed(_), word) if matches!(cases.generic, Generic::Wrapped(_)) => {
                 push_identifier(&mut self.out, word.as_bytes());

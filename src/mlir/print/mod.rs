@@ -14,6 +14,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 use self::script::Scripts;
+use super::lexical::push_word;
 use super::metadata::Names;
 use super::op::{
     Attr, BlockId, Dense, Location, Name, Op, OpId, Ops, Pool, SharedId, Tables, TypeId, ValueId,
@@ -316,7 +317,7 @@ impl Lines<'_> {
     fn other_name(&mut self, sigil: u8, name: &Name<'_>) {
         self.to.out.push(sigil);
         match *name {
-            Name::Text(text) => append!(&mut self.to.out, text),
+            Name::Text(text) => push_word(&mut self.to.out, text),
             Name::Argument(index) => push_marked(&mut self.to.out, b"arg", index),
             Name::Number(_) | Name::Unused => {}
         }

@@ -109,7 +109,7 @@ impl Default for Scripts {
 }
 
 impl Scripts {
-    const ROOT_BITS: u32 = 10;
+    const ROOT_BITS: u32 = 12;
 
     #[inline(always)]
     pub fn find(&self, shape: Shape<'_>, style: &Style) -> &Script {

@@ -75,7 +75,7 @@ fn listed_nodes(module: &Module<'_>, carrier: &Carrier) -> Vec<MdId> {
         match metadata.node(id) {
             _ if matches!(carrier.anchors[id], Some(Anchor::Whole(_))) => {}
             Node::Tuple(items) => items.iter().for_each(|item| reach(item.as_node())),
-            Node::Di(node) => node.fields.iter().for_each(|field| reach(field.value.as_node())),
+            Node::Di(node) => node.fields.iter().for_each(|field| reach(field.value().as_node())),
             Node::Location(it) => [Some(it.scope), it.inlined_at].into_iter().for_each(reach),
         }
     }
@@ -130,18 +130,18 @@ impl Encoder<'_, '_> {
             self.put_word(key::NODE, Some(node.kind.ll()));
         }
         for &field in node.fields {
-            if field.value == MdValue::Null || has_attribute && self.is_held(node.kind, field) {
+            if field.value() == MdValue::Null || has_attribute && self.is_held(node.kind, field) {
                 continue;
             }
             let takes_node =
-                matches!(field.key.syntax(node.kind), FieldSyntax::Node | FieldSyntax::Operands);
-            let value = match field.value {
+                matches!(field.key().syntax(node.kind), FieldSyntax::Node | FieldSyntax::Operands);
+            let value = match field.value() {
                 MdValue::Node(id) if takes_node => number(id),
                 MdValue::Node(id) => self.entry(key::NODE, number(id)),
                 MdValue::Int(small) if !takes_node => Attr::I64(small.into()),
                 other => self.metadata(other),
             };
-            self.put(field.key.ll(), value);
+            self.put(field.key().ll(), value);
         }
     }
 
@@ -150,12 +150,12 @@ impl Encoder<'_, '_> {
     fn is_held(&self, kind: DiKind, field: Field) -> bool {
         let syntax = || {
             let mut parameters = kind.attribute()?.parameters.iter();
-            let parameter = parameters.find(|parameter| parameter.field == field.key)?;
+            let parameter = parameters.find(|parameter| parameter.field == field.key())?;
             (parameter.since <= self.cx.release).then_some(parameter.syntax)
         };
-        match field.value {
+        match field.value() {
             // MLIR 22's bytecode leaves it out.
-            _ if field.key == DiField::SplitDebugFilename => false,
+            _ if field.key() == DiField::SplitDebugFilename => false,
             MdValue::Int(1..) => matches!(syntax(), Some(Syntax::U32 | Syntax::U64)),
             MdValue::Text(text) => {
                 !self.module.texts[text].is_empty() && syntax() == Some(Syntax::Text)

@@ -25,7 +25,7 @@ pub fn is_gep(inst: &Inst) -> bool {
 }
 
 /// The type that a load or store accesses, and its address.
-#[inline]
+#[inline(always)]
 pub fn accessed(module: &Module<'_>, body: &Body<'_>, inst: &Inst) -> Option<(TypeId, Value)> {
     match (inst.op, body.operands(inst)) {
         (Op::Load(_), &[address]) => Some((inst.ty, address)),
@@ -53,7 +53,7 @@ pub fn slot_at(body: &Body<'_>, address: Value) -> Option<(InstId, TypeId)> {
 }
 
 /// Whether `--canonicalize` replaces `inst` by its first operand. Typed pointers leave many such casts.
-#[inline]
+#[inline(always)]
 pub fn is_folded(module: &Module<'_>, body: &Body<'_>, inst: &Inst) -> bool {
     match inst.op {
         Op::Gep { .. } => matches!(body.operands(inst), &[_, at] if module.as_int(at) == Some(0)),

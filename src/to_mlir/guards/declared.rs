@@ -85,6 +85,9 @@ impl Frame {
         };
         for inst in &body.insts.items {
             for (position, &operand) in body.operands(inst).iter().enumerate() {
+                if matches!(operand, Value::Const(_) | Value::Block(_)) {
+                    continue;
+                }
                 let operand = unfolded(module, body, operand);
                 if let Some(Some((_, ty, uses))) = slots.get_mut(place(operand)) {
                     *uses |= use_of(module, inlining, body, (inst, position), *ty);

@@ -77,10 +77,13 @@ impl Locations {
     /// Only a call's location is ever distinct.
     pub fn separate_calls(&self, metadata: &Metadata<'_>) -> Separators {
         let calls = self.order.iter().filter(|&&id| metadata.is_distinct(id));
-        Separators::new(calls.filter_map(|&id| {
-            let at = metadata.location(id)?;
-            Some((id, (at.scope, at.inlined_at, at.line, at.column)))
-        }))
+        Separators::new(
+            calls.clone().count(),
+            calls.filter_map(|&id| {
+                let at = metadata.location(id)?;
+                Some((id, (at.scope, at.inlined_at, at.line, at.column)))
+            }),
+        )
     }
 }
 
@@ -154,14 +157,18 @@ impl<'p> Locator<'p> {
             position = [mlir::Location::Alias(alias(Family::Position, id))];
         }
         let mark = self.is_lossless.then(|| location_mark(self.module, id, location)).flatten();
-        let (mark, bare) = (mark.as_ref().map(|it| Record::of(Value::Text(it))), position);
+        let (marking, bare, separated);
         if let Some(mark) = &mark {
-            position = [mlir::Location::Fused { metadata: Attribute::Inline(mark), parts: &bare }];
+            (marking, bare) = (Record::of(Value::Text(mark)), position);
+            position =
+                [mlir::Location::Fused { metadata: Attribute::Inline(&marking), parts: &bare }];
         }
         let separator = self.separators.of(id);
-        let separated = separator.map(|number| self.debug.separated(scope.attribute, number));
-        let metadata = match &separated {
-            Some(record) => Attribute::Inline(record),
+        let metadata = match separator {
+            Some(number) => {
+                separated = self.debug.separated(scope.attribute, number);
+                Attribute::Inline(&separated)
+            }
             None => Attribute::Alias(self.debug.alias(scope.attribute)),
         };
         let (inner, outer) =

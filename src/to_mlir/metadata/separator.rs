@@ -7,7 +7,7 @@
 
 use std::hash::Hash;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::debug::{AttrId, DebugInfo, key_of, row_of};
 use crate::ir::{Entity, MdId};
@@ -25,9 +25,9 @@ pub struct Separators {
 }
 
 impl Separators {
-    /// Takes distinct nodes, each with its content.
-    pub fn new<K: Hash + Eq>(nodes: impl Iterator<Item = (MdId, K)>) -> Self {
-        let mut counts: FxHashMap<K, u32> = FxHashMap::default();
+    /// Takes about `count` distinct nodes, each with its content.
+    pub fn new<K: Hash + Eq>(count: usize, nodes: impl Iterator<Item = (MdId, K)>) -> Self {
+        let mut counts = FxHashMap::<K, u32>::with_capacity_and_hasher(count, FxBuildHasher);
         let numbered = nodes.map(|(id, content)| {
             (id, *counts.entry(content).and_modify(|count| *count += 1).or_default())
         });

@@ -184,12 +184,13 @@ fn mark(cell: &AtomicU8, bits: u8) {
 }
 
 fn marked<I: Entity>(cells: &[AtomicU8], bits: u8) -> impl Iterator<Item = I> {
-    let is_marked = move |cell: &AtomicU8| cell.load(Ordering::Relaxed) & bits != 0;
-    cells
-        .iter()
-        .enumerate()
-        .filter(move |(_, cell)| is_marked(cell))
-        .map(|(index, _)| I::new(index))
+    let mut all = Vec::new();
+    for (index, cell) in cells.iter().enumerate() {
+        if cell.load(Ordering::Relaxed) & bits != 0 {
+            all.push(I::new(index));
+        }
+    }
+    all.into_iter()
 }
 
 /// The nodes of a global's `!dbg` attachments.

@@ -41,7 +41,7 @@ pub fn used_nodes(module: &Module<'_>, roots: Roots) -> Arena<MdId, bool> {
         used[id] = true;
         match metadata.node(id) {
             Node::Tuple(items) => pending.extend(items),
-            Node::Di(node) => pending.extend(node.fields.iter().map(|field| field.value)),
+            Node::Di(node) => pending.extend(node.fields.iter().map(|field| field.value())),
             Node::Location(location) => {
                 pending.extend(
                     location.inlined_at.into_iter().chain([location.scope]).map(MdValue::Node),

@@ -60,7 +60,11 @@ pub fn patch(unit: &mut Unit<'_>, map: &Renumbering, numbers: &NodeNumbers) {
         patcher.offset = offset;
         match node {
             NodeMut::Tuple(items) => items.iter_mut().for_each(|item| patcher.metadata(item)),
-            NodeMut::Di(fields) => fields.iter_mut().for_each(|f| patcher.metadata(&mut f.value)),
+            NodeMut::Di(fields) => {
+                for field in fields {
+                    field.edit(|value| patcher.metadata(value));
+                }
+            }
             NodeMut::Location(location) => {
                 patcher.debug_node(&mut location.scope);
                 location.inlined_at.iter_mut().for_each(|node| patcher.debug_node(node));

@@ -71,6 +71,11 @@ impl Components {
         self.runs.iter().map(|run| &self.members[run.range()])
     }
 
+    /// Those of all components, in turn.
+    pub fn members(&self) -> &[VertexId] {
+        &self.members
+    }
+
     /// Whether the roots reach `id`.
     pub fn contain(&self, id: VertexId) -> bool {
         self.marks[id] != UNSEEN

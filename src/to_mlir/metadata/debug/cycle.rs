@@ -16,6 +16,8 @@
 //! That costs copies where nested types point at each other densely, so a cycle has a budget of
 //! steps. Past it, nested types give up their scope; past a second one, any edge that needs a copy.
 
+use std::ops::{Index, IndexMut};
+
 use super::components::Components;
 use super::graph::{Graph, VertexId};
 use super::unroll::{AttrId, Attributes};
@@ -40,6 +42,36 @@ struct State {
     visit: Option<u32>,
     /// An index into the hidden stretches.
     door: Option<u32>,
+}
+
+/// Those of the members of one cycle. Most vertices are on none.
+struct States {
+    places: Arena<VertexId, u32>,
+    members: Vec<State>,
+}
+
+impl States {
+    fn start(&mut self, members: &[VertexId]) {
+        (0..).zip(members).for_each(|(place, &id)| self.places[id] = place);
+        self.members.clear();
+        self.members.resize(members.len(), State::default());
+    }
+}
+
+impl Index<VertexId> for States {
+    type Output = State;
+
+    #[inline]
+    fn index(&self, id: VertexId) -> &State {
+        &self.members[self.places[id] as usize]
+    }
+}
+
+impl IndexMut<VertexId> for States {
+    #[inline]
+    fn index_mut(&mut self, id: VertexId) -> &mut State {
+        &mut self.members[self.places[id] as usize]
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -77,7 +109,7 @@ pub struct Cycles<'g> {
     graph: &'g Graph,
     components: &'g Components,
     version: MlirVersion,
-    states: Arena<VertexId, State>,
+    states: States,
     path: Vec<Visit>,
     targets: Vec<Option<AttrId>>,
     facts: Vec<Fact>,
@@ -96,7 +128,7 @@ impl<'g> Cycles<'g> {
             graph,
             components,
             version,
-            states: Arena::filled(State::default(), graph.vertices.len()),
+            states: States { places: Arena::filled(0, graph.vertices.len()), members: Vec::new() },
             path: Vec::new(),
             targets: Vec::new(),
             facts: Vec::new(),
@@ -119,6 +151,7 @@ impl<'g> Cycles<'g> {
             .or_else(|| binders().next())
             .unwrap_or(members[0]);
 
+        self.states.start(members);
         self.writes_whole = true;
         let checkpoint = attributes.checkpoint();
         (self.steps_left, self.low_steps) = (budget, 0);

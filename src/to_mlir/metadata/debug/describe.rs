@@ -59,10 +59,10 @@ impl DebugInfo<'_> {
         }
         let mut sum = 0;
         for fields in nodes {
-            sum ^= fields.last().map_or(0, |field| field.key as u8);
+            sum ^= fields.last().map_or(0, |field| field.key() as u8);
         }
         for fields in nodes {
-            for text in fields.iter().take(2).filter_map(|field| module.md_text(field.value)) {
+            for text in fields.iter().take(2).filter_map(|field| module.md_text(field.value())) {
                 sum ^= text.last().unwrap_or(&0);
             }
         }
@@ -109,7 +109,7 @@ impl<'d> Arguments<'_, 'd> {
 
     fn lose(&mut self, key: DiField, value: MdValue) {
         if let Some(tally) = &mut self.tally {
-            tally.field(self.info, self.vertex.node, self.node, Field { key, value });
+            tally.field(self.info, self.vertex.node, self.node, Field::new(key, value));
         }
     }
 
@@ -138,7 +138,8 @@ impl<'d> Arguments<'_, 'd> {
 
     fn parameters(&mut self, attribute: &Attribute, parameters: &[Parameter]) {
         let info = self.info;
-        let arguments = info.forms.arguments(self.node, |field| self.lose(field.key, field.value));
+        let arguments =
+            info.forms.arguments(self.node, |field| self.lose(field.key(), field.value()));
         let mut edges = info.graph.edges(attribute.vertex);
         let mut targets = &info.attributes.targets[attribute.first_target as usize..];
         let mut has_list = false;

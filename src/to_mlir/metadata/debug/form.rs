@@ -84,10 +84,10 @@ impl<'m> Forms<'m> {
         let parameters = parameters_of(node.kind);
         let mut arguments = [MdValue::Null; _];
         for &field in node.fields {
-            let index = usize::from(parameter_index(node.kind, field.key));
+            let index = usize::from(parameter_index(node.kind, field.key()));
             match parameters.get(index) {
                 Some(parameter) if parameter.since <= self.version => {
-                    arguments[index] = field.value
+                    arguments[index] = field.value()
                 }
                 _ => left_over(field),
             }
@@ -113,7 +113,7 @@ impl<'m> Forms<'m> {
         if let Some(key) = unwanted {
             let argument = &mut arguments[usize::from(parameter_index(node.kind, key))];
             if *argument != MdValue::Null {
-                left_over(Field { key, value: std::mem::replace(argument, MdValue::Null) });
+                left_over(Field::new(key, std::mem::replace(argument, MdValue::Null)));
             }
         }
         arguments

@@ -33,7 +33,7 @@ use crate::parallel;
 use crate::vocabulary::{DiField, DiKind};
 use components::Components;
 use form::Forms;
-use graph::{Graph, Vertex, VertexId};
+use graph::{Graph, VertexId};
 use unroll::{Attributes, Role};
 
 /// What a location needs to know of its scope.
@@ -184,11 +184,15 @@ fn unroll(
 }
 
 fn separate_blocks(module: &Module<'_>, graph: &Graph, components: &Components) -> Separators {
-    let reached = components.iter().flatten().map(|&id| &graph.vertices[id]);
-    let blocks = reached.filter(|vertex| vertex.kind == DiKind::LexicalBlock);
-    Separators::new(blocks.filter_map(|&Vertex { node, .. }| {
-        let block = module.metadata.di(node).filter(|_| module.metadata.is_distinct(node))?;
-        let place = [DiField::Line, DiField::Column].map(|key| block.small(key));
-        Some((node, (block.node(DiField::Scope), block.node(DiField::File), place)))
-    }))
+    let reached = components.members().iter().map(|&id| &graph.vertices[id]);
+    let blocks =
+        Vec::from_iter(reached.filter(|it| it.kind == DiKind::LexicalBlock).map(|it| it.node));
+    Separators::new(
+        blocks.len(),
+        blocks.into_iter().filter_map(|node| {
+            let block = module.metadata.di(node).filter(|_| module.metadata.is_distinct(node))?;
+            let place = [DiField::Line, DiField::Column].map(|key| block.small(key));
+            Some((node, (block.node(DiField::Scope), block.node(DiField::File), place)))
+        }),
+    )
 }

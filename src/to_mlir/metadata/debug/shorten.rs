@@ -55,7 +55,7 @@ pub fn fits(forms: &Forms<'_>, graph: &Graph, attributes: &Attributes, repeated:
         let mut size = ATTRIBUTE_BYTES;
         if attribute.role != Role::BackEdge {
             let fields = module.metadata.di(vertex.node).map_or(&[][..], |node| node.fields);
-            let strings = fields.iter().filter_map(|field| module.md_text(field.value));
+            let strings = fields.iter().filter_map(|field| module.md_text(field.value()));
             size += strings.map(|text| text.len() as u64).sum::<u64>();
             let targets = Run { first: attribute.first_target, len: vertex.edges.len };
             let targets = attributes.targets[targets.range()].iter().flatten();
