@@ -24,7 +24,11 @@ pub trait Arrange<T> {
 
 impl<T> Arrange<T> for [T] {
     fn arrange_by(&mut self, mut compare: impl FnMut(&T, &T) -> Ordering) {
-        if !self.is_sorted_by(|a, b| compare(a, b).is_le()) {
+        if let [first, second] = self {
+            if compare(first, second).is_gt() {
+                std::mem::swap(first, second);
+            }
+        } else if !self.is_sorted_by(|a, b| compare(a, b).is_le()) {
             let swaps = swaps(self.len(), &mut |a, b| compare(&self[a], &self[b]));
             swaps.iter().enumerate().for_each(|(place, &other)| self.swap(place, other));
         }

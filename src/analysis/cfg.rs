@@ -1,8 +1,6 @@
 //! The control-flow graph.
 
 use std::cell::OnceCell;
-use std::iter::{Copied, Rev};
-use std::slice;
 
 use petgraph::visit::{DfsPostOrder, GraphBase, GraphRef, IntoNeighbors, VisitMap};
 
@@ -135,12 +133,23 @@ impl GraphBase for Lists<'_> {
 }
 
 impl<'g> IntoNeighbors for Lists<'g> {
-    type Neighbors = Rev<Copied<slice::Iter<'g, BlockId>>>;
+    type Neighbors = Backward<'g>;
 
-    /// petgraph enters the last neighbour first, and LLVM the first.
     #[inline]
     fn neighbors(self, block: BlockId) -> Self::Neighbors {
-        self.of(block).iter().copied().rev()
+        Backward(self.of(block))
+    }
+}
+
+/// petgraph enters the last neighbour first, and LLVM the first.
+pub(super) struct Backward<'g>(&'g [BlockId]);
+
+impl Iterator for Backward<'_> {
+    type Item = BlockId;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<BlockId> {
+        self.0.split_off_last().copied()
     }
 }
 

@@ -32,7 +32,8 @@ pub fn expect_growth(pool: &rayon::ThreadPool, input: &[u8]) {
     let growth = if crate::llvm::bitcode::is_binary(input) { 8 } else { 2 };
     if input.len().saturating_mul(growth) / pool.current_num_threads() >= HUGE_PAGE {
         // The advice outlasts the blocks, and the allocator hands out their place next.
-        pool.broadcast(|_| {
+        // Each thread does this before its first task, and none waits for another.
+        pool.spawn_broadcast(|_| {
             let (mut first, second) = (advised_block(), advised_block());
             // What lies before the first huge page stays taken, and is never touched.
             first.shrink_to(first.as_ptr().align_offset(HUGE_PAGE));

@@ -1,40 +1,74 @@
 //! The rules for calls of intrinsics: their types, constant arguments, and the limits of some.
 
+use rustc_hash::FxHashMap;
+
 use super::{Immediate, Intrinsic, belongs_to_target, targets};
-use crate::diag::printable;
-use crate::ir::{AttrListId, Body, Call, ConstKind, Inst, MetaOperand, Module, Op, TypeId, Value};
+use crate::ir::{
+    AttrListId, Body, Call, ConstKind, Global, GlobalId, Inst, MetaOperand, Module, Op, TypeId,
+    Value,
+};
 use crate::vocabulary::AttrKind;
 use crate::vocabulary::release::LlvmVersion;
 
-/// Checks a call or invoke of an intrinsic, whose arguments already match the call's own type.
-pub fn check_call(module: &Module<'_>, body: &Body<'_>, inst: &Inst) -> Result<(), String> {
-    let Some(call) = inst.op.call() else { return Ok(()) };
-    let Some(callee) = module.as_global(body.operands(inst)[0]) else { return Ok(()) };
-    let Some(symbol) = module.globals[callee].intrinsic_name() else { return Ok(()) };
-    let (args, Call { attributes, signature, .. }) = (body.call_args(inst, call), body.calls[call]);
-    let site = Site { module, body, args, attributes, result: inst.ty };
-    let fits = |intrinsic: Intrinsic| {
-        let signature = module.types.signature(signature);
-        signature.is_some_and(|it| intrinsic.scheme().overloads(&module.types, it).is_some())
-    };
-    let newest = LlvmVersion(*targets::RELEASES.end());
-    let outcome = match Intrinsic::find(symbol) {
-        _ if module.globals[callee].value_type != signature => {
-            Err("it is declared with another type".into())
-        }
-        Some(found) if fits(found) => {
-            site.check_constants(found).and_then(|()| site.check_limits(found.name))
-        }
-        // A target's intrinsics change too often: they are held to the release that is written for.
-        Some(_)
-            if !belongs_to_target(symbol)
-                && !Intrinsic::find_in(symbol, newest).is_some_and(fits) =>
-        {
-            Err("the intrinsic does not have this type".into())
-        }
-        _ => Ok(()),
-    };
-    outcome.map_err(|reason| format!("invalid call of `{}`: {reason}", printable(symbol)))
+/// What the calls of each `llvm.*` function are held to.
+pub struct Declarations(FxHashMap<GlobalId, Rules>);
+
+enum Rules {
+    Of(Intrinsic),
+    WrongType,
+    Unknown,
+}
+
+impl Declarations {
+    pub fn new(module: &Module<'_>) -> Self {
+        let rules = |(id, global): (_, &Global<'_>)| {
+            let symbol = global.intrinsic_name()?;
+            let fits = |intrinsic: Intrinsic| {
+                let signature = module.types.signature(global.value_type);
+                signature
+                    .is_some_and(|it| intrinsic.scheme().overloads(&module.types, it).is_some())
+            };
+            let newest = LlvmVersion(*targets::RELEASES.end());
+            let rules = match Intrinsic::find(symbol) {
+                Some(found) if fits(found) => Rules::Of(found),
+                // A target's intrinsics change too often: they are held to the release that is written for.
+                Some(_)
+                    if !belongs_to_target(symbol)
+                        && !Intrinsic::find_in(symbol, newest).is_some_and(fits) =>
+                {
+                    Rules::WrongType
+                }
+                _ => Rules::Unknown,
+            };
+            Some((id, rules))
+        };
+        Self(module.globals.iter().filter_map(rules).collect())
+    }
+
+    /// Checks a call or invoke of an intrinsic, whose arguments already match the call's own type.
+    pub fn check_call(
+        &self,
+        module: &Module<'_>,
+        body: &Body<'_>,
+        inst: &Inst,
+    ) -> Result<(), String> {
+        let Some(call) = inst.op.call() else { return Ok(()) };
+        let Some(callee) = module.as_global(body.operands(inst)[0]) else { return Ok(()) };
+        let Some(rules) = self.0.get(&callee) else { return Ok(()) };
+        let (args, Call { attributes, signature, .. }) =
+            (body.call_args(inst, call), body.calls[call]);
+        let (site, callee) =
+            (Site { module, body, args, attributes, result: inst.ty }, &module.globals[callee]);
+        let outcome = match *rules {
+            _ if callee.value_type != signature => Err("it is declared with another type".into()),
+            Rules::Of(found) => {
+                site.check_constants(found).and_then(|()| site.check_limits(found.name))
+            }
+            Rules::WrongType => Err("the intrinsic does not have this type".into()),
+            Rules::Unknown => Ok(()),
+        };
+        outcome.map_err(|reason| format!("invalid call of `{}`: {reason}", callee.name))
+    }
 }
 
 struct Site<'m, 'a> {

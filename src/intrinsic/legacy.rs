@@ -3,6 +3,7 @@
 use Argument::{False, Mask, Null, Old, Zero};
 
 use super::{Intrinsic, dotted_prefixes};
+use crate::ascii::Prefix;
 use crate::ir::{Signature, TypeId};
 use crate::options::MlirVersion::{self, V19, V20, V21};
 use crate::vocabulary::{BinaryOp, CastOp, RmwOp};
@@ -247,7 +248,10 @@ pub fn change_for(symbol: &[u8], signature: &Signature) -> Option<Change> {
     let present = Intrinsic::find(symbol).map(|intrinsic| intrinsic.name.as_bytes());
     let rule = std::iter::once(name).chain(stems).chain(present).find_map(|stem| {
         let is_named = |old: &&str| {
-            old.as_bytes() == stem || old.ends_with('.') && stem.starts_with(old.as_bytes())
+            old.as_bytes().first() == stem.first()
+                && stem
+                    .behind(old.as_bytes())
+                    .is_some_and(|rest| rest.is_empty() || old.ends_with('.'))
         };
         RULES.iter().find(|rule| {
             rule.arity.is_none_or(|arity| arity == signature.params.len())

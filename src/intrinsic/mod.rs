@@ -19,7 +19,7 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
-pub use check::check_call;
+pub use check::Declarations;
 pub use mangle::push_type;
 pub use operation::{Family, Operation, Traits};
 pub use plan::{CallForm, Catalog, Dedicated, lowers_alignment};

@@ -236,7 +236,7 @@ struct Segment {
 const SEGMENT_LEN: usize = 4096;
 
 /// How many ids share an entry of [`Nodes::directory`].
-const PAGE_LEN: usize = 256;
+const PAGE_LEN: usize = 64;
 
 /// Nodes lie in segments, so the table grows, and tables are joined, without being copied.
 #[derive(Clone, Default)]

@@ -65,6 +65,7 @@ fn is_unusual(
 ) -> bool {
     use Op::*;
     match inst.op {
+        Load(access) | Store(access) if access.ordering.is_none() => false,
         Load(_) | Store(_) | AtomicRmw(_) => {
             atomics::lacking(module, release, body, inst).is_some()
         }

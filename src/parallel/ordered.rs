@@ -76,7 +76,8 @@ pub fn write_in_order<P: Sync, S: Send>(
         }
         Ok(())
     };
-    let (written, states) = map_with(parts.iter().enumerate(), || (new_state(), Vec::new()), work);
+    let (written, states) =
+        map_with(parts.iter().enumerate(), || (new_state(), Vec::with_capacity(USUAL_LEN)), work);
     written.into_iter().collect::<io::Result<()>>()?;
     // A part may have come just as the last writer left.
     outlet.write_ready(*lock(&outlet.out))?;

@@ -175,8 +175,10 @@ impl Writer<'_> {
             Op::ShuffleVector | Op::InsertValue => 2,
             _ => operands.len(),
         };
-        let inline = match expr.op {
-            Op::Gep { element } => self.inline_indices(element, &operands[1..]),
+        let inline: SmallVec<[_; 4]> = match expr.op {
+            Op::Gep { element } => {
+                operands[1..].iter().copied().map(self.inline_indices(element)).collect()
+            }
             _ => SmallVec::new(),
         };
         // From the last to the first, as `mlir-translate` makes them.

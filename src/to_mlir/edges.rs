@@ -92,6 +92,9 @@ impl Edges {
     #[inline]
     pub fn arguments(&self, from: BlockId, to: BlockId) -> Run {
         let incoming = &self.arguments[self.incoming[to].range()];
+        if incoming.is_empty() {
+            return Run::default();
+        }
         let found = incoming.binary_search_by_key(&from, |&(from, _)| from);
         found.map_or(Run::default(), |index| incoming[index].1)
     }
@@ -107,6 +110,9 @@ impl Edges {
     /// The places in [`Self::detours`] of those that lead to `to`.
     #[inline]
     pub fn detours_into(&self, to: BlockId) -> Range<usize> {
+        if self.detours.is_empty() {
+            return 0..0;
+        }
         let first = self.detours.partition_point(|&(other, _)| other < to);
         first..self.detours.partition_point(|&(other, _)| other <= to)
     }

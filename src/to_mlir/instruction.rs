@@ -6,7 +6,7 @@ use super::leftovers::Leftovers;
 use super::types::ty;
 use super::writer::Writer;
 use crate::diag::Site;
-use crate::ir::{BlockId, ConstKind, Inst, InstId, Op, Type, TypeId, Value, sign_extend};
+use crate::ir::{BlockId, ConstKind, Inst, InstId, Op, Run, Type, TypeId, Value, sign_extend};
 use crate::mlir::dialect::{DYNAMIC_INDEX, FLOAT_PREDICATES, INT_PREDICATES, Key, llvm};
 use crate::mlir::op::{self, Attr, OpId};
 use crate::vocabulary::CastOp;
@@ -23,10 +23,9 @@ impl<'c> Writer<'c> {
         let op = match inst.op {
             Op::Call(call) | Op::Invoke(call) => self.call(block, id, inst, call),
             Op::Alloca { element, align } => Some(self.alloca(element, align, operands)),
-            Op::Load(access) => Some(self.access(&llvm::LOAD, access, operands)),
-            Op::Store(access) => Some(self.access(&llvm::STORE, access, operands)),
-            Op::CmpXchg(access) => Some(self.access(&llvm::CMPXCHG, access, operands)),
-            Op::AtomicRmw(access) => Some(self.access(&llvm::ATOMIC_RMW, access, operands)),
+            Op::Load(access) | Op::Store(access) | Op::CmpXchg(access) | Op::AtomicRmw(access) => {
+                Some(self.access(inst.op, access, operands))
+            }
             Op::Fence(access) => Some(self.fence(access)),
             Op::LandingPad => Some(self.start(&llvm::LANDING_PAD, operands)),
             Op::VaArg => Some(self.start(&llvm::VA_ARG, operands)),
@@ -92,14 +91,15 @@ impl<'c> Writer<'c> {
         None
     }
 
-    /// For each index, its value if it is written as a number rather than as an operand.
+    /// For each index in turn, its value if it is written as a number rather than as an operand.
     ///
     /// A field number must be. Another index may be if it is an `i32`, as the exporter makes it.
-    pub fn inline_indices(&self, element: TypeId, indices: &[Value]) -> SmallVec<[Option<i64>; 4]> {
-        let module = self.module;
+    #[inline(always)]
+    pub fn inline_indices(&self, element: TypeId) -> impl FnMut(Value) -> Option<i64> + use<'c> {
+        let (module, may_inline) = (self.module, self.cx.conventions.inline_indices);
         // What the next index selects in; the first steps over whole elements.
         let mut container: Option<TypeId> = None;
-        let inline = |&index: &Value| {
+        move |index: Value| {
             let constant = index.as_const().map(|constant| &module.constants[constant]);
             let number = constant.and_then(|constant| match constant.kind {
                 ConstKind::Splat(element) => module.constants[element].as_int(),
@@ -112,24 +112,30 @@ impl<'c> Writer<'c> {
             let value = sign_extend(number?, 32);
             let fits = constant?.ty == TypeId::I32
                 && sign_extend(value as u64, INLINE_INDEX_BITS) == value;
-            (is_field || (fits && self.cx.conventions.inline_indices)).then_some(value)
-        };
-        let mut all = SmallVec::new();
-        indices.iter().map(inline).for_each(|number| all.push(number));
-        all
+            (is_field || (fits && may_inline)).then_some(value)
+        }
     }
 
     fn element_pointer(&mut self, element: TypeId, base: Value, indices: &[Value]) -> op::Op {
-        let inline = self.inline_indices(element, indices);
-        let dynamic = indices.iter().zip(&inline).filter(|it| it.1.is_none()).map(|it| *it.0);
-        let operands = self.list([base].into_iter().chain(dynamic));
-        let numbers = inline.iter().map(|number| number.unwrap_or(DYNAMIC_INDEX));
+        let mut operands = SmallVec::<[Value; 4]>::new();
+        operands.push(base);
+        let (first, mut inline) = (self.ops.pool.ints.len(), self.inline_indices(element));
+        for &index in indices {
+            let number = inline(index);
+            self.ops.pool.ints.push(number.unwrap_or(DYNAMIC_INDEX));
+            if number.is_none() {
+                operands.push(index);
+            }
+        }
         // MLIR wants at least one index.
-        let numbers =
-            self.ops.pool.ints(op::TypeId::I32, numbers.chain(indices.is_empty().then_some(0)));
+        if indices.is_empty() {
+            self.ops.pool.ints.push(0);
+        }
+        let numbers = Attr::Ints(Run::between(first, self.ops.pool.ints.len()), op::TypeId::I32);
+        let started = self.start(&llvm::GEP, &operands);
         self.ops.set(Key::Indices, numbers);
         self.ops.set(Key::ElemType, Attr::Type(ty(element)));
-        op::Op { operands, ..op::Op::new(&llvm::GEP) }
+        started
     }
 
     fn position(&mut self, position: &[Value]) -> Attr {

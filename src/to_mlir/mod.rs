@@ -131,6 +131,7 @@ fn write_in(
 
 fn parts<'o>(module: &Module<'_>, order: &'o [GlobalId]) -> Vec<&'o [GlobalId]> {
     let mut size = 0;
+
     let ends_part = |&global: &GlobalId| {
         size += 4 + module.globals[global].body().map_or(0, |body| body.insts.len());
         let full = size >= PART_SIZE;

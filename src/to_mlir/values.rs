@@ -25,6 +25,8 @@ pub struct ValueMap {
     pub detours: FxHashMap<BlockId, op::BlockId>,
     /// The guard that goes right after an instruction's operation.
     pub followers: FxHashMap<InstId, OpId>,
+    /// Whether an `alloca` so far is of an integer that does not fill its bytes.
+    pub has_short_slot: bool,
     pub added_constants: FxHashMap<ConstKey, ValueId>,
     /// By `ConstId`, as far as any has been used.
     constants: Vec<Option<ValueId>>,
@@ -35,6 +37,7 @@ impl ValueMap {
     pub fn clear(&mut self) {
         self.detours.clear();
         self.followers.clear();
+        self.has_short_slot = false;
         self.added_constants.clear();
         while let Some(id) = self.made.pop() {
             self.constants[id.index()] = None;
@@ -66,27 +69,27 @@ impl Writer<'_> {
     pub fn name_body(&mut self) {
         let (body, ops) = (self.body, &mut self.ops);
         let mut next = 0;
-        let mut name = |written: Option<NameId>| match written {
+        // What has no result takes no number. No branch could predict which that is.
+        let mut name = |written: Option<NameId>, takes_number: bool| match written {
             Some(name) => Name::Text(&body.names[name]),
             None => {
-                next += 1;
-                Name::Number(next - 1)
+                next += u32::from(takes_number);
+                Name::Number(next.wrapping_sub(1))
             }
         };
         let values = &mut ops.values.items;
-        values
-            .extend(body.args.iter().map(|arg| op::Value { ty: ty(arg.ty), name: name(arg.name) }));
+        values.extend(
+            body.args.iter().map(|arg| op::Value { ty: ty(arg.ty), name: name(arg.name, true) }),
+        );
         for (id, block) in body.blocks.iter() {
             let (arguments, inner) = (Run::default(), Run::default());
-            ops.blocks.push(op::Block { name: name(block.name), arguments, ops: inner });
+            ops.blocks.push(op::Block { name: name(block.name, true), arguments, ops: inner });
             // What is not written keeps its number, and has no type.
             let is_written = self.edges.is_written(id);
-            for (_, inst) in body.block_insts(id) {
-                values.push(op::Value {
-                    ty: if is_written { ty(inst.ty) } else { op::TypeId::VOID },
-                    name: if inst.ty == TypeId::VOID { Name::Number(0) } else { name(inst.name) },
-                });
-            }
+            values.extend(body.block_insts(id).map(|(_, inst)| op::Value {
+                ty: if is_written { ty(inst.ty) } else { op::TypeId::VOID },
+                name: name(inst.name, inst.ty != TypeId::VOID),
+            }));
         }
         if !body.names.items.iter().all(|name| is_local_name(name)) {
             let (args, results) = values.split_at_mut(body.args.len());
@@ -96,7 +99,7 @@ impl Writer<'_> {
                 .chain(results.map(|value| &mut value.name));
             for slot in all.filter(|slot| matches!(slot, Name::Text(text) if !is_local_name(text)))
             {
-                *slot = name(None);
+                *slot = name(None, true);
             }
         }
         ops.next_number = next;

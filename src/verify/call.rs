@@ -180,7 +180,8 @@ impl Verifier<'_, '_> {
             "`llvm.{}` needs a function with a `gc`",
             printable(name)
         );
-        crate::intrinsic::check_call(self.module, caller.body, site.inst)
+        self.intrinsics
+            .check_call(self.module, caller.body, site.inst)
             .map_err(|message| fault!("{message}"))
     }
 

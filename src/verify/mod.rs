@@ -32,6 +32,7 @@ use debug::DebugInfo;
 pub use debug::{is_definition, variable_bits};
 
 use crate::diag::{Code, Findings, Problem};
+use crate::intrinsic;
 use crate::ir::layout::DataLayout;
 use crate::ir::{Entity, GlobalId, Module, Offset};
 use crate::parallel;
@@ -96,15 +97,17 @@ struct Verifier<'m, 'a> {
     constants: constants::ConstantFacts,
     aliases: globals::AliasFacts,
     passed: attachments::Passed,
+    intrinsics: intrinsic::Declarations,
 }
 
 /// Errors go to `findings`. Malformed debug info is taken out, with a warning.
 pub fn verify(module: &mut Module<'_>, findings: &mut Findings) {
     let mut errors = match parallel::join(|| Verifier::new(module), || DebugInfo::new(module)) {
         (Ok(verifier), debug_info) => {
-            let (mut errors, misuse) = verifier.globals(&debug_info);
+            let ((mut errors, misuse), verdict) =
+                parallel::join(|| verifier.globals(&debug_info), || debug_info.verdict());
             verifier.named_metadata(&mut errors);
-            errors.0.extend(debug_info.verdict(misuse).apply(module, findings));
+            errors.0.extend(verdict.apply(misuse, module, findings));
             errors
         }
         (Err(errors), _) => errors,
@@ -124,6 +127,7 @@ impl<'m, 'a> Verifier<'m, 'a> {
             constants: Default::default(),
             aliases: globals::AliasFacts::new(module),
             passed: attachments::Passed::new(module),
+            intrinsics: intrinsic::Declarations::new(module),
         };
         verifier.attributes = verifier.study_attribute_sets();
         verifier.constants = verifier.study_constants();

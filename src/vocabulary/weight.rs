@@ -19,7 +19,7 @@ fn find<T: Copy>(rows: &[(&str, T)], name: &[u8]) -> Option<T> {
         Some(prefix) => name.starts_with(prefix.as_bytes()),
         None => name == pattern.as_bytes(),
     };
-    rows.iter().find(|row| fits(row.0)).map(|row| row.1)
+    rows.iter().find(|row| row.0.as_bytes().first() == name.first() && fits(row.0)).map(|row| row.1)
 }
 
 /// Each with its weight on what it describes, and on a call. LLVM reads most from a function alone.

@@ -149,14 +149,18 @@ pub fn apply(module: &mut Module<'_>, options: &Options, ledger: &mut Ledger) {
     }
     let setting = Setting::new(module, options.mlir_version, &units);
     let wants_all = options.conventions.debug_rewrites;
-    let mut fixes = parallel::filter_map(module.metadata.len(), |index| {
-        Some((setting.fix_for(module, MdId::new(index))?, MdId::new(index)))
-    });
-    fixes.retain(|(fix, _)| wants_all || fix.is_essential());
-    fixes.arrange_by_key(|&(fix, _)| fix);
-
-    let hiders =
-        if wants_all && setting.is_c_family { hiding::find(module, setting) } else { Vec::new() };
+    let find_fixes = || {
+        let mut fixes = parallel::filter_map(module.metadata.len(), |index| {
+            Some((setting.fix_for(module, MdId::new(index))?, MdId::new(index)))
+        });
+        fixes.retain(|(fix, _)| wants_all || fix.is_essential());
+        fixes.arrange_by_key(|&(fix, _)| fix);
+        fixes
+    };
+    let find_hiders = || {
+        if wants_all && setting.is_c_family { hiding::find(module, setting) } else { Vec::new() }
+    };
+    let (fixes, hiders) = parallel::join(find_fixes, find_hiders);
 
     let mut rewriter = Rewriter::new(module, setting, ledger);
     let (usings, fixes) = fixes.split_at(fixes.partition_point(|&(fix, _)| fix == Fix::Using));

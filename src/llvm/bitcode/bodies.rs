@@ -97,6 +97,7 @@ impl<'a> Reader<'a> {
     ) -> Result {
         let (sources, constants) = self.local_constants(stream, blocks)?;
         let mut batches = Vec::new();
+
         let mut rest = &sources[..];
         while let [first, ..] = rest {
             let len =

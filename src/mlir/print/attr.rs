@@ -169,7 +169,7 @@ impl Speller<'_> {
             (Cases::Listed(_), word) if matches!(cases.generic, Generic::Wrapped(_)) => {
                 push_identifier(&mut self.out, word.as_bytes());
             }
-            (_, word) => self.put(word),
+            (_, word) => append!(&mut self.out, Word(word)),
         }
     }
 

@@ -8,7 +8,7 @@ use crate::vocabulary::CastOp;
 const MOST_STEPS: usize = 32;
 
 /// Goes from an instruction to its first operand for as long as `is_step` holds.
-#[inline]
+#[inline(always)]
 pub fn origin(body: &Body<'_>, mut address: Value, is_step: impl Fn(&Inst) -> bool) -> Value {
     for _ in 0..MOST_STEPS {
         match address.as_inst().map(|id| &body.insts[id]) {

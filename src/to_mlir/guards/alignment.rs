@@ -79,7 +79,7 @@ impl Alignments {
         Some((slot, *self.sizes.get(&ty)?))
     }
 
-    /// What `function` does with such a slot at `address`.
+    /// What `function` does with such a slot at `address`. `None` if it accesses no vector at all.
     pub fn uses_of(&self, module: &Module<'_>, function: GlobalId, address: Value) -> Option<Uses> {
         let body = module.globals[function].body()?;
         let (slot, _) = self.loose_slot(body, address)?;
@@ -88,6 +88,9 @@ impl Alignments {
 
     fn survey(&self, module: &Module<'_>, body: &Body<'_>) -> FxHashMap<InstId, Uses> {
         let mut all = FxHashMap::<_, Uses>::default();
+        if !body.insts.items.iter().any(|inst| vector_address(module, body, inst).is_some()) {
+            return all;
+        }
         for inst in &body.insts.items {
             let operands = body.operands(inst);
             for (position, &operand) in operands.iter().enumerate() {
@@ -160,7 +163,7 @@ fn align_of(module: &Module<'_>, call: &Call<'_>, argument: usize) -> u64 {
 }
 
 /// The address of a load or store of a vector that counts on its alignment.
-#[inline]
+#[inline(always)]
 pub fn vector_address(module: &Module<'_>, body: &Body<'_>, inst: &Inst) -> Option<Value> {
     let (Op::Load(access) | Op::Store(access)) = inst.op else { return None };
     if access.align.bytes() < VECTOR_ALIGN {

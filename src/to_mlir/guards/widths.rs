@@ -6,10 +6,13 @@
 use super::address::{accessed, as_slot, unfolded};
 use crate::ir::{Arena, Body, Inst, Module, Type, TypeId, Value};
 
-/// For each type, whether it is or holds such a vector.
-pub struct Widths(Arena<TypeId, bool>);
+pub struct Widths {
+    /// For each type, whether it is or holds such a vector.
+    short_vectors: Arena<TypeId, bool>,
+    has_any: bool,
+}
 
-fn is_short_integer(module: &Module<'_>, ty: TypeId) -> bool {
+pub fn is_short_integer(module: &Module<'_>, ty: TypeId) -> bool {
     module.types.int_bits(ty).is_some_and(|bits| bits % 8 != 0)
 }
 
@@ -26,12 +29,18 @@ impl Widths {
                 _ => types.members(id).iter().any(|&member| all[member]),
             };
         }
-        Self(all)
+        Self { has_any: all.items.contains(&true), short_vectors: all }
     }
 
     #[inline]
     pub fn has_short_vector(&self, ty: TypeId) -> bool {
-        self.0[ty]
+        self.short_vectors[ty]
+    }
+
+    /// Whether any access may be [miscast](Self::miscast) where no slot is of a short integer.
+    #[inline]
+    pub fn has_short_vectors(&self) -> bool {
+        self.has_any
     }
 
     /// The address of a load or store that would become such a cast. An aggregate is never cast,

@@ -16,7 +16,8 @@ use crate::mlir::metadata::{
 use crate::parallel::write_in_order;
 use crate::vocabulary::DiField;
 
-/// How many definitions a thread takes at a time; fewer of debug attributes, which are long.
+/// How many definitions a thread takes at a time; fewer of debug attributes, which are long, and
+/// of hints, for which the other threads would wait.
 const PART_SIZE: usize = 4096;
 
 /// A piece of work. In this order, each alias is defined before its first use.
@@ -110,7 +111,7 @@ impl Plan<'_> {
             .extend(ranges(self.debug.attribute_count(), PART_SIZE / 4).map(Part::DebugAttributes));
         parts.extend(self.attached.chunks(PART_SIZE).map(Part::Functions));
         parts.extend(self.locations.order.chunks(PART_SIZE).map(Part::Locations));
-        parts.extend(self.hints.order.chunks(PART_SIZE).map(Part::Hints));
+        parts.extend(self.hints.order.chunks(PART_SIZE / 16).map(Part::Hints));
         parts
     }
 

@@ -45,15 +45,22 @@ pub struct DebugInfo<'m, 'a> {
 
 impl Verdict {
     /// Drops malformed debug info. Returns the errors for nodes that other metadata keeps in use.
-    pub fn apply(self, module: &mut Module<'_>, findings: &mut Findings) -> Vec<Problem> {
-        if self.general.is_none() && self.nodes.is_empty() && self.strays.is_empty() {
+    /// `misuse` is the first that [`DebugInfo::first_misuse`] has found.
+    pub fn apply(
+        self,
+        misuse: Option<(Offset, Fault)>,
+        module: &mut Module<'_>,
+        findings: &mut Findings,
+    ) -> Vec<Problem> {
+        let general = self.general.or(misuse);
+        if general.is_none() && self.nodes.is_empty() && self.strays.is_empty() {
             return Vec::new();
         }
         let mut used = used_nodes(module, Roots::All);
         let mut faults = in_use(module, &self.nodes, &used);
         faults.extend(in_use(module, &self.strays, &used_nodes(module, Roots::WithoutVariables)));
         let first = faults.into_iter().min_by_key(|fault| fault.0);
-        if let Some((offset, fault)) = first.or(self.general) {
+        if let Some((offset, fault)) = first.or(general) {
             let message = format!("all debug info is dropped: {}", fault.0.1);
             findings.push(Problem::warning(Code::InvalidDebugInfo, offset, message));
             module.strip_debug_info();
@@ -87,8 +94,8 @@ impl<'m, 'a> DebugInfo<'m, 'a> {
         Self { module, scopes, lists, interposition: Interposition::of(module) }
     }
 
-    /// Checks every node. `misuse` is the first that [`Self::first_misuse`] has found.
-    pub fn verdict(&self, misuse: Option<(Offset, Fault)>) -> Verdict {
+    /// Checks every node.
+    pub fn verdict(&self) -> Verdict {
         let count = self.module.metadata.len();
         let found = parallel::filter_map(count, |index| {
             let id = MdId::new(index);
@@ -101,7 +108,7 @@ impl<'m, 'a> DebugInfo<'m, 'a> {
         for (id, fault, is_stray) in found {
             if is_stray { &mut strays } else { &mut nodes }.push((id, fault));
         }
-        let general = self.unit_list().or_else(|| self.shared_subprogram()).or(misuse);
+        let general = self.unit_list().or_else(|| self.shared_subprogram());
         Verdict { general, nodes, strays }
     }
 

@@ -162,7 +162,7 @@ impl<'m> DebugInfo<'m> {
 
     #[inline]
     pub fn alias(&self, attribute: AttrId) -> Alias {
-        alias(self.attributes.all[attribute].family, attribute)
+        alias(self.attributes.families[attribute], attribute)
     }
 }
 

@@ -29,7 +29,6 @@ pub enum Role {
 pub struct Attribute {
     pub vertex: VertexId,
     pub role: Role,
-    pub family: Family,
     /// The back edge that leads to it.
     pub bound: Option<AttrId>,
     /// Where in [`Attributes::targets`] those of its vertex's edges start.
@@ -39,6 +38,8 @@ pub struct Attribute {
 pub struct Attributes {
     /// Each comes after those that it refers to.
     pub all: Arena<AttrId, Attribute>,
+    /// Apart from the rest, since every reference asks for one.
+    pub families: Arena<AttrId, Family>,
     pub targets: Vec<Option<AttrId>>,
     pub closed: Arena<VertexId, Option<AttrId>>,
     /// What operations name.
@@ -52,6 +53,7 @@ impl Attributes {
         let count = graph.vertices.len();
         let mut attributes = Self {
             all: Vec::with_capacity(count + count / 4).into(),
+            families: Arena::default(),
             targets: Vec::with_capacity(graph.edges.len() + graph.edges.len() / 4),
             closed: Arena::filled(None, count),
             named: Arena::filled(None, count),
@@ -109,8 +111,7 @@ impl Attributes {
         let is_copy = std::mem::replace(&mut self.has_original[vertex], true);
         let is_copy = is_copy || graph.find(graph.vertices[vertex].node) != Some(vertex);
         let role = if is_copy { Role::Copy } else { Role::Original };
-        let (family, first_target) = (family_of(graph.vertices[vertex].kind), first_target as u32);
-        self.all.push(Attribute { vertex, role, family, bound, first_target })
+        self.push(graph, Attribute { vertex, role, bound, first_target: first_target as u32 })
     }
 
     pub fn checkpoint(&self) -> [usize; 3] {
@@ -120,20 +121,20 @@ impl Attributes {
     /// Removes what has been added for `vertices` since a checkpoint.
     pub fn roll_back(&mut self, [all, targets, cuts]: [usize; 3], vertices: &[VertexId]) {
         self.all.items.truncate(all);
+        self.families.items.truncate(all);
         self.targets.truncate(targets);
         self.cuts.truncate(cuts);
         vertices.iter().for_each(|&id| self.has_original[id] = false);
     }
 
     pub fn add_back_edge(&mut self, graph: &Graph, vertex: VertexId) -> AttrId {
-        let family = family_of(graph.vertices[vertex].kind);
-        self.all.push(Attribute {
-            vertex,
-            role: Role::BackEdge,
-            family,
-            bound: None,
-            first_target: 0,
-        })
+        self.push(graph, Attribute { vertex, role: Role::BackEdge, bound: None, first_target: 0 })
+    }
+
+    #[inline]
+    fn push(&mut self, graph: &Graph, attribute: Attribute) -> AttrId {
+        self.families.push(family_of(graph.vertices[attribute.vertex].kind));
+        self.all.push(attribute)
     }
 }
 
