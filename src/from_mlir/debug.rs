@@ -250,7 +250,7 @@ impl<'a> Builder<'_, 'a> {
         let variable = Field::new(DiField::Tag, MdValue::Int(tag::variable));
         if kind == DiKind::DerivedType
             && fields.contains(&variable)
-            && !fields.iter().any(|field| field.key() == DiField::Flags)
+            && !fields.iter().any(|field| field.key == DiField::Flags)
         {
             fields.push(Field::new(DiField::Flags, MdValue::Int(flag::StaticMember)));
         }

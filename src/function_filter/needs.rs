@@ -181,7 +181,7 @@ impl Walk<'_, '_> {
                 let is_unit = node.kind == DiKind::CompileUnit;
                 self.units.extend(is_unit.then_some(id));
                 let fields = node.fields.iter();
-                let fields = fields.filter(|field| !(is_unit && UNIT_LISTS.contains(&field.key())));
+                let fields = fields.filter(|field| !(is_unit && UNIT_LISTS.contains(&field.key)));
                 fields.for_each(|field| add(field.value(), true));
             }
         }
@@ -341,7 +341,7 @@ impl Walk<'_, '_> {
         let metadata = &mut self.module.metadata;
         let Some(unit) = metadata.di(id) else { return };
         let mut fields = unit.fields.to_vec();
-        for field in fields.iter_mut().filter(|field| UNIT_LISTS.contains(&field.key())) {
+        for field in fields.iter_mut().filter(|field| UNIT_LISTS.contains(&field.key)) {
             let mut items = metadata.tuple(field.value()).unwrap_or_default().to_vec();
             items.retain(|item| item.as_node().is_some_and(|node| self.needed.nodes.has(node)));
             field.edit(|value| *value = MdValue::Null);

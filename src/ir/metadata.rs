@@ -4,6 +4,7 @@
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
+use std::mem::{MaybeUninit, transmute};
 
 use super::{ConstId, Entity, Interner, Offset, Run, Text, TextId, entity, take_exact};
 use crate::vocabulary::{DiField, DiKind, MdKind};
@@ -13,6 +14,7 @@ entity!(ExprId);
 
 /// An operand of a tuple, or the value of a field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(u32)]
 pub enum MdValue {
     Null,
     Node(MdId),
@@ -76,69 +78,60 @@ impl Hash for Location {
 }
 
 /// A key and its value. Fields are up to a third of a module, so the key lies in the value's padding.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Field(Keyed);
-
-/// The cases of [`MdValue`] in their order, so that converting one to the other takes no branch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[repr(u8)]
-enum Keyed {
-    Null(DiField),
-    Node(DiField, MdId),
-    Expr(DiField, ExprId),
-    Text(DiField, TextId),
-    Const(DiField, ConstId),
-    Int(DiField, u32),
-    Number(DiField, TextId),
+#[derive(Clone, Copy)]
+pub struct Field {
+    pub key: DiField,
+    case: u8,
+    payload: MaybeUninit<u32>,
 }
 
-const _: () = assert!(size_of::<Field>() == 8);
+/// How an [`MdValue`] lies in memory. A `match` in place of this becomes a jump for each field.
+#[repr(C)]
+struct Parts {
+    case: u32,
+    payload: MaybeUninit<u32>,
+}
 
 impl Field {
     #[inline(always)]
     pub fn new(key: DiField, value: MdValue) -> Self {
-        Self(match value {
-            MdValue::Null => Keyed::Null(key),
-            MdValue::Node(id) => Keyed::Node(key, id),
-            MdValue::Expr(id) => Keyed::Expr(key, id),
-            MdValue::Text(id) => Keyed::Text(key, id),
-            MdValue::Const(id) => Keyed::Const(key, id),
-            MdValue::Int(number) => Keyed::Int(key, number),
-            MdValue::Number(id) => Keyed::Number(key, id),
-        })
-    }
-
-    #[inline(always)]
-    pub fn key(&self) -> DiField {
-        use Keyed::*;
-        let (Null(key)
-        | Node(key, _)
-        | Expr(key, _)
-        | Text(key, _)
-        | Const(key, _)
-        | Int(key, _)
-        | Number(key, _)) = self.0;
-        key
+        // SAFETY: an enum that is `repr(u32)` starts with its case, and any bytes are a payload.
+        let Parts { case, payload } = unsafe { transmute::<MdValue, Parts>(value) };
+        Self { key, case: case as u8, payload }
     }
 
     #[inline(always)]
     pub fn value(&self) -> MdValue {
-        match self.0 {
-            Keyed::Null(_) => MdValue::Null,
-            Keyed::Node(_, id) => MdValue::Node(id),
-            Keyed::Expr(_, id) => MdValue::Expr(id),
-            Keyed::Text(_, id) => MdValue::Text(id),
-            Keyed::Const(_, id) => MdValue::Const(id),
-            Keyed::Int(_, number) => MdValue::Int(number),
-            Keyed::Number(_, id) => MdValue::Number(id),
-        }
+        let parts = Parts { case: self.case.into(), payload: self.payload };
+        // SAFETY: `new` took these from a value, whose case fits a byte.
+        unsafe { transmute::<Parts, MdValue>(parts) }
     }
 
     #[inline(always)]
     pub fn edit(&mut self, edit: impl FnOnce(&mut MdValue)) {
         let mut value = self.value();
         edit(&mut value);
-        *self = Self::new(self.key(), value);
+        *self = Self::new(self.key, value);
+    }
+}
+
+impl PartialEq for Field {
+    fn eq(&self, other: &Self) -> bool {
+        (self.key, self.value()) == (other.key, other.value())
+    }
+}
+
+impl Eq for Field {}
+
+impl Hash for Field {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.key, self.value()).hash(state);
+    }
+}
+
+impl fmt::Debug for Field {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (self.key, self.value()).fmt(f)
     }
 }
 
@@ -155,7 +148,7 @@ impl DiNode<'_> {
     pub fn get(self, key: DiField) -> MdValue {
         self.fields
             .iter()
-            .find(|field| field.key() == key)
+            .find(|field| field.key == key)
             .map_or(MdValue::Null, |field| field.value())
     }
 
@@ -310,17 +303,24 @@ impl Metadata<'_> {
 
     #[inline(always)]
     pub fn tuple(&self, value: MdValue) -> Option<&[MdValue]> {
-        if let Node::Tuple(items) = self.node(value.as_node()?) { Some(items) } else { None }
+        let (segment, entry) = self.nodes.find(value.as_node()?);
+        if let Stored::Tuple(run) = entry.stored { Some(&segment.items[run.range()]) } else { None }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn location(&self, id: MdId) -> Option<&Location> {
-        if let Node::Location(location) = self.node(id) { Some(location) } else { None }
+        if let Stored::Location(location) = &self.nodes.find(id).1.stored {
+            Some(location)
+        } else {
+            None
+        }
     }
 
     #[inline(always)]
     pub fn di(&self, id: MdId) -> Option<DiNode<'_>> {
-        if let Node::Di(node) = self.node(id) { Some(node) } else { None }
+        let (segment, entry) = self.nodes.find(id);
+        let Stored::Di(kind, run) = entry.stored else { return None };
+        Some(DiNode { kind, fields: &segment.fields[run.range()] })
     }
 
     /// The operands of `!name`; none if it is absent.

@@ -54,13 +54,12 @@ pub fn number(module: &Module<'_>, key: Key, value: MdValue) -> Option<i128> {
 
 /// Both nodes are of one kind.
 pub fn of_nodes(modules: [&Module<'_>; 2], [old, new]: [DiNode<'_>; 2]) -> FieldPairs {
-    let only_new =
-        new.fields.iter().filter(|it| old.fields.iter().all(|own| own.key() != it.key()));
+    let only_new = new.fields.iter().filter(|it| old.fields.iter().all(|own| own.key != it.key));
     let both = |key| {
         let values = (significant(modules[0], old, key), significant(modules[1], new, key));
         (Key::Di(old.kind, key), values.0, values.1)
     };
-    old.fields.iter().chain(only_new).map(|field| both(field.key())).collect()
+    old.fields.iter().chain(only_new).map(|field| both(field.key)).collect()
 }
 
 pub fn of_locations(modules: [&Module<'_>; 2], [old, new]: [&Location; 2]) -> FieldPairs {

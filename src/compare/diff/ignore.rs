@@ -82,7 +82,7 @@ fn strip_debug_fields(module: &mut Module<'_>) {
         let mut kept = fields.to_vec();
         // The nodes of a list weigh for themselves.
         kept.retain(|it| {
-            it.key().weight() != Weight::Hint || module.metadata.tuple(it.value()).is_some()
+            it.key.weight() != Weight::Hint || module.metadata.tuple(it.value()).is_some()
         });
         if kept.len() < fields.len() {
             module.metadata.replace(id, Node::Di(DiNode { kind, fields: &kept }));

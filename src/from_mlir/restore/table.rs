@@ -92,7 +92,7 @@ impl Builder<'_, '_> {
                 (_, Attr::Int(..)) => MdValue::Int(self.read_number(entry.value)?),
                 _ => self.read_metadata(entry.value)?,
             };
-            fields.retain(|field| field.key() != key);
+            fields.retain(|field| field.key != key);
             fields.push(Field::new(key, value));
         }
         self.module.metadata.replace(id, Node::Di(DiNode { kind, fields: &fields }));

@@ -32,7 +32,7 @@ impl Builder<'_, '_> {
             };
             let retained = metadata.tuple(node.get(DiField::RetainedNodes)).unwrap_or_default();
             let (mut fields, all) = (node.fields.to_vec(), [retained, &variables].concat());
-            fields.retain(|field| field.key() != DiField::RetainedNodes);
+            fields.retain(|field| field.key != DiField::RetainedNodes);
             fields.push(Field::new(DiField::RetainedNodes, self.tuple(&all)));
             let node = DiNode { kind: DiKind::Subprogram, fields: &fields };
             self.module.metadata.replace(subprogram, Node::Di(node));

@@ -211,7 +211,7 @@ impl<'r, 'a> Rewriter<'r, 'a> {
 }
 
 fn with_changes(fields: &[Field], changes: &[(DiField, MdValue)]) -> SmallVec<[Field; 16]> {
-    let kept = fields.iter().filter(|field| changes.iter().all(|&(key, _)| key != field.key()));
+    let kept = fields.iter().filter(|field| changes.iter().all(|&(key, _)| key != field.key));
     let changed = changes.iter().filter(|&&(_, value)| value != MdValue::Null);
     kept.copied().chain(changed.map(|&(key, value)| Field::new(key, value))).collect()
 }

@@ -63,7 +63,7 @@ impl Setting {
             kind_of(module, range) == Some(DiKind::GenericSubrange)
                 && !self.version.holds(DiKind::GenericSubrange, Count)
         };
-        let lost = node.fields.iter().find(|field| match (field.key(), field.value()) {
+        let lost = node.fields.iter().find(|field| match (field.key, field.value()) {
             (_, MdValue::Null) => false,
             (DataLocation | Allocated | Associated | Rank, value) => {
                 !matches!(value, MdValue::Expr(_))
@@ -72,7 +72,7 @@ impl Setting {
             (Elements, list) => ranges(list).any(lacks_form),
             _ => false,
         });
-        lost.map(|field| field.key())
+        lost.map(|field| field.key)
     }
 
     pub(super) fn is_byte_swapped(&self, basic: DiNode<'_>) -> bool {

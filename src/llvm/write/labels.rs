@@ -250,15 +250,15 @@ impl Numbering {
                 Node::Di(node) => {
                     let mut fields = SmallVec::<[Field; 8]>::new();
                     for &field in node.fields {
-                        if (field.key() == DiField::Operands || self.is_new(field.value()))
-                            && node.kind.place_of(field.key()).is_some()
+                        if (field.key == DiField::Operands || self.is_new(field.value()))
+                            && node.kind.place_of(field.key).is_some()
                         {
                             fields.push(field);
                         }
                     }
-                    fields.arrange_by_key(|field| node.kind.place_of(field.key()));
+                    fields.arrange_by_key(|field| node.kind.place_of(field.key));
                     for field in fields.iter().rev() {
-                        let is_inline = field.key() == DiField::Operands;
+                        let is_inline = field.key == DiField::Operands;
                         match is_inline.then(|| module.metadata.tuple(field.value())).flatten() {
                             Some(inline) => self.pending.extend(inline.iter().rev()),
                             None => self.pending.push(field.value()),

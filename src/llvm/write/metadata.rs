@@ -167,7 +167,7 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
         let (kind, mut values, mut places) =
             (node.kind, [MdValue::Null; DiKind::MOST_FIELDS], 0u32);
         for field in node.fields.iter().filter(|field| field.value() != MdValue::Null) {
-            if let Some(place) = kind.place_of(field.key()) {
+            if let Some(place) = kind.place_of(field.key) {
                 (values[place], places) = (field.value(), places | 1 << place);
             }
         }

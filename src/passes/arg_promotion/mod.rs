@@ -105,7 +105,7 @@ fn forbid_debugger_calls(module: &mut Module<'_>, id: GlobalId) -> Option<()> {
     let subprogram = find_attachment(&module.globals[id].attachments, MdKind::Dbg)?.as_node()?;
     let metadata = &mut module.metadata;
     let with = |node: DiNode<'_>, key: DiField, value: MdValue| {
-        let others = node.fields.iter().filter(|field| field.key() != key).copied();
+        let others = node.fields.iter().filter(|field| field.key != key).copied();
         (node.kind, others.chain([Field::new(key, value)]).collect::<Vec<_>>())
     };
     let old = metadata.di(subprogram)?.node(DiField::Type)?;

@@ -134,14 +134,14 @@ impl Encoder<'_, '_> {
                 continue;
             }
             let takes_node =
-                matches!(field.key().syntax(node.kind), FieldSyntax::Node | FieldSyntax::Operands);
+                matches!(field.key.syntax(node.kind), FieldSyntax::Node | FieldSyntax::Operands);
             let value = match field.value() {
                 MdValue::Node(id) if takes_node => number(id),
                 MdValue::Node(id) => self.entry(key::NODE, number(id)),
                 MdValue::Int(small) if !takes_node => Attr::I64(small.into()),
                 other => self.metadata(other),
             };
-            self.put(field.key().ll(), value);
+            self.put(field.key.ll(), value);
         }
     }
 
@@ -150,12 +150,12 @@ impl Encoder<'_, '_> {
     fn is_held(&self, kind: DiKind, field: Field) -> bool {
         let syntax = || {
             let mut parameters = kind.attribute()?.parameters.iter();
-            let parameter = parameters.find(|parameter| parameter.field == field.key())?;
+            let parameter = parameters.find(|parameter| parameter.field == field.key)?;
             (parameter.since <= self.cx.release).then_some(parameter.syntax)
         };
         match field.value() {
             // MLIR 22's bytecode leaves it out.
-            _ if field.key() == DiField::SplitDebugFilename => false,
+            _ if field.key == DiField::SplitDebugFilename => false,
             MdValue::Int(1..) => matches!(syntax(), Some(Syntax::U32 | Syntax::U64)),
             MdValue::Text(text) => {
                 !self.module.texts[text].is_empty() && syntax() == Some(Syntax::Text)

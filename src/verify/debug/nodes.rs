@@ -264,7 +264,7 @@ impl DebugInfo<'_, '_> {
 
     fn fields(&self, node: DiNode<'_>) -> Check {
         for field in node.fields.iter().filter(|field| field.value() != MdValue::Null) {
-            let fits = match (ALLOWED[node.kind as usize][field.key() as usize], field.value()) {
+            let fits = match (ALLOWED[node.kind as usize][field.key as usize], field.value()) {
                 (Allowed::Any, _) => true,
                 (Allowed::One(sorts), value) => sort(self.module, value) & sorts != 0,
                 (Allowed::List(sorts), list) => {
@@ -274,10 +274,10 @@ impl DebugInfo<'_, '_> {
             ensure!(
                 fits,
                 "the `{}` of a `!{}` is of the wrong kind",
-                field.key().ll(),
+                field.key.ll(),
                 node.kind.ll()
             );
-            match (field.key(), field.value()) {
+            match (field.key, field.value()) {
                 (_, MdValue::Expr(id)) => expression::check(self.module, id)?,
                 (DiField::Tag, MdValue::Int(tag)) => {
                     let tags = tags(node.kind);
@@ -394,12 +394,12 @@ impl DebugInfo<'_, '_> {
         use DiField as F;
         let (kind, flags) = (node.small(F::Tag), node.small(F::Flags));
         for field in node.fields.iter().filter(|field| field.value() != MdValue::Null) {
-            let fits = match field.key() {
+            let fits = match field.key {
                 F::DataLocation | F::Associated | F::Allocated | F::Rank => kind == tag::array_type,
                 F::Discriminator => kind == tag::variant_part,
                 _ => true,
             };
-            ensure!(fits, "a `!DICompositeType` with this tag cannot have `{}`", field.key().ll());
+            ensure!(fits, "a `!DICompositeType` with this tag cannot have `{}`", field.key.ll());
         }
         ensure!(
             kind != tag::array_type || node.node(F::BaseType).is_some(),

@@ -59,7 +59,7 @@ impl DebugInfo<'_> {
         }
         let mut sum = 0;
         for fields in nodes {
-            sum ^= fields.last().map_or(0, |field| field.key() as u8);
+            sum ^= fields.last().map_or(0, |field| field.key as u8);
         }
         for fields in nodes {
             for text in fields.iter().take(2).filter_map(|field| module.md_text(field.value())) {
@@ -139,7 +139,7 @@ impl<'d> Arguments<'_, 'd> {
     fn parameters(&mut self, attribute: &Attribute, parameters: &[Parameter]) {
         let info = self.info;
         let arguments =
-            info.forms.arguments(self.node, |field| self.lose(field.key(), field.value()));
+            info.forms.arguments(self.node, |field| self.lose(field.key, field.value()));
         let mut edges = info.graph.edges(attribute.vertex);
         let mut targets = &info.attributes.targets[attribute.first_target as usize..];
         let mut has_list = false;

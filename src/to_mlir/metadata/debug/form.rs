@@ -84,7 +84,7 @@ impl<'m> Forms<'m> {
         let parameters = parameters_of(node.kind);
         let mut arguments = [MdValue::Null; _];
         for &field in node.fields {
-            let index = usize::from(parameter_index(node.kind, field.key()));
+            let index = usize::from(parameter_index(node.kind, field.key));
             match parameters.get(index) {
                 Some(parameter) if parameter.since <= self.version => {
                     arguments[index] = field.value()

@@ -53,21 +53,15 @@ impl Tally {
     pub(super) fn field(&mut self, info: &DebugInfo<'_>, id: MdId, node: DiNode<'_>, field: Field) {
         let (module, site) = (info.forms.module, (id, node.kind));
         // The exporter lists a unit's globals again, from those that are attached to a variable.
-        let is_rebuilt = field.key() == DiField::Globals
+        let is_rebuilt = field.key == DiField::Globals
             && (module.metadata.tuple(field.value()).unwrap_or_default().iter())
                 .all(|global| global.as_node().is_some_and(|id| info.graph.find(id).is_some()));
-        if is_rebuilt || significant(module, node, field.key()) == MdValue::Null {
+        if is_rebuilt || significant(module, node, field.key) == MdValue::Null {
             return;
         }
-        let (DiField::Flags, MdValue::Int(flags)) = (field.key(), field.value()) else {
-            let weight = field_weight(module, node, field.key());
-            return self.lose(
-                info,
-                site,
-                Lost::Field(field.key()),
-                1 + field.key() as usize,
-                weight,
-            );
+        let (DiField::Flags, MdValue::Int(flags)) = (field.key, field.value()) else {
+            let weight = field_weight(module, node, field.key);
+            return self.lose(info, site, Lost::Field(field.key), 1 + field.key as usize, weight);
         };
         for (bits, _) in dwarf::FLAGS.flags(flags) {
             let Some((row, weight)) = debug_flag(bits) else { continue };
