@@ -10,7 +10,9 @@ use crate::ir::Module;
 use crate::options::{MlirVersion, Options};
 use crate::raise::Raiser;
 use crate::to_mlir::placement;
-use crate::{from_mlir, function_filter, intrinsic, legalize, llvm, passes, to_mlir, verify};
+use crate::{
+    from_mlir, function_filter, intrinsic, legalize, llvm, parallel, passes, to_mlir, verify,
+};
 
 #[derive(Clone, Copy)]
 #[cfg_attr(not(feature = "cli"), allow(dead_code))]
@@ -42,10 +44,12 @@ impl<'a> Job<'a> {
 
     /// Parses, upgrades and verifies. `None` after an error, which is then in `findings`.
     pub fn read<'t>(&self, text: &'t [u8], findings: &mut Findings) -> Option<Module<'t>> {
-        let mut module = match self.task {
-            Task::Export => from_mlir::read(text, findings)?,
-            _ => llvm::read(text, findings)?,
+        let read = || match self.task {
+            Task::Export => from_mlir::read(text, findings),
+            _ => llvm::read(text, findings),
         };
+        let mut module =
+            parallel::join(read, || (parallel::threads() > 1).then(intrinsic::prepare)).0?;
         (self.lap)("parse");
         function_filter::apply(&mut module, &self.options.functions, findings);
         if findings.has_errors() {

@@ -133,7 +133,7 @@ impl Session {
             allocator::expect_growth(&pool, &contents);
             let done = pool.install(|| self.process(&job, unit, &contents));
             // The process is about to end.
-            mem::forget(contents);
+            mem::forget((contents, pool));
             done
         });
         let (outcome, output) =

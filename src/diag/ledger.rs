@@ -193,9 +193,13 @@ impl Ledger {
     /// The commonest first.
     pub fn losses(&self) -> Vec<Loss> {
         let loss = |(&(ref what, (on, weight, code)), tally): (&(Box<[u8]>, Class), &Tally)| {
-            let mut symbols =
-                Vec::from_iter(tally.symbols.iter().map(|(name, &first)| (printable(name), first)));
-            symbols.arrange_by(|a, b| (a.1, &a.0).cmp(&(b.1, &b.0)));
+            let mut order = Vec::from_iter(tally.symbols.values().copied().zip(0u32..));
+            order.sort_unstable();
+            let symbol = |(first, index)| {
+                Some((printable(tally.symbols.get_index(index as usize)?.0), first))
+            };
+            let mut symbols = Vec::from_iter(order.into_iter().filter_map(symbol));
+            symbols.chunk_by_mut(|a, b| a.1 == b.1).for_each(Arrange::arrange);
             let Tally { count, first, .. } = *tally;
             Loss { what: printable(what), on, weight, code, count, first, symbols }
         };

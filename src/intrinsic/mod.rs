@@ -79,6 +79,11 @@ type Index = FxHashMap<&'static [u8], Intrinsic>;
 static BY_NAME: LazyLock<Index> =
     LazyLock::new(|| Intrinsic::all().map(|row| (row.name.as_bytes(), row)).collect());
 
+/// Builds the tables that nearly every large module needs, for a thread that would otherwise wait.
+pub fn prepare() {
+    Intrinsic::find_in(b"llvm.", TABLE_RELEASE);
+}
+
 impl Intrinsic {
     /// Every intrinsic that has an operation or belongs to no target.
     pub fn all() -> impl Iterator<Item = Self> {

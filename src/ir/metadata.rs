@@ -349,7 +349,18 @@ impl Metadata<'_> {
             Some(index) => &mut self.nodes.closed[index],
             None => &mut self.nodes.open,
         };
-        segment.entries[id.index() - segment.first].stored = segment.store(node);
+        let index = id.index() - segment.first;
+        // A closed segment has no room to spare, so adding to it would copy it.
+        segment.entries[index].stored = match (segment.entries[index].stored, node) {
+            (Stored::Di(_, old), Node::Di(DiNode { kind, fields }))
+                if fields.len() <= old.len as usize =>
+            {
+                let run = Run { len: fields.len() as u32, ..old };
+                segment.fields[run.range()].copy_from_slice(fields);
+                Stored::Di(kind, run)
+            }
+            _ => segment.store(node),
+        };
     }
 
     /// Shows `edit` every node with its offset, in the order of their ids.

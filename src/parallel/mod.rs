@@ -14,7 +14,7 @@ pub use rayon::current_num_threads as threads;
 /// Light items go out in so many batches for each thread, so that all threads end at about one time.
 const BATCHES_PER_THREAD: usize = 48;
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

@@ -38,6 +38,7 @@ mod writer;
 
 use std::collections::BTreeSet;
 use std::io::{self, Write};
+use std::sync::Mutex;
 
 pub use naming::symbol_names;
 
@@ -53,6 +54,13 @@ use crate::parallel;
 
 /// Instructions per part: enough to make a write worth its call, few enough to stay in cache.
 const PART_SIZE: usize = 2048;
+
+/// What a thread prints at a time.
+enum Part<'o> {
+    /// The operations that come before the first global. Comdats may be thousands.
+    Leading,
+    Globals(&'o [GlobalId]),
+}
 
 /// What was written is of no use if `findings` has an error afterwards.
 pub fn write(
@@ -103,10 +111,14 @@ fn write_in(
         },
     );
     let mut outlet = outlet?;
-    outlet.open(&mut outer.ops, whole, &leading)?;
+    outlet.open(&mut outer.ops, whole)?;
 
-    let make = |writer: &mut Writer<'_>, part: &&[GlobalId], take: Take<'_>| {
-        for &global in *part {
+    let ops = Mutex::new(&mut outer.ops);
+    let make = |writer: &mut Writer<'_>, part: &Part<'_>, take: Take<'_>| {
+        let Part::Globals(globals) = *part else {
+            return leading.iter().for_each(|&op| take(&mut parallel::lock(&ops), op));
+        };
+        for &global in globals {
             let op = writer.global(global);
             if let Some(rewrite) = rewrite {
                 let (cfg, tables) = (writer.cfg.take(), &writer.cx.tables);
@@ -121,7 +133,11 @@ fn write_in(
     let mut writers = outlet.operations(&parts(cx.module, &order), new_writer, make)?;
     let late: BTreeSet<_> = writers.iter().flat_map(|writer| &writer.undeclared).copied().collect();
     if !late.is_empty() {
-        writers.extend(outlet.operations(&[&Vec::from_iter(late)[..]], new_writer, make)?);
+        writers.extend(outlet.operations(
+            &[Part::Globals(&Vec::from_iter(late))],
+            new_writer,
+            make,
+        )?);
     }
     writers.into_iter().for_each(|writer| findings.merge(writer.findings));
     carry::write_table(cx, &mut outlet)?;
@@ -129,7 +145,7 @@ fn write_in(
     outlet.close(&outer.ops, whole, findings)
 }
 
-fn parts<'o>(module: &Module<'_>, order: &'o [GlobalId]) -> Vec<&'o [GlobalId]> {
+fn parts<'o>(module: &Module<'_>, order: &'o [GlobalId]) -> Vec<Part<'o>> {
     let mut size = 0;
 
     let ends_part = |&global: &GlobalId| {
@@ -140,5 +156,5 @@ fn parts<'o>(module: &Module<'_>, order: &'o [GlobalId]) -> Vec<&'o [GlobalId]> 
         }
         full
     };
-    order.split_inclusive(ends_part).collect()
+    [Part::Leading].into_iter().chain(order.split_inclusive(ends_part).map(Part::Globals)).collect()
 }

@@ -46,18 +46,12 @@ impl<'c, 'o> Outlet<'c, 'o> {
         Ok(Self { cx, form, out })
     }
 
-    /// Starts `module`, with its first operations.
-    pub fn open(&mut self, ops: &mut Ops<'_>, module: OpId, first: &[OpId]) -> io::Result<()> {
-        match &mut self.form {
-            Form::Text(printer) => write_text(self.out, |text| {
-                printer.open(ops, module, text);
-                first.iter().for_each(|&op| printer.operation(ops, op, text));
-            })?,
-            Form::Bytecode(encoder) => {
-                encoder.add_one(|part| first.iter().for_each(|&op| part.operation(ops, op)));
-            }
+    /// Starts `module`.
+    pub fn open(&mut self, ops: &mut Ops<'_>, module: OpId) -> io::Result<()> {
+        match &self.form {
+            Form::Text(printer) => write_text(self.out, |text| printer.open(ops, module, text)),
+            Form::Bytecode(_) => Ok(()),
         }
-        Ok(())
     }
 
     /// Prints the operations that `make` gives for each of `parts`, in order, on all threads.

@@ -179,6 +179,7 @@ impl Rewriter<'_, '_> {
         let rewrite = match fixes.first().map(|&(fix, _)| fix) {
             None => return,
             Some(Fix::Using) => return self.usings(nodes),
+            Some(Fix::Typedef) => return self.typedefs(&Vec::from_iter(nodes)),
             Some(Fix::Variants | Fix::Members) => {
                 let elements =
                     parallel::filter_map(fixes.len(), |at| Some(self.elements_of(fixes[at].1)));
@@ -190,7 +191,7 @@ impl Rewriter<'_, '_> {
             Some(Fix::Imports) => Self::imports,
             Some(Fix::Definition) => Self::definition,
             Some(Fix::Enumeration) => Self::enumeration,
-            Some(Fix::Typedef) => Self::typedef,
+
             Some(Fix::Range) => Self::range,
             Some(Fix::ByteOrder) => Self::byte_order,
             Some(Fix::Array) => Self::array,

@@ -201,19 +201,39 @@ impl<'r, 'a> Rewriter<'r, 'a> {
     }
 
     /// The name of `id` behind `prefix`; none if it has none.
-    pub fn prefixed_name(&mut self, mut prefix: Vec<u8>, id: MdId) -> MdValue {
-        if prefix.is_empty() || self.name(id).is_empty() {
-            return self.node(id).get(DiField::Name);
+    pub fn prefixed_name(&mut self, prefix: Vec<u8>, id: MdId) -> MdValue {
+        self.new_name(self.prefixed(prefix, id), id)
+    }
+
+    /// `None` if that leaves the name of `id` as it is.
+    pub fn prefixed(&self, mut prefix: Vec<u8>, id: MdId) -> Option<Vec<u8>> {
+        let name = self.name(id);
+        (!prefix.is_empty() && !name.is_empty()).then(|| {
+            prefix.extend_from_slice(name);
+            prefix
+        })
+    }
+
+    /// The value for what [`Self::prefixed`] has given.
+    pub fn new_name(&mut self, name: Option<Vec<u8>>, id: MdId) -> MdValue {
+        match name {
+            Some(name) => self.text(name),
+            None => self.node(id).get(DiField::Name),
         }
-        prefix.extend_from_slice(self.name(id));
-        self.text(prefix)
     }
 }
 
 fn with_changes(fields: &[Field], changes: &[(DiField, MdValue)]) -> SmallVec<[Field; 16]> {
-    let kept = fields.iter().filter(|field| changes.iter().all(|&(key, _)| key != field.key));
-    let changed = changes.iter().filter(|&&(_, value)| value != MdValue::Null);
-    kept.copied().chain(changed.map(|&(key, value)| Field::new(key, value))).collect()
+    let mut all = SmallVec::from_slice(fields);
+    for &(key, value) in changes {
+        if let Some(place) = all.iter().position(|field: &Field| field.key == key) {
+            all.remove(place);
+        }
+        if value != MdValue::Null {
+            all.push(Field::new(key, value));
+        }
+    }
+    all
 }
 
 /// A size or offset that is a constant. An absent one is zero.

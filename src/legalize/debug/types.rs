@@ -5,6 +5,7 @@ use super::rewriter::{Rewriter, basic_type, bits};
 use super::{Fix, Setting};
 use crate::diag::Lost;
 use crate::ir::{DiNode, MdId, MdValue, Module, NodeKind};
+use crate::parallel;
 use crate::vocabulary::Weight::{Degrades, Hint};
 use crate::vocabulary::dwarf::{flag, tag};
 use crate::vocabulary::{DiField, DiKind};
@@ -114,11 +115,16 @@ impl Rewriter<'_, '_> {
     }
 
     /// Without its scope, one class's `value_type` would be taken for another's.
-    pub(super) fn typedef(&mut self, id: MdId) {
-        self.lose(Lost::Field(DiField::Scope), id, id, Hint);
-        let qualifier = self.qualifier(self.node(id).node(DiField::Scope), true);
-        let name = self.prefixed_name(qualifier.text, id);
-        self.edit(id, &[(DiField::Name, name), (DiField::Scope, MdValue::Null)]);
+    pub(super) fn typedefs(&mut self, ids: &[MdId]) {
+        let names = parallel::filter_map(ids.len(), |at| {
+            let qualifier = self.qualifier(self.node(ids[at]).node(DiField::Scope), true);
+            Some(self.prefixed(qualifier.text, ids[at]))
+        });
+        for (&id, name) in ids.iter().zip(names) {
+            self.lose(Lost::Field(DiField::Scope), id, id, Hint);
+            let name = self.new_name(name, id);
+            self.edit(id, &[(DiField::Name, name), (DiField::Scope, MdValue::Null)]);
+        }
     }
 
     /// Without its enumerators, gdb would show each value as an unknown set of flags.

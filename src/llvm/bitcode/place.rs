@@ -21,12 +21,14 @@ pub fn locate(module: &Module<'_>, findings: &mut Findings) {
     offsets.arrange();
     offsets.dedup();
     // Where a phase has added a global, it has the offset of the one that it stands for.
-    let mut globals: Vec<_> = module.globals.items.iter().collect();
-    globals.arrange_by_key(|global| global.offset);
-    globals.dedup_by_key(|global| global.offset);
+    let mut globals = Vec::from_iter(module.globals.iter().map(|(id, global)| (global.offset, id)));
+    globals.sort_unstable();
+    globals.dedup_by_key(|&mut (offset, _)| offset);
     let mut of_nodes = Vec::new();
     for offset in offsets {
-        let before = globals[..globals.partition_point(|global| global.offset <= offset)].last();
+        let before = globals[..globals.partition_point(|global| global.0 <= offset)]
+            .last()
+            .map(|it| &module.globals[it.1]);
         let owner = before.filter(|global| global.offset == offset || global.body().is_some());
         let mut place =
             Place { symbol: owner.map(|it| format!("@{}", it.name)), ..Place::default() };

@@ -17,8 +17,8 @@ mod part;
 mod types;
 
 use std::io::{self, Write};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Mutex, PoisonError};
 
 pub use file::Omission;
 pub use part::Part;
@@ -89,7 +89,7 @@ impl<'t> Encoder<'t> {
         fill: impl Fn(&mut S, &W, &mut Part<'_>) + Sync,
     ) -> Vec<S> {
         let states = Mutex::new(Vec::new());
-        let idle = || states.lock().unwrap_or_else(PoisonError::into_inner);
+        let idle = || parallel::lock(&states);
         for wave in work.chunks(PARTS_PER_THREAD * parallel::threads()) {
             let parts = parallel::map(wave, |piece| {
                 let state = idle().pop();
@@ -104,7 +104,7 @@ impl<'t> Encoder<'t> {
     }
 
     /// Encodes one part on this thread.
-    pub fn add_one(&mut self, fill: impl FnOnce(&mut Part<'_>)) {
+    fn add_one(&mut self, fill: impl FnOnce(&mut Part<'_>)) {
         let mut part = Part::new(&self.cx);
         fill(&mut part);
         self.file.append(&self.cx, vec![part]);

@@ -102,7 +102,10 @@ impl<'m> Hints<'m> {
                 hints.settle(&mut work);
             }
         }
-        if options.mlir_version.names_alias_scopes() && options.conventions.name_alias_domains {
+        if options.mlir_version.names_alias_scopes()
+            && options.conventions.name_alias_domains
+            && usage.scope_lists().next().is_some()
+        {
             hints.name_domains(usage);
         }
         hints
@@ -111,15 +114,18 @@ impl<'m> Hints<'m> {
     /// MLIR's bytecode gives each scope its own copy of a domain that has no name, and accesses in
     /// such copies promise more than they did. The numbers follow the code, not the nodes' ids.
     fn name_domains(&mut self, usage: &Usage) {
-        let (mut seen, mut used) = (FxHashSet::default(), FxHashSet::default());
+        let [mut seen, mut used] = [(); 2].map(|()| vec![false; self.roles.len()]);
+        let is_new =
+            |marks: &mut [bool], id: MdId| !std::mem::replace(&mut marks[id.index()], true);
         let mut names = FxHashMap::default();
-        for list in
-            usage.scope_lists().filter(|&list| self.has(Role::ScopeList, list) && seen.insert(list))
+        for list in usage
+            .scope_lists()
+            .filter(|&list| self.has(Role::ScopeList, list) && is_new(&mut seen, list))
         {
             self.parts(Role::ScopeList, list, |_, scope| {
                 self.parts(Role::Scope, scope, |_, domain| {
                     let number = names.len();
-                    if used.insert(scope) && !used.insert(domain) {
+                    if is_new(&mut used, scope) && !is_new(&mut used, domain) {
                         names.entry(domain).or_insert_with(|| format!("{GUARDED_DOMAIN}{number}"));
                     }
                 });
