@@ -27,20 +27,30 @@ pub fn push_all(out: &mut Vec<u8>, text: &[u8]) {
     push_cut(out, text, text.len());
 }
 
-/// As [`push_all`], for a keyword or a name. Most are copied as four pieces that may overlap, with
-/// no branch on their length.
+/// As [`push_all`], for a keyword or a name. Most are copied in a fixed number of pieces that may
+/// overlap, which takes no call and one branch.
 #[inline(always)]
 pub fn push_word(out: &mut Vec<u8>, text: &[u8]) {
     let (start, len) = (out.len(), text.len());
-    if !(4..=16).contains(&len) || out.capacity() - start < len {
+    if !(1..=16).contains(&len) || out.capacity() - start < len {
         return push_all(out, text);
     }
-    let step = len / 8 * 4;
+
     // SAFETY: there is room for `text`, each piece lies within it, and the pieces cover it.
     unsafe {
         let to = out.as_mut_ptr().add(start);
-        for at in [0, step, len - 4 - step, len - 4] {
-            to.add(at).copy_from_nonoverlapping(text.as_ptr().add(at), 4);
+        let (copy, step) = (
+            |at, len| to.add(at).copy_from_nonoverlapping(text.as_ptr().add(at), len),
+            len / 8 * 4,
+        );
+        if len < 4 {
+            for at in [0, len / 2, len - 1] {
+                copy(at, 1);
+            }
+        } else {
+            for at in [0, step, len - 4 - step, len - 4] {
+                copy(at, 4);
+            }
         }
         out.set_len(start + len);
     }

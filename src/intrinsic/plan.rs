@@ -13,7 +13,6 @@ use crate::ir::{
 };
 use crate::mlir::dialect::{Key, Row, llvm};
 use crate::options::{MlirVersion, Options};
-use crate::parallel;
 use crate::stock_conventions::Conventions;
 use crate::vocabulary::release::{Feature, LlvmVersion};
 use crate::vocabulary::{AttrKind, CallingConv, MdKind, TailKind};
@@ -161,14 +160,10 @@ impl Catalog {
         }
     }
 
-    /// The `llvm.*` functions that get an `llvm.func`: those that the output names. `mlir-translate`
-    /// keeps all that have no operation, used or not.
-    pub fn declared(&self, module: &Module<'_>) -> FxHashSet<GlobalId> {
-        let globals = if self.entries.is_empty() { &[] } else { &module.globals.items[..] };
-        let mut declared = FxHashSet::from_iter(parallel::flat_map(globals.len(), &|batch| {
-            let bodies = globals[batch].iter().filter_map(|global| global.body());
-            bodies.flat_map(|body| self.named_in(module, body)).collect()
-        }));
+    /// The `llvm.*` functions that get an `llvm.func`: those that the output names, which are
+    /// `named`. `mlir-translate` keeps all that have no operation, used or not.
+    pub fn declared(&self, named: impl Iterator<Item = GlobalId>) -> FxHashSet<GlobalId> {
+        let mut declared = FxHashSet::from_iter(named);
         if self.conventions.declare_unused_intrinsics && self.has_our_names() {
             let prefers_calls = self.conventions.prefer_unregistered_intrinsics;
             let is_kept =
@@ -183,26 +178,29 @@ impl Catalog {
         self.version.llvm() >= MANGLED_AS_OURS
     }
 
-    /// The intrinsics that `body` calls plainly or has in an operand bundle.
-    fn named_in(&self, module: &Module<'_>, body: &Body<'_>) -> FxHashSet<GlobalId> {
+    /// Shows `name` the intrinsics that a call has in an operand bundle, and its callee if that is
+    /// one and is called plainly.
+    #[inline]
+    pub fn named_by(
+        &self,
+        module: &Module<'_>,
+        body: &Body<'_>,
+        inst: &Inst,
+        mut name: impl FnMut(GlobalId),
+    ) {
         let listed =
             |&value: &Value| module.as_global(value).filter(|id| self.entries.contains_key(id));
-        let mut named = FxHashSet::default();
-        for inst in &body.insts.items {
-            let Some(call) = inst.op.call() else { continue };
-            if body.calls[call].bundles.len > 0 {
-                named.extend(
-                    body.call_bundles(inst, call).flat_map(|bundle| bundle.1).filter_map(listed),
-                );
-            }
-            if let Some(callee) = listed(&body.operands(inst)[0])
-                && !named.contains(&callee)
-                && matches!(self.plan_call(module, body, inst), CallForm::Plain)
-            {
-                named.insert(callee);
-            }
+        if let Some(call) = inst.op.call().filter(|&call| body.calls[call].bundles.len > 0) {
+            body.call_bundles(inst, call)
+                .flat_map(|bundle| bundle.1)
+                .filter_map(listed)
+                .for_each(&mut name);
         }
-        named
+        if let Some(callee) = listed(&body.operands(inst)[0])
+            && matches!(self.plan_call(module, body, inst), CallForm::Plain)
+        {
+            name(callee);
+        }
     }
 
     /// The form of a call or invoke. One that is not of an intrinsic is plain.

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::attributes::AttributeTable;
+use super::callees::Callees;
 use super::carry::Carrier;
 use super::guards::Guards;
 use super::metadata::Plan;
@@ -29,8 +30,7 @@ pub struct Context<'c> {
     pub carrier: Option<Carrier>,
     pub meta: Plan<'c>,
     pub intrinsics: Catalog,
-    /// The intrinsics that get an `llvm.func`.
-    pub declared: FxHashSet<GlobalId>,
+    pub callees: Callees,
     /// The blocks whose address is taken.
     pub tagged_blocks: FxHashSet<(GlobalId, BlockId)>,
     pub symbols: Arena<GlobalId, Text<'c>>,
@@ -50,9 +50,14 @@ impl<'c> Context<'c> {
         };
         let names = || {
             let intrinsics = Catalog::new(module, options);
-            (intrinsics.declared(module), intrinsics, symbol_names(module), comdat_table(module))
+            (
+                Callees::new(module, &intrinsics),
+                intrinsics,
+                symbol_names(module),
+                comdat_table(module),
+            )
         };
-        let (meta, ((attributes, tables, guards), (declared, intrinsics, symbols, comdat_table))) =
+        let (meta, ((attributes, tables, guards), (callees, intrinsics, symbols, comdat_table))) =
             Plan::new(module, options, &written, || parallel::join(tables, names));
         let tagged_blocks = (module.constants.table.iter())
             .filter_map(|(_, constant)| match constant.kind {
@@ -71,7 +76,7 @@ impl<'c> Context<'c> {
             carrier: None,
             meta,
             intrinsics,
-            declared,
+            callees,
             tagged_blocks,
             symbols,
             comdat_table,

@@ -19,7 +19,8 @@ impl<'c> Writer<'c> {
     fn hidden_intrinsic_call(&mut self, call: &Call<'c>) -> Op {
         if self.cx.intrinsics.keeps_more_plainly(self.module, self.body, call.inst) {
             let callee = self.module.as_global(call.callee);
-            self.undeclared.extend(callee.filter(|callee| !self.cx.declared.contains(callee)));
+            self.undeclared
+                .extend(callee.filter(|callee| !self.cx.callees.declared.contains(callee)));
             return self.plain_call(call);
         }
         let name = self.module.intrinsic_name(call.callee).unwrap_or_default();

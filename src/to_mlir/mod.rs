@@ -12,6 +12,7 @@ mod attachments;
 mod attributes;
 mod body;
 mod call;
+mod callees;
 pub mod carry;
 mod constant;
 mod context;

@@ -88,7 +88,7 @@ pub fn output_order(cx: &Context<'_>) -> Vec<GlobalId> {
     let is_written = |id: &GlobalId| {
         globals[*id].function().is_none()
             || globals[*id].intrinsic_name().is_none()
-            || cx.declared.contains(id)
+            || cx.callees.declared.contains(id)
     };
     let late = if cx.carrier.is_some() { FxHashMap::default() } else { addressed_functions(cx) };
     let mut order: Vec<GlobalId> = globals.ids().filter(is_written).collect();

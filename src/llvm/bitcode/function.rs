@@ -107,7 +107,7 @@ impl<'r, 'a> BodyReader<'r, 'a> {
         self.start(source.function, constants);
         let mut block = self.stream.open(source.span);
         let mut may_have_constants = true;
-        while let Some(item) = block.next(buffer)? {
+        while let Some(item) = block.next_inlined(buffer)? {
             match item {
                 Item::Record(record) => {
                     may_have_constants &= record.code == code::BLOCK_COUNT;

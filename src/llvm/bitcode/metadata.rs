@@ -66,7 +66,7 @@ impl<'a> MetadataReader<'_, 'a> {
         buffer: &mut Vec<u64>,
     ) -> Result {
         while block.bits.at < until
-            && let Some(item) = block.next(buffer)?
+            && let Some(item) = block.next_inlined(buffer)?
         {
             if let Item::Record(record) = item {
                 self.record(record).map_err(|fault| fault.at(record.at))?;

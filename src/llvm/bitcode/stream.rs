@@ -108,7 +108,13 @@ impl<'a> Bits<'a> {
                     self.at += usize::from(width);
                     u64::from(word & mask) | literal
                 }
-                _ => self.vbr(width),
+                word => match (width <= 16).then(|| word >> width) {
+                    Some(second) if second & more == 0 => {
+                        self.at += 2 * usize::from(width);
+                        (word & (more - 1) | (second & mask) << (width - 1)).into()
+                    }
+                    _ => self.vbr(width),
+                },
             },
             Scalar::Char6 => CHAR6[self.fixed(6) as usize % 64].into(),
         }
@@ -404,7 +410,14 @@ impl<'a> Block<'_, 'a> {
     }
 
     /// `None` at its end. A record's numbers lie in `buffer`.
+    #[inline(never)]
     pub fn next<'r>(&mut self, buffer: &'r mut Vec<u64>) -> Result<Option<Item<'r, 'a>>> {
+        self.next_inlined(buffer)
+    }
+
+    /// As [`Self::next`], for the loops that read nearly all records.
+    #[inline(always)]
+    pub fn next_inlined<'r>(&mut self, buffer: &'r mut Vec<u64>) -> Result<Option<Item<'r, 'a>>> {
         // A copy stays in registers.
         let (mut bits, at) = (self.bits, self.bits.at);
         let read = match bits.fixed(self.width) {
@@ -565,6 +578,17 @@ mod tests {
         for at in 0..bytes.len() * 8 + 16 {
             let (mut quick, mut plain) = (Bits { bytes: &bytes, at }, Bits { bytes: &bytes, at });
             assert_eq!((quick.vbr6(), quick.at), (plain.vbr(6), plain.at));
+        }
+    }
+
+    #[test]
+    fn a_field_of_any_width_is_read_as_chunk_by_chunk() {
+        let bytes = noise();
+        for (at, width) in (0..2000).flat_map(|at| (2..=32).map(move |width| (at, width))) {
+            let (mut quick, mut plain) = (Bits { bytes: &bytes, at }, Bits { bytes: &bytes, at });
+            assert_eq!(quick.scalar(&Scalar::chunks(width, true)), plain.vbr(width));
+            assert_eq!(quick.scalar(&Scalar::chunks(width, false)), plain.fixed(width));
+            assert_eq!((quick.scalar(&Scalar::literal(1 << 40)), quick.at), (1 << 40, plain.at));
         }
     }
 

@@ -350,14 +350,24 @@ impl Lines<'_> {
         self.type_of(value);
     }
 
-    #[inline]
     fn values(&mut self, values: &[ValueId]) {
-        self.each(values, |lines, &value| lines.value(value));
+        for (index, &value) in values.iter().enumerate() {
+            self.comma_if(index > 0);
+            self.value(value);
+        }
+    }
+
+    #[inline(always)]
+    fn comma_if(&mut self, is_needed: bool) {
+        push_start::<2>(&mut self.to.out, b", ", 2 * usize::from(is_needed));
     }
 
     #[inline]
     fn types_of(&mut self, values: &[ValueId]) {
-        self.each(values, |lines, &value| lines.type_of(value));
+        for (index, &value) in values.iter().enumerate() {
+            self.comma_if(index > 0);
+            self.type_of(value);
+        }
     }
 
     /// Appends `%a, %b : i32, f64`.

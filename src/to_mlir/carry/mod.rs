@@ -106,7 +106,7 @@ impl Context<'_> {
             self.rename_type(&formless, id, own);
         }
         let is_intrinsic = |&id: &_| module.globals[id].intrinsic_name().is_some();
-        self.declared.extend(module.globals.ids().filter(is_intrinsic));
+        self.callees.declared.extend(module.globals.ids().filter(is_intrinsic));
         let anchors = self.meta.anchors();
         let twins = table::twins(module, &anchors);
         let named = module.metadata.ids().map(|_| AtomicBool::new(false)).collect();

@@ -25,8 +25,7 @@ pub struct Alignments {
     sizes: FxHashMap<TypeId, u64>,
     /// The greatest alignment of a number, pointer or vector in each type, even a packed one.
     strictest: Arena<TypeId, u64>,
-    /// Found when a copy first asks.
-    called: OnceLock<Arena<GlobalId, bool>>,
+
     /// The uses of each function's slots of those types, found when one is first asked about.
     uses: Arena<GlobalId, OnceLock<FxHashMap<InstId, Uses>>>,
 }
@@ -70,7 +69,7 @@ impl Alignments {
             }
         }
         let uses = module.globals.ids().map(|_| OnceLock::new()).collect();
-        Self { sizes, strictest, called: OnceLock::new(), uses }
+        Self { sizes, strictest, uses }
     }
 
     /// The slot that `address` is a fixed place of, and its size, if it has such a part.
@@ -126,7 +125,14 @@ impl Alignments {
     }
 
     /// Whether `--mem2reg` may make of the copy `call` an access that is more aligned than its address.
-    pub fn is_misaligned(&self, module: &Module<'_>, body: &Body<'_>, call: &Call<'_>) -> bool {
+    /// `is_called` says whether the module calls the function that has it.
+    pub fn is_misaligned(
+        &self,
+        module: &Module<'_>,
+        body: &Body<'_>,
+        call: &Call<'_>,
+        is_called: bool,
+    ) -> bool {
         let [to, from, len, ..] = *call.args else { return false };
         let Some(len @ 1..) = module.as_int(len) else { return false };
         [(to, 0, 1), (from, 1, 0)].into_iter().any(|(address, own, other)| {
@@ -139,20 +145,9 @@ impl Alignments {
                 (None, known) => known,
             };
             align_of(module, call, other) < needed.min(1 << len.ilog2())
-                && (slot.is_some() || self.called.get_or_init(|| called(module))[call.function])
+                && (slot.is_some() || is_called)
         })
     }
-}
-
-fn called(module: &Module<'_>) -> Arena<GlobalId, bool> {
-    let mut called = Arena::filled(false, module.globals.len());
-    for body in module.globals.items.iter().filter_map(|it| it.body()) {
-        let calls = body.insts.items.iter().filter(|it| matches!(it.op, Op::Call(_)));
-        calls
-            .filter_map(|it| module.as_global(body.operands(it)[0]))
-            .for_each(|id| called[id] = true);
-    }
-    called
 }
 
 fn align_of(module: &Module<'_>, call: &Call<'_>, argument: usize) -> u64 {

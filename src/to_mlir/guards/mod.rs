@@ -230,7 +230,12 @@ impl<'c> Writer<'c> {
             }
             "memcpy" | "memmove" | "memcpy.inline" => {
                 guards.padding.is_copied(self.module, self.body, call)
-                    || guards.alignments.is_misaligned(self.module, self.body, call)
+                    || guards.alignments.is_misaligned(
+                        self.module,
+                        self.body,
+                        call,
+                        self.cx.callees.called[call.function],
+                    )
                     || is_filled()
             }
             "lifetime.start" => {

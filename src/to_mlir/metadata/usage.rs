@@ -49,11 +49,12 @@ struct Mentions {
 struct Recent([Option<MdId>; 256]);
 
 impl Recent {
+    /// No branch could predict whether `id` is new, so it is added and perhaps taken back.
     #[inline]
     fn note(&mut self, list: &mut Vec<MdId>, id: MdId) {
-        if self.0[id.index() % self.0.len()].replace(id) != Some(id) {
-            list.push(id);
-        }
+        let is_known = self.0[id.index() % self.0.len()].replace(id) == Some(id);
+        list.push(id);
+        list.truncate(list.len() - usize::from(is_known));
     }
 }
 
