@@ -4,9 +4,8 @@
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::mem::{MaybeUninit, transmute};
 
-use super::{ConstId, Entity, Interner, Offset, Run, Text, TextId, entity, take_exact};
+use super::{ConstId, Entity, Field, Interner, Offset, Run, Text, TextId, entity, take_exact};
 use crate::vocabulary::{DiField, DiKind, MdKind};
 
 entity!(MdId);
@@ -14,6 +13,7 @@ entity!(ExprId);
 
 /// An operand of a tuple, or the value of a field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+// `Field` relies on this layout, and on each case holding at most four bytes.
 #[repr(u32)]
 pub enum MdValue {
     Null,
@@ -74,64 +74,6 @@ impl Hash for Location {
         state.write_u64((self.scope.index() as u64) << 32 | call);
         state.write_u64(u64::from(self.line) << 32 | u64::from(self.atom_group));
         state.write_u32(u32::from(self.column) << 8 | u32::from(self.atom_rank));
-    }
-}
-
-/// A key and its value. Fields are up to a third of a module, so the key lies in the value's padding.
-#[derive(Clone, Copy)]
-pub struct Field {
-    pub key: DiField,
-    case: u8,
-    payload: MaybeUninit<u32>,
-}
-
-/// How an [`MdValue`] lies in memory. A `match` in place of this becomes a jump for each field.
-#[repr(C)]
-struct Parts {
-    case: u32,
-    payload: MaybeUninit<u32>,
-}
-
-impl Field {
-    #[inline(always)]
-    pub fn new(key: DiField, value: MdValue) -> Self {
-        // SAFETY: an enum that is `repr(u32)` starts with its case, and any bytes are a payload.
-        let Parts { case, payload } = unsafe { transmute::<MdValue, Parts>(value) };
-        Self { key, case: case as u8, payload }
-    }
-
-    #[inline(always)]
-    pub fn value(&self) -> MdValue {
-        let parts = Parts { case: self.case.into(), payload: self.payload };
-        // SAFETY: `new` took these from a value, whose case fits a byte.
-        unsafe { transmute::<Parts, MdValue>(parts) }
-    }
-
-    #[inline(always)]
-    pub fn edit(&mut self, edit: impl FnOnce(&mut MdValue)) {
-        let mut value = self.value();
-        edit(&mut value);
-        *self = Self::new(self.key, value);
-    }
-}
-
-impl PartialEq for Field {
-    fn eq(&self, other: &Self) -> bool {
-        (self.key, self.value()) == (other.key, other.value())
-    }
-}
-
-impl Eq for Field {}
-
-impl Hash for Field {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        (self.key, self.value()).hash(state);
-    }
-}
-
-impl fmt::Debug for Field {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (self.key, self.value()).fmt(f)
     }
 }
 

@@ -2,11 +2,12 @@
 
 use rustc_hash::FxHashSet;
 
+use super::bits::Bits;
 use super::codes::md;
 use super::fault::{Result, fail, narrow, pick};
 use super::part::{Owner, Part, Slot};
 use super::reader::{Reader, Tables, Typed, global_of};
-use super::stream::{Bits, Block, Fields, Item, Record, Span, Stream, offset};
+use super::stream::{Block, Fields, Item, Record, Span, Stream, offset};
 use crate::ir::{
     Attachment, Field, GlobalId, Location, MdId, MdValue, Module, NamedMetadata, Node, Offset, Run,
     TypeId, Value,

@@ -11,6 +11,7 @@
 //! for `verify`. The first [`fault`] ends it.
 
 mod attributes;
+mod bits;
 mod bodies;
 mod call;
 mod codes;
