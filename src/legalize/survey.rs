@@ -3,8 +3,7 @@
 //! Most modules have few or none, and nothing else here looks at the code of the others.
 
 use super::context::Context;
-use super::faults::Tables;
-use super::faults::exception_fault;
+use super::faults::{Tables, exception_fault};
 use super::long_sets::LONGEST_PLAIN_SET;
 use super::{atomics, holds, pointers};
 use crate::ir::{
@@ -92,6 +91,7 @@ fn is_unusual(
                 _ => body.call_args(inst, call).iter().any(is_odd),
             }
         }
+        // `exception_fault` judges these.
         LandingPad | Resume => false,
         VaArg | CallBr(_) => true,
         CatchPad | CleanupPad | CatchSwitch { .. } | CatchRet | CleanupRet => true,

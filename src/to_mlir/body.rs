@@ -25,6 +25,9 @@ impl<'c> Writer<'c> {
         let is_kept = |block| cx.carrier.is_some() || cx.tagged_blocks.contains(&(function, block));
         self.edges.compute(body, &cfg, is_kept);
         self.name_body();
+        // Unreachable code may use a slot that is converted after it.
+        self.values.may_use_short_slot =
+            self.edges.in_order(cfg.reverse_postorder().len()).is_some();
 
         let mut converted: Arena<InstId, Option<OpId>> = Arena::filled(None, body.insts.len());
         let mut noted = Vec::with_capacity(body.records.len());

@@ -25,8 +25,8 @@ pub struct ValueMap {
     pub detours: FxHashMap<BlockId, op::BlockId>,
     /// The guard that goes right after an instruction's operation.
     pub followers: FxHashMap<InstId, OpId>,
-    /// Whether an `alloca` so far is of an integer that does not fill its bytes.
-    pub has_short_slot: bool,
+    /// Whether the instruction in hand may use an `alloca` of an integer that does not fill its bytes.
+    pub may_use_short_slot: bool,
     pub added_constants: FxHashMap<ConstKey, ValueId>,
     /// By `ConstId`, as far as any has been used.
     constants: Vec<Option<ValueId>>,
@@ -37,7 +37,7 @@ impl ValueMap {
     pub fn clear(&mut self) {
         self.detours.clear();
         self.followers.clear();
-        self.has_short_slot = false;
+        self.may_use_short_slot = false;
         self.added_constants.clear();
         while let Some(id) = self.made.pop() {
             self.constants[id.index()] = None;

@@ -52,6 +52,32 @@ fn a_function_goes_by_its_linkage_or_source_name() {
 }
 
 #[test]
+fn a_kept_function_has_its_own_debug_info() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "a.ll",
+        r#"define void @first() !dbg !3 {
+  ret void
+}
+define void @second() !dbg !5 {
+  ret void
+}
+!llvm.dbg.cu = !{!0}
+!llvm.module.flags = !{!2}
+!3 = distinct !DISubprogram(name: "first", file: !4, spFlags: DISPFlagDefinition, unit: !0)
+!4 = !DIFile(filename: "first.h", directory: "")
+!0 = distinct !DICompileUnit(language: DW_LANG_C99, file: !1, emissionKind: FullDebug)
+!1 = !DIFile(filename: "a.c", directory: "")
+!2 = !{i32 2, !"Debug Info Version", i32 3}
+!5 = distinct !DISubprogram(name: "second", file: !6, spFlags: DISPFlagDefinition, unit: !0)
+!6 = !DIFile(filename: "second.h", directory: "")
+"#,
+    );
+    let kept = scratch.run("a.ll --function second").exits(0).stdout;
+    assert!(kept.contains("second.h") && kept.contains("a.c") && !kept.contains("first"), "{kept}");
+}
+
+#[test]
 fn a_miss_says_what_is_near() {
     let scratch = scratch();
     scratch.run("a.ll --function plane").exits(1).says("the nearest are `plain`");

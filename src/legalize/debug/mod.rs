@@ -191,7 +191,6 @@ impl Rewriter<'_, '_> {
             Some(Fix::Imports) => Self::imports,
             Some(Fix::Definition) => Self::definition,
             Some(Fix::Enumeration) => Self::enumeration,
-
             Some(Fix::Range) => Self::range,
             Some(Fix::ByteOrder) => Self::byte_order,
             Some(Fix::Array) => Self::array,

@@ -303,7 +303,6 @@ impl<'a> Reader<'a> {
         let mut written = Vec::new();
         for (_, mut fields, at) in records.of(code::COMDAT) {
             let name = records.string(&mut fields)?;
-
             let kind = decode(&KINDS, fields.next()?.wrapping_sub(1), "kind of comdat")?;
             written.push((name, kind, offset(at)));
         }

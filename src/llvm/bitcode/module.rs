@@ -29,7 +29,9 @@ impl<'a> Reader<'a> {
         self.spend(records.names_len())?;
         let (defined, named) =
             parallel::join(|| self.tables(stream, &spans, &records), || records.check_names());
-        let defined = named.and(defined)?;
+        // Damage to the tables can make two names alike, so it is told first.
+        let defined = defined?;
+        named?;
         drop(records);
         all(block::METADATA).try_for_each(|span| self.module_metadata(stream, span))?;
         if all(block::FUNCTION).count() != defined.len() {

@@ -2,8 +2,7 @@
 
 use super::stock::StockNames;
 use super::{Alias, Attribute, Definitions, Entry, Family, FileName, Location, Record, Value};
-use crate::mlir::lexical::Word;
-use crate::mlir::lexical::{append, push_int, push_marked, push_string, push_symbol};
+use crate::mlir::lexical::{Word, append, push_int, push_marked, push_string, push_symbol};
 use crate::vocabulary::dialect_metadata::rows::{Key, Layout, Row, loop_annotation};
 use crate::vocabulary::dwarf::{self, op};
 

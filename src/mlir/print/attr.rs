@@ -4,9 +4,8 @@ use super::number::{push_scalar, push_signed, push_wide};
 use super::{Put, Speller};
 use crate::arena::{Entity, Run};
 use crate::mlir::dialect::{Cases, Enum, Generic, NodeRow};
-use crate::mlir::lexical::Word;
 use crate::mlir::lexical::{
-    append, push_hex_byte, push_identifier, push_int, push_string, push_symbol,
+    Word, append, push_hex_byte, push_identifier, push_int, push_string, push_symbol,
 };
 use crate::mlir::metadata::{Record, Value};
 use crate::mlir::op::{Attr, Dense, Entry, Type, TypeId};

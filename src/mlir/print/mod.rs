@@ -14,13 +14,12 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 use self::script::Scripts;
-use super::lexical::push_word;
 use super::metadata::Names;
 use super::op::{
     Attr, BlockId, Dense, Location, Name, Op, OpId, Ops, Pool, SharedId, Tables, TypeId, ValueId,
 };
 use crate::arena::{Arena, Run};
-use crate::mlir::lexical::{append, push_marked, push_start, push_string};
+use crate::mlir::lexical::{append, push_marked, push_start, push_string, push_word};
 use crate::vocabulary::release::MlirVersion;
 
 #[derive(Clone, Copy, Debug)]

@@ -25,7 +25,6 @@ pub struct Alignments {
     sizes: FxHashMap<TypeId, u64>,
     /// The greatest alignment of a number, pointer or vector in each type, even a packed one.
     strictest: Arena<TypeId, u64>,
-
     /// The uses of each function's slots of those types, found when one is first asked about.
     uses: Arena<GlobalId, OnceLock<FxHashMap<InstId, Uses>>>,
 }

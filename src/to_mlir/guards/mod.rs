@@ -168,7 +168,7 @@ impl<'c> Writer<'c> {
     #[inline]
     pub fn guard_slot(&mut self, element: TypeId) {
         let (Some(guards), Site::Inst(_, id)) = (&self.cx.guards, self.left.site) else { return };
-        self.values.has_short_slot |= widths::is_short_integer(self.module, element);
+        self.values.may_use_short_slot |= widths::is_short_integer(self.module, element);
         if guards.widths.has_short_vector(element) {
             self.pin_after(id, Value::Inst(id));
         }
@@ -180,7 +180,7 @@ impl<'c> Writer<'c> {
     pub fn guard_place(&mut self) {
         let (Some(guards), Site::Inst(_, id)) = (&self.cx.guards, self.left.site) else { return };
         let inst = &self.body.insts[id];
-        if (self.values.has_short_slot || guards.widths.has_short_vectors())
+        if (self.values.may_use_short_slot || guards.widths.has_short_vectors())
             && let Some(address) = guards.widths.miscast(self.module, self.body, inst)
         {
             self.pin_after(id, address);
