@@ -103,16 +103,24 @@ impl Intrinsic {
 
     /// Its operation, if `version` has one. That of a target's intrinsic is in the target's dialect.
     pub fn row(self, version: MlirVersion) -> Option<&'static Row> {
-        let name = self.name_in(version);
-        let name = match belongs_to_target(format!("llvm.{name}").as_bytes()) {
-            true => name.replace('_', "."),
-            false => [dialect::INTRINSIC_PREFIX, &name.replace('_', "")].concat(),
-        };
-        dialect::find(name.as_bytes()).filter(|row| row.releases.contains(version))
+        row_of(self.name_in(version)).filter(|row| row.releases.contains(version))
     }
 
     /// Its operation in each release that has one.
     pub(super) fn rows(self) -> impl Iterator<Item = &'static Row> {
-        MlirVersion::ALL.iter().filter_map(move |&version| self.row(version))
+        let today = row_of(self.name);
+        MlirVersion::ALL.iter().filter_map(move |&version| {
+            let former = legacy::former_name(self.name.as_bytes(), version);
+            former.map_or(today, row_of).filter(|row| row.releases.contains(version))
+        })
     }
+}
+
+/// The operation for the intrinsic that LLVM calls `llvm.<name>`.
+fn row_of(name: &str) -> Option<&'static Row> {
+    let name = match belongs_to_target(["llvm.", name].concat().as_bytes()) {
+        true => name.replace('_', "."),
+        false => [dialect::INTRINSIC_PREFIX, &name.replace('_', "")].concat(),
+    };
+    dialect::find(name.as_bytes())
 }

@@ -74,6 +74,8 @@ pub struct Names<'a, T> {
     others: FxHashMap<&'a [u8], Option<T>>,
     /// How many more places the vectors may get. It only shrinks, so a name never changes tables.
     room: usize,
+    /// Numbers from here on are hashed.
+    far: u32,
 }
 
 #[inline(always)]
@@ -100,7 +102,13 @@ fn split(name: &[u8]) -> Option<Numbered> {
 impl<'a, T: Copy> Names<'a, T> {
     /// Over its whole life, the table makes at most `room` places for numbers.
     pub fn new(room: usize) -> Self {
-        Self { numbered: Vec::new(), others: FxHashMap::default(), room }
+        Self { numbered: Vec::new(), others: FxHashMap::default(), room, far: u32::MAX }
+    }
+
+    /// The same for one function after another, where a number in the millions is no count but
+    /// an optimizer's suffixes run together, as in `%_8109115`.
+    pub fn local(room: usize) -> Self {
+        Self { far: 1 << 17, ..Self::new(room) }
     }
 
     /// A table for just `names`, whose vectors are those that would be dense, and never grow.
@@ -158,7 +166,7 @@ impl<'a, T: Copy> Names<'a, T> {
     /// The index of the vector for `stem`, if it can be made to reach to `number`.
     #[inline(never)]
     fn make_room(&mut self, Numbered { stem, number }: Numbered) -> Option<usize> {
-        if stem == Numbered::NOT.stem || self.room == 0 {
+        if stem == Numbered::NOT.stem || number >= self.far || self.room == 0 {
             return None;
         }
         let family = self.numbered.iter().position(|family| family.0 == stem).or_else(|| {
@@ -221,5 +229,14 @@ mod tests {
             names.clear();
             assert!(spellings.iter().all(|name| names.slot(Name::of(name.as_bytes())).is_none()));
         }
+    }
+
+    #[test]
+    fn a_local_name_with_a_huge_number_takes_no_room() {
+        let mut names = Names::local(usize::MAX);
+        *names.slot(Name::of(b"_8109115")) = Some(1);
+        *names.slot(Name::of(b"_8")) = Some(2);
+        assert_eq!([&b"_8109115"[..], b"_8"].map(|it| names.get(Name::of(it))), [Some(1), Some(2)]);
+        assert!(names.numbered.iter().all(|(_, places)| places.len() < 100));
     }
 }

@@ -183,6 +183,7 @@ impl Stretch {
                 return None;
             }
         }
+        parser.document.entries.own.shrink_to_fit();
         let is_sound = parser.fault.is_none() && parser.document.types.table.len() == known_types;
         is_sound.then_some(parser.document)
     }

@@ -42,14 +42,14 @@ pub struct Scope<'a> {
 
 impl Labels<'_> {
     fn new(room: usize) -> Self {
-        Self { numbers: Names::new(room), targets: Vec::new(), uses: Vec::new() }
+        Self { numbers: Names::local(room), targets: Vec::new(), uses: Vec::new() }
     }
 }
 
 impl Scope<'_> {
     pub fn new(source_len: usize) -> Self {
         Self {
-            values: Names::new(source_len / 2),
+            values: Names::local(source_len / 2),
             later_results: IndexMap::default(),
             first_value: 0,
             labels: Labels::new(source_len / 2),
