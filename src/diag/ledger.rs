@@ -194,7 +194,7 @@ impl Ledger {
     pub fn losses(&self) -> Vec<Loss> {
         let loss = |(&(ref what, (on, weight, code)), tally): (&(Box<[u8]>, Class), &Tally)| {
             let mut order = Vec::from_iter(tally.symbols.values().copied().zip(0u32..));
-            order.sort_unstable();
+            order.arrange();
             let symbol = |(first, index)| {
                 Some((printable(tally.symbols.get_index(index as usize)?.0), first))
             };

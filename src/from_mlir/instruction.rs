@@ -13,6 +13,7 @@ use crate::mlir::op::Successor;
 use crate::vocabulary::{Flags, FloatPredicate, IntPredicate, Ordering, RecordKind, RmwOp};
 
 /// How many operands and successors an operation has, and whether a result, where that is fixed.
+#[inline(always)]
 fn arity(opcode: Opcode) -> (Option<u32>, Option<u32>, Option<bool>) {
     use Opcode::*;
     let (operands, has_result) = match opcode {
@@ -41,7 +42,8 @@ fn destination(successor: &Successor) -> Value {
 
 impl<'a> Builder<'_, 'a> {
     pub(super) fn instruction(&mut self, operation: &Operation) -> Built {
-        let unread = &mut self.enter(operation);
+        let unread = &mut Unread::default();
+        self.enter_with(operation, unread);
         if !unread.attributes.is_empty() && unread.take(discardable::GUARD).is_some() {
             if operation.code() == Opcode::CallIntrinsic {
                 return Ok(());

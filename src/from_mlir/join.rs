@@ -9,15 +9,18 @@ use super::split::{Content, FIRST_REQUEST, Request};
 use crate::diag::Ledger;
 use crate::ir::{
     Arena, AttachmentKind, AttrListId, AttrSetId, AttrValue, Attribute, Body, ConstId, ConstKind,
-    Entity, ExprId, GlobalId, GlobalKind, MdId, MdValue, MetaOperand, Module, NodeMut, Op, Symbol,
-    TextId, Type, TypeId, Value,
+    Entity, ExprId, Global, GlobalId, GlobalKind, MdId, MdValue, MetaOperand, Module, NodeMut, Op,
+    Symbol, TextId, Type, TypeId, Value,
 };
 use crate::mlir::document::Attr;
 use crate::parallel;
 
 /// What one fork has built.
 pub struct Part<'a> {
+    /// Without globals.
     pub module: Module<'a>,
+    /// The globals that it has added.
+    pub declared: Vec<Global<'a>>,
     pub ledger: Ledger,
     pub requests: Vec<Request>,
     pub contents: Vec<(GlobalId, Content<'a>)>,
@@ -43,7 +46,8 @@ impl<'a> Builder<'_, 'a> {
         for part in &mut parts {
             let mut map = Renumbering::default();
             self.take_types(pattern, &part.module, &mut map, &mut structs)?;
-            self.take_tables(pattern, &mut part.module, &mut map);
+            self.take_declared(pattern, &part.declared, &mut map);
+            self.take_tables(&mut part.module, &mut map);
             for request in take(&mut part.requests) {
                 let made = match request {
                     Request::Node(node) => self.metadata(Attr::Node(node)).ok()?,
@@ -116,13 +120,17 @@ impl<'a> Builder<'_, 'a> {
     }
 
     /// Needs the types.
-    fn take_tables(&mut self, pattern: &Module<'a>, part: &mut Module<'a>, map: &mut Renumbering) {
+    fn take_declared(&mut self, pattern: &Module<'a>, added: &[Global<'a>], map: &mut Renumbering) {
         map.globals = pattern.globals.ids().collect();
-        for declared in &part.globals.items[pattern.globals.len()..] {
+        for declared in added {
             self.offset = declared.offset;
             let name = declared.name.text().unwrap_or_default();
             map.globals.push(self.declare(name, map.types[declared.value_type]));
         }
+    }
+
+    /// Needs the types and the globals.
+    fn take_tables(&mut self, part: &mut Module<'a>, map: &mut Renumbering) {
         map.texts = take(&mut part.texts).into_items().map(|text| self.text(text)).collect();
         let Module { constants, attributes, metadata, .. } = &mut self.module;
         let expressions = take(&mut part.metadata.expressions).into_items();

@@ -105,6 +105,8 @@ impl Builder<'_, '_> {
             self.nodes.identities = identities(self.document);
             self.nodes.made = vec![None; self.document.nodes.count()];
             self.nodes.patience = 8 * self.document.entries.count();
+            // Growing would hash each name again. About every other node has one of its own.
+            self.known.texts.reserve(self.document.nodes.count() / 2);
         }
     }
 
@@ -154,21 +156,23 @@ impl Builder<'_, '_> {
         let document = self.document;
         let (name, before) = (document.nodes[node].name, pending.len());
         pending.push(task);
-        let has_lists = is_debug_node(name) && name != EXPRESSION.as_bytes()
-            || document.is(node, tbaa_type_desc::ROW);
-        for Entry { value, .. } in document.params(node) {
+        let is_debug = is_debug_node(name);
+        let has_lists =
+            is_debug && name != EXPRESSION.as_bytes() || document.is(node, tbaa_type_desc::ROW);
+        let params = document.params(node);
+        for Entry { value, .. } in params {
             let members = document.array(*value).filter(|_| has_lists);
             for part in members.unwrap_or(std::slice::from_ref(value)) {
                 // Debug nodes hold only their own kind, so a location in a loop never leads back.
                 if let Attr::Node(part) = *part
                     && self.made_of(part).is_none()
-                    && is_debug_node(name) == is_debug_node(document.nodes[part].name)
+                    && is_debug == is_debug_node(document.nodes[part].name)
                 {
                     pending.push(Task::Make(part));
                 }
             }
         }
-        self.nodes.patience = self.nodes.patience.saturating_sub(document.params(node).len());
+        self.nodes.patience = self.nodes.patience.saturating_sub(params.len());
         // A copy of a recursive type may have no `recId`. Its content gives it away, once the
         // original has its own.
         let may_be_copy =

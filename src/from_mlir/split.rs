@@ -13,23 +13,24 @@ use super::memo::Memo;
 use super::{Builder, Built, metadata, restore};
 use crate::diag::{Code, Ledger};
 use crate::ir::{
-    Arena, Body, ConstId, Entity, GlobalId, MdId, MdValue, Metadata, Module, entity,
+    Arena, Body, ConstId, Entity, Global, GlobalId, MdId, MdValue, Metadata, Module, entity,
     find_attachment,
 };
 use crate::mlir::dialect::{Key, Opcode};
-use crate::mlir::document::{Attr, Document, NodeId, Operation};
+use crate::mlir::document::{self, Attr, Document, NodeId, Operation};
 use crate::mlir::parse::Outline;
 use crate::parallel;
 use crate::vocabulary::MdKind;
+use crate::vocabulary::dialect_metadata::rows::{alias_scope, tbaa_tag};
 
 /// Less text than this is not worth another thread.
 const LEAST_TEXT: usize = 256 << 10;
 
-/// Stretches differ in cost, so each thread gets several.
-const STRETCHES_PER_THREAD: usize = 4;
+/// Each fork gets a copy of the types, which costs what this much text does for each.
+const BYTES_PER_TYPE: usize = 128;
 
-/// Each fork gets a copy of the types and globals, which costs what this much text does for each.
-const BYTES_PER_COPY: usize = 128;
+/// The same for the table that renumbers its globals.
+const BYTES_PER_GLOBAL: usize = 16;
 
 /// In a fork, ids from here on stand for its requests.
 pub const FIRST_REQUEST: usize = 1 << 31;
@@ -58,6 +59,13 @@ pub struct Requests {
 pub enum Content<'a> {
     Body(Body<'a>),
     Initializer(ConstId),
+}
+
+/// What one fork leaves to the next on its thread: the shells of the globals, and empty buffers.
+struct Spare<'a> {
+    globals: Arena<GlobalId, Global<'a>>,
+    code: document::Code,
+    body: Body<'a>,
 }
 
 impl Requests {
@@ -91,11 +99,17 @@ pub fn read<'a>(source: &'a [u8], ledger: &Ledger) -> Option<(Module<'a>, Ledger
     let outline = Outline::read(source).filter(|it| !restore::is_lossless(&it.document))?;
     let mut builder = Builder::new(&outline.document, ledger.fork());
     let contents = builder.begin().ok()?;
-    let (stretches, pattern) = (builder.stretches(contents), builder.fork());
-    let build = |stretch: &Vec<&Operation>| pattern.fork().build(&outline, stretch);
+    let (stretches, pattern) =
+        (builder.stretches(contents), builder.fork(builder.module.globals.clone()));
+    let build = |spare: &mut Option<_>, stretch: &Vec<&Operation>| {
+        let (part, left) =
+            pattern.build(&outline, stretch, spare.take().unwrap_or_else(|| pattern.spare()))?;
+        *spare = Some(left);
+        Some(part)
+    };
     let (defined, parts) = parallel::join(
         || builder.define(contents).and_then(|()| builder.make_local_nodes()),
-        || parallel::map(&stretches, build).into_iter().collect::<Option<Vec<_>>>(),
+        || parallel::map_with(&stretches, || None, build).0.into_iter().collect::<Option<Vec<_>>>(),
     );
     defined.ok()?;
     builder.join(&pattern.module, parts?)?;
@@ -109,28 +123,39 @@ impl<'d, 'a> Builder<'d, 'a> {
             let region = self.document.region(operation).filter(|region| region.is_skipped);
             region.map_or(0, |region| region.text.len as usize)
         };
-        let copied = self.module.globals.len() + self.module.types.table.len();
-        let most = match parallel::threads() {
-            1 => 1,
-            threads => threads * STRETCHES_PER_THREAD,
+        let Module { globals, types, .. } = &self.module;
+        let least =
+            LEAST_TEXT.max(types.table.len() * BYTES_PER_TYPE + globals.len() * BYTES_PER_GLOBAL);
+        // Stretches get ever shorter, so that no thread waits long for the last.
+        let share = |left: usize| match parallel::threads() {
+            1 => left,
+            threads => least.max(left / (2 * threads)),
         };
-        let total: usize = contents.iter().map(size).sum();
-        let share = (total / most).max(LEAST_TEXT).max(copied * BYTES_PER_COPY);
+        let mut left: usize = contents.iter().map(size).sum();
         let (mut stretches, mut room) = (Vec::<Vec<_>>::new(), 0usize);
         for operation in contents.iter().filter(|operation| size(operation) > 0) {
             match stretches.last_mut() {
                 Some(stretch) if room > 0 => stretch.push(operation),
-                _ => (_, room) = (stretches.push(vec![operation]), share),
+                _ => (_, room) = (stretches.push(vec![operation]), share(left)),
             }
-            room = room.saturating_sub(size(operation));
+            (room, left) = (room.saturating_sub(size(operation)), left - size(operation));
         }
         stretches
     }
 
-    fn fork(&self) -> Self {
-        let Module { globals, types, constants, attributes, texts, .. } = &self.module;
+    fn spare(&self) -> Spare<'a> {
+        Spare {
+            globals: self.module.globals.clone(),
+            code: Default::default(),
+            body: Body::default(),
+        }
+    }
+
+    /// `globals` are a copy of its own.
+    fn fork(&self, globals: Arena<GlobalId, Global<'a>>) -> Self {
+        let Module { types, constants, attributes, texts, .. } = &self.module;
         let module = Module {
-            globals: globals.clone(),
+            globals,
             types: types.clone(),
             constants: constants.clone(),
             attributes: attributes.clone(),
@@ -172,16 +197,26 @@ impl<'d, 'a> Builder<'d, 'a> {
         }
     }
 
-    fn build(mut self, outline: &Outline<'a>, stretch: &[&Operation]) -> Option<Part<'a>> {
-        let (mut parser, mut contents, resting) = (outline.fork(), Vec::new(), self.document);
+    /// Builds `stretch` in a fork.
+    fn build(
+        &self,
+        outline: &Outline<'a>,
+        stretch: &[&Operation],
+        spare: Spare<'a>,
+    ) -> Option<(Part<'a>, Spare<'a>)> {
+        let mut fork = Self { body: spare.body, ..self.fork(spare.globals) };
+        let (mut parser, mut contents) = (outline.fork(spare.code), Vec::new());
         for skipped in stretch {
             let operation = parser.reread(outline, skipped)?;
-            let mut builder = self.reading(&parser.document);
+            let mut builder = fork.reading(&parser.document);
             contents.push(builder.content(&operation).ok()?);
-            self = builder.reading(resting);
+            fork = builder.reading(self.document);
         }
-        let requests = self.nodes.requests?.all.items;
-        Some(Part { module: self.module, ledger: self.ledger, requests, contents })
+        let Self { mut module, ledger, nodes, body, .. } = fork;
+        let mut globals = std::mem::take(&mut module.globals);
+        let declared = globals.items.split_off(self.module.globals.len());
+        let part = Part { module, declared, ledger, requests: nodes.requests?.all.items, contents };
+        Some((part, Spare { globals, code: parser.document.code, body }))
     }
 
     fn content(&mut self, operation: &Operation) -> Built<(GlobalId, Content<'a>)> {
@@ -217,20 +252,20 @@ impl<'d, 'a> Builder<'d, 'a> {
         Ok(value)
     }
 
-    /// Makes the debug nodes that forks are going to ask for.
+    /// Makes the debug nodes and hints that forks are going to ask for.
     fn make_local_nodes(&mut self) -> Built {
         let document = self.document;
-        // Text that was printed without locations still has the nodes, and nothing needs them.
-        if self
-            .module
-            .functions()
-            .all(|it| find_attachment(&it.1.attachments, MdKind::Dbg).is_none())
-        {
-            return Ok(());
-        }
-        for (index, _) in document.nodes.iter() {
-            if self.is_local(NodeId::new(index)) {
-                self.metadata(Attr::Node(NodeId::new(index)))?;
+        let is_described =
+            |global: &Global<'_>| find_attachment(&global.attachments, MdKind::Dbg).is_some();
+        // Text that was printed without locations still has the debug nodes, and nothing needs them.
+        let has_locations = self.module.functions().any(|it| is_described(it.1));
+        for node in document.nodes.iter().map(|(index, _)| NodeId::new(index)) {
+            let is_wanted = match self.debug_kind(node) {
+                Some(_) => has_locations && self.is_local(node),
+                None => document.is(node, alias_scope::ROW) || document.is(node, tbaa_tag::ROW),
+            };
+            if is_wanted {
+                self.metadata(Attr::Node(node))?;
             }
         }
         Ok(())

@@ -28,6 +28,8 @@ impl<'a> Builder<'_, 'a> {
     /// Makes a shell for each symbol, with the type and address space that its users need.
     pub(super) fn name_symbols(&mut self, contents: &[Operation]) -> Built {
         let document = self.document;
+        self.module.globals.items.reserve(contents.len());
+        Arc::make_mut(&mut self.symbols.defined).reserve(contents.len());
         for operation in contents {
             let unread = &mut self.enter(operation);
             let mut space = |key| self.optional(unread, key, |attr| document.number(attr));
@@ -161,6 +163,8 @@ impl<'a> Builder<'_, 'a> {
     fn comdat_table(&mut self, table: &Operation) -> Built {
         let document = self.document;
         let blocks = document.blocks(table);
+        let count = blocks.iter().map(|block| block.operations.len as usize).sum();
+        Arc::make_mut(&mut self.symbols.comdats).reserve(count);
         for selector in blocks.iter().flat_map(|block| document.operations(block)) {
             let unread = &mut self.enter(selector);
             if selector.code() != Opcode::ComdatSelector {

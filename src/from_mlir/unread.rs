@@ -8,6 +8,7 @@ use crate::ir::Align;
 use crate::mlir::dialect::{Key, Kind, discardable};
 use crate::mlir::document::{Attr, Entry, Operation};
 
+#[derive(Default)]
 pub struct Unread<'d, 'a> {
     pub properties: SmallVec<[(Key, Attr); 6]>,
     pub attributes: SmallVec<[&'d Entry<'a>; 2]>,
@@ -64,15 +65,20 @@ impl Unread<'_, '_> {
 
 impl<'d, 'a> Builder<'d, 'a> {
     /// Makes `operation` the one at hand.
-    #[inline(always)]
     pub(super) fn enter(&mut self, operation: &Operation) -> Unread<'d, 'a> {
+        let mut unread = Unread::default();
+        self.enter_with(operation, &mut unread);
+        unread
+    }
+
+    /// As [`Self::enter`], with an empty list that then need not be moved.
+    #[inline(always)]
+    pub(super) fn enter_with(&mut self, operation: &Operation, unread: &mut Unread<'d, 'a>) {
         self.offset = operation.offset();
-        let mut unread = Unread { properties: SmallVec::new(), attributes: SmallVec::new() };
         self.document.properties(operation).iter().for_each(|&it| unread.properties.push(it));
         if operation.attributes.len > 0 {
-            self.enter_attributes(operation, &mut unread);
+            self.enter_attributes(operation, unread);
         }
-        unread
     }
 
     fn enter_attributes(&self, operation: &Operation, unread: &mut Unread<'d, 'a>) {

@@ -64,8 +64,12 @@ pub fn derived(body: &mut Body<'_>, origin: &Inst, op: Op, ty: TypeId, operands:
     Inst { op, ty, operands, flags: Flags::empty(), attachments, name: None, ..*origin }
 }
 
-/// Removes each marked declaration that no code or initializer refers to.
-pub fn remove_unused(module: &mut Module<'_>, mut marked: Arena<GlobalId, bool>) {
+/// Removes each marked declaration that nothing refers to. Only the code of `users` may.
+pub fn remove_unused(
+    module: &mut Module<'_>,
+    mut marked: Arena<GlobalId, bool>,
+    users: &[GlobalId],
+) {
     marked.items.resize(module.globals.len(), false);
     let mut keep = |constant: ConstId| {
         if let Some(global) = module.constants[constant].kind.global() {
@@ -82,11 +86,12 @@ pub fn remove_unused(module: &mut Module<'_>, mut marked: Arena<GlobalId, bool>)
             GlobalKind::Function(function) => {
                 let own = [function.prefix, function.prologue, function.personality];
                 own.into_iter().flatten().for_each(&mut keep);
-                let Some(body) = &function.body else { continue };
-                let operands = body.insts.items.iter().flat_map(|inst| body.operands(inst));
-                operands.filter_map(|value| value.as_const()).for_each(&mut keep);
             }
         }
+    }
+    for body in users.iter().filter_map(|&id| module.globals[id].body()) {
+        let operands = body.insts.items.iter().flat_map(|inst| body.operands(inst));
+        operands.filter_map(|value| value.as_const()).for_each(&mut keep);
     }
     module.remove_globals(&marked);
 }

@@ -2,6 +2,8 @@
 
 use std::ops::Index;
 
+use indexmap::Equivalent;
+
 use super::{ConstId, Interner, Text, TypeId, entity};
 use crate::stable_sort::Arrange;
 use crate::vocabulary::{AttrKind, Weight};
@@ -34,6 +36,16 @@ pub struct AttrList {
     pub result: AttrSetId,
     /// Does not end in an empty set; read it through [`AttrList::param`].
     pub params: Box<[AttrSetId]>,
+}
+
+/// Hashes as the [`AttrList`] of these fields does, and needs no allocation.
+#[derive(Hash)]
+struct ListKey<'p>(AttrSetId, AttrSetId, &'p [AttrSetId]);
+
+impl Equivalent<AttrList> for ListKey<'_> {
+    fn equivalent(&self, list: &AttrList) -> bool {
+        (self.0, self.1, self.2) == (list.function, list.result, &list.params[..])
+    }
 }
 
 impl AttrList {
@@ -125,7 +137,11 @@ impl<'a> Attributes<'a> {
     ) -> AttrListId {
         let used =
             params.iter().rposition(|&set| set != AttrSetId::EMPTY).map_or(0, |last| last + 1);
-        self.lists.intern(AttrList { function, result, params: params[..used].into() })
+        let params = &params[..used];
+        let known = self.lists.find(&ListKey(function, result, params));
+        known.unwrap_or_else(|| {
+            self.lists.intern(AttrList { function, result, params: params.into() })
+        })
     }
 
     /// Where in `set` the attribute of this kind or string is. One long set may serve many calls.

@@ -93,9 +93,11 @@ impl Module<'_> {
 
     /// Removes the globals that are `gone`, which nothing may use, and renumbers the rest.
     pub fn remove_globals(&mut self, gone: &Arena<GlobalId, bool>) {
-        let old = mem::take(&mut self.globals).items.into_iter().zip(&gone.items);
+        let mut kept = (0..).map(GlobalId::at);
         let renumbered: Arena<GlobalId, _> =
-            old.map(|(global, gone)| (!gone).then(|| self.globals.push(global))).collect();
+            gone.items.iter().map(|&gone| if gone { None } else { kept.next() }).collect();
+        let mut gone = gone.items.iter();
+        self.globals.items.retain(|_| gone.next() == Some(&false));
         self.retain_constants(|kind| {
             kind.global_mut()
                 .is_none_or(|global| renumbered[*global].map(|new| *global = new).is_some())
@@ -106,6 +108,7 @@ impl Module<'_> {
     /// so each of those gives way to an unused number.
     pub fn retain_constants(&mut self, mut keep: impl FnMut(&mut ConstKind<'_>) -> bool) {
         let old = mem::take(&mut self.constants.table);
+        self.constants.table.reserve(old.len());
         let numbers =
             (0..).map(|number| Constant { ty: TypeId::I64, kind: ConstKind::Int(number) });
         let mut unused = numbers.filter(|number| old.find(number).is_none());

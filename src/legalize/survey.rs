@@ -7,7 +7,7 @@ use super::faults::{Tables, exception_fault};
 use super::long_sets::LONGEST_PLAIN_SET;
 use super::{atomics, holds, pointers};
 use crate::ir::{
-    Arena, AttrListId, AttrSetId, Body, ConstKind, Entity, GlobalId, Inst, Module, Op, Type, Value,
+    Arena, AttrListId, AttrSetId, Body, ConstKind, Entity, GlobalId, Inst, Op, Type, TypeId, Value,
 };
 use crate::options::{MlirVersion, Unsupported};
 use crate::parallel;
@@ -41,12 +41,11 @@ pub fn unusual_functions(cx: &Context<'_, '_>, tables: &Tables) -> Vec<GlobalId>
                 .items
                 .iter()
                 .any(|call| heavy_lists[call.attributes] || call.bundles.len > 0)
-            || body.insts.items.iter().any(|inst| match inst.op {
-                Op::LandingPad | Op::Resume => {
-                    exception_fault(cx, function, body, inst, &mut exception_type).is_some()
-                }
-                _ => is_unusual(module, release, tables, body, inst),
-            })
+            || body
+                .insts
+                .items
+                .iter()
+                .any(|inst| is_unusual(cx, tables, (function, body), inst, &mut exception_type))
     };
     parallel::filter_map(module.globals.len(), |index| {
         let id = GlobalId::new(index);
@@ -54,15 +53,17 @@ pub fn unusual_functions(cx: &Context<'_, '_>, tables: &Tables) -> Vec<GlobalId>
     })
 }
 
+/// `exception_type` is that of the function's landing pads so far.
 #[inline(always)]
 fn is_unusual(
-    module: &Module<'_>,
-    release: MlirVersion,
+    cx: &Context<'_, '_>,
     tables: &Tables,
-    body: &Body<'_>,
+    (function, body): (GlobalId, &Body<'_>),
     inst: &Inst,
+    exception_type: &mut Option<TypeId>,
 ) -> bool {
     use Op::*;
+    let (module, release) = (&*cx.module, cx.release);
     match inst.op {
         Load(access) | Store(access) if access.ordering.is_none() => false,
         Load(_) | Store(_) | AtomicRmw(_) => {
@@ -91,8 +92,7 @@ fn is_unusual(
                 _ => body.call_args(inst, call).iter().any(is_odd),
             }
         }
-        // `exception_fault` judges these.
-        LandingPad | Resume => false,
+        LandingPad | Resume => exception_fault(cx, function, body, inst, exception_type).is_some(),
         VaArg | CallBr(_) => true,
         CatchPad | CleanupPad | CatchSwitch { .. } | CatchRet | CleanupRet => true,
     }

@@ -23,9 +23,10 @@ impl<'c> Writer<'c> {
         let op = match inst.op {
             Op::Call(call) | Op::Invoke(call) => self.call(block, id, inst, call),
             Op::Alloca { element, align } => Some(self.alloca(element, align, operands)),
-            Op::Load(access) | Op::Store(access) | Op::CmpXchg(access) | Op::AtomicRmw(access) => {
-                Some(self.access(inst.op, access, operands))
-            }
+            Op::Load(access) => Some(self.access(&llvm::LOAD, access, operands)),
+            Op::Store(access) => Some(self.access(&llvm::STORE, access, operands)),
+            Op::CmpXchg(access) => Some(self.access(&llvm::CMPXCHG, access, operands)),
+            Op::AtomicRmw(access) => Some(self.access(&llvm::ATOMIC_RMW, access, operands)),
             Op::Fence(access) => Some(self.fence(access)),
             Op::LandingPad => Some(self.start(&llvm::LANDING_PAD, operands)),
             Op::VaArg => Some(self.start(&llvm::VA_ARG, operands)),

@@ -2,8 +2,8 @@
 
 use super::types::ty;
 use super::writer::Writer;
-use crate::ir::{self, Access, Align, TypeId, Value};
-use crate::mlir::dialect::{Key, llvm};
+use crate::ir::{Access, Align, TypeId, Value};
+use crate::mlir::dialect::{Key, Row, llvm};
 use crate::mlir::op::{Attr, Op};
 
 impl Writer<'_> {
@@ -16,14 +16,8 @@ impl Writer<'_> {
     }
 
     /// Starts a load, a store, a `cmpxchg` or an `atomicrmw`.
-    #[inline(always)]
-    pub fn access(&mut self, op: ir::Op, access: Access, operands: &[Value]) -> Op {
-        let row = match op {
-            ir::Op::Load(_) => &llvm::LOAD,
-            ir::Op::Store(_) => &llvm::STORE,
-            ir::Op::CmpXchg(_) => &llvm::CMPXCHG,
-            _ => &llvm::ATOMIC_RMW,
-        };
+    #[inline]
+    pub fn access(&mut self, row: &'static Row, access: Access, operands: &[Value]) -> Op {
         self.guard_place();
         let op = self.start(row, operands);
         self.set_alignment(access.align);

@@ -35,8 +35,7 @@ impl Kinds {
 }
 
 const EXTENSIONS: Kinds = Kinds::of(&[SExt, ZExt]);
-/// All that `ptr` cannot have.
-const ON_NUMBERS: Kinds = Kinds::of(&[SExt, ZExt, AllocAlign, NoFpClass, Range]);
+
 #[rustfmt::skip]
 const ON_POINTERS: Kinds = Kinds::of(&[
     AllocatedPointer, ByRef, ByVal, Captures, DeadOnReturn, DeadOnReturnBytes, DeadOnUnwind,
@@ -69,6 +68,8 @@ struct Facts {
     anywhere: Check,
     /// The rules for the attributes of a function or call itself.
     on_function: Check,
+    /// Whether it may stand on a `ptr`, as most sets do.
+    suits_pointers: bool,
 }
 
 #[derive(Default)]
@@ -92,7 +93,14 @@ impl Verifier<'_, '_> {
             let anywhere = exclusions(kinds).and_then(|()| {
                 known(set).try_for_each(|(kind, value)| self.argument(&mut layout, kind, value))
             });
-            Facts { kinds, places, anywhere, on_function: set.iter().try_for_each(custom_value) }
+            let suits_pointers = self.misfit(set, kinds, TypeId::PTR).is_none();
+            Facts {
+                kinds,
+                places,
+                anywhere,
+                on_function: set.iter().try_for_each(custom_value),
+                suits_pointers,
+            }
         };
         SetFacts(self.module.attributes.sets.iter().map(|(_, set)| study(set)).collect())
     }
@@ -159,27 +167,31 @@ impl Verifier<'_, '_> {
 
     /// Checks the attributes of a parameter or result against its type.
     fn typed(&self, set: AttrSetId, ty: TypeId) -> Check {
-        let kinds = self.attributes.kinds(set);
+        let misfit = self.misfit(&self.module.attributes[set], self.attributes.kinds(set), ty);
+        misfit.map_or(Ok(()), |kind| {
+            let (name, ty) = (kind.ll(), self.spell(ty));
+            Err(fault!(TypeMismatch: "the attribute `{name}` does not apply to `{ty}`"))
+        })
+    }
+
+    /// The first of `kinds`, which are those of `set`, that does not apply to `ty`.
+    fn misfit(&self, set: &[Attribute<'_>], kinds: Kinds, ty: TypeId) -> Option<AttrKind> {
         let unless = |fits: bool, needing: Kinds| kinds.shared(needing).filter(|_| !fits);
         let lone = |kind, fits: &dyn Fn() -> bool| (kinds.has(kind) && !fits()).then_some(kind);
-        let misfit = unless(self.module.types.int_or_byte_bits(ty).is_some(), EXTENSIONS)
+        unless(self.module.types.int_or_byte_bits(ty).is_some(), EXTENSIONS)
             .or_else(|| lone(AllocAlign, &|| self.is_integer(ty)))
             .or_else(|| unless(self.is_pointer(ty), ON_POINTERS))
             .or_else(|| lone(NoUndef, &|| ty != TypeId::VOID))
             .or_else(|| lone(Align, &|| matches!(self.scalar(ty), Type::Ptr(_))))
             .or_else(|| lone(NoFpClass, &|| self.holds_floats(ty)))
             .or_else(|| {
-                lone(Range, &|| match self.module.attributes.get(set, Range) {
-                    Some(&AttrValue::Range(low, _)) => {
+                lone(Range, &|| match known(set).find(|(kind, _)| *kind == Range) {
+                    Some((_, &AttrValue::Range(low, _))) => {
                         self.module.constants[low].ty == self.module.types.scalar(ty)
                     }
                     _ => false,
                 })
-            });
-        misfit.map_or(Ok(()), |kind| {
-            let (name, ty) = (kind.ll(), self.spell(ty));
-            Err(fault!(TypeMismatch: "the attribute `{name}` does not apply to `{ty}`"))
-        })
+            })
     }
 
     pub(super) fn holds_floats(&self, mut ty: TypeId) -> bool {
@@ -218,7 +230,7 @@ impl Verifier<'_, '_> {
             }
             let (kinds, ty) = (self.attributes.kinds(set), param_type(index));
             self.placed(set, AttrPlaces::PARAM, "a parameter")?;
-            if ty != TypeId::PTR || kinds.shared(ON_NUMBERS).is_some() {
+            if ty != TypeId::PTR || !self.attributes.0[set].suits_pointers {
                 self.typed(set, ty)?;
             }
             if let Some(kind) = kinds.shared(Kinds(seen.0 & UNIQUE.0)) {

@@ -16,7 +16,14 @@ impl<'a> Upgrader<'_, 'a> {
         let params = new.args.iter().take(fixed).map(|arg| self.module.type_of(site.body, arg.0));
         let variadic = old_signature.variadic;
         let signature = Signature { result: new.result, params: params.collect(), variadic };
-        let (callee, signature) = self.declare(site.callee, new, signature)?;
+        let key = (new.name.clone(), signature);
+        let (callee, signature) = match self.addresses.get(&key) {
+            Some(&known) => known,
+            None => {
+                let declared = self.declare(site.callee, new, key.1.clone())?;
+                *self.addresses.entry(key).or_insert(declared)
+            }
+        };
 
         let attributes = self.moved_attributes(old.attributes, new, new.gained.as_ref());
         let call = Call { signature, attributes, arg_count: new.args.len() as u32, ..old };

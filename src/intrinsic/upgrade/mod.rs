@@ -19,8 +19,8 @@ use crate::diag::{Findings, Ledger};
 use crate::ir::layout::DataLayout;
 use crate::ir::{
     Access, Align, Arena, AttrListId, AttrSetId, AttrValue, Attribute, Body, CallId, ConstId,
-    ConstKind, Fields, Global, GlobalId, Inst, InstId, Module, Op, Run, Signature, Type, TypeId,
-    Types, Value, sign_extend,
+    ConstKind, Entity, Fields, Global, GlobalId, Inst, InstId, Module, Op, Run, Signature, Type,
+    TypeId, Types, Value, sign_extend,
 };
 use crate::options::MlirVersion;
 use crate::parallel;
@@ -87,7 +87,7 @@ impl Goal {
         self.change_for(&module.types, symbol, signature).is_some()
             || match self.resolve(&module.types, symbol, signature) {
                 Some((_, proper)) => proper != symbol,
-                None => returns_named_struct(module, symbol, signature.result),
+                None => returns_named_struct(module, &symbol[b"llvm.".len()..], signature.result),
             }
     }
 }
@@ -109,6 +109,12 @@ fn rewrite_calls(module: &mut Module<'_>, goal: Goal, findings: &mut Findings) {
     };
     let callees: Arena<ConstId, _> =
         module.constants.table.iter().map(|(_, constant)| callee(&constant.kind)).collect();
+    let names_stale = |id: ConstId| module.constants[id].kind.global().is_some_and(|it| stale[it]);
+    let naming: Arena<ConstId, bool> = callees.ids().map(names_stale).collect();
+    let is_stale = |value: &Value| value.as_const().is_some_and(|it| naming[it]);
+    let users = parallel::filter_map(globals.len(), |index| {
+        globals[index].body()?.operands.iter().any(is_stale).then(|| GlobalId::new(index))
+    });
     let ledger = &mut findings.ledger;
     let mut upgrader = Upgrader {
         layout: DataLayout::of(module),
@@ -119,8 +125,9 @@ fn rewrite_calls(module: &mut Module<'_>, goal: Goal, findings: &mut Findings) {
         declared,
         changes: FxHashMap::default(),
         callees: FxHashMap::default(),
+        addresses: FxHashMap::default(),
     };
-    for id in stale.ids() {
+    for &id in &users {
         let Some(function) = upgrader.module.globals[id].function_mut() else { continue };
         let Some(mut body) = function.body.take() else { continue };
         upgrader.caller = upgrader.module.attributes[function.attributes].function;
@@ -129,13 +136,14 @@ fn rewrite_calls(module: &mut Module<'_>, goal: Goal, findings: &mut Findings) {
             function.body = Some(body);
         }
     }
-    rewrite::remove_unused(module, stale);
+    rewrite::remove_unused(module, stale, &users);
 }
 
-/// Several results were once allowed to be any struct of their types.
-fn returns_named_struct(module: &Module<'_>, symbol: &[u8], result: TypeId) -> bool {
+/// Several results were once allowed to be any struct of their types. `name` is without `llvm.`.
+fn returns_named_struct(module: &Module<'_>, name: &[u8], result: TypeId) -> bool {
     matches!(module.types[result], Type::Named(_))
-        && Intrinsic::find_in(symbol, TABLE_RELEASE).is_some_and(|it| it.scheme().results.len() > 1)
+        && Intrinsic::find_in(&[b"llvm.", name].concat(), TABLE_RELEASE)
+            .is_some_and(|it| it.scheme().results.len() > 1)
 }
 
 struct Upgrader<'m, 'a> {
@@ -151,6 +159,8 @@ struct Upgrader<'m, 'a> {
     changes: FxHashMap<(GlobalId, TypeId), Upgrade>,
     /// For each proper symbol, the types that it is called at, with their symbols.
     callees: FxHashMap<Vec<u8>, FxHashMap<TypeId, Vec<u8>>>,
+    /// The callee and its type, for each name and signature that a new call has had.
+    addresses: FxHashMap<(Cow<'static, str>, Signature), (Value, TypeId)>,
 }
 
 /// The change to a call, and the callee's own name.
@@ -299,8 +309,7 @@ impl<'a> Upgrader<'_, 'a> {
                 return Some(());
             }
         };
-        if returns_named_struct(self.module, &[b"llvm.", new.name.as_bytes()].concat(), new.result)
-        {
+        if returns_named_struct(self.module, new.name.as_bytes(), new.result) {
             return self.repack_result(site, new);
         }
         site.body.insts[site.id] = self.build(site, &new)?;

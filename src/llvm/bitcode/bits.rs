@@ -49,9 +49,7 @@ impl<'a> Bits<'a> {
             return self.vbr(6);
         }
         self.at += last_chunks.trailing_zeros() as usize + 1;
-        let chunks = chunks(word, last_chunks) as u32;
-        let pairs = chunks & 0x1f01_f01f | (chunks >> 1) & 0x003e_03e0;
-        (pairs & 0x3ff | (pairs >> 2) & 0xf_fc00 | (pairs >> 4) & 0x1f0_0000).into()
+        joined_chunks(chunks(word, last_chunks))
     }
 
     /// As [`Self::vbr6`] for each of `numbers`. One look mostly has two, which halves the wait for loads.

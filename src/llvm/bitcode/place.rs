@@ -22,7 +22,7 @@ pub fn locate(module: &Module<'_>, findings: &mut Findings) {
     offsets.dedup();
     // Where a phase has added a global, it has the offset of the one that it stands for.
     let mut globals = Vec::from_iter(module.globals.iter().map(|(id, global)| (global.offset, id)));
-    globals.sort_unstable();
+    globals.arrange();
     globals.dedup_by_key(|&mut (offset, _)| offset);
     let mut of_nodes = Vec::new();
     for offset in offsets {

@@ -42,7 +42,7 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
                 Attribute::Known(
                     kind @ (AttrKind::Align | AttrKind::AlignStack),
                     AttrValue::Int(bytes),
-                ) => self.put(" ").put(kind.ll()).put("=").number(*bytes),
+                ) => self.put(" ").word(kind.ll()).put("=").number(*bytes),
                 _ => self.put(" ").attribute(attribute),
             };
         }

@@ -62,7 +62,7 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
             self.put(" ").local(Value::Inst(id)).put(" =");
         }
         let tail = inst.op.call().and_then(|call| body.calls[call].tail);
-        self.keyword(tail.map(TailKind::ll)).put(" ").put(inst.op.ll());
+        self.keyword(tail.map(TailKind::ll)).put(" ").word(inst.op.ll());
         if let Op::Load(access) | Op::Store(access) = inst.op
             && access.ordering.is_some()
         {
@@ -251,7 +251,7 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
     fn record(&mut self, body: &Body<'_>, inst: &Inst, id: RecordId) -> &mut Self {
         let record = &body.records[id];
         let (values, address) = body.record_operands(inst, id);
-        self.put("#dbg_").put(record.kind.ll()).put("(");
+        self.put("#dbg_").word(record.kind.ll()).put("(");
         if record.kind == RecordKind::Label {
             self.node_name(record.variable);
         } else {

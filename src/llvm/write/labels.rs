@@ -1,18 +1,15 @@
 //! The names and numbers that a module's text gives to things.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::SmallVec;
 
-use super::metadata::sorted_attachments;
+use super::numbering::Numbering;
 use super::{Style, push_name, push_number};
 use crate::ascii::push_marked;
 use crate::ir::{
-    Arena, Attachment, AttrSetId, BlockId, Body, ConstKind, Entity, Field, GlobalId, GlobalKind,
-    InstId, Interner, MdId, MdValue, MetaOperand, Module, NameId, Node, Op, StructId, Symbol,
-    TypeId, Value, entity,
+    Arena, AttrSetId, BlockId, Body, ConstKind, Entity, GlobalId, GlobalKind, InstId, MdId, Module,
+    NameId, StructId, Symbol, TypeId, Value,
 };
 use crate::stable_sort::Arrange;
-use crate::vocabulary::DiField;
 
 /// Something for each argument, block and instruction of a body.
 #[derive(Clone, Debug)]
@@ -99,27 +96,19 @@ pub fn label_locals<'m>(
     });
 }
 
-entity!(GroupId);
-
-const UNSEEN: u32 = u32::MAX;
-
-/// Everything that is numbered across the whole module, in the order that LLVM numbers it.
-pub(super) struct Numbering {
+/// The names and numbers of what the whole module shares.
+pub(super) struct Labels<'m> {
     /// Variables, aliases, ifuncs, then functions.
     pub globals: Vec<GlobalId>,
-    /// The reachable nodes.
-    pub nodes: Vec<MdId>,
-    pub groups: Interner<GroupId, AttrSetId>,
+    pub numbering: Numbering<'m>,
     global_numbers: Arena<GlobalId, u32>,
     struct_numbers: Arena<StructId, u32>,
-    node_numbers: Arena<MdId, u32>,
     /// LLVM cannot take the address of a numbered block once it has read the function.
     addressed_blocks: FxHashMap<(GlobalId, BlockId), Vec<u8>>,
-    pending: Vec<MdValue>,
 }
 
-impl Numbering {
-    pub fn new(module: &Module<'_>) -> Self {
+impl<'m> Labels<'m> {
+    pub fn new(module: &'m Module<'m>) -> Self {
         let mut globals: Vec<GlobalId> = module.globals.ids().collect();
         globals.arrange_by_key(|&id| match module.globals[id].kind {
             GlobalKind::Variable(_) => 0,
@@ -138,135 +127,9 @@ impl Numbering {
         {
             struct_numbers[id] = number;
         }
-        let mut numbering = Self {
-            globals: Vec::new(),
-            nodes: Vec::new(),
-            groups: Interner::default(),
-            global_numbers,
-            struct_numbers,
-            node_numbers: Arena::filled(UNSEEN, module.metadata.len()),
-            addressed_blocks: name_addressed_blocks(module),
-            pending: Vec::new(),
-        };
-        numbering.number_uses(module, &globals);
-        Self { globals, ..numbering }
-    }
-
-    fn number_uses(&mut self, module: &Module<'_>, globals: &[GlobalId]) {
-        let in_order = || globals.iter().map(|&id| &module.globals[id]);
-        for global in in_order() {
-            match &global.kind {
-                GlobalKind::Function(function) => {
-                    self.group(module.attributes[function.attributes].function);
-                    continue;
-                }
-                GlobalKind::Variable(variable) => self.group(variable.attributes),
-                GlobalKind::Alias(_) | GlobalKind::IFunc(_) => {}
-            }
-            self.reach_attached(module, &global.attachments);
-        }
-        for &operand in module.metadata.named.iter().flat_map(|named| &named.operands) {
-            self.reach(module, operand);
-        }
-        for global in in_order().filter(|global| global.function().is_some()) {
-            self.reach_attached(module, &global.attachments);
-            if let Some(body) = global.body() {
-                self.number_body(module, body);
-            }
-        }
-    }
-
-    fn number_body(&mut self, module: &Module<'_>, body: &Body<'_>) {
-        for inst in &body.insts.items {
-            if let Op::Record(record) = inst.op {
-                let record = &body.records[record];
-                self.reach(module, MdValue::Node(record.variable));
-                if let Some(assignment) = record.assignment {
-                    self.reach(module, MdValue::Node(assignment.id));
-                }
-            } else if let Some(call) = inst.op.call() {
-                self.group(module.attributes[body.calls[call].attributes].function);
-                for operand in body.operands(inst) {
-                    if let Value::Meta(operand) = *operand
-                        && let MetaOperand::Node(value) = body.meta_operands[operand]
-                    {
-                        self.reach(module, value);
-                    }
-                }
-            }
-            if let Some(location) = inst.location {
-                self.reach(module, MdValue::Node(location));
-            }
-            self.reach_attached(module, body.attachments(inst));
-        }
-    }
-
-    fn group(&mut self, set: AttrSetId) {
-        if set != AttrSetId::EMPTY {
-            self.groups.intern(set);
-        }
-    }
-
-    #[inline]
-    fn reach_attached(&mut self, module: &Module<'_>, attachments: &[Attachment]) {
-        if !attachments.iter().any(|it| self.is_new(it.value)) {
-            return;
-        }
-        for attachment in sorted_attachments(module, attachments) {
-            self.reach(module, attachment.value);
-        }
-    }
-
-    /// Numbers the nodes under `root`, depth first, in the order that they are printed in.
-    #[inline(always)]
-    fn reach(&mut self, module: &Module<'_>, root: MdValue) {
-        if self.is_new(root) {
-            self.walk(module, root);
-        }
-    }
-
-    #[inline(always)]
-    fn is_new(&self, value: MdValue) -> bool {
-        value.as_node().is_some_and(|id| self.node_numbers[id] == UNSEEN)
-    }
-
-    fn walk(&mut self, module: &Module<'_>, root: MdValue) {
-        self.pending.push(root);
-        while let Some(value) = self.pending.pop() {
-            let Some(id) = value.as_node().filter(|&id| self.node_numbers[id] == UNSEEN) else {
-                continue;
-            };
-            self.node_numbers[id] = self.nodes.len() as u32;
-            self.nodes.push(id);
-            match module.metadata.node(id) {
-                Node::Tuple(items) => self.pending.extend(items.iter().rev()),
-                Node::Location(location) => {
-                    for next in [location.inlined_at, Some(location.scope)] {
-                        if let Some(next) = next.filter(|&id| self.node_numbers[id] == UNSEEN) {
-                            self.pending.push(MdValue::Node(next));
-                        }
-                    }
-                }
-                Node::Di(node) => {
-                    let mut fields = SmallVec::<[Field; 8]>::new();
-                    for &field in node.fields {
-                        if (field.key == DiField::Operands || self.is_new(field.value()))
-                            && node.kind.place_of(field.key).is_some()
-                        {
-                            fields.push(field);
-                        }
-                    }
-                    fields.arrange_by_key(|field| node.kind.place_of(field.key));
-                    for field in fields.iter().rev() {
-                        let is_inline = field.key == DiField::Operands;
-                        match is_inline.then(|| module.metadata.tuple(field.value())).flatten() {
-                            Some(inline) => self.pending.extend(inline.iter().rev()),
-                            None => self.pending.push(field.value()),
-                        }
-                    }
-                }
-            }
-        }
+        let (numbering, addressed_blocks) =
+            (Numbering::new(module, &globals), name_addressed_blocks(module));
+        Self { globals, numbering, global_numbers, struct_numbers, addressed_blocks }
     }
 }
 
@@ -304,17 +167,17 @@ fn name_addressed_blocks(module: &Module<'_>) -> FxHashMap<(GlobalId, BlockId), 
 /// The style of a whole module that LLVM can read.
 pub(super) struct Plain<'m> {
     module: &'m Module<'m>,
-    numbering: &'m Numbering,
+    labels: &'m Labels<'m>,
     locals: PerLocal<Label<'m>>,
 }
 
 impl<'m> Plain<'m> {
-    pub fn new(module: &'m Module<'m>, numbering: &'m Numbering) -> Self {
-        Self { module, numbering, locals: PerLocal::default() }
+    pub fn new(module: &'m Module<'m>, labels: &'m Labels<'m>) -> Self {
+        Self { module, labels, locals: PerLocal::default() }
     }
 
     pub fn enter(&mut self, function: GlobalId, body: &'m Body<'m>) {
-        let addressed = &self.numbering.addressed_blocks;
+        let addressed = &self.labels.addressed_blocks;
         label_locals(&mut self.locals, body, |value| {
             if addressed.is_empty() {
                 return None;
@@ -341,12 +204,12 @@ pub fn push_symbol(out: &mut Vec<u8>, sigil: u8, symbol: &Symbol<'_>, number: u3
 
 impl<'m> Style<'m> for Plain<'m> {
     fn global(&mut self, id: GlobalId, out: &mut Vec<u8>) {
-        push_symbol(out, b'@', &self.module.globals[id].name, self.numbering.global_numbers[id]);
+        push_symbol(out, b'@', &self.module.globals[id].name, self.labels.global_numbers[id]);
     }
 
     fn named_struct(&mut self, id: StructId, out: &mut Vec<u8>) {
         let name = &self.module.types.structs[id].name;
-        push_symbol(out, b'%', name, self.numbering.struct_numbers[id]);
+        push_symbol(out, b'%', name, self.labels.struct_numbers[id]);
     }
 
     #[inline]
@@ -355,16 +218,16 @@ impl<'m> Style<'m> for Plain<'m> {
     }
 
     fn addressed_block(&mut self, function: GlobalId, block: BlockId, out: &mut Vec<u8>) {
-        let name = self.numbering.addressed_blocks.get(&(function, block));
+        let name = self.labels.addressed_blocks.get(&(function, block));
         name.map_or(Label::Blank, |name| Label::Name(name)).push(out);
     }
 
     #[inline]
     fn node(&mut self, id: MdId, out: &mut Vec<u8>) {
-        push_marked(out, b"!", self.numbering.node_numbers[id]);
+        push_marked(out, b"!", self.labels.numbering.node(id));
     }
 
     fn attribute_group(&self, set: AttrSetId) -> Option<u32> {
-        self.numbering.groups.find(&set).map(|group| group.index() as u32)
+        self.labels.numbering.group(set)
     }
 }

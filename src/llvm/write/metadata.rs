@@ -85,7 +85,7 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
 
     fn named_number(&mut self, names: &Names, number: u64) -> &mut Self {
         match u32::try_from(number).ok().and_then(|number| names.name(number)) {
-            Some(name) => self.put(name),
+            Some(name) => self.word(name),
             None => self.number(number),
         }
     }
@@ -110,7 +110,7 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
         for Attachment { kind, value } in sorted_attachments(module, attachments) {
             self.facet(Facet::Attachment(kind), |p| {
                 match kind {
-                    AttachmentKind::Known(kind) => _ = p.put(separator).put("!").put(kind.ll()),
+                    AttachmentKind::Known(kind) => _ = p.put(separator).put("!").word(kind.ll()),
                     AttachmentKind::Custom(name) => {
                         push_metadata_name(&mut p.put(separator).out, &module.texts[name])
                     }
@@ -179,7 +179,7 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
             places &= places - 1;
             Some(place)
         };
-        self.put("!").put(kind.ll()).put("(");
+        self.put("!").word(kind.ll()).put("(");
         self.list(std::iter::from_fn(next), |p, place| {
             p.field(kind, kind.fields()[place], values[place])
         })
@@ -189,7 +189,7 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
     /// `field`
     pub fn field(&mut self, kind: DiKind, key: DiField, value: MdValue) -> &mut Self {
         let module = self.module;
-        self.put(key.ll()).put(": ");
+        self.word(key.ll()).put(": ");
         match (key.syntax(kind), value) {
             (FieldSyntax::Text, _) => self.string(module.md_text(value).unwrap_or_default()),
             (FieldSyntax::Bool, MdValue::Int(number)) => self.boolean(number != 0),

@@ -8,6 +8,7 @@ mod global;
 mod inst;
 mod labels;
 mod metadata;
+mod numbering;
 mod old_expressions;
 mod printer;
 mod value;
@@ -15,11 +16,11 @@ mod value;
 use std::io::{self, Write};
 
 pub use labels::{Label, PerLocal, label_locals, push_symbol};
-use labels::{Numbering, Plain};
+use labels::{Labels, Plain};
 pub use metadata::attachment_name;
 pub use printer::*;
 
-use crate::ir::{BlockId, Entity, GlobalId, MdId, Module, Value};
+use crate::ir::{BlockId, GlobalId, MdId, Module, Value};
 use crate::parallel::write_in_order;
 
 /// About how many lines one task prints.
@@ -32,31 +33,24 @@ type PlainPrinter<'m> = Printer<'m, Plain<'m>>;
 /// Fails with `InvalidData`, having written nothing, if LLVM 22 has no way to say a constant.
 pub fn write(module: &Module<'_>, out: &mut (dyn Write + Send)) -> io::Result<()> {
     let module = &*old_expressions::remove(module)?;
-    let numbering = Numbering::new(module);
-    let mut stream = Stream { module, numbering: &numbering, out, started: false };
-
-    let globals = &numbering.globals;
+    let labels = Labels::new(module);
+    let mut stream = Stream { module, labels: &labels, out, started: false };
+    let globals = &labels.globals;
     let (data, functions) =
         globals.split_at(globals.partition_point(|&id| module.globals[id].function().is_none()));
-    let lines = |&id: &GlobalId| module.globals[id].body().map_or(1, |body| body.insts.len());
-    let groups: Vec<_> = numbering.groups.iter().collect();
 
-    stream.section(&header_lines(module), one, |p, &(key, text)| p.put(key).string(text))?;
-    stream.section(&Vec::from_iter(0..module.asm.len()), one, |p, &line| p.module_asm(line))?;
+    stream.section(&header_lines(module), |p, &(key, text)| p.put(key).string(text))?;
+    stream.section(&Vec::from_iter(0..module.asm.len()), |p, &line| p.module_asm(line))?;
     let structs: Vec<_> = module.types.structs.ids().collect();
-    stream.section(&structs, one, |p, &id| p.struct_definition(id))?;
-    stream.section(&module.comdats.items, one, Printer::comdat)?;
-    stream.section(data, one, |p, &id| p.global(id))?;
-    stream.section(functions, lines, |p, &id| {
-        p.put(if id == functions[0] { "" } else { "\n" }).function(id)
-    })?;
-    stream.section(&groups, one, |p, &(id, &set)| p.attribute_group(id.index(), set))?;
-    stream.section(&module.metadata.named, one, Printer::named_metadata)?;
-    stream.section(&numbering.nodes, one, |p, &id: &MdId| p.node_name(id).put(" = ").node(id))
-}
-
-fn one<T>(_: &T) -> usize {
-    1
+    stream.section(&structs, |p, &id| p.struct_definition(id))?;
+    stream.section(&module.comdats.items, Printer::comdat)?;
+    stream.section(data, |p, &id| p.global(id))?;
+    stream.functions(functions)?;
+    let order = labels.numbering.take_order();
+    let groups = Vec::from_iter(order.groups.into_iter().enumerate());
+    stream.section(&groups, |p, &(number, set)| p.attribute_group(number, set))?;
+    stream.section(&module.metadata.named, Printer::named_metadata)?;
+    stream.section(&order.nodes, |p, &id: &MdId| p.node_name(id).put(" = ").node(id))
 }
 
 /// The start of each line that describes the module as a whole, and its string.
@@ -72,38 +66,57 @@ pub fn header_lines<'m>(module: &'m Module<'_>) -> Vec<(&'static str, &'m [u8])>
 
 struct Stream<'m, 'o> {
     module: &'m Module<'m>,
-    numbering: &'m Numbering,
+    labels: &'m Labels<'m>,
     out: &'o mut (dyn Write + Send),
     started: bool,
 }
 
 impl<'m> Stream<'m, '_> {
-    /// Prints each item and a line end, with an empty line before the first.
+    /// Prints each item and a line end.
     fn section<T: Sync>(
         &mut self,
-        mut items: &[T],
-        lines: impl Fn(&T) -> usize,
+        items: &[T],
         print: impl for<'p> Fn(&'p mut PlainPrinter<'m>, &T) -> &'p mut PlainPrinter<'m> + Sync,
     ) -> io::Result<()> {
-        if !items.is_empty() && std::mem::replace(&mut self.started, true) {
-            self.out.write_all(b"\n")?;
-        }
-        let mut tasks = Vec::new();
-        while !items.is_empty() {
-            let mut total = 0;
-            let last = items.iter().position(|item| {
-                total += lines(item);
-                total >= TASK_LINES
-            });
-            tasks.extend(items.split_off(..last.map_or(items.len(), |last| last + 1)));
-        }
-        let (module, numbering) = (self.module, self.numbering);
-        let printer = || Printer::new(module, Plain::new(module, numbering));
-        write_in_order(&tasks, self.out, printer, |printer, task, text| {
-            std::mem::swap(&mut printer.out, text);
-            for item in *task {
+        self.tasks(items.len().div_ceil(TASK_LINES), &|printer, task| {
+            for item in items[task * TASK_LINES..].iter().take(TASK_LINES) {
                 print(printer, item).put("\n");
             }
+        })
+    }
+
+    fn functions(&mut self, all: &[GlobalId]) -> io::Result<()> {
+        let (module, labels, mut lines) = (self.module, self.labels, 0);
+        let tasks = Vec::from_iter(all.split_inclusive(|&id| {
+            lines += module.globals[id].body().map_or(1, |body| body.insts.len());
+            let is_full = lines >= TASK_LINES;
+            if is_full {
+                lines = 0;
+            }
+            is_full
+        }));
+        self.tasks(tasks.len(), &|printer, task| {
+            tasks[task].last().into_iter().for_each(|&last| labels.numbering.advance_to(last));
+            for &id in tasks[task] {
+                printer.put(if id == all[0] { "" } else { "\n" }).function(id).put("\n");
+            }
+        })
+    }
+
+    /// Prints so many tasks on all cores, with an empty line before the first.
+    fn tasks(
+        &mut self,
+        count: usize,
+        print: &(dyn Fn(&mut PlainPrinter<'m>, usize) + Sync),
+    ) -> io::Result<()> {
+        if count > 0 && std::mem::replace(&mut self.started, true) {
+            self.out.write_all(b"\n")?;
+        }
+        let (module, labels) = (self.module, self.labels);
+        let printer = || Printer::new(module, Plain::new(module, labels));
+        write_in_order(&Vec::from_iter(0..count), self.out, printer, |printer, &task, text| {
+            std::mem::swap(&mut printer.out, text);
+            print(printer, task);
             std::mem::swap(&mut printer.out, text);
         })?;
         Ok(())

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 pub use crate::ascii::push_int as push_number;
-use crate::ascii::{Class, Unescaped, class, push_all};
+use crate::ascii::{Class, Unescaped, class, push_all, push_word};
 use crate::ir::{
     AttachmentKind, AttrSetId, Attribute, BlockId, GlobalId, Inst, MdId, Module, StructId, TextId,
     Value,
@@ -73,6 +73,13 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
         self
     }
 
+    /// As [`Self::put`], for a keyword that is not known when this is compiled.
+    #[inline]
+    pub(super) fn word(&mut self, text: &str) -> &mut Self {
+        push_word(&mut self.out, text.as_bytes());
+        self
+    }
+
     #[inline]
     pub fn number(&mut self, number: impl itoa::Integer + TryInto<u32>) -> &mut Self {
         push_number(&mut self.out, number);
@@ -116,7 +123,7 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
     #[inline]
     pub(super) fn keyword(&mut self, word: Option<&'static str>) -> &mut Self {
         match word {
-            Some(word) => self.facet(Facet::Keyword(word), |p| p.put(" ").put(word)),
+            Some(word) => self.facet(Facet::Keyword(word), |p| p.put(" ").word(word)),
             None => self,
         }
     }
@@ -145,7 +152,7 @@ fn push_escape(out: &mut Vec<u8>, byte: u8) {
 pub fn push_string(out: &mut Vec<u8>, bytes: &[u8]) {
     out.push(b'"');
     if Unescaped::has_all(bytes) {
-        out.extend_from_slice(bytes);
+        push_word(out, bytes);
     } else {
         for &byte in bytes {
             match byte {
@@ -165,7 +172,7 @@ pub fn push_name(out: &mut Vec<u8>, sigil: u8, name: &[u8]) {
     out.push(sigil);
 
     if name.first().is_some_and(|first| !first.is_ascii_digit()) && Unquoted::has_all(name) {
-        out.extend_from_slice(name);
+        push_word(out, name);
     } else {
         push_string(out, name);
     }

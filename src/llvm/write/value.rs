@@ -37,7 +37,7 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
             Type::X86Amx => self.put("x86_amx"),
             Type::Int(bits) => self.put("i").number(*bits),
             Type::Byte(bits) => self.put("b").number(*bits),
-            Type::Float(kind) => self.put(kind.ll()),
+            Type::Float(kind) => self.word(kind.ll()),
             Type::Ptr(0) => self.put("ptr"),
             Type::Ptr(space) => self.put("ptr").address_space(*space),
             Type::Array { len, element } => {
@@ -246,8 +246,8 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
 
     pub(super) fn predicate(&mut self, op: Op) -> &mut Self {
         match op {
-            Op::ICmp(predicate) => self.put(" ").put(predicate.ll()),
-            Op::FCmp(predicate) => self.put(" ").put(predicate.ll()),
+            Op::ICmp(predicate) => self.put(" ").word(predicate.ll()),
+            Op::FCmp(predicate) => self.put(" ").word(predicate.ll()),
             _ => self,
         }
     }

@@ -73,16 +73,15 @@ impl Enum {
 
     /// The number of a case, or the bits of one flag.
     pub fn number(&self, word: &[u8]) -> Option<u32> {
+        // Most cases differ in their first letter, which is compared without a call.
+        let first = word.first()?;
+        let is_word =
+            |case: &str| case.as_bytes().first() == Some(first) && case.as_bytes() == word;
         match self.cases {
-            Cases::Listed(words) => (0..)
-                .zip(words)
-                .find(|it| !word.is_empty() && it.1.as_bytes() == word)
-                .map(|it| it.0),
+            Cases::Listed(words) => words.iter().position(|case| is_word(case)).map(|at| at as u32),
             Cases::Conventions => CallingConv::from_mlir(word).map(|found| found.0.into()),
             Cases::Flags { .. } if word == b"none" => Some(0),
-            Cases::Flags { words, .. } => {
-                words.iter().find(|it| it.0.as_bytes() == word).map(|it| it.1)
-            }
+            Cases::Flags { words, .. } => words.iter().find(|it| is_word(it.0)).map(|it| it.1),
         }
     }
 

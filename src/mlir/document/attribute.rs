@@ -160,7 +160,7 @@ macro_rules! indexed {
 indexed!(NodeId => Node<'a>, DenseId => Dense, LocId => Location);
 
 impl<'a> Document<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn params(&self, node: NodeId) -> &[Entry<'a>] {
         &self.entries[self.nodes[node].params]
     }

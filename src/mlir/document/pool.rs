@@ -147,7 +147,7 @@ impl<T> Pool<T> {
 impl<T> Index<Run> for Pool<T> {
     type Output = [T];
 
-    #[inline]
+    #[inline(always)]
     fn index(&self, run: Run) -> &[T] {
         if run.len == 0 { &[] } else { self.slice(run.range()) }
     }

@@ -64,59 +64,77 @@ impl<'a> Parser<'a> {
         if row.code == Opcode::Module { self.region(rest) } else { Ok((rest, ())) }
     }
 
+    /// Takes the commonest steps itself. With the others here, each would wait for their registers.
     fn follow(&mut self, steps: &'static [Step], mut input: Input<'a>) -> Parsed<'a> {
-        for (index, step) in steps.iter().enumerate() {
-            (input, ()) = match *step {
-                Step::Text(word) => match (word.as_bytes(), input) {
-                    // Punctuation, which no letter can continue.
-                    (&[b' ', mark] | &[mark], [first, rest @ ..])
-                        if *first == mark && mark < b'A' =>
-                    {
+        for step in steps {
+            (input, ()) = match (step, input) {
+                // Punctuation, which no letter can continue.
+                (Step::Text(word), _) => match (word.as_bytes(), input) {
+                    ([b' ', mark] | [mark], [first @ ..b'A', rest @ ..]) if mark == first => {
                         (blank(rest), ())
                     }
-                    _ => token(word.trim_ascii_start())(input)?,
+                    (b" ->", [b'-', b'>', rest @ ..]) => (blank(rest), ()),
+                    _ => self.rarer_step(step, steps, input)?,
                 },
                 // No optional part starts so.
-                Step::Flag(..) | Step::If(..) if matches!(input, [b'%' | b':' | b'{', ..]) => {
-                    continue;
-                }
-                Step::Flag(key, word) => match after(input, word) {
-                    Some(rest) => (rest, self.set(key, Attr::Unit)),
-                    None => continue,
-                },
-                Step::If(_, steps) if starts(steps, input) => self.follow(steps, input)?,
-                Step::Since(_, new, _) if starts(new, input) => self.follow(new, input)?,
-                Step::Since(_, _, old) if old.is_empty() || starts(old, input) => {
-                    self.follow(old, input)?
-                }
-                Step::Since(_, new, _) => self.follow(new, input)?,
-                Step::Operand(index) => self.operand_at(input, index)?,
-                Step::Operands if at(input, b'%') => commas(input, |i| self.operand(i))?,
-                Step::Successor(_) => self.successor(input)?,
-                Step::Value(key) if !at(input, b'<') => {
-                    self.attribute(input).map(|(rest, value)| (rest, self.set(key, value)))?
-                }
-                Step::Value(key) | Step::Bare(key) | Step::Glued(key) | Step::Quoted(key) => {
-                    self.bare(key, input).map(|(rest, value)| (rest, self.set(key, value)))?
-                }
-                Step::Name => self.symbol_name(&steps[..index], input)?,
-                Step::Attributes(_) => self.attribute_dictionary(input)?,
-                Step::Properties => self.properties(input)?,
-                Step::KeyedAttributes => match after(input, "attributes") {
-                    Some(rest) => self.attribute_dictionary(rest)?,
-                    None => continue,
-                },
-                Step::Type(places) => {
-                    let (rest, ty) = self.ty(input)?;
-                    (rest, places.iter().for_each(|&place| self.give_type(input, place, ty)))
-                }
-                Step::FunctionType => self.function_type(input)?,
-                Step::Region(_) if at_brace(input) => self.region(input)?,
-                Step::Odd(odd) => self.odd(odd, input)?,
-                Step::If(..) | Step::Operands | Step::Region(_) => continue,
+                (Step::Flag(..) | Step::If(..), [b'%' | b':' | b'{', ..]) => continue,
+                (Step::Attributes(_), _) => self.attribute_dictionary(input)?,
+                (&Step::Operand(index), _) => self.operand_at(input, index)?,
+                (Step::Type(places), _) => self.type_of_places(places, input)?,
+                _ => self.rarer_step(step, steps, input)?,
             };
         }
         Ok((input, ()))
+    }
+
+    #[inline(always)]
+    fn type_of_places(&mut self, places: &[Place], input: Input<'a>) -> Parsed<'a> {
+        let (rest, ty) = self.ty(input)?;
+        for &place in places {
+            self.give_type(input, place, ty);
+        }
+        Ok((rest, ()))
+    }
+
+    /// `step` is one of `steps`.
+    #[inline(never)]
+    fn rarer_step(&mut self, step: &Step, steps: &'static [Step], input: Input<'a>) -> Parsed<'a> {
+        let absent = Ok((input, ()));
+        match *step {
+            Step::Text(word) => token(word.trim_ascii_start())(input),
+            Step::Flag(key, word) => {
+                after(input, word).map_or(absent, |rest| Ok((rest, self.set(key, Attr::Unit))))
+            }
+            Step::If(_, steps) if starts(steps, input) => self.follow(steps, input),
+            Step::Since(_, new, _) if starts(new, input) => self.follow(new, input),
+            Step::Since(_, _, old) if old.is_empty() || starts(old, input) => {
+                self.follow(old, input)
+            }
+            Step::Since(_, new, _) => self.follow(new, input),
+            Step::Operand(index) => self.operand_at(input, index),
+            Step::Operands if at(input, b'%') => commas(input, |i| self.operand(i)),
+            Step::Successor(_) => self.successor(input),
+            Step::Value(key) if !at(input, b'<') => {
+                self.attribute(input).map(|(rest, value)| (rest, self.set(key, value)))
+            }
+            Step::Value(key) | Step::Bare(key) | Step::Glued(key) | Step::Quoted(key) => {
+                self.bare(key, input).map(|(rest, value)| (rest, self.set(key, value)))
+            }
+            Step::Name => {
+                let keywords = steps.split(|step| matches!(step, Step::Name)).next();
+                self.symbol_name(keywords.unwrap_or_default(), input)
+            }
+            Step::Attributes(_) => self.attribute_dictionary(input),
+            Step::Properties => self.properties(input),
+            Step::KeyedAttributes => {
+                after(input, "attributes").map_or(absent, |rest| self.attribute_dictionary(rest))
+            }
+            Step::Type(places) => self.type_of_places(places, input),
+            Step::FunctionType => self.function_type(input),
+            Step::Region(_) if at_brace(input) => self.region(input),
+            Step::Odd(odd) => self.odd(odd, input),
+            Step::If(..) | Step::Operands | Step::Region(_) => absent,
+        }
     }
 
     /// A `use`, as operand `index`. Those before it may come later in the text.

@@ -9,8 +9,7 @@ use super::names::Name;
 use super::token::{
     BRACKETS, Input, Parsed, after, at, bare_id, blank, decimal, expected, list, string, token,
 };
-use crate::arena::MAX_NESTING;
-use crate::arena::{Entity, Offset};
+use crate::arena::{Entity, MAX_NESTING, Offset};
 use crate::ascii::Prefix;
 use crate::diag::Code;
 use crate::mlir::document::{Attr, Loc, LocId, Location};
@@ -41,7 +40,10 @@ impl<'a> Parser<'a> {
         {
             return Ok((blank(rest), Some(id)));
         }
-        after(input, "loc").map_or(Ok((input, None)), |rest| self.any_trailing_location(rest))
+        match input.starts(b"loc").then(|| after(input, "loc")).flatten() {
+            Some(rest) => self.any_trailing_location(rest),
+            None => Ok((input, None)),
+        }
     }
 
     #[inline(never)]

@@ -13,6 +13,7 @@ mod names;
 mod odd;
 mod operation;
 mod outline;
+mod recent;
 mod region;
 mod target;
 pub mod token;
@@ -26,9 +27,9 @@ use rustc_hash::FxHashMap;
 
 use self::names::{Name, Names};
 use self::operation::{Draft, Sorted};
-use self::outline::Defined;
 pub use self::outline::Outline;
-use self::outline::Skipper;
+use self::outline::{Defined, Skipper};
+use self::recent::RecentRows;
 use self::region::Scope;
 use self::token::{Error, Input, Parsed, blank, prefixed, refuse, token};
 use self::types::TypeNames;
@@ -49,6 +50,7 @@ pub struct Parser<'a> {
     /// Short dictionaries and expressions by their text: the same few stand on most operations.
     seen: FxHashMap<&'a [u8], Attr>,
     sorted: Sorted<'a>,
+    recent_rows: RecentRows,
     /// The members of lists that are still open, innermost last.
     open_items: Vec<Attr>,
     open_entries: Vec<Entry<'a>>,
@@ -95,6 +97,7 @@ impl<'a> Parser<'a> {
             outer_aliases: None,
             seen: FxHashMap::default(),
             sorted: Sorted::default(),
+            recent_rows: RecentRows::default(),
             open_items: Vec::new(),
             open_entries: Vec::new(),
             draft: Draft::default(),

@@ -48,10 +48,12 @@ impl<'a> Name<'a> {
     #[inline(always)]
     pub fn read(input: Input<'a>, sigil: u8, what: &'static str) -> Parsed<'a, Self> {
         let Some(start) = input.behind(&[sigil]) else { return Err(expected(input, what)) };
-        let (stem, figures) = match *start {
-            [first @ b'a'..=b'z', ref rest @ ..] => (first.into(), rest),
-            _ => (0, start),
-        };
+        let (mut stem, mut figures) = (0, start);
+        while let [first @ b'a'..=b'z', rest @ ..] = figures
+            && stem >> 16 == 0
+        {
+            (stem, figures) = (stem << 8 | u32::from(*first), rest);
+        }
         let (len, numbered) = match digits(figures) {
             Some((rest, number @ ..1_000_000_000))
                 if !at_suffix(rest) && !matches!(figures, [b'0', b'0'..=b'9', ..]) =>
@@ -65,6 +67,28 @@ impl<'a> Name<'a> {
         };
         let (text, rest) = start.split_at(len);
         Ok((blank(rest), Self { text, numbered }))
+    }
+}
+
+/// Some stems, each with how many names have it, and their highest number.
+#[derive(Default)]
+pub struct Stems(Vec<(u32, usize, usize)>);
+
+impl Stems {
+    #[inline]
+    pub fn count(&mut self, Numbered { stem, number }: Numbered) {
+        if stem != Numbered::NOT.stem {
+            self.add(stem, 1, number as usize);
+        }
+    }
+
+    #[inline]
+    fn add(&mut self, stem: u32, count: usize, last: usize) {
+        match self.0.iter().position(|known| known.0 == stem) {
+            Some(at) => self.0[at] = (stem, self.0[at].1 + count, self.0[at].2.max(last)),
+            None if self.0.len() < MAX_STEMS => self.0.push((stem, count, last)),
+            None => {}
+        }
     }
 }
 
@@ -111,17 +135,13 @@ impl<'a, T: Copy> Names<'a, T> {
         Self { far: 1 << 17, ..Self::new(room) }
     }
 
-    /// A table for just `names`, whose vectors are those that would be dense, and never grow.
-    pub fn of(names: impl Iterator<Item = Numbered>) -> Self {
+    /// A table for just the names that `parts` have counted. Its vectors are those that would be
+    /// dense, and never grow.
+    pub fn of<'s>(parts: impl Iterator<Item = &'s Stems>) -> Self {
         const MOST_GAPS: usize = 16;
-        let mut stems = Vec::<(u32, usize, usize)>::new();
-        for Numbered { stem, number } in names.filter(|name| name.stem != Numbered::NOT.stem) {
-            match stems.iter().position(|known| known.0 == stem) {
-                Some(at) => stems[at] = (stem, stems[at].1 + 1, stems[at].2.max(number as usize)),
-                None if stems.len() < MAX_STEMS => stems.push((stem, 1, number as usize)),
-                None => {}
-            }
-        }
+        let mut all = Stems::default();
+        parts.flat_map(|part| &part.0).for_each(|&(stem, count, last)| all.add(stem, count, last));
+        let Stems(mut stems) = all;
         stems.retain(|&(_, count, last)| last < MOST_GAPS * count);
         // The commonest is searched first.
         stems.arrange_by_key(|&(_, count, _)| Reverse(count));

@@ -9,8 +9,8 @@ use super::Parser;
 use super::attribute::{is_all_of, short_text};
 use super::names::Name;
 use super::token::{
-    BRACKETS, Input, PARENS, Parsed, after, at, at_brace, bare_id, blank, commas, decimal,
-    expected, list, refuse, string, token,
+    BRACKETS, Error, Input, PARENS, Parsed, after, at, at_brace, blank, commas, decimal, expected,
+    id_or_string, list, refuse, token,
 };
 use super::types::TypeList;
 use crate::arena::{Entity, Run};
@@ -84,13 +84,10 @@ impl<'a> Parser<'a> {
             Some(_) => (bindings(input)?.0, None),
         };
         let is_generic = at(start, b'"');
-        let (rest, name) = (if is_generic { string(start) } else { bare_id(start) })
-            .map_err(|_| expected(start, "an operation"))?;
-        let row = dialect::find(name).unwrap_or_else(|| match name {
-            b"module" => &llvm::MODULE,
-            _ if targets::find(name).is_some() => &targets::ROW,
-            _ => &UNLISTED,
-        });
+        let (rest, name, row) = match self.recent_rows.find(start) {
+            Some((row, name, rest)) => (blank(rest), name, row),
+            None => self.operation_name(start)?,
+        };
         let name_span = self.span(name);
         let draft = &mut self.draft;
         (draft.row, draft.name) = (row, name_span);
@@ -134,6 +131,22 @@ impl<'a> Parser<'a> {
             self.close_signature();
         }
         Ok((rest, operation))
+    }
+
+    /// The name at `start`, bare or in quotes, and its row.
+    #[inline(never)]
+    fn operation_name(
+        &mut self,
+        start: Input<'a>,
+    ) -> Result<(Input<'a>, &'a [u8], &'static Row), nom::Err<Error>> {
+        let (rest, name) = id_or_string(start).map_err(|_| expected(start, "an operation"))?;
+        let listed = dialect::find(name).inspect(|row| self.recent_rows.note(start, row));
+        let row = listed.unwrap_or_else(|| match name {
+            b"module" => &llvm::MODULE,
+            _ if targets::find(name).is_some() => &targets::ROW,
+            _ => &UNLISTED,
+        });
+        Ok((rest, name, row))
     }
 
     /// Defines the results of the operation at hand, which starts at `input`.

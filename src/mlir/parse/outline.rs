@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use memchr::memmem::Finder;
 
-use super::names::{Name, Names, Numbered};
+use super::names::{Name, Names, Numbered, Stems};
 use super::token::{Input, after, blank, prefixed};
 use super::types::TypeNames;
 use super::{Aliases, Parser};
@@ -107,8 +107,9 @@ fn definition(source: &[u8], line: Range<usize>) -> Option<Definition> {
     })
 }
 
-/// The definitions on the lines that start within `range`.
-fn definitions(source: &[u8], range: Range<usize>) -> Vec<Definition> {
+/// The definitions on the lines that start within `range`, and the stems of their names.
+fn definitions(source: &[u8], range: Range<usize>) -> (Vec<Definition>, Stems) {
+    let mut stems = Stems::default();
     let (mut found, mut at, next) = (Vec::new(), range.start, Finder::new("\n#"));
     while at < range.end {
         if source[at] != b'#' || (at > 0 && source[at - 1] != b'\n') {
@@ -117,12 +118,13 @@ fn definitions(source: &[u8], range: Range<usize>) -> Vec<Definition> {
         }
         let end = memchr::memchr(b'\n', &source[at..]).map_or(source.len(), |len| at + len);
         if let Some(definition) = definition(source, at..end) {
+            stems.count(definition.numbered);
             found.push(definition);
         }
         at = end + 1;
     }
     found.shrink_to_fit();
-    found
+    (found, stems)
 }
 
 /// An empty document whose indices start at `first`.
@@ -198,9 +200,9 @@ impl<'a> Outline<'a> {
             definitions(source, at..source.len().min(at + STRETCH))
         });
         let (mut stretches, mut first) = (Vec::new(), 0);
-        let mut aliases = Names::of(found.iter().flatten().map(|definition| definition.numbered));
+        let mut aliases = Names::of(found.iter().map(|(_, stems)| stems));
         let mut runs = Vec::<Range<usize>>::new();
-        for definitions in found.into_iter().filter(|found| !found.is_empty()) {
+        for (definitions, _) in found.into_iter().filter(|found| !found.0.is_empty()) {
             let stretch = Stretch { definitions, first };
             for (definition, id) in stretch.ids() {
                 let line = definition.name.first as usize - 1..definition.end as usize;
@@ -247,13 +249,13 @@ impl<'a> Outline<'a> {
         Some(Self { document, type_names, aliases: Arc::new(aliases), shared_aliases })
     }
 
-    /// A parser that sees the outline's attributes and types, and has no operations.
-    pub fn fork(&self) -> Parser<'a> {
+    /// A parser that sees the outline's attributes and types, and puts its operations in `code`.
+    pub fn fork(&self, code: Code) -> Parser<'a> {
         let Document { source, types, entries, items, nodes, dense, locations, resources, .. } =
             &self.document;
         let document = Document {
             source,
-            code: Code::default(),
+            code,
             types: Types::clone(types),
             entries: entries.fork(),
             items: items.fork(),

@@ -113,7 +113,7 @@ pub fn at_word(input: Input<'_>) -> bool {
 /// Whether a `suffix_id` would go on here.
 #[inline(always)]
 pub fn at_suffix(input: Input<'_>) -> bool {
-    input.first().is_some_and(|&byte| NameByte::has(byte))
+    input.first().is_some_and(|&byte| NameByte::TABLE[usize::from(byte)])
 }
 
 /// Whether a dictionary or a region may start here, and not the metadata that ends a file.

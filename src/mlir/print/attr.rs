@@ -8,7 +8,7 @@ use crate::mlir::lexical::{
     Word, append, push_hex_byte, push_identifier, push_int, push_string, push_symbol,
 };
 use crate::mlir::metadata::{Record, Value};
-use crate::mlir::op::{Attr, Dense, Entry, Type, TypeId};
+use crate::mlir::op::{Attr, Dense, Entry, SharedId, Type, TypeId};
 
 /// Past this many elements MLIR prints their bytes in hexadecimal.
 const MOST_DECIMAL_ELEMENTS: usize = 100;
@@ -18,6 +18,7 @@ impl Speller<'_> {
     pub fn attr(&mut self, attr: Attr) {
         match attr {
             Attr::Type(ty) => self.ty(ty),
+            Attr::Shared(id) => self.shared(id),
             _ => self.any_attr(&attr),
         }
     }
@@ -91,13 +92,16 @@ impl Speller<'_> {
                     .names
                     .push_record(&mut self.out, &Record::of(Value::Expression(&operations)));
             }
-            Attr::Shared(id) => match self.text.shared.items.get(id.index()) {
-                Some(&spelling) => self.spelled(spelling),
-                None => {
-                    let tables = self.text.tables;
-                    self.text.push_attr(&tables.pool, tables.shared[id].value, &mut self.out);
-                }
-            },
+            Attr::Shared(id) => self.shared(id),
+        }
+    }
+
+    #[inline(always)]
+    fn shared(&mut self, id: SharedId) {
+        let (text, tables) = (self.text, self.text.tables);
+        match text.shared.items.get(id.index()) {
+            Some(&spelling) => self.spelled(spelling),
+            None => text.push_attr(&tables.pool, tables.shared[id].value, &mut self.out),
         }
     }
 

@@ -180,16 +180,19 @@ impl Text<'_> {
 }
 
 trait Put: Sized {
-    fn put(&mut self, text: &str);
+    fn out(&mut self) -> &mut Vec<u8>;
+
+    #[inline(always)]
+    fn put(&mut self, text: &str) {
+        append!(self.out(), text);
+    }
 
     /// Appends `items`, with a comma between each two.
     #[inline(always)]
     fn each<T>(&mut self, items: impl IntoIterator<Item = T>, mut put: impl FnMut(&mut Self, T)) {
-        let mut is_first = true;
+        let mut comma_len = 0;
         for item in items {
-            if !std::mem::take(&mut is_first) {
-                self.put(", ");
-            }
+            push_start::<2>(self.out(), b", ", std::mem::replace(&mut comma_len, 2));
             put(self, item);
         }
     }
@@ -197,15 +200,15 @@ trait Put: Sized {
 
 impl Put for Speller<'_> {
     #[inline(always)]
-    fn put(&mut self, text: &str) {
-        append!(&mut self.out, text);
+    fn out(&mut self) -> &mut Vec<u8> {
+        &mut self.out
     }
 }
 
 impl Put for Lines<'_> {
     #[inline(always)]
-    fn put(&mut self, text: &str) {
-        self.to.put(text);
+    fn out(&mut self) -> &mut Vec<u8> {
+        &mut self.to.out
     }
 }
 
@@ -350,23 +353,12 @@ impl Lines<'_> {
     }
 
     fn values(&mut self, values: &[ValueId]) {
-        for (index, &value) in values.iter().enumerate() {
-            self.comma_if(index > 0);
-            self.value(value);
-        }
-    }
-
-    #[inline(always)]
-    fn comma_if(&mut self, is_needed: bool) {
-        push_start::<2>(&mut self.to.out, b", ", 2 * usize::from(is_needed));
+        self.each(values, |lines, &value| lines.value(value));
     }
 
     #[inline]
     fn types_of(&mut self, values: &[ValueId]) {
-        for (index, &value) in values.iter().enumerate() {
-            self.comma_if(index > 0);
-            self.type_of(value);
-        }
+        self.each(values, |lines, &value| lines.type_of(value));
     }
 
     /// Appends `%a, %b : i32, f64`.

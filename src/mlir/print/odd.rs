@@ -1,7 +1,6 @@
 //! The syntax that no list of steps can say. `mlir::parse` reads each of these.
 
 use super::{Lines, Put};
-use crate::arena::Entity;
 use crate::mlir::dialect::{DYNAMIC_INDEX, Key, Odd};
 use crate::mlir::lexical::{append, push_int};
 use crate::mlir::op::{Attr, Op, Type, TypeId};
@@ -195,14 +194,7 @@ impl Lines<'_> {
     fn value_attributes(&mut self, dict: Option<&Attr>) {
         if let Some(&dict) = dict.filter(|dict| !dict.is_empty_dict()) {
             self.put(" ");
-            match dict {
-                Attr::Shared(id)
-                    if let Some(&spelling) = self.to.text.shared.items.get(id.index()) =>
-                {
-                    self.to.spelled(spelling)
-                }
-                _ => self.to.any_attr(&dict),
-            }
+            self.to.attr(dict);
         }
     }
 

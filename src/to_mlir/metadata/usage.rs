@@ -146,12 +146,12 @@ impl Usage {
 
     /// The nodes that are named in any of these ways.
     pub fn nodes(&self, uses: Uses) -> impl Iterator<Item = MdId> {
-        marked(&self.nodes, uses.bits())
+        marked(&self.nodes, uses.bits()).into_iter()
     }
 
     /// The expressions of records, but for the empty one.
     pub fn expressions(&self) -> impl Iterator<Item = ExprId> {
-        marked(&self.expressions, 1).filter(|&id| id != ExprId::EMPTY)
+        marked(&self.expressions, 1).into_iter().filter(|&id| id != ExprId::EMPTY)
     }
 }
 
@@ -184,14 +184,14 @@ fn mark(cell: &AtomicU8, bits: u8) {
     }
 }
 
-fn marked<I: Entity>(cells: &[AtomicU8], bits: u8) -> impl Iterator<Item = I> {
+fn marked<I: Entity>(cells: &[AtomicU8], bits: u8) -> Vec<I> {
     let mut all = Vec::new();
     for (index, cell) in cells.iter().enumerate() {
         if cell.load(Ordering::Relaxed) & bits != 0 {
             all.push(I::new(index));
         }
     }
-    all.into_iter()
+    all
 }
 
 /// The nodes of a global's `!dbg` attachments.

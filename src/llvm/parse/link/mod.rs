@@ -61,6 +61,11 @@ pub fn link<'a>(
         symbols.resolve(&module, &units, index, &found[index], map, findings);
     }
     module.texts.append(units.iter_mut().map(|unit| take(&mut unit.module.texts)).collect());
+    // Growing would hash them again. Most of a unit's constants are also another's.
+    module
+        .constants
+        .table
+        .reserve(units.iter().map(|unit| unit.module.constants.table.len() / 2).sum());
     let mut addresses = Vec::new();
     for (unit, map) in units.iter_mut().zip(&mut maps) {
         map.intern_constants(&mut module, unit, &mut addresses);

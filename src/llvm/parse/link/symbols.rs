@@ -55,6 +55,7 @@ impl<'a> Symbols<'a> {
     ) -> Self {
         let mut symbols = Self::default();
         symbols.globals.reserve(units.iter().map(|unit| unit.module.globals.len()).sum());
+        symbols.comdats.reserve(units.iter().map(|unit| unit.module.comdats.len()).sum());
         number_globals(units, findings);
         let used: FxHashSet<&Symbol<'a>> = (units.iter().flat_map(|unit| unit.global_uses.keys()))
             .map(|usage| &usage.name)
