@@ -1,15 +1,14 @@
 //! Debug nodes and expressions, by the table of `vocabulary::dialect_metadata`.
 
-use std::hash::BuildHasher;
-
 use bstr::ByteSlice;
 use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
+use super::content::{ByContent, Digest};
 use super::{Builder, Built};
 use crate::ir::{
-    Attachment, AttachmentKind, DiNode, ExprId, Field, GlobalId, MdId, MdValue, Node, Run, TypeId,
+    Attachment, AttachmentKind, DiNode, ExprId, Field, GlobalId, MdId, MdValue, Node, TypeId,
 };
 use crate::mlir::document::{Attr, EXPRESSION, Entry, NodeId, Operation};
 use crate::vocabulary::dialect_metadata::rows::{di_annotation, di_null_type};
@@ -21,32 +20,6 @@ use crate::vocabulary::{DiField, DiKind, FieldSyntax, MdKind};
 
 type Fields = SmallVec<[Field; 16]>;
 
-/// The nodes that nothing but their kind and fields tells from others.
-#[derive(Default)]
-struct ByContent {
-    /// By the hash of those, or the next free number. The fields are a stretch of `fields`.
-    nodes: FxHashMap<u64, (DiKind, Run, MdId)>,
-    fields: Vec<Field>,
-}
-
-impl ByContent {
-    /// The node that equals `node`, or else the key to add it under.
-    fn find(&self, node: DiNode<'_>) -> Result<MdId, u64> {
-        let mut key = FxBuildHasher.hash_one((node.kind, node.fields));
-        while let Some(&(kind, fields, id)) = self.nodes.get(&key) {
-            if (kind, &self.fields[fields.range()]) == (node.kind, node.fields) {
-                return Ok(id);
-            }
-            key = key.wrapping_add(1);
-        }
-        Err(key)
-    }
-
-    fn add(&mut self, key: u64, node: DiNode<'_>, id: MdId) {
-        self.nodes.insert(key, (node.kind, Run::copy(&mut self.fields, node.fields), id));
-    }
-}
-
 #[derive(Default)]
 pub struct Units {
     /// Each compile unit, with the global variables that it will list.
@@ -54,7 +27,7 @@ pub struct Units {
     /// The global variables whose scope leads to no unit, as a namespace does not.
     unplaced: Vec<MdValue>,
     /// Equal attributes are one in MLIR, however often the text spells them.
-    by_content: ByContent,
+    by_content: ByContent<MdId>,
 }
 
 /// Whether LLVM's parser refuses a node in which this field is missing or `null`.
@@ -177,20 +150,25 @@ impl<'a> Builder<'_, 'a> {
         let attribute = self.debug_attribute(node)?;
         let (kind, fields) = (attribute.kind, self.fields(node, attribute)?);
         let content = DiNode { kind, fields: &fields };
-        if let Some(id) = reserved {
-            self.module.metadata.replace(id, Node::Di(content));
-            if self.document.fields(node, &attribute.row, [DiAttribute::ID]) == [None]
-                && let Err(key) = self.units.by_content.find(content)
-            {
-                self.units.by_content.add(key, content, id);
+        let (metadata, digest) = (&self.module.metadata, Digest::of((kind, content.fields)));
+        let is_same =
+            |id| metadata.di(id).is_some_and(|it| (it.kind, it.fields) == (kind, content.fields));
+        let id = match (reserved, self.units.by_content.find(digest, is_same)) {
+            (Some(id), same) => {
+                self.module.metadata.replace(id, Node::Di(content));
+                if same.is_none()
+                    && self.document.fields(node, &attribute.row, [DiAttribute::ID]) == [None]
+                {
+                    self.units.by_content.add(digest, id);
+                }
+                id
             }
-            return Ok(MdValue::Node(id));
-        }
-        let id = self.units.by_content.find(content).unwrap_or_else(|key| {
-            let id = self.add_debug_node(node, kind, &fields);
-            self.units.by_content.add(key, content, id);
-            id
-        });
+            (None, Some(same)) => same,
+            (None, None) => {
+                let id = self.add_debug_node(node, kind, &fields);
+                self.units.by_content.add(digest, id)
+            }
+        };
         Ok(MdValue::Node(id))
     }
 
@@ -283,7 +261,9 @@ impl<'a> Builder<'_, 'a> {
                 each.reduce(|a, b| Some(a? | b?))??.into()
             }
             _ if list.len() > 1 => return None,
-            (Syntax::Text, _) if document.string(attr)?.is_empty() => return Some(MdValue::Null),
+            (Syntax::Text, _) if matches!(attr, Attr::String(text) if text.len == 0) => {
+                return Some(MdValue::Null);
+            }
             (Syntax::Text, _) => return self.md_text(attr),
             (Syntax::Node(_), _) if kind != DiKind::CompileUnit && self.is_no_file(attr) => {
                 return Some(MdValue::Null);
@@ -407,7 +387,7 @@ impl<'a> Builder<'_, 'a> {
             }
         }
         // A module that has the version has its own flags, and among them any wish for CodeView.
-        if !self.units.by_content.nodes.is_empty() && self.default_flag("Debug Info Version", 3) {
+        if !self.units.by_content.is_empty() && self.default_flag("Debug Info Version", 3) {
             let triple = self.module.triple.as_deref().unwrap_or_default();
             if triple.contains_str("windows-msvc") {
                 self.default_flag("CodeView", 1);

@@ -41,18 +41,20 @@ impl Builder<'_, '_> {
         } else if *operation.row == targets::ROW {
             self.target_intrinsic(operation, unread, site)?
         } else {
-            self.own_intrinsic(operation, unread, site)?
+            return self.own_intrinsic(operation, unread, site);
         };
-        Ok(self.declare_intrinsic(&name, site))
+        let intrinsic = Intrinsic::find(&name);
+        let signature = self.intrinsic_type(intrinsic, site);
+        Ok(self.declare_intrinsic(&name, intrinsic, signature))
     }
 
-    /// The name of the intrinsic that an operation of the dialect table stands for.
+    /// The intrinsic that an operation of the dialect table stands for.
     fn own_intrinsic(
         &mut self,
         operation: &Operation,
         unread: &mut Unread<'_, '_>,
         site: &mut CallSite,
-    ) -> Built<Vec<u8>> {
+    ) -> Built<GlobalId> {
         let (intrinsic, own) = Intrinsic::of_operation(operation.row.name.as_bytes())
             .ok_or_else(|| self.refusal(operation, Code::Unsupported, "is not supported"))?;
         for (index, param) in intrinsic.scheme().params.iter().enumerate() {
@@ -69,12 +71,16 @@ impl Builder<'_, '_> {
             site.args.insert(0, Argument::plain(Value::Const(size), TypeId::I64));
         }
         site.is_strict = own.has(Traits::STRICT_FP);
-        Ok([b"llvm.", intrinsic.name.as_bytes()].concat())
+        let key = (intrinsic.name, self.intrinsic_type(Some(intrinsic), site));
+        Ok(self.known.intrinsics.get(&key).copied().unwrap_or_else(|| {
+            let name = [b"llvm.", intrinsic.name.as_bytes()].concat();
+            let declared = self.declare_intrinsic(&name, Some(intrinsic), key.1);
+            *self.known.intrinsics.entry(key).or_insert(declared)
+        }))
     }
 
-    /// Declares the intrinsic `name` at the type of `site`, with the suffixes that this type takes.
-    fn declare_intrinsic(&mut self, name: &[u8], site: &mut CallSite) -> GlobalId {
-        let intrinsic = Intrinsic::find(name);
+    /// The type at which `site` calls `intrinsic`. Marks the arguments that it demands.
+    fn intrinsic_type(&mut self, intrinsic: Option<Intrinsic>, site: &mut CallSite) -> TypeId {
         let scheme = intrinsic.map(Intrinsic::scheme);
         let takes_slots = intrinsic.is_some_and(|it| TAKE_SLOTS.contains(&it.name));
         for (index, argument) in site.args.iter_mut().enumerate() {
@@ -88,9 +94,19 @@ impl Builder<'_, '_> {
         let fixed = scheme.filter(|it| it.variadic).map(|it| it.params.len());
         let params = site.args.iter().take(fixed.unwrap_or(usize::MAX)).map(|arg| arg.ty).collect();
         let signature = Signature { result: site.result, params, variadic: fixed.is_some() };
-        let symbol = intrinsic.and_then(|it| it.symbol(&self.module.types, &signature));
-        let signature = self.module.types.intern(Type::Function(signature));
-        self.declare(symbol.as_deref().unwrap_or(name), signature)
+        self.module.types.intern(Type::Function(signature))
+    }
+
+    /// Declares the intrinsic `name` at the type `ty`, with the suffixes that this type takes.
+    fn declare_intrinsic(
+        &mut self,
+        name: &[u8],
+        intrinsic: Option<Intrinsic>,
+        ty: TypeId,
+    ) -> GlobalId {
+        let types = &self.module.types;
+        let symbol = intrinsic.and_then(|it| it.symbol(types, types.signature(ty)?));
+        self.declare(symbol.as_deref().unwrap_or(name), ty)
     }
 
     fn set_of(&mut self, kind: AttrKind, value: AttrValue) -> AttrSetId {

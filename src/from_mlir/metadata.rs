@@ -4,7 +4,9 @@
 //! it is first met and its content later, so that the walk sees no cycles.
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
+use super::content::{ByContent, Digest};
 use super::identity::{Identity, identities};
 use super::split::Requests;
 use super::{Builder, Built};
@@ -42,7 +44,7 @@ pub struct Nodes {
     /// How many more parameters the walk may look at while it still waits for unfilled nodes.
     /// Waiting can make it look at a node again, and this keeps the whole linear.
     patience: usize,
-    tuples: FxHashMap<Box<[MdValue]>, MdId>,
+    tuples: ByContent<MdId>,
     /// Lists of scopes and groups, by their first item.
     pub lists: FxHashMap<u32, MdValue>,
     anonymous_root: Option<MdValue>,
@@ -105,8 +107,6 @@ impl Builder<'_, '_> {
             self.nodes.identities = identities(self.document);
             self.nodes.made = vec![None; self.document.nodes.count()];
             self.nodes.patience = 8 * self.document.entries.count();
-            // Growing would hash each name again. About every other node has one of its own.
-            self.known.texts.reserve(self.document.nodes.count() / 2);
         }
     }
 
@@ -242,10 +242,11 @@ impl Builder<'_, '_> {
         if let Some(requests) = &mut self.nodes.requests {
             return requests.tuple(items);
         }
-        MdValue::Node(self.nodes.tuples.get(items).copied().unwrap_or_else(|| {
-            let id = self.module.metadata.add(Node::Tuple(items), false, self.offset);
-            self.nodes.tuples.insert(items.into(), id);
-            id
+        let (metadata, digest) = (&mut self.module.metadata, Digest::of(items));
+        let known =
+            self.nodes.tuples.find(digest, |id| metadata.tuple(MdValue::Node(id)) == Some(items));
+        MdValue::Node(known.unwrap_or_else(|| {
+            self.nodes.tuples.add(digest, metadata.add(Node::Tuple(items), false, self.offset))
         }))
     }
 
@@ -258,7 +259,9 @@ impl Builder<'_, '_> {
     /// A distinct tuple that has itself before `rest`.
     fn self_referential(&mut self, rest: &[MdValue]) -> MdValue {
         let id = self.module.metadata.add(Node::Tuple(&[]), true, self.offset);
-        self.module.metadata.replace(id, Node::Tuple(&[&[MdValue::Node(id)], rest].concat()));
+        let mut items = SmallVec::<[MdValue; 8]>::from_slice(rest);
+        items.insert(0, MdValue::Node(id));
+        self.module.metadata.replace(id, Node::Tuple(&items));
         MdValue::Node(id)
     }
 
@@ -298,7 +301,7 @@ impl Builder<'_, '_> {
         [id, text]: [Option<Attr>; 2],
         domain: Option<MdValue>,
     ) -> Option<MdValue> {
-        let mut items = Vec::from_iter(domain);
+        let mut items = SmallVec::<[MdValue; 3]>::from_iter(domain);
         if let Some(text) = text {
             items.push(self.md_text(text)?);
         }
@@ -310,7 +313,10 @@ impl Builder<'_, '_> {
             self.md_text(id?)
         };
         Some(match name {
-            Some(name) => self.tuple(&[&[name], &items[..]].concat()),
+            Some(name) => {
+                items.insert(0, name);
+                self.tuple(&items)
+            }
             None => self.self_referential(&items),
         })
     }

@@ -14,6 +14,7 @@ mod attribute;
 mod body;
 mod call;
 mod constant;
+mod content;
 mod debug;
 mod demand;
 mod elements;
@@ -41,15 +42,15 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use self::call::Argument;
+use self::content::{ByContent, Digest};
 use self::extent::{Allowance, Extent};
 use self::unread::Unread;
 use crate::diag::{Code, Findings, Ledger, Problem, printable};
-use crate::ir::Texts;
 use crate::ir::fold::Open;
 use crate::ir::layout::DataLayout;
 use crate::ir::{
     Arena, AttrSetId, BlockId, Body, ComdatId, ConstId, GlobalId, Module, Offset, Text, TextId,
-    TypeId,
+    Texts, TypeId,
 };
 use crate::mlir::document::{Document, Operation};
 use crate::mlir::op::{self, ValueId};
@@ -67,7 +68,7 @@ struct Builder<'d, 'a> {
     layout: DataLayout,
     allowance: Allowance,
     symbols: Symbols<'a>,
-    known: Known<'a>,
+    known: Known,
     /// The code of the function at hand.
     body: Body<'a>,
     locals: Locals,
@@ -92,9 +93,11 @@ struct Symbols<'a> {
 
 /// What has been made before.
 #[derive(Clone, Default)]
-struct Known<'a> {
+struct Known {
     types: Arena<op::TypeId, (TypeId, Extent)>,
-    texts: FxHashMap<Text<'a>, TextId>,
+    texts: ByContent<TextId>,
+    /// The declaration of each of the dialect's intrinsics, by its name and the type of a call.
+    intrinsics: FxHashMap<(&'static str, TypeId), GlobalId>,
     /// By the first entry of a parameter's dictionary.
     parameter_sets: FxHashMap<u32, AttrSetId>,
     /// By the first item of `passthrough`, and the attributes before and after that list.
@@ -249,7 +252,8 @@ impl<'d, 'a> Builder<'d, 'a> {
 
     /// Equal strings share an id here, so that equal nodes can be told by their fields.
     fn text(&mut self, text: Text<'a>) -> TextId {
-        let texts = &mut self.module.texts;
-        *self.known.texts.entry(text).or_insert_with_key(|text| texts.push(text.clone()))
+        let (texts, digest) = (&mut self.module.texts, Digest::of(&*text));
+        let known = self.known.texts.find(digest, |id| texts[id] == *text);
+        known.unwrap_or_else(|| self.known.texts.add(digest, texts.push(text)))
     }
 }

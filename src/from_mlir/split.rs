@@ -6,8 +6,7 @@
 //! builder defines the symbols and makes the debug nodes. `join` then takes in the forks in order,
 //! so that the module is the same however the regions were shared out.
 
-use rustc_hash::FxHashMap;
-
+use super::content::{ByContent, Digest};
 use super::join::Part;
 use super::memo::Memo;
 use super::{Builder, Built, metadata, restore};
@@ -46,7 +45,7 @@ pub enum Request {
 #[derive(Default)]
 pub struct Requests {
     pub all: Arena<RequestId, Request>,
-    tuples: FxHashMap<Box<[MdValue]>, MdValue>,
+    tuples: ByContent<RequestId>,
     /// What stands for each node that has been asked for.
     known: Memo<NodeId, MdValue>,
 }
@@ -69,16 +68,17 @@ struct Spare<'a> {
 }
 
 impl Requests {
-    fn add(&mut self, request: Request) -> MdValue {
-        MdValue::Node(MdId::new(FIRST_REQUEST + self.all.push(request).index()))
+    fn value_of(request: RequestId) -> MdValue {
+        MdValue::Node(MdId::new(FIRST_REQUEST + request.index()))
     }
 
     pub fn tuple(&mut self, items: &[MdValue]) -> MdValue {
-        self.tuples.get(items).copied().unwrap_or_else(|| {
-            let value = self.add(Request::Tuple(items.into()));
-            self.tuples.insert(items.into(), value);
-            value
-        })
+        let digest = Digest::of(items);
+        let is_same = |id| matches!(&self.all[id], Request::Tuple(known) if **known == *items);
+        let known = self.tuples.find(digest, is_same);
+        Self::value_of(known.unwrap_or_else(|| {
+            self.tuples.add(digest, self.all.push(Request::Tuple(items.into())))
+        }))
     }
 
     /// The node that `id` stands for.
@@ -247,7 +247,8 @@ impl<'d, 'a> Builder<'d, 'a> {
         let Some(requests) = self.nodes.requests.as_mut().filter(|_| can_be_seen) else {
             return Err(self.fault(Code::Unsupported, "only this fork can see the node"));
         };
-        let value = made.unwrap_or_else(|| requests.add(Request::Node(node)));
+        let value =
+            made.unwrap_or_else(|| Requests::value_of(requests.all.push(Request::Node(node))));
         requests.known.insert(self.document.nodes.position(node.index()), node, value);
         Ok(value)
     }

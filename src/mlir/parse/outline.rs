@@ -162,8 +162,11 @@ impl Stretch {
         let document = &mut parser.document;
         document.locations.own.resize(locations, Default::default());
         document.nodes.own.resize(self.definitions.len() - locations, Default::default());
-        // Growing would copy them several times. Debug nodes have about so many parameters.
-        document.entries.own.reserve(6 * document.nodes.own.len());
+        // Growing would copy them. A parameter takes more text than this, on average.
+        const PARAMETER_LEN: u32 = 14;
+        let nodes = self.definitions.iter().filter(|found| !found.is_location);
+        let len: u32 = nodes.map(|found| (found.end - found.value).min(16 * PARAMETER_LEN)).sum();
+        document.entries.own.reserve((len / PARAMETER_LEN) as usize);
         let known_types = document.types.table.len();
         for (definition, id) in self.ids() {
             let input = parser.at(definition.value);
