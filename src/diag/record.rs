@@ -256,8 +256,11 @@ impl LossRecord {
                     .unwrap_or(b"operand")]);
             }
             Lost::LoopHint(index) => {
-                let hint = operand(index as usize).and_then(|hint| module.metadata.tuple(hint));
-                let name = hint.and_then(|hint| module.md_text(*hint.first()?));
+                let hint = operand(index as usize);
+                // Julia writes a bare string.
+                let name = hint.and_then(|hint| {
+                    module.md_text(*module.metadata.tuple(hint).map_or(Some(&hint), <[_]>::first)?)
+                });
                 return spell(&[name.unwrap_or(b"operand")]);
             }
             Lost::Instruction => {

@@ -2,8 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::printable;
-use super::{Align, Fields, Module, TargetType, Type, TypeId, Types};
+use super::{Align, Fields, Module, TargetType, Type, TypeId, Types, printable};
 
 /// How a sized type lies in memory. The sizes of a scalable type are for a `vscale` of 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,6 +16,11 @@ pub struct TypeLayout {
 }
 
 impl TypeLayout {
+    /// That of a `cmpxchg` or `atomicrmw` that states none.
+    pub fn atomic_align(self) -> Align {
+        Align::from_bytes(self.store_size()).unwrap_or(Align(0))
+    }
+
     /// The bytes that a store may overwrite.
     pub fn store_size(self) -> u64 {
         self.bits.div_ceil(8)

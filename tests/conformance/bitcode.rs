@@ -36,6 +36,11 @@ pub fn trials() -> Vec<Trial> {
         trials
             .push(trial(format!("bitcode/clang-{release}"), &[clang], move || clang_agrees(clang)));
     }
+    for release in [14, 16] {
+        let zig = Tool::stock("zig", release);
+        let tools = [zig, LLVM_DIS, CLANGXX];
+        trials.push(trial(format!("bitcode/zig-{release}"), &tools, move || zig_program_runs(zig)));
+    }
     for flags in ["-flto=thin", "-flto -ffat-lto-objects", "-fembed-bitcode"] {
         let name = format!("bitcode/program/{flags}");
         trials.push(trial(name, &[CLANG, CLANGXX], move || c_program_runs(flags)));
@@ -141,6 +146,32 @@ fn rust_program_runs() -> Outcome {
     let args = "- --edition=2024 --crate-type=lib -O -g -Cpanic=abort --emit=llvm-bc=-";
     let bitcode = bytes_of(RUSTC, args, source)?;
     same_text("what the program prints", "helloo", &execute(&trip(&bitcode)?)?)
+}
+
+/// Zig has a writer of its own, which uses forms that LLVM only reads.
+fn zig_program_runs(zig: Tool) -> Outcome {
+    let source = r#"pub const panic = @import("std").debug.no_panic;
+        extern fn putchar(byte: c_int) c_int;
+        var count: u32 = 0;
+        fn next(step: *const u32) callconv(.c) u32 { return @atomicRmw(u32, &count, .Add, step.*, .seq_cst); }
+        comptime { @export(&next, .{ .name = "next", .linkage = .weak }); }
+        fn show(letters: []const u8, step: *const u32) void {
+            for (letters) |letter| _ = putchar(@intCast(letter + next(step)));
+        }
+        export fn main() c_int {
+            var letters = [_]u8{ 'h', 'd', 'j', 'i', 'k' };
+            var step: u32 = 1;
+            show(&letters, &step);
+            return 0;
+        }"#;
+    let folder = tempfile::tempdir()?;
+    fs::write(folder.path().join("hello.zig"), source)?;
+    let args = "build-obj hello.zig -fllvm -fPIC -fno-stack-check -fno-emit-bin -femit-llvm-bc \
+                --global-cache-dir cache";
+    assert_says(&run_in(folder.path(), zig, args)?, 0, "");
+    let bitcode = fs::read(folder.path().join("hello.bc"))?;
+    agree(&bytes_of(LLVM_DIS, "-o -", &bitcode)?, &bitcode)?;
+    same_text("what the program prints", "hello", &execute(&trip(&bitcode)?)?)
 }
 
 fn objects_are_opened(target: &str) -> Outcome {

@@ -159,9 +159,8 @@ impl<'a> Normalizer<'_, 'a> {
             expr.operands = operands.into();
         }
         let size = self.size(&expr.operands);
-        let value = self.value(ty, &expr);
-        let id =
-            value.unwrap_or_else(|| self.module.constants.intern(ty, ConstKind::Expr(expr.into())));
+        // Export simplifies an expression as a reader does.
+        let id = self.value(ty, &expr).unwrap_or_else(|| self.folder().expression(ty, expr));
         self.note_size(id, size);
         id
     }

@@ -26,6 +26,14 @@ const FUNCTION: u64 = u32::MAX as u64;
 /// The place and the attributes of each group, by its number.
 pub type Groups = FxHashMap<u64, (u64, AttrSetId)>;
 
+/// LLVM writes no such attribute with a zero, and ignores one that another writer does.
+fn is_none_at_zero(kind: AttrKind) -> bool {
+    matches!(
+        kind.shape(),
+        AttrShape::Align | AttrShape::Int | AttrShape::UwTable | AttrShape::FpClass
+    )
+}
+
 impl<'a> Reader<'a> {
     pub fn attribute_groups(&mut self, stream: &Stream<'a>, span: Span) -> Result<Groups> {
         let mut groups = Groups::default();
@@ -51,7 +59,9 @@ impl<'a> Reader<'a> {
                 {
                     old_memory &= effects;
                 } else if let Some(kind) = kind {
-                    set.push(self.known_attribute(kind, value)?);
+                    if !(value == AttrValue::Int(0) && is_none_at_zero(kind)) {
+                        set.push(self.known_attribute(kind, value)?);
+                    }
                 } else if keyword == "nocapture" {
                     set.push(Attribute::Known(AttrKind::Captures, AttrValue::Int(0)));
                 } else {
@@ -135,7 +145,7 @@ impl<'a> Reader<'a> {
             (AttrShape::Unit | AttrShape::Type | AttrShape::Range | AttrShape::Ranges, _) => false,
             (shape, &AttrValue::Int(number)) => match shape {
                 AttrShape::Align => Align::from_bytes(number).is_some(),
-                AttrShape::Int => number != 0,
+
                 AttrShape::AllocKind => number < 64,
                 AttrShape::Captures | AttrShape::Denormal => number < 256,
                 AttrShape::FpClass => (1..=FP_CLASSES[0].1).contains(&number),

@@ -28,6 +28,8 @@ enum Cell {
     /// One more than the field.
     Optional(DiField),
     Signed(DiField),
+    /// A number whose lowest bit says that the others are inverted. Zero is a field too.
+    AlwaysSigned(DiField),
     /// A size or offset: a number, or since LLVM 21 a reference.
     Extent(DiField),
     /// A reference, which is a signed number if it is to a constant.
@@ -141,9 +143,14 @@ impl MetadataReader<'_, '_> {
             return fail!(Unknown: "kind of metadata ({code})");
         };
         let head = fields.next()?;
-        if head & format_bits(kind) != format_bits(kind) {
-            return fail!(Unknown: "form of `!{}`", kind.ll());
-        }
+        let cells = match kind {
+            _ if head & format_bits(kind) == format_bits(kind) => cells,
+            // That of LLVM 10, which Zig wrote up to 0.14.
+            DiKind::Subrange if head >> 1 == 1 => {
+                &[Cell::Bound(DiField::Count), Cell::AlwaysSigned(DiField::LowerBound)]
+            }
+            _ => return fail!(Unknown: "form of `!{}`", kind.ll()),
+        };
         let has_extent_nodes = head & if kind == DiKind::CompositeType { 4 } else { 2 } != 0;
         let whole = fields;
         self.scratch.fields.clear();
@@ -151,6 +158,9 @@ impl MetadataReader<'_, '_> {
             let Some(&number) = fields.0.split_off_first() else { break };
             match cell {
                 Cell::AlwaysInt(key) => self.unsigned(key, number),
+                Cell::AlwaysSigned(key) => {
+                    self.big(key, ((number >> 1) as i64 ^ -(number as i64 & 1)).into())
+                }
                 Cell::Unless(key, usual) if number != usual => self.unsigned(key, number),
                 Cell::AlwaysRef(key) if number == 0 => self.absent(kind, key),
                 Cell::Unless(..) | Cell::Unused => {}

@@ -13,6 +13,7 @@ use super::part::{Part, Slot};
 use super::reader::{Tables, Typed};
 use super::stream::{Fields, Item, Record, Span, Stream, offset};
 use crate::diag::Findings;
+use crate::ir::layout::DataLayout;
 use crate::ir::{
     Arg, Attachment, AttachmentKind, Block, BlockId, Body, Entity, GlobalId, Inst, InstId,
     Location, MdId, MdValue, Node, NodeKind, Offset, Op, Run, TypeId, Value,
@@ -48,6 +49,8 @@ pub struct BodyReader<'r, 'a> {
     last_location: Option<MdId>,
     hashes: FxHashMap<u64, ()>,
     scratch: Scratch,
+    /// Made for the first access that states no alignment.
+    pub layout: Option<DataLayout>,
 }
 
 impl<'r, 'a> BodyReader<'r, 'a> {
@@ -78,6 +81,7 @@ impl<'r, 'a> BodyReader<'r, 'a> {
             last_location,
             hashes,
             scratch,
+            layout: None,
         }
     }
 

@@ -72,19 +72,20 @@ impl<'a> GlobalRecords<'a> {
     }
 }
 
+/// LLVM still reads the numbers that it no longer writes, and Zig writes some of them.
 fn linkage(code: u64) -> Result<Linkage> {
     Ok(match code {
-        0 => Linkage::External,
+        0 | 5 | 6 | 15 => Linkage::External,
         2 => Linkage::Appending,
         3 => Linkage::Internal,
         7 => Linkage::ExternWeak,
         8 => Linkage::Common,
-        9 => Linkage::Private,
+        9 | 13 | 14 => Linkage::Private,
         12 => Linkage::AvailableExternally,
-        16 => Linkage::Weak,
-        17 => Linkage::WeakOdr,
-        18 => Linkage::Linkonce,
-        19 => Linkage::LinkonceOdr,
+        1 | 16 => Linkage::Weak,
+        10 | 17 => Linkage::WeakOdr,
+        4 | 18 => Linkage::Linkonce,
+        11 | 19 => Linkage::LinkonceOdr,
         _ => return fail!(Unknown: "linkage ({code})"),
     })
 }

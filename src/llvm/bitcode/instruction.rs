@@ -6,9 +6,9 @@ use super::function::BodyReader;
 use super::operators::{self, alignment, flags, ordering};
 use super::stream::{Fields, signed};
 use super::types::address_space;
+use crate::ir::layout::{DataLayout, TypeLayout};
 use crate::ir::{self, Access, Align, Op, Type, TypeId, Value};
-use crate::vocabulary::FAST_MATH;
-use crate::vocabulary::Flags;
+use crate::vocabulary::{FAST_MATH, Flags};
 
 /// What an instruction does, and the type of its result.
 pub type Operation = (Op, Flags, TypeId);
@@ -19,12 +19,6 @@ fn plain(op: Op, ty: TypeId) -> Operation {
 
 fn flag(flag: Flags, is_set: u64) -> Flags {
     if is_set != 0 { flag } else { Flags::empty() }
-}
-
-/// LLVM has written one for every access since release 13.
-#[inline(always)]
-fn written_alignment(code: u64) -> Result<Align> {
-    alignment(code)?.map_or_else(|| fail!("an access to memory has no alignment"), Ok)
 }
 
 impl BodyReader<'_, '_> {
@@ -66,14 +60,14 @@ impl BodyReader<'_, '_> {
             code::LOAD | code::ATOMIC_LOAD => {
                 self.push_typed(fields)?;
                 let ty = self.value_type(fields)?;
-                let (access, flags) = self.access(fields, code == code::ATOMIC_LOAD)?;
+                let (access, flags) = self.access(fields, ty, code == code::ATOMIC_LOAD)?;
                 (Op::Load(access), flags, ty)
             }
             code::STORE | code::ATOMIC_STORE => {
                 let address = self.typed(fields)?;
-                self.push_typed(fields)?;
+                let ty = self.push_typed(fields)?;
                 self.push(address.value);
-                let (access, flags) = self.access(fields, code == code::ATOMIC_STORE)?;
+                let (access, flags) = self.access(fields, ty, code == code::ATOMIC_STORE)?;
                 (Op::Store(access), flags, TypeId::VOID)
             }
             code::GEP => self.gep(fields)?,
@@ -174,11 +168,8 @@ impl BodyReader<'_, '_> {
                 let (rmw, flags) = operators::read_modify_write(fields.next()?)?;
                 let flags = flags | flag(Flags::VOLATILE, fields.next()?);
                 let access = Access { rmw: Some(rmw), ..self.atomicity(fields)? };
-                (
-                    Op::AtomicRmw(Access { align: written_alignment(fields.next()?)?, ..access }),
-                    flags,
-                    ty,
-                )
+                let align = self.align(fields.or_zero(), ty, TypeLayout::atomic_align)?;
+                (Op::AtomicRmw(Access { align, ..access }), flags, ty)
             }
             code::FENCE => plain(Op::Fence(self.atomicity(fields)?), TypeId::VOID),
             code::CALL_BR => self.call_branch(fields)?,
@@ -203,10 +194,34 @@ impl BodyReader<'_, '_> {
         })
     }
 
+    /// LLVM states every alignment, but Zig leaves some to the `default` for `ty`.
     #[inline(always)]
-    fn access(&self, fields: &mut Fields<'_>, is_atomic: bool) -> Result<(Access, Flags)> {
-        let (align, flags) =
-            (written_alignment(fields.next()?)?, flag(Flags::VOLATILE, fields.next()?));
+    fn align(&mut self, code: u64, ty: TypeId, default: fn(TypeLayout) -> Align) -> Result<Align> {
+        match alignment(code)? {
+            Some(align) => Ok(align),
+            None => self.layout_of(ty).map(default),
+        }
+    }
+
+    #[cold]
+    fn layout_of(&mut self, ty: TypeId) -> Result<TypeLayout> {
+        let (layout, types) =
+            (self.layout.get_or_insert_with(|| DataLayout::of(&self.module)), &self.module.types);
+        layout.layout(types, ty).map_or_else(|| fail!("`{}` has no size", types.describe(ty)), Ok)
+    }
+
+    #[inline(always)]
+    fn access(
+        &mut self,
+        fields: &mut Fields<'_>,
+        ty: TypeId,
+        is_atomic: bool,
+    ) -> Result<(Access, Flags)> {
+        let align = match fields.next()? {
+            0 if is_atomic => return fail!("an atomic access has no alignment"),
+            code => self.align(code, ty, |layout| layout.align)?,
+        };
+        let flags = flag(Flags::VOLATILE, fields.next()?);
         Ok((
             if is_atomic {
                 Access { align, ..self.atomicity(fields)? }
@@ -231,7 +246,7 @@ impl BodyReader<'_, '_> {
         let mut access = self.atomicity(fields)?;
         access.failure_ordering = Some(ordering(fields.next()?)?);
         let weak = flag(Flags::WEAK, fields.next()?);
-        access.align = written_alignment(fields.next()?)?;
+        access.align = self.align(fields.or_zero(), value, TypeLayout::atomic_align)?;
         let pair = ir::Fields { types: [value, TypeId::I1].into(), packed: false };
         Ok((Op::CmpXchg(access), volatile | weak, self.module.ty(Type::Struct(pair))?))
     }
@@ -268,7 +283,7 @@ impl BodyReader<'_, '_> {
         self.push(count);
         // Three flags lie between the low and the high bits of the alignment.
         let bits = fields.next()?;
-        let align = written_alignment(bits & 0x1f | bits >> 8 << 5)?;
+        let align = self.align(bits & 0x1f | bits >> 8 << 5, element, |layout| layout.preferred)?;
         let flags = flag(Flags::INALLOCA, bits & 0x20) | flag(Flags::SWIFTERROR, bits & 0x80);
         if bits & 0x40 == 0 {
             return fail!(Unknown: "form of `alloca`");

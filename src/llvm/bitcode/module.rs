@@ -8,9 +8,8 @@ use super::layout::extended_layout;
 use super::reader::Reader;
 use super::stream::{Item, Record, Span, Stream};
 use super::{constants, types};
-use crate::ir::GlobalId;
 use crate::ir::layout::DataLayout;
-use crate::ir::{AsmTarget, AttachmentKind, ConstKind, Entity, Run, Text};
+use crate::ir::{AsmTarget, AttachmentKind, ConstKind, Entity, GlobalId, Run, Text};
 use crate::parallel;
 use crate::vocabulary::MdKind;
 
@@ -51,6 +50,11 @@ impl<'a> Reader<'a> {
         let all = |id| spans.iter().copied().filter(move |span| span.id == id);
         for span in spans {
             self.small_table(stream, *span).map_err(|fault| fault.at(span.start))?;
+        }
+        // These two need no table, and Zig writes none.
+        if self.tables.sync_scopes.is_empty() {
+            self.tables.sync_scopes =
+                vec![Some(self.module.texts.push(b"singlethread".into())), None];
         }
         if let Some(span) = all(block::TYPES).next() {
             self.tables.types = types::read(stream, span, &mut self.module.types)?;

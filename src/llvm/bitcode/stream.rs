@@ -33,6 +33,8 @@ enum Tail {
     None,
     Array(Scalar),
     Blob,
+    /// LLVM refuses such a layout only when a record has it, and Zig defines some that it never uses.
+    Malformed,
 }
 
 /// A layout for records that the stream itself defines.
@@ -141,7 +143,8 @@ pub fn signed(number: u64) -> i64 {
 /// The bytes of one module, and the abbreviations that all blocks of a kind start with.
 pub struct Stream<'a> {
     pub bytes: &'a [u8],
-    shared: [Vec<Abbreviation>; block::COUNT],
+    /// Each set with the bit from which on it holds, in order.
+    shared: Vec<(usize, [Vec<Abbreviation>; block::COUNT])>,
 }
 
 impl<'a> Stream<'a> {
@@ -162,7 +165,11 @@ impl<'a> Stream<'a> {
     }
 
     pub fn open(&self, span: Span) -> Block<'_, 'a> {
-        let shared = self.shared.get(span.id as usize).map_or(&[][..], Vec::as_slice);
+        let earlier = &self.shared[..self.shared.partition_point(|set| set.0 < span.start)];
+        let shared = earlier
+            .last()
+            .and_then(|set| set.1.get(span.id as usize))
+            .map_or(&[][..], Vec::as_slice);
         let bits = Bits { bytes: self.bytes, at: span.start };
         Block { bits, end: span.end, width: span.width, shared, own: Vec::new() }
     }
@@ -183,14 +190,16 @@ impl<'a> Stream<'a> {
         Ok(())
     }
 
+    /// It holds for the blocks behind it, in place of any before. Zig puts one behind the metadata.
     pub fn read_block_info(&mut self, span: Span) -> Result {
         const SET_BLOCK: u64 = 1;
         let bits = Bits { bytes: self.bytes, at: span.start };
         let mut block = Block { bits, end: span.end, width: span.width, shared: &[], own: vec![] };
         let (mut buffer, mut target) = (Vec::new(), u64::MAX);
+        let mut all: [Vec<_>; block::COUNT] = Default::default();
         loop {
             let item = block.next(&mut buffer)?;
-            match self.shared.get_mut(target as usize) {
+            match all.get_mut(target as usize) {
                 Some(shared) => shared.append(&mut block.own),
                 None => block.own.clear(),
             }
@@ -199,9 +208,11 @@ impl<'a> Stream<'a> {
                     target = fields.next()?;
                 }
                 Some(_) => {}
-                None => return Ok(()),
+                None => break,
             }
         }
+        self.shared.push((span.start, all));
+        Ok(())
     }
 }
 
@@ -347,6 +358,7 @@ impl<'a> Block<'_, 'a> {
                 bits.at += size * 8;
                 bits.align();
             }
+            Tail::Malformed => return fail!("a record has a malformed abbreviation"),
         }
         Ok((code, &buffer[..len], blob))
     }
@@ -358,7 +370,7 @@ impl<'a> Block<'_, 'a> {
             return fail!(Limit: "an abbreviation has more than {MAX_ABBREVIATED_FIELDS} fields");
         }
         let (mut scalars, mut tail) = (Vec::with_capacity(count as usize), Tail::None);
-        let mut is_array = false;
+        let (mut is_array, mut is_malformed) = (false, false);
         for left in (0..count).rev() {
             let encoding = if bits.fixed(1) == 1 { None } else { Some(bits.fixed(3)) };
             match (encoding, left) {
@@ -371,23 +383,29 @@ impl<'a> Block<'_, 'a> {
                 (Some(3), 1) => is_array = true,
                 (Some(4), _) => scalars.push(Scalar::Char6),
                 (Some(5), 0) if !is_array => tail = Tail::Blob,
+                (Some(3 | 5), _) => is_malformed = true,
                 _ => return fail!("an abbreviation is malformed"),
             }
         }
+        if count == 0 || bits.at > self.end {
+            return fail!("an abbreviation is malformed");
+        }
         if is_array {
             tail = match scalars.pop() {
-                Some(Scalar::Chunks { width: 0, .. }) | None => {
-                    return fail!("an array's items take no bits");
-                }
+                Some(Scalar::Chunks { width: 0, .. }) | None => Tail::Malformed,
                 Some(element) => Tail::Array(element),
             };
         }
-        match &scalars[..] {
-            [code, fields @ ..] if bits.at <= self.end => {
-                Ok(Abbreviation { code: *code, fields: fields.into(), tail })
+        Ok(match &scalars[..] {
+            [code, fields @ ..] if !is_malformed => {
+                Abbreviation { code: *code, fields: fields.into(), tail }
             }
-            _ => fail!("an abbreviation is malformed"),
-        }
+            _ => Abbreviation {
+                code: Scalar::literal(0),
+                fields: Box::default(),
+                tail: Tail::Malformed,
+            },
+        })
     }
 }
 

@@ -179,9 +179,8 @@ impl<'a> Reader<'a> {
     /// As written, or else the size of `ty`.
     fn atomic_alignment(&mut self, at: Input<'a>, i: Input<'a>, ty: TypeId) -> Parsed<'a, Align> {
         let (i, align) = self.written_alignment(i)?;
-        let by_size =
-            |layout: TypeLayout| Align::from_bytes(layout.store_size()).unwrap_or(Align(0));
-        Ok((i, align.unwrap_or_else(|| self.default_alignment(at, ty, by_size))))
+
+        Ok((i, align.unwrap_or_else(|| self.default_alignment(at, ty, TypeLayout::atomic_align))))
     }
 
     fn default_alignment(
