@@ -30,7 +30,7 @@ const ALL_PASSES: &str = "sroa,mem2reg,argpromotion,jump-threading,speculative-e
 fn main() -> ExitCode {
     let fixtures = Fixture::all().into_iter().filter(|fixture| !fixture.must_fail);
     let trials = |fixture: Fixture| {
-        let directed = [lowering_trial(&fixture), export_trial(&fixture)];
+        let directed = [lowering_trial(&fixture), export_trial(&fixture), guard_trial(&fixture)];
         directed.into_iter().flatten().chain(fixture_trials(fixture))
     };
     let by_release = generic_trials().chain(newest_trials());
@@ -127,10 +127,31 @@ fn export_trial(fixture: &Fixture) -> Option<Trial> {
     let wanted = Some(directives(fixture, "EXPORTS")).filter(|wanted| !wanted.is_empty())?;
     let (exporter, fixture) = (own_exporter(fixture)?, fixture.clone());
     Some(trial(format!("exported/{}", fixture.name()), &[exporter], move || {
-        let llvm = exporter.run(&["--mlir-to-llvmir"], fixture.run()?.stdout)?;
-        let missing = wanted.iter().find(|part| !llvm.contains(part.as_str()));
-        missing.map_or(Ok(()), |part| Err(format!("no `{part}` in\n{llvm}").into()))
+        has_each(&exporter.run(&["--mlir-to-llvmir"], fixture.run()?.stdout)?, &wanted)
     }))
+}
+
+/// A fixture of the guards must be valid after MLIR's passes, and then have each `AFTER-PASSES`.
+fn guard_trial(fixture: &Fixture) -> Option<Trial> {
+    let name = format!("guarded/{}", fixture.name().strip_prefix("guards/")?);
+    let (wanted, fixture) = (directives(fixture, "AFTER-PASSES"), fixture.clone());
+    Some(trial(name, &[MLIR_OPT, MLIR_TRANSLATE, LLVM_AS], move || {
+        let has = |flag| fixture.args.iter().any(|arg| arg == flag);
+        let mut flags = [&MLIR_PASSES[..], &["--mlir-print-debuginfo"]].concat();
+        flags.extend(has("--raise").then_some("--convert-to-llvm"));
+        let optimized = MLIR_OPT.run(&flags, fixture.run()?.stdout)?;
+        let llvm = match has("--lossless") {
+            true => LL2MLIR.run(&["export"], optimized)?,
+            false => MLIR_TRANSLATE.run(&["--mlir-to-llvmir"], optimized)?,
+        };
+        LLVM_AS.run(&["--disable-output"], &llvm)?;
+        has_each(&llvm, &wanted)
+    }))
+}
+
+fn has_each(llvm: &str, wanted: &[String]) -> Outcome {
+    let missing = wanted.iter().find(|part| !llvm.contains(part.as_str()));
+    missing.map_or(Ok(()), |part| Err(format!("no `{part}` in\n{llvm}").into()))
 }
 
 /// Fixtures that between them have every operation.

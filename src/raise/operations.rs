@@ -55,6 +55,12 @@ impl Builder<'_, '_> {
         let values = self.ops.list(op.operands).iter().chain(self.ops.list(op.results));
         let mut shapes = values.map(|&value| self.lanes(self.type_of(value)));
         let fits = match op.row.code {
+            // `cf` would fold or merge a block whose address is taken.
+            Opcode::Br | Opcode::CondBr | Opcode::Switch
+                if self.raiser.symbols.has_addressed_blocks(self.id) =>
+            {
+                false
+            }
             Opcode::Br | Opcode::CondBr => true,
             Opcode::Switch => self.bits_of(self.type_of(self.ops.list(op.operands)[0]))? <= 64,
             Opcode::Return => self.raiser.symbols.is_raised(self.id),

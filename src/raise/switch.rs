@@ -22,7 +22,8 @@ impl Builder<'_, '_> {
         let mut value = self.all_current(op.operands)[0];
         let bits = self.bits_of(self.type_of(value)).unwrap_or(0);
         let narrows = bits > 32 && self.raiser.symbols.is_raised(self.id);
-        if (bits <= 64 || narrows) && self.ops.property(&op, Key::BranchWeights).is_some() {
+        let fits = bits <= 64 && !self.raiser.symbols.has_addressed_blocks(self.id);
+        if (fits || narrows) && self.ops.property(&op, Key::BranchWeights).is_some() {
             self.lose(block, MdKind::Prof);
         }
         if narrows {

@@ -22,8 +22,7 @@ impl<'c> Writer<'c> {
         self.body = body;
         let cfg = Cfg::new(body);
         let (cx, function) = (self.cx, self.global);
-        let is_kept = |block| cx.carrier.is_some() || cx.tagged_blocks.contains(&(function, block));
-        self.edges.compute(body, &cfg, is_kept);
+        self.edges.compute(body, &cfg, cx.carrier.is_some());
         self.name_body();
         // Unreachable code may use a slot that is converted after it.
         self.values.may_use_short_slot =

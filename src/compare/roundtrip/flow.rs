@@ -6,10 +6,10 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use crate::ir::draft::Draft;
 use crate::ir::{Arena, BlockId, Body, Op, Run, Value};
 
-/// The blocks that the entry reaches, or one whose address is taken does.
-pub fn live_blocks(body: &Body<'_>, addressed: &[BlockId]) -> Arena<BlockId, bool> {
+/// The blocks that the entry reaches.
+pub fn live_blocks(body: &Body<'_>) -> Arena<BlockId, bool> {
     let mut live = Arena::filled(false, body.blocks.len());
-    let mut pending = [&[BlockId::ENTRY], addressed].concat();
+    let mut pending = vec![BlockId::ENTRY];
     while let Some(block) = pending.pop() {
         if !std::mem::replace(&mut live[block], true) {
             pending.extend(body.successors(block));

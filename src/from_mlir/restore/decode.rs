@@ -322,7 +322,16 @@ impl<'d, 'a> Builder<'d, 'a> {
             }
             (word::BLOCK_ADDRESS, &[function, tag]) => {
                 let key = (self.read_global(function)?, self.read_number(tag)?);
-                ConstKind::BlockAddress(key.0, *self.symbols.tagged_blocks.get(&key)?)
+                match self.symbols.tagged_blocks.get(&key) {
+                    Some(&block) => ConstKind::BlockAddress(key.0, block),
+                    // A pass has deleted the block, and LLVM would make this of its address.
+                    None => {
+                        let one = self.module.constants.intern(TypeId::I32, ConstKind::Int(1));
+                        let (op, flags) = (Op::Cast(CastOp::IntToPtr), Flags::empty());
+                        let cast = ConstExpr { op, flags, operands: [one].into(), in_range: None };
+                        ConstKind::Expr(cast.into())
+                    }
+                }
             }
             (word::ASM, &[text, constraints, ref marks @ ..]) => {
                 let [side_effects, align_stack, intel_dialect, unwinds] =

@@ -7,9 +7,12 @@ mod address;
 mod alignment;
 mod declared;
 mod inlining;
+mod labels;
 mod padding;
 mod pads;
 mod widths;
+
+use std::sync::OnceLock;
 
 use bstr::ByteSlice;
 use rustc_hash::FxHashSet;
@@ -17,6 +20,7 @@ use rustc_hash::FxHashSet;
 use self::alignment::{Alignments, Uses, vector_address};
 use self::declared::{Declared, markers_can_pin};
 use self::inlining::Inlining;
+use self::labels::Labels;
 use self::padding::Padding;
 use self::widths::Widths;
 use super::call::Call;
@@ -40,6 +44,8 @@ pub struct Guards {
     widths: Widths,
     alignments: Alignments,
     declared: Declared,
+    /// Found only where a block's address is taken.
+    labels: OnceLock<Labels>,
     has_thread_locals: bool,
     /// The types that the inliner must not copy into a slot. Most modules have none.
     uncopied: FxHashSet<TypeId>,
@@ -67,6 +73,7 @@ impl Guards {
             padding,
             widths,
             alignments: Alignments::new(module, &types),
+            labels: OnceLock::new(),
             has_thread_locals: (module.globals.items.iter())
                 .any(|global| global.properties.thread_local.is_some()),
         }
@@ -105,12 +112,19 @@ impl<'c> Writer<'c> {
         let has = |kind| module.attributes.has(call.attributes.function, kind);
         let can_be_marked = Key::NO_INLINE.is_on_calls(self.cx.release);
         let stays = call.inst.op.is_terminator() || can_be_marked && has(AttrKind::NoInline);
+        let cuts_off_label = || {
+            let tagged = &self.cx.tagged_blocks;
+            !tagged.is_empty()
+                && (guards.labels.get_or_init(|| Labels::new(module, &guards.inlining, tagged)))
+                    .are_cut_off(call.function, callee)
+        };
         let is_at_risk = !stays
             && guards.inlining.may_be_inlined(module, callee)
             && (guards.inlining.is_wrong(module, call, callee)
                 || !guards.uncopied.is_empty()
                     && copied_types(module, callee).any(|ty| guards.uncopied.contains(&ty))
-                || guards.declared.is_passed(callee));
+                || guards.declared.is_passed(callee)
+                || cuts_off_label());
         match is_at_risk {
             false => CallGuard::None,
             true if can_be_marked && !has(AttrKind::AlwaysInline) => CallGuard::NoInline,
