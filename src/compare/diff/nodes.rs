@@ -214,6 +214,9 @@ impl<'m> Walk<'m> {
         let (kind, name, line) = match value {
             MdValue::Node(id) => {
                 let (name, line) = title(module, id);
+                // Imports have no name, and those of different headers may share a line.
+                let imported = module.metadata.di(id).and_then(|it| it.node(DiField::Entity));
+                let name = imported.map_or(name, |entity| title(module, entity).0);
                 // MLIR has no line for these, so it would set a node apart from its own copy.
                 let is_derived = module.metadata.kind(id) == NodeKind::Di(DiKind::DerivedType);
                 let line = if is_derived { 0 } else { line };

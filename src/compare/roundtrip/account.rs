@@ -68,7 +68,7 @@ impl Reported {
         all
     }
 
-    fn count(&self, anchor: Anchor, what: &[u8]) -> u32 {
+    pub fn count(&self, anchor: Anchor, what: &[u8]) -> u32 {
         let name = self.names.get_index_of(what);
         name.and_then(|name| self.counts.get(&(anchor, name))).copied().unwrap_or(0)
     }

@@ -3,7 +3,7 @@
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::mem;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use crate::ir::{
     Attachment, AttachmentKind, Attribute, Body, ConstKind, MdId, MdValue, Metadata, Module, Node,
@@ -12,7 +12,7 @@ use crate::ir::{
 use crate::parallel;
 use crate::stable_sort::Arrange;
 use crate::vocabulary::dialect_metadata::{GUARDED_DOMAIN, LOOP_OPTIONS, LoopSyntax};
-use crate::vocabulary::{DiField, DiKind, MdKind, Weight};
+use crate::vocabulary::{MdKind, Weight};
 
 /// Stands for the first operand of a loop's node, which is the node itself.
 pub const LOOP: &[u8] = b"loop";
@@ -30,25 +30,13 @@ pub fn normalize(module: &mut Module<'_>) {
         Some(body.attachments.iter().filter(is_loop).filter_map(|it| it.value.as_node()).collect())
     });
     let mut loops = parallel::concatenate(loops);
-    let attached = globals.items.iter().flat_map(|global| &global.attachments);
-    let attached: FxHashSet<_> = attached.map(|attachment| attachment.value).collect();
     let marker = MdValue::Text(module.texts.push(LOOP.into()));
     while let Some(id) = loops.pop() {
         sort_loop(module, id, marker, &mut loops);
     }
     for id in module.metadata.ids() {
-        match module.metadata.node(id) {
-            Node::Tuple(_) => simplify_tuple(module, id),
-            Node::Di(unit) if unit.kind == DiKind::CompileUnit => {
-                // The way back lists again, by its own rules, the variables that globals name.
-                let list = unit.get(DiField::Globals);
-                let all = module.metadata.tuple(list).unwrap_or_default().iter().copied();
-                let rest: Vec<_> = all.filter(|variable| !attached.contains(variable)).collect();
-                list.as_node()
-                    .into_iter()
-                    .for_each(|id| module.metadata.replace(id, Node::Tuple(&rest)));
-            }
-            _ => {}
+        if let Node::Tuple(_) = module.metadata.node(id) {
+            simplify_tuple(module, id);
         }
     }
 }

@@ -2,8 +2,10 @@
 
 use rustc_hash::FxHashSet;
 
+use super::Trip;
 use super::account::{Account, Anchor, Evidence, Reported};
 use super::hints::LOOP;
+use super::lists::Due;
 use crate::compare::diff::fields::Key;
 use crate::compare::diff::nodes::{Difference, NodePair, shape, title};
 use crate::compare::diff::report::{node_heading, node_lines};
@@ -23,11 +25,11 @@ enum Verdict<'m> {
 pub fn account_for(
     differences: Vec<(NodePair, Difference)>,
     (sides, pairs): (&[Side<'_>; 2], &[Pair]),
-    reported: &Reported,
+    trip: &Trip<'_>,
     account: &mut Account,
 ) {
     // A recursive type may come back in several copies.
-    let mut seen = FxHashSet::default();
+    let (mut seen, mut due) = (FxHashSet::default(), Due::new(sides[0].module, trip));
     for (pair, difference) in differences {
         let evidence = || Evidence {
             offset: sides[0].module.metadata.offset(pair.old),
@@ -41,7 +43,7 @@ pub fn account_for(
                 .map(|(tag, text)| format!("{tag}{text}"))
                 .collect(),
         };
-        match judge(sides, reported, pair, difference) {
+        match judge(sides, &trip.reported, &mut due, pair, difference) {
             Verdict::Lost(what, of) if seen.insert((pair.old, Some(what))) => {
                 account.lose_unreported(what, of, evidence);
             }
@@ -56,6 +58,7 @@ pub fn account_for(
 fn judge<'m>(
     sides: &[Side<'m>; 2],
     reported: &Reported,
+    due: &mut Due<'_>,
     pair: NodePair,
     difference: Difference,
 ) -> Verdict<'m> {
@@ -74,7 +77,21 @@ fn judge<'m>(
             it.kind == DiKind::File || it.small(DiField::Tag) == tag::unspecified_type
         })
     };
+    let partly_lost =
+        |holder, field: DiField| Verdict::Lost(field.ll().as_bytes(), shape(module, holder));
     match difference {
+        // The way back may list a variable that the input does not.
+        Difference::Field(
+            Key::Di(DiKind::GlobalVariableExpression, DiField::Unit),
+            MdValue::Null,
+            _,
+        ) => Verdict::Explained,
+        Difference::Field(Key::Di(_, field), _, MdValue::Null)
+            if (due.items(pair.old, field))
+                .is_some_and(|items| items.iter().any(|&it| !is_gone(MdValue::Node(it)))) =>
+        {
+            partly_lost(pair.old, field)
+        }
         // The dialect needs a language, even if the unit names it in the newer way.
         Difference::Field(Key::Di(_, DiField::Language), MdValue::Null, _) => Verdict::Explained,
         // Where it needs a file, another exporter keeps the nameless one that stands in.
@@ -105,6 +122,12 @@ fn judge<'m>(
                 item.as_node().map_or(module.md_text(item), |id| Some(title(module, id).0));
             let property = |property: Property| lost(pair.old, property.ll().as_bytes());
             match (pair.holder, title(module, pair.old).0, option) {
+                (Some((holder, Key::Di(_, field))), ..)
+                    if (due.items(holder, field).zip(item.as_node()))
+                        .is_some_and(|(items, id)| items.contains(&id)) =>
+                {
+                    partly_lost(holder, field)
+                }
                 (Some((holder, key)), ..) => lost(holder, key.ll().as_bytes()),
                 (_, b"branch_weights", Some(b"expected")) => property(Property::ExpectedWeights),
                 (_, b"function_entry_count", _) if index > 1 => {

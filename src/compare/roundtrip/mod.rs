@@ -2,7 +2,7 @@
 //!
 //! 1. The module is legalized and converted, and the text alone is read back.
 //! 2. `expect` takes out of the legalized module the code that is reported as left out, `restore`
-//!    takes added blocks out of what came back, and `constants` and `hints` give both one form.
+//!    takes added blocks out of what came back, and `constants`, `hints` and `lists` give both one form.
 //! 3. `symbols` and `metadata` compare the two in the normal form of `diff`.
 //! 4. `account` holds each thing that is missing against the loss record at its site.
 
@@ -12,6 +12,7 @@ mod expect;
 mod exporter;
 mod flow;
 mod hints;
+mod lists;
 mod lossless;
 mod metadata;
 mod records;
@@ -118,6 +119,7 @@ fn judge(input: &Module<'_>, text: &[u8], trip: &Trip<'_>, strict: bool) -> Vec<
         }
         constants::normalize(module, blocks, reported, trip.is_foreign);
         hints::normalize(module);
+        lists::move_listed_globals(module);
     };
     let (expected, returned) = parallel::join(
         || {
@@ -172,7 +174,7 @@ fn compare(expected: &Module<'_>, returned: &Module<'_>, trip: &Trip<'_>, accoun
         walk.compare(index, &outcome.nodes);
         account.merge(outcome.account);
     }
-    metadata::account_for(walk.finish(), (&sides, &pairs), &trip.reported, account);
+    metadata::account_for(walk.finish(), (&sides, &pairs), trip, account);
 }
 
 #[cfg(test)]

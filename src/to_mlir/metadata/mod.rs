@@ -24,6 +24,7 @@ use crate::verify::is_definition;
 use crate::vocabulary::release::Feature;
 use crate::vocabulary::{DiField, DiKind, MdKind, Weight};
 pub use anchors::Anchor;
+pub use debug::Forms;
 use debug::{DebugInfo, Survey};
 use hints::{Hints, Role};
 use location::Locations;

@@ -169,6 +169,16 @@ impl<'m> Forms<'m> {
             && is_free(import.node(DiField::Entity))
     }
 
+    /// The items that the attribute of `node` has of its list `field`; `None` is a null type.
+    pub fn held_items(&self, node: DiNode<'_>, field: DiField) -> Vec<Option<MdId>> {
+        let (index, mut items) = (usize::from(parameter_index(node.kind, field)), Vec::new());
+        if let Some(parameter) = parameters_of(node.kind).get(index) {
+            let value = self.arguments(node, drop)[index];
+            self.references(parameter.syntax, value, |item| items.push(item));
+        }
+        items
+    }
+
     /// Calls `visit` with each node that `value` gives to a parameter; `None` is a null type.
     #[inline(always)]
     pub fn references(&self, syntax: Syntax, value: MdValue, mut visit: impl FnMut(Option<MdId>)) {

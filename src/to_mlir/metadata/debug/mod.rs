@@ -19,7 +19,7 @@ mod shorten;
 mod tests;
 mod unroll;
 
-pub use form::{key_of, row_of};
+pub use form::{Forms, key_of, row_of};
 pub use losses::Tally;
 pub use unroll::AttrId;
 
@@ -32,7 +32,6 @@ use crate::options::Options;
 use crate::parallel;
 use crate::vocabulary::{DiField, DiKind};
 use components::Components;
-use form::Forms;
 use graph::{Graph, VertexId};
 use unroll::{Attributes, Role};
 
