@@ -25,6 +25,9 @@ const RELEASES: [u32; 4] = [19, 20, 21, 22];
 const NEWEST: Tool = Tool::stock("mlir-translate", 23);
 const MLIR_PASSES: [&str; 7] =
     ["--inline", "--canonicalize", "--cse", "--mem2reg", "--sroa", "--sccp", "--symbol-dce"];
+/// The order in which `--sroa` still meets the slots of pointers.
+const SROA_FIRST: [&str; 6] =
+    ["--inline", "--sroa", "--mem2reg", "--canonicalize", "--sroa", "--mem2reg"];
 const ALL_PASSES: &str = "sroa,mem2reg,argpromotion,jump-threading,speculative-execution";
 
 fn main() -> ExitCode {
@@ -259,6 +262,8 @@ enum Trip {
     Passes,
     /// Through the passes of MLIR that we guard against.
     Guarded,
+    /// The same in another order, and through the stock exporter.
+    SroaFirst,
     /// Through those passes, with all that the dialect cannot hold.
     Lossless,
 }
@@ -273,6 +278,10 @@ impl Trip {
                     &["-O2", "-S", "-emit-llvm", "-x", "ir", "-", "-o", "-"],
                     LL2MLIR.run(&["export"], optimized)?,
                 );
+            }
+            Self::SroaFirst => {
+                let optimized = MLIR_OPT.run(&SROA_FIRST, LL2MLIR.run(&["-"], llvm)?)?;
+                return MLIR_TRANSLATE.run(&["--mlir-to-llvmir"], optimized);
             }
             Self::Lossless => {
                 let flags = [&MLIR_PASSES[..], &["--mlir-print-debuginfo"]].concat();
@@ -301,7 +310,7 @@ fn program_trials() -> Vec<Trial> {
                 trips.extend([19, 20, 21].map(Trip::Stock));
             }
             if file.ends_with(".c") {
-                trips.push(Trip::Guarded);
+                trips.extend([Trip::Guarded, Trip::SroaFirst]);
             }
             let program = Arc::new(OnceLock::new());
             for trip in trips {

@@ -27,6 +27,8 @@ pub struct ValueMap {
     pub followers: FxHashMap<InstId, OpId>,
     /// Whether the instruction in hand may use an `alloca` of an integer that does not fill its bytes.
     pub may_use_short_slot: bool,
+    /// The slots whose address is stored, or passed to a call that MLIR may inline.
+    pub lent_slots: Vec<InstId>,
     pub added_constants: FxHashMap<ConstKey, ValueId>,
     /// By `ConstId`, as far as any has been used.
     constants: Vec<Option<ValueId>>,

@@ -5,7 +5,7 @@ use crate::vocabulary::CastOp;
 
 /// How far a chain of addresses is followed. MLIR follows any, but compilers write one step for each
 /// level of a type.
-const MOST_STEPS: usize = 32;
+pub const MOST_STEPS: usize = 32;
 
 /// Goes from an instruction to its first operand for as long as `is_step` holds.
 #[inline(always)]

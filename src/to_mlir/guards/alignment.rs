@@ -15,10 +15,10 @@ use crate::to_mlir::call::Call;
 use crate::vocabulary::AttrKind;
 
 /// The least alignment that vector instructions insist on.
-const VECTOR_ALIGN: u64 = 16;
+pub const VECTOR_ALIGN: u64 = 16;
 
 /// MLIR splits no longer array.
-const MOST_ELEMENTS: u64 = 16;
+pub const MOST_ELEMENTS: u64 = 16;
 
 pub struct Alignments {
     /// The sizes of the types that split into an aggregate which is less aligned than a vector.
@@ -69,6 +69,15 @@ impl Alignments {
         }
         let uses = module.globals.ids().map(|_| OnceLock::new()).collect();
         Self { sizes, strictest, uses }
+    }
+
+    /// Whether `ty` has such a part.
+    pub fn is_loose(&self, ty: TypeId) -> bool {
+        self.sizes.contains_key(&ty)
+    }
+
+    pub fn holds_vector(&self, ty: TypeId) -> bool {
+        self.strictest[ty] >= VECTOR_ALIGN
     }
 
     /// The slot that `address` is a fixed place of, and its size, if it has such a part.

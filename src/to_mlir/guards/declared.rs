@@ -12,6 +12,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use super::address::{as_slot, is_folded, is_gep, origin, unfolded};
 use super::inlining::Inlining;
 use super::pads;
+use super::trail::{Seen, Trails};
 use crate::ir::layout::DataLayout;
 use crate::ir::{
     AttrValue, BlockId, Body, Entity, GlobalId, Inst, InstId, Module, Op, TypeId, Value,
@@ -34,6 +35,8 @@ bitflags::bitflags! {
         /// Once other slots are promoted, a store may give it what was loaded from it.
         const REFILLED = 16;
         const MERGED_IN_PAD = 32;
+        /// A store gives it the result of a call that may be inlined.
+        const RETURNED = 64;
     }
 }
 
@@ -61,6 +64,7 @@ impl Frame {
     fn new(
         module: &Module<'_>,
         inlining: &Inlining,
+        trails: &Trails,
         id: GlobalId,
         release: MlirVersion,
     ) -> Option<Self> {
@@ -118,13 +122,23 @@ impl Frame {
                 *uses |= Uses::MERGED_IN_PAD;
             }
         }
+        // A result may reach a slot by way of others.
+        let has_results = slots.iter().flatten().any(|it| it.2.contains(Uses::RETURNED));
+        let is_odd_once_inlined = |slot, ty, uses: Uses| {
+            (has_results || uses.contains(Uses::LENT)) && !module.types.is_aggregate(ty) && {
+                let (seen, _) = trails.follow(module, inlining, (id, body), (slot, ty), true);
+                seen.intersects(Seen::PUNNED | Seen::REFILLED | Seen::LATE_LENGTH)
+                    && !seen.contains(Seen::STAYS)
+            }
+        };
         let (mut frame, mut odd) = (Self::default(), Vec::new());
         for (slot, ty, uses) in slots.into_iter().flatten() {
             if uses.contains(Uses::PINNED) || !uses.intersects(Uses::DECLARED | Uses::LENT) {
                 continue;
             }
             if uses.contains(Uses::DECLARED)
-                && uses.intersects(Uses::PUNNED | Uses::REFILLED | Uses::MERGED_IN_PAD)
+                && (uses.intersects(Uses::PUNNED | Uses::REFILLED | Uses::MERGED_IN_PAD)
+                    || is_odd_once_inlined(slot, ty, uses))
             {
                 odd.extend(slot.as_inst());
             }
@@ -143,14 +157,22 @@ impl Frame {
 }
 
 impl Declared {
-    pub fn new(module: &Module<'_>, inlining: &Inlining, release: MlirVersion) -> Self {
+    pub fn new(
+        module: &Module<'_>,
+        inlining: &Inlining,
+        trails: &Trails,
+        release: MlirVersion,
+    ) -> Self {
         let mut records =
             module.globals.items.iter().filter_map(|it| it.body()).flat_map(|it| &it.records.items);
         if !records.any(|record| declares(record.kind)) {
             return Self::default();
         }
         let frames = parallel::filter_map(module.globals.len(), |index| {
-            Some(Frame::new(module, inlining, GlobalId::new(index), release).unwrap_or_default())
+            Some(
+                Frame::new(module, inlining, trails, GlobalId::new(index), release)
+                    .unwrap_or_default(),
+            )
         });
         let mut layout = DataLayout::of(module);
         let lent = frames.iter().flat_map(|frame| &frame.lent);
@@ -189,6 +211,7 @@ impl Declared {
 
 /// One use of each of `slots` that can keep it in memory and add no instruction. The first choice is
 /// a call of an intrinsic, which exports as it was; else an access, which becomes volatile.
+/// A slot that has neither stands for itself, and gets a new use.
 fn pins(
     module: &Module<'_>,
     body: &Body<'_>,
@@ -199,7 +222,7 @@ fn pins(
         name.starts_with(b"llvm.mem")
             || name.starts_with(b"llvm.lifetime.") && markers_can_pin(release)
     };
-    let mut best: FxHashMap<_, _> = slots.into_iter().map(|slot| (slot, (0, None))).collect();
+    let mut best: FxHashMap<_, _> = slots.into_iter().map(|slot| (slot, (0, slot))).collect();
     for (id, inst) in body.insts.iter() {
         let operands = body.operands(inst);
         let (rank, addresses) = match inst.op {
@@ -212,11 +235,11 @@ fn pins(
         };
         for slot in addresses.iter().filter_map(|&it| unfolded(module, body, it).as_inst()) {
             if let Some(known) = best.get_mut(&slot).filter(|known| known.0 < rank) {
-                *known = (rank, Some(id));
+                *known = (rank, id);
             }
         }
     }
-    best.into_values().filter_map(|(_, pin)| pin)
+    best.into_values().map(|(_, pin)| pin)
 }
 
 /// Before LLVM 22 a lifetime marker has a size, which only its own operation adds.
@@ -278,22 +301,29 @@ fn use_of(
         false if types.is_aggregate(ty) || types.is_aggregate(accessed) => Uses::PINNED,
         false => if_cast,
     };
+    let stays = |id| module.globals[id].body().is_none() || !inlining.may_be_inlined(module, id);
     match inst.op {
         Op::Record(record) if declares(body.records[record].kind) => Uses::DECLARED,
         Op::Record(_) => Uses::empty(),
         Op::Load(_) => access(inst.ty, Uses::empty()),
-        Op::Store(_) if position == 1 => access(module.type_of(body, operands[0]), Uses::PUNNED),
+        Op::Store(_) if position == 1 => {
+            let mut uses = access(module.type_of(body, operands[0]), Uses::PUNNED);
+            let call = operands[0].as_inst().map(|id| &body.insts[id]);
+            let callee =
+                call.filter(|it| matches!(it.op, Op::Call(_))).map(|it| body.operands(it)[0]);
+            uses.set(
+                Uses::RETURNED,
+                callee.and_then(|it| module.as_global(it)).is_some_and(|it| !stays(it)),
+            );
+            uses
+        }
         // Any store may be to it, through a copy of its address.
         Op::Store(_) => Uses::LENT | Uses::REFILLED,
         Op::Gep { .. } if is_folded(module, body, inst) => Uses::LENT,
         Op::Gep { .. } => Uses::empty(),
         Op::Invoke(_) => Uses::PINNED,
         Op::Call(_) if module.intrinsic_name(operands[0]).is_some() => Uses::empty(),
-        Op::Call(_) => {
-            let stays =
-                |id| module.globals[id].body().is_none() || !inlining.may_be_inlined(module, id);
-            if module.as_global(operands[0]).is_some_and(stays) { Uses::PINNED } else { Uses::LENT }
-        }
+        Op::Call(_) if module.as_global(operands[0]).is_some_and(stays) => Uses::PINNED,
         _ => Uses::LENT,
     }
 }

@@ -6,22 +6,27 @@
 mod address;
 mod alignment;
 mod declared;
+mod frames;
 mod inlining;
 mod labels;
+mod lent;
 mod padding;
 mod pads;
+mod trail;
+mod users;
 mod widths;
 
 use std::sync::OnceLock;
 
 use bstr::ByteSlice;
-use rustc_hash::FxHashSet;
 
 use self::alignment::{Alignments, Uses, vector_address};
 use self::declared::{Declared, markers_can_pin};
 use self::inlining::Inlining;
 use self::labels::Labels;
+use self::lent::Copies;
 use self::padding::Padding;
+use self::trail::Trails;
 use self::widths::Widths;
 use super::call::Call;
 use super::types::{parts_first, ty};
@@ -29,7 +34,7 @@ use super::writer::Writer;
 use crate::analysis::Interposition;
 use crate::diag::Site;
 use crate::ir::{
-    AttrValue, Entity, Global, GlobalId, GlobalKind, InlineAsm, InstId, Module, TypeId, Value,
+    self, AttrValue, Entity, Global, GlobalId, GlobalKind, InlineAsm, InstId, Module, TypeId, Value,
 };
 use crate::mlir::dialect::discardable::GUARD;
 use crate::mlir::dialect::{Key, llvm};
@@ -44,11 +49,11 @@ pub struct Guards {
     widths: Widths,
     alignments: Alignments,
     declared: Declared,
+    trails: Trails,
+    copies: Copies,
     /// Found only where a block's address is taken.
     labels: OnceLock<Labels>,
     has_thread_locals: bool,
-    /// The types that the inliner must not copy into a slot. Most modules have none.
-    uncopied: FxHashSet<TypeId>,
 }
 
 /// What a direct call of a definition needs.
@@ -64,11 +69,12 @@ impl Guards {
     pub fn new(module: &Module<'_>, release: MlirVersion) -> Self {
         let (inlining, types) = (Inlining::new(module), parts_first(module, false));
         let (padding, widths) = (Padding::new(module, &types), Widths::new(module, &types));
-        let is_uncopied = |&ty: &TypeId| padding.is_in_union(ty) || widths.has_short_vector(ty);
+        let trails = Trails::new(module);
         Self {
-            uncopied: types.iter().copied().filter(is_uncopied).collect(),
             interposition: Interposition::of(module),
-            declared: Declared::new(module, &inlining, release),
+            declared: Declared::new(module, &inlining, &trails, release),
+            trails,
+            copies: module.globals.ids().map(|_| OnceLock::new()).collect(),
             inlining,
             padding,
             widths,
@@ -80,21 +86,24 @@ impl Guards {
     }
 }
 
-/// The types that `callee` takes by value, which the inliner would copy into new slots.
+/// The parameters that `callee` takes by value, which the inliner would copy into new slots.
 #[inline]
-fn copied_types<'m>(module: &'m Module<'_>, callee: GlobalId) -> impl Iterator<Item = TypeId> + 'm {
+fn copied_parameters<'m>(
+    module: &'m Module<'_>,
+    callee: GlobalId,
+) -> impl Iterator<Item = (u32, TypeId)> + 'm {
     let sets = &module.attributes;
     let params =
         module.globals[callee].function().map_or(&[][..], |it| &sets[it.attributes].params);
-    params.iter().filter_map(|&set| match sets.get(set, AttrKind::ByVal)? {
-        &AttrValue::Type(ty) => Some(ty),
+    (0..).zip(params).filter_map(|(index, &set)| match sets.get(set, AttrKind::ByVal)? {
+        &AttrValue::Type(ty) => Some((index, ty)),
         _ => None,
     })
 }
 
 impl<'c> Writer<'c> {
     #[inline]
-    pub fn call_guard(&self, call: &Call<'c>, callee: GlobalId) -> CallGuard {
+    pub fn call_guard(&mut self, call: &Call<'c>, callee: GlobalId) -> CallGuard {
         let (module, global) = (self.module, &self.module.globals[callee]);
         let Some(guards) = self.cx.guards.as_ref().filter(|_| global.body().is_some()) else {
             return CallGuard::None;
@@ -118,15 +127,18 @@ impl<'c> Writer<'c> {
                 && (guards.labels.get_or_init(|| Labels::new(module, &guards.inlining, tagged)))
                     .are_cut_off(call.function, callee)
         };
-        let is_at_risk = !stays
-            && guards.inlining.may_be_inlined(module, callee)
-            && (guards.inlining.is_wrong(module, call, callee)
-                || !guards.uncopied.is_empty()
-                    && copied_types(module, callee).any(|ty| guards.uncopied.contains(&ty))
-                || guards.declared.is_passed(callee)
-                || cuts_off_label());
+        if stays || !guards.inlining.may_be_inlined(module, callee) {
+            return CallGuard::None;
+        }
+        let is_at_risk = guards.inlining.is_wrong(module, call, callee)
+            || guards.breaks_copy(module, callee)
+            || guards.declared.is_passed(callee)
+            || cuts_off_label();
         match is_at_risk {
-            false => CallGuard::None,
+            false => {
+                call.args.iter().for_each(|&argument| self.lend(argument));
+                CallGuard::None
+            }
             true if can_be_marked && !has(AttrKind::AlwaysInline) => CallGuard::NoInline,
             true => CallGuard::ByAddress,
         }
@@ -183,7 +195,7 @@ impl<'c> Writer<'c> {
     pub fn guard_slot(&mut self, element: TypeId) {
         let (Some(guards), Site::Inst(_, id)) = (&self.cx.guards, self.left.site) else { return };
         self.values.may_use_short_slot |= widths::is_short_integer(self.module, element);
-        if guards.widths.has_short_vector(element) {
+        if guards.widths.has_short_vector(element) || guards.declared.is_pin(self.global, id) {
             self.pin_after(id, Value::Inst(id));
         }
     }
@@ -194,6 +206,11 @@ impl<'c> Writer<'c> {
     pub fn guard_place(&mut self) {
         let (Some(guards), Site::Inst(_, id)) = (&self.cx.guards, self.left.site) else { return };
         let inst = &self.body.insts[id];
+        if let (ir::Op::Store(_), &[stored @ Value::Inst(_), _]) =
+            (inst.op, self.body.operands(inst))
+        {
+            self.lend(stored);
+        }
         if (self.values.may_use_short_slot || guards.widths.has_short_vectors())
             && let Some(address) = guards.widths.miscast(self.module, self.body, inst)
         {
