@@ -9,10 +9,11 @@ const RUSTC: Tool = Tool::named("rustc");
 const LLVM_LINK: Tool = Tool::stock("llvm-link", 22);
 
 /// Each source file, and the macro of each unit that is made of it.
-const PROGRAMS: [(&str, &[&str]); 4] = [
+const PROGRAMS: [(&str, &[&str]); 5] = [
     ("types.c", &["WHOLE"]),
     ("classes.cpp", &["WHOLE"]),
     ("classes.cpp", &["FIRST", "SECOND"]),
+    ("namesakes.cpp", &["WHOLE"]),
     ("enums.rs", &["WHOLE"]),
 ];
 

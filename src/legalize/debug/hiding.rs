@@ -7,6 +7,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::Setting;
 use super::members::Flaw;
+use super::namesakes::{Found, Outer, behind_typedefs};
 use super::rewriter::Rewriter;
 use crate::ir::{
     DiNode, Entity, GlobalId, GlobalKind, MdId, MdValue, Module, NodeKind, find_attachment,
@@ -23,7 +24,7 @@ const MAX_INHERITED: usize = 512;
 pub(super) struct Hider {
     scope: MdId,
     node: MdId,
-    /// The variable that it hides, unless that is a member of a base or lies in another module.
+    /// The variable that it hides, if that is in no namespace or class, and in this module.
     global: Option<(GlobalId, MdId)>,
 }
 
@@ -32,23 +33,36 @@ struct Search<'m, 'a> {
     setting: Setting,
     /// The variables that are in no namespace or function, by name.
     globals: FxHashMap<&'m [u8], Option<(GlobalId, MdId)>>,
+    /// The other variables outside classes and functions, and the types there.
+    outer: Outer<'m>,
     /// The variables that have storage, and the methods that their class will list.
     kept: FxHashSet<MdId>,
 }
 
-/// Comes before any rewrite.
-pub(super) fn find(module: &Module<'_>, setting: Setting) -> Vec<Hider> {
-    let search = Search::new(module, setting);
+/// Comes before any rewrite. `renamed` are the local ones of `types` that will lose their name.
+pub(super) fn find(
+    module: &Module<'_>,
+    setting: Setting,
+    types: &[(MdId, Found)],
+    renamed: &[(MdId, MdId)],
+) -> Vec<Hider> {
+    let mut search = Search::new(module, setting);
+    for &(id, found) in types {
+        if let (Found::In(namespace), Some(name)) = (found, search.name(id)) {
+            search.outer.add(namespace, name, id);
+        }
+    }
     let found = parallel::filter_map(module.metadata.len(), |index| {
         Some(search.hiders(MdId::new(index))?).filter(|all| !all.is_empty())
     });
-    found.into_iter().flatten().collect()
+    let local = renamed.iter().filter_map(|&(id, scope)| search.over_global(scope, id));
+    found.into_iter().flatten().chain(local).collect()
 }
 
 impl<'m, 'a> Search<'m, 'a> {
     fn new(module: &'m Module<'a>, setting: Setting) -> Self {
-        let (globals, kept) = Default::default();
-        let mut search = Self { module, setting, globals, kept };
+        let (globals, outer, kept) = Default::default();
+        let mut search = Self { module, setting, globals, outer, kept };
         for (id, global) in module.globals.iter() {
             if matches!(&global.kind, GlobalKind::Variable(variable) if variable.initializer.is_none())
             {
@@ -70,6 +84,11 @@ impl<'m, 'a> Search<'m, 'a> {
                     search
                         .globals
                         .extend(search.name(variable).map(|name| (name, Some((id, variable)))));
+                } else if scope.is_some_and(|it| it.kind == DiKind::Namespace)
+                    && let Some((node, name)) =
+                        module.metadata.di(variable).zip(search.name(variable))
+                {
+                    search.outer.add(node.node(DiField::Scope), name, variable);
                 }
             } else if let Some(declaration) = node.node(DiField::Declaration)
                 && let Some(class) = search.follow(node, DiField::Scope)
@@ -139,8 +158,27 @@ impl<'m, 'a> Search<'m, 'a> {
     }
 
     fn over_global(&self, scope: MdId, node: MdId) -> Option<Hider> {
-        let global = *self.globals.get(self.name(node)?)?;
-        Some(Hider { scope, node, global })
+        let name = self.name(node)?;
+        if let Some(&global) = self.globals.get(name) {
+            return Some(Hider { scope, node, global });
+        }
+        let hidden = self.outer.find(self.module, scope, name)?;
+        // A parameter is often named for the very type that it is given.
+        let meant = |ty| behind_typedefs(self.module, ty);
+        let is_given = |it: DiNode<'_>| {
+            it.kind == DiKind::TemplateTypeParameter
+                && it.node(DiField::Type).map(meant) == Some(meant(hidden))
+        };
+        // Of linked units, one may have folded a constant that another keeps.
+        let is_same = |it: DiNode<'_>| {
+            it.kind == DiKind::GlobalVariable && it.node(DiField::Scope) == Some(scope)
+        };
+        let metadata = &self.module.metadata;
+        (!is_given(metadata.di(node)?) && !is_same(metadata.di(hidden)?)).then_some(Hider {
+            scope,
+            node,
+            global: None,
+        })
     }
 
     /// A virtual base, which is among the `lost` elements of `class`, takes its members with it.
@@ -201,6 +239,16 @@ impl<'m, 'a> Search<'m, 'a> {
 }
 
 impl Rewriter<'_, '_> {
+    /// Any global that a unit lists: a stand-in in a namespace must be attached to one.
+    fn variable_of_unit(&self) -> Option<(GlobalId, MdId)> {
+        self.module.globals.iter().find_map(|(id, global)| {
+            let attached = find_attachment(&global.attachments, MdKind::Dbg)?.as_node()?;
+            let variable = self.node(attached).node(DiField::Var)?;
+            self.is(self.node(variable).node(DiField::Scope), DiKind::CompileUnit)
+                .then_some((id, variable))
+        })
+    }
+
     /// `hiders` were found before the other rewrites, none of which renames them.
     pub(super) fn stand_in_for(&mut self, hiders: Vec<Hider>) {
         let Some(first) = hiders.first() else { return };
@@ -212,6 +260,7 @@ impl Rewriter<'_, '_> {
         let ty = MdValue::Node(self.add(first.node, DiKind::CompositeType, &fields));
         let mut lists: IndexMap<(MdId, DiField), Vec<MdValue>, FxBuildHasher> = IndexMap::default();
         let mut names = FxHashSet::default();
+        let host = self.variable_of_unit();
         for Hider { scope, node, global } in hiders {
             if !names.insert((scope, self.name(node).to_vec())) {
                 continue;
@@ -219,7 +268,7 @@ impl Rewriter<'_, '_> {
             let name = (DiField::Name, self.node(node).get(DiField::Name));
             let within = (DiField::Scope, MdValue::Node(scope));
             let version = self.setting.version;
-            let (list, stand_in) = match (self.node(scope).kind, global) {
+            let (list, stand_in) = match (self.node(scope).kind, global.or(host)) {
                 (DiKind::CompositeType, _) => {
                     let fields = [
                         (DiField::Tag, MdValue::Int(tag::member)),

@@ -9,6 +9,7 @@ mod globals;
 mod hiding;
 pub mod loss;
 mod members;
+mod namesakes;
 mod rewriter;
 mod types;
 
@@ -149,18 +150,25 @@ pub fn apply(module: &mut Module<'_>, options: &Options, ledger: &mut Ledger) {
     }
     let setting = Setting::new(module, options.mlir_version, &units);
     let wants_all = options.conventions.debug_rewrites;
-    let find_fixes = || {
-        let mut fixes = parallel::filter_map(module.metadata.len(), |index| {
-            Some((setting.fix_for(module, MdId::new(index))?, MdId::new(index)))
-        });
-        fixes.retain(|(fix, _)| wants_all || fix.is_essential());
+    let may_hide = wants_all && setting.is_c_family;
+    let noted = parallel::filter_map(module.metadata.len(), |index| {
+        let id = MdId::new(index);
+        let found = if may_hide { setting.where_found(module, id) } else { None };
+        let fix = setting.fix_for(module, id).filter(|fix| wants_all || fix.is_essential());
+        (fix.is_some() || found.is_some()).then_some((id, fix, found))
+    });
+    let sort_fixes = || {
+        let mut fixes = Vec::from_iter(noted.iter().filter_map(|&(id, fix, _)| Some((fix?, id))));
         fixes.arrange_by_key(|&(fix, _)| fix);
         fixes
     };
-    let find_hiders = || {
-        if wants_all && setting.is_c_family { hiding::find(module, setting) } else { Vec::new() }
+    let find_names = || {
+        let types = Vec::from_iter(noted.iter().filter_map(|&(id, _, found)| Some((id, found?))));
+        let ambiguous = namesakes::ambiguous(module, &types);
+        (hiding::find(module, setting, &types, &ambiguous), ambiguous)
     };
-    let (fixes, hiders) = parallel::join(find_fixes, find_hiders);
+    let (fixes, (hiders, ambiguous)) =
+        parallel::join(sort_fixes, || may_hide.then(find_names).unwrap_or_default());
 
     let mut rewriter = Rewriter::new(module, setting, ledger);
     let (usings, fixes) = fixes.split_at(fixes.partition_point(|&(fix, _)| fix == Fix::Using));
@@ -170,6 +178,7 @@ pub fn apply(module: &mut Module<'_>, options: &Options, ledger: &mut Ledger) {
     }
     fixes.chunk_by(|a, b| a.0 == b.0).for_each(|alike| rewriter.make(alike));
     rewriter.stand_in_for(hiders);
+    rewriter.qualify_local_types(ambiguous);
 }
 
 impl Rewriter<'_, '_> {

@@ -14,7 +14,7 @@ use crate::vocabulary::{DiField, DiKind, Weight};
 pub(super) const MAX_CHAIN: usize = 64;
 
 /// A qualifier is copied for each name within it, so a longer one is cut to `...`.
-const MAX_QUALIFIER: usize = 2048;
+pub(super) const MAX_QUALIFIER: usize = 2048;
 
 pub(super) struct Rewriter<'r, 'a> {
     pub module: &'r mut Module<'a>,
