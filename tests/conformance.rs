@@ -25,12 +25,15 @@ const RELEASES: [u32; 4] = [19, 20, 21, 22];
 const NEWEST: Tool = Tool::stock("mlir-translate", 23);
 const MLIR_PASSES: [&str; 7] =
     ["--inline", "--canonicalize", "--cse", "--mem2reg", "--sroa", "--sccp", "--symbol-dce"];
+/// The order in which `--sroa` still meets the slots of pointers.
+const SROA_FIRST: [&str; 6] =
+    ["--inline", "--sroa", "--mem2reg", "--canonicalize", "--sroa", "--mem2reg"];
 const ALL_PASSES: &str = "sroa,mem2reg,argpromotion,jump-threading,speculative-execution";
 
 fn main() -> ExitCode {
     let fixtures = Fixture::all().into_iter().filter(|fixture| !fixture.must_fail);
     let trials = |fixture: Fixture| {
-        let directed = [lowering_trial(&fixture), export_trial(&fixture)];
+        let directed = [lowering_trial(&fixture), export_trial(&fixture), guard_trial(&fixture)];
         directed.into_iter().flatten().chain(fixture_trials(fixture))
     };
     let by_release = generic_trials().chain(newest_trials());
@@ -127,10 +130,31 @@ fn export_trial(fixture: &Fixture) -> Option<Trial> {
     let wanted = Some(directives(fixture, "EXPORTS")).filter(|wanted| !wanted.is_empty())?;
     let (exporter, fixture) = (own_exporter(fixture)?, fixture.clone());
     Some(trial(format!("exported/{}", fixture.name()), &[exporter], move || {
-        let llvm = exporter.run(&["--mlir-to-llvmir"], fixture.run()?.stdout)?;
-        let missing = wanted.iter().find(|part| !llvm.contains(part.as_str()));
-        missing.map_or(Ok(()), |part| Err(format!("no `{part}` in\n{llvm}").into()))
+        has_each(&exporter.run(&["--mlir-to-llvmir"], fixture.run()?.stdout)?, &wanted)
     }))
+}
+
+/// A fixture of the guards must be valid after MLIR's passes, and then have each `AFTER-PASSES`.
+fn guard_trial(fixture: &Fixture) -> Option<Trial> {
+    let name = format!("guarded/{}", fixture.name().strip_prefix("guards/")?);
+    let (wanted, fixture) = (directives(fixture, "AFTER-PASSES"), fixture.clone());
+    Some(trial(name, &[MLIR_OPT, MLIR_TRANSLATE, LLVM_AS], move || {
+        let has = |flag| fixture.args.iter().any(|arg| arg == flag);
+        let mut flags = [&MLIR_PASSES[..], &["--mlir-print-debuginfo"]].concat();
+        flags.extend(has("--raise").then_some("--convert-to-llvm"));
+        let optimized = MLIR_OPT.run(&flags, fixture.run()?.stdout)?;
+        let llvm = match has("--lossless") {
+            true => LL2MLIR.run(&["export"], optimized)?,
+            false => MLIR_TRANSLATE.run(&["--mlir-to-llvmir"], optimized)?,
+        };
+        LLVM_AS.run(&["--disable-output"], &llvm)?;
+        has_each(&llvm, &wanted)
+    }))
+}
+
+fn has_each(llvm: &str, wanted: &[String]) -> Outcome {
+    let missing = wanted.iter().find(|part| !llvm.contains(part.as_str()));
+    missing.map_or(Ok(()), |part| Err(format!("no `{part}` in\n{llvm}").into()))
 }
 
 /// Fixtures that between them have every operation.
@@ -238,6 +262,8 @@ enum Trip {
     Passes,
     /// Through the passes of MLIR that we guard against.
     Guarded,
+    /// The same in another order, and through the stock exporter.
+    SroaFirst,
     /// Through those passes, with all that the dialect cannot hold.
     Lossless,
 }
@@ -252,6 +278,10 @@ impl Trip {
                     &["-O2", "-S", "-emit-llvm", "-x", "ir", "-", "-o", "-"],
                     LL2MLIR.run(&["export"], optimized)?,
                 );
+            }
+            Self::SroaFirst => {
+                let optimized = MLIR_OPT.run(&SROA_FIRST, LL2MLIR.run(&["-"], llvm)?)?;
+                return MLIR_TRANSLATE.run(&["--mlir-to-llvmir"], optimized);
             }
             Self::Lossless => {
                 let flags = [&MLIR_PASSES[..], &["--mlir-print-debuginfo"]].concat();
@@ -280,7 +310,7 @@ fn program_trials() -> Vec<Trial> {
                 trips.extend([19, 20, 21].map(Trip::Stock));
             }
             if file.ends_with(".c") {
-                trips.push(Trip::Guarded);
+                trips.extend([Trip::Guarded, Trip::SroaFirst]);
             }
             let program = Arc::new(OnceLock::new());
             for trip in trips {
