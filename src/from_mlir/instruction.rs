@@ -44,13 +44,19 @@ impl<'a> Builder<'_, 'a> {
     pub(super) fn instruction(&mut self, operation: &Operation) -> Built {
         let unread = &mut Unread::default();
         self.enter_with(operation, unread);
-        if !unread.attributes.is_empty() && unread.take(discardable::GUARD).is_some() {
+        if !unread.attributes.is_empty()
+            && let Some(guard) = unread.take(discardable::GUARD)
+        {
             if operation.code() == Opcode::CallIntrinsic {
                 return Ok(());
             }
             unread.take(Key::NO_INLINE);
             unread.take(Key::HasSideEffects);
             unread.take(Key::Volatile);
+            if operation.code() == Opcode::Alloca && matches!(guard, Attr::Type(_)) {
+                unread.take(Key::ElemType);
+                unread.properties.push((Key::ElemType, guard));
+            }
         }
         let is_record =
             matches!(operation.code(), Opcode::DbgValue | Opcode::DbgDeclare | Opcode::DbgLabel);

@@ -100,7 +100,10 @@ impl Writer<'_> {
             return None;
         }
         let weight = |&weight| Some(i64::from(u32::try_from(module.md_int(weight)?).ok()? as i32));
-        if !weights.iter().all(|it| weight(it).is_some()) {
+        // MLIR rejects weights that are all zero.
+        if !weights.iter().all(|it| weight(it).is_some())
+            || weights.iter().all(|it| weight(it) == Some(0))
+        {
             return None;
         }
         if origin.is_some() {

@@ -48,6 +48,7 @@ impl<'c> Writer<'c> {
             index += 1;
         }
         self.guard_lent_slots(&converted);
+        self.guard_whole_slots(&converted);
         for block in body.blocks.ids().filter(|&block| !self.edges.is_written(block)) {
             let lost = Lost::Property(Property::UnreachableBlock);
             self.findings.ledger.lose_at(self.module, lost, Site::Block(function, block));

@@ -41,6 +41,7 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::sync::Mutex;
 
+pub use guards::slot_bytes;
 pub use naming::symbol_names;
 
 use self::context::Context;

@@ -29,6 +29,8 @@ pub struct ValueMap {
     pub may_use_short_slot: bool,
     /// The slots whose address is stored, or passed to a call that MLIR may inline.
     pub lent_slots: Vec<InstId>,
+    /// The slots that MLIR must neither split nor promote.
+    pub whole_slots: Vec<InstId>,
     pub added_constants: FxHashMap<ConstKey, ValueId>,
     /// By `ConstId`, as far as any has been used.
     constants: Vec<Option<ValueId>>,

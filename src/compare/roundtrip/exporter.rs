@@ -2,10 +2,15 @@
 
 use bstr::ByteSlice;
 
+use super::restore::Counterparts;
 use crate::compare::diff::listing::{Line, Subject};
 use crate::ir::draft::Draft;
-use crate::ir::{Arena, Global, GlobalKind, InlineAsm, Inst, InstId, Module, Op, Value};
+use crate::ir::layout::DataLayout;
+use crate::ir::{
+    Arena, Body, Global, GlobalKind, InlineAsm, Inst, InstId, Module, Op, Type, TypeId, Value,
+};
 use crate::options::MlirVersion;
+use crate::to_mlir::slot_bytes;
 use crate::vocabulary::Flags;
 use crate::vocabulary::release::Feature;
 
@@ -61,6 +66,39 @@ pub fn remove_guarding_uses(module: &mut Module<'_>) {
             let mut draft = Draft::new(body);
             draft.insts.items.iter_mut().for_each(|insts| insts.retain(|&id| !is_guard[id]));
             draft.finish();
+        }
+    }
+}
+
+/// Gives a slot the array of bytes that it came back with, if that is the one that guards it.
+pub fn expect_guarded_slots(
+    expected: &mut Module<'_>,
+    returned: &Module<'_>,
+    counterparts: &Counterparts,
+) {
+    let mut layout = DataLayout::of(expected);
+    let slots = |body: &Body<'_>| -> Vec<(InstId, TypeId)> {
+        let insts = body.blocks.ids().flat_map(|block| body.block_insts(block));
+        insts
+            .filter_map(|(id, inst)| match inst.op {
+                Op::Alloca { element, .. } => Some((id, element)),
+                _ => None,
+            })
+            .collect()
+    };
+    for (id, &old) in counterparts.iter() {
+        let (Some(old), Some(new)) = (old, returned.globals[id].body()) else { continue };
+        let wanted = expected.globals[old].body().map(slots).unwrap_or_default();
+        for ((slot, held), (_, got)) in wanted.into_iter().zip(slots(new)) {
+            let Type::Array { len, element: TypeId::I8 } = returned.types[got] else { continue };
+            if slot_bytes(expected, &mut layout, held) != Some(len) {
+                continue;
+            }
+            let bytes = expected.types.intern(Type::Array { len, element: TypeId::I8 });
+            let body = expected.globals[old].function_mut().and_then(|it| it.body.as_mut());
+            if let Some(Op::Alloca { element, .. }) = body.map(|body| &mut body.insts[slot].op) {
+                *element = bytes;
+            }
         }
     }
 }

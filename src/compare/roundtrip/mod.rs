@@ -121,7 +121,7 @@ fn judge(input: &Module<'_>, text: &[u8], trip: &Trip<'_>, strict: bool) -> Vec<
         hints::normalize(module);
         lists::move_listed_globals(module);
     };
-    let (expected, returned) = parallel::join(
+    let (mut expected, returned) = parallel::join(
         || {
             let (mut expected, blocks) = expect::expected(input, trip, &mut account);
             normalize(&mut expected, &blocks, Some(&trip.reported));
@@ -137,6 +137,9 @@ fn judge(input: &Module<'_>, text: &[u8], trip: &Trip<'_>, strict: bool) -> Vec<
     match returned {
         Ok((mut returned, counterparts)) => {
             restore::edges(&expected, &mut returned, &counterparts, trip);
+            if trip.is_foreign {
+                exporter::expect_guarded_slots(&mut expected, &returned, &counterparts);
+            }
             compare(&expected, &returned, trip, &mut account);
             account.into_errors(strict)
         }

@@ -12,7 +12,7 @@ use super::declared::markers_can_pin;
 use super::trail::Seen;
 use super::{Guards, copied_parameters};
 use crate::ir::{Arena, Body, GlobalId, InstId, Module, Op, Type, TypeId, Value};
-use crate::mlir::dialect::{Key, Opcode, llvm};
+use crate::mlir::dialect::{Key, llvm};
 use crate::mlir::op::OpId;
 use crate::stable_sort::Arrange;
 use crate::to_mlir::writer::Writer;
@@ -84,8 +84,7 @@ impl Writer<'_> {
         self.values.lent_slots.dedup();
         while let Some(slot) = self.values.lent_slots.pop() {
             let Op::Alloca { element, align } = body.insts[slot].op else { continue };
-            let is_own = |op: OpId| self.ops.ops[op].row.code == Opcode::Alloca;
-            if !converted[slot].is_some_and(is_own) || self.values.followers.contains_key(&slot) {
+            if self.own_slot(converted, slot).is_none() {
                 continue;
             }
             let (function, is_aligned) = ((self.global, body), align.bytes() >= VECTOR_ALIGN);
@@ -97,7 +96,7 @@ impl Writer<'_> {
             let marker = marker.filter(|_| markers_can_pin(self.cx.release));
             match marker.and_then(|id| converted[id].map(|op| (id, op))) {
                 Some((id, op)) => self.hide_marker(id, op),
-                None => self.pin_after(slot, Value::Inst(slot)),
+                None => self.values.whole_slots.push(slot),
             }
         }
     }

@@ -14,12 +14,14 @@ mod padding;
 mod pads;
 mod trail;
 mod users;
+mod whole;
 mod widths;
 
 use std::sync::OnceLock;
 
 use bstr::ByteSlice;
 
+use self::address::slot_at;
 use self::alignment::{Alignments, Uses, vector_address};
 use self::declared::{Declared, markers_can_pin};
 use self::inlining::Inlining;
@@ -27,6 +29,8 @@ use self::labels::Labels;
 use self::lent::Copies;
 use self::padding::Padding;
 use self::trail::Trails;
+use self::whole::Sizes;
+pub use self::whole::slot_bytes;
 use self::widths::Widths;
 use super::call::Call;
 use super::types::{parts_first, ty};
@@ -51,6 +55,7 @@ pub struct Guards {
     declared: Declared,
     trails: Trails,
     copies: Copies,
+    sizes: Sizes,
     /// Found only where a block's address is taken.
     labels: OnceLock<Labels>,
     has_thread_locals: bool,
@@ -79,6 +84,7 @@ impl Guards {
             padding,
             widths,
             alignments: Alignments::new(module, &types),
+            sizes: Sizes::default(),
             labels: OnceLock::new(),
             has_thread_locals: (module.globals.items.iter())
                 .any(|global| global.properties.thread_local.is_some()),
@@ -195,8 +201,10 @@ impl<'c> Writer<'c> {
     pub fn guard_slot(&mut self, element: TypeId) {
         let (Some(guards), Site::Inst(_, id)) = (&self.cx.guards, self.left.site) else { return };
         self.values.may_use_short_slot |= widths::is_short_integer(self.module, element);
-        if guards.widths.has_short_vector(element) || guards.declared.is_pin(self.global, id) {
+        if guards.declared.is_pin(self.global, id) {
             self.pin_after(id, Value::Inst(id));
+        } else if guards.widths.has_short_vector(element) {
+            self.values.whole_slots.push(id);
         }
     }
 
@@ -220,7 +228,7 @@ impl<'c> Writer<'c> {
             && !uses.contains(Uses::OTHER)
             && !(uses.contains(Uses::MARKED) && markers_can_pin(self.cx.release))
         {
-            self.pin_after(id, address);
+            self.values.whole_slots.extend(slot_at(self.body, address).map(|(slot, _)| slot));
         }
     }
 
