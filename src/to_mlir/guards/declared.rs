@@ -211,7 +211,7 @@ impl Declared {
 
 /// One use of each of `slots` that can keep it in memory and add no instruction. The first choice is
 /// a call of an intrinsic, which exports as it was; else an access, which becomes volatile.
-/// A slot that has neither stands for itself, and gets a new use.
+/// A slot that has neither stands for itself, and is guarded as a whole.
 fn pins(
     module: &Module<'_>,
     body: &Body<'_>,

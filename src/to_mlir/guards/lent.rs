@@ -84,9 +84,7 @@ impl Writer<'_> {
         self.values.lent_slots.dedup();
         while let Some(slot) = self.values.lent_slots.pop() {
             let Op::Alloca { element, align } = body.insts[slot].op else { continue };
-            if self.own_slot(converted, slot).is_none() {
-                continue;
-            }
+
             let (function, is_aligned) = ((self.global, body), align.bytes() >= VECTOR_ALIGN);
             let Some(marker) =
                 guards.risk(module, function, (Value::Inst(slot), element), is_aligned)

@@ -201,9 +201,7 @@ impl<'c> Writer<'c> {
     pub fn guard_slot(&mut self, element: TypeId) {
         let (Some(guards), Site::Inst(_, id)) = (&self.cx.guards, self.left.site) else { return };
         self.values.may_use_short_slot |= widths::is_short_integer(self.module, element);
-        if guards.declared.is_pin(self.global, id) {
-            self.pin_after(id, Value::Inst(id));
-        } else if guards.widths.has_short_vector(element) {
+        if guards.widths.has_short_vector(element) || guards.declared.is_pin(self.global, id) {
             self.values.whole_slots.push(id);
         }
     }

@@ -25,7 +25,9 @@ pub fn slot_bytes(module: &Module<'_>, layout: &mut DataLayout, held: TypeId) ->
         return None;
     }
     let layout = layout.layout(&module.types, held).filter(|it| !it.scalable)?;
-    Some(layout.size().max(MOST_ELEMENTS + 1))
+    let len = layout.size().max(MOST_ELEMENTS + 1);
+    // An access at the slot's own type must no longer fit.
+    (module.types[held] != Type::Array { len, element: TypeId::I8 }).then_some(len)
 }
 
 /// What is looked up only once a slot needs this guard.
@@ -42,7 +44,8 @@ impl Writer<'_> {
         self.values.whole_slots.dedup();
         while let Some(slot) = self.values.whole_slots.pop() {
             let Op::Alloca { element, .. } = self.body.insts[slot].op else { continue };
-            let Some(id) = self.own_slot(converted, slot) else { continue };
+            let is_own = |&id: &OpId| self.ops.ops[id].row.code == Opcode::Alloca;
+            let Some(id) = converted[slot].filter(is_own) else { continue };
             let Some(len) = self.bytes_for(slot, element) else {
                 self.pin_after(slot, Value::Inst(slot));
                 continue;
@@ -56,18 +59,6 @@ impl Writer<'_> {
             self.ops.annotate(GUARD, Attr::Type(ty(element)));
             self.ops.ops[id].attributes = self.ops.claim().1;
         }
-    }
-
-    /// The `llvm.alloca` of `slot`, unless it has none or is pinned already.
-    pub(super) fn own_slot(
-        &self,
-        converted: &Arena<InstId, Option<OpId>>,
-        slot: InstId,
-    ) -> Option<OpId> {
-        converted[slot].filter(|&id| {
-            self.ops.ops[id].row.code == Opcode::Alloca
-                && !self.values.followers.contains_key(&slot)
-        })
     }
 
     /// `None` if another type would show in what the program does.
