@@ -7,6 +7,7 @@ use super::account::{Account, Anchor, Evidence};
 use super::constants::Renumbering;
 use super::records::{self, Expected};
 use super::{Trip, flow};
+use crate::analysis::Cfg;
 use crate::ir::draft::Draft;
 use crate::ir::{Arena, BlockId, Body, Entity, Global, GlobalId, Module, Offset};
 use crate::parallel;
@@ -51,7 +52,8 @@ fn plan(input: &Module<'_>, trip: &Trip<'_>) -> Vec<Option<Plan>> {
         let (function, body) = (GlobalId::new(index), global.body()?);
         let evidence =
             |offset| Evidence { offset, place: format!("`@{}`", global.name), lines: Vec::new() };
-        let live = flow::live_blocks(body);
+        let cfg = Cfg::new(body);
+        let live: Arena<BlockId, bool> = body.blocks.ids().map(|it| cfg.is_reachable(it)).collect();
         let mut account = Account::default();
         for (_, block) in body.blocks.iter().filter(|&(id, _)| !live[id]) {
             let loss =
@@ -59,7 +61,7 @@ fn plan(input: &Module<'_>, trip: &Trip<'_>) -> Vec<Option<Plan>> {
             account.lose(&trip.reported, loss, || evidence(block.offset));
         }
         let placed =
-            records::placements(input, (function, body), &live, trip.options.debug_placement);
+            records::placements(input, (function, body), &cfg, trip.options.debug_placement);
         records::audit((function, body), &placed, &events, &trip.reported, evidence, &mut account);
         Some(Plan { live, records: placed, account })
     };

@@ -1,22 +1,10 @@
-//! The blocks that a trip leaves out, and those that it adds on edges.
+//! The phis of blocks that a trip leaves out, and the blocks that it adds on edges.
 
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::ir::draft::Draft;
 use crate::ir::{Arena, BlockId, Body, Op, Run, Value};
-
-/// The blocks that the entry reaches.
-pub fn live_blocks(body: &Body<'_>) -> Arena<BlockId, bool> {
-    let mut live = Arena::filled(false, body.blocks.len());
-    let mut pending = vec![BlockId::ENTRY];
-    while let Some(block) = pending.pop() {
-        if !std::mem::replace(&mut live[block], true) {
-            pending.extend(body.successors(block));
-        }
-    }
-    live
-}
 
 /// Lets each input of each phi come, once, from the block that `source` gives, if it gives one.
 pub fn reroute_phis(draft: &mut Draft<'_, '_>, source: impl Fn(BlockId) -> Option<BlockId>) {

@@ -10,8 +10,8 @@ use crate::analysis::Cfg;
 use crate::diag::Findings;
 use crate::ir::draft::Draft;
 use crate::ir::{
-    Arena, BlockId, Body, ConstKind, Entity, ExprId, GlobalId, InstId, Module, Offset, Op, Record,
-    TypeId, Value,
+    BlockId, Body, ConstKind, Entity, ExprId, GlobalId, InstId, Module, Offset, Op, Record, TypeId,
+    Value,
 };
 use crate::options::DebugPlacement;
 use crate::to_mlir::placement::{Expression, Operand, Placed, PlacedKind, place};
@@ -25,20 +25,24 @@ fn kind(placed: &Placed) -> RecordKind {
     }
 }
 
-/// Where the records of the `live` blocks go.
+/// Where the records of the reachable blocks go.
 pub fn placements(
     module: &Module<'_>,
     (function, body): (GlobalId, &Body<'_>),
-    live: &Arena<BlockId, bool>,
+    cfg: &Cfg,
     mode: DebugPlacement,
 ) -> Vec<Placed> {
     if body.records.is_empty() {
         return Vec::new();
     }
-    let insts = body.blocks.ids().filter(|&block| live[block]).flat_map(|it| body.block_insts(it));
+    let insts = body
+        .blocks
+        .ids()
+        .filter(|&block| cfg.is_reachable(block))
+        .flat_map(|it| body.block_insts(it));
     let records: Vec<InstId> =
         insts.filter(|(_, inst)| matches!(inst.op, Op::Record(_))).map(|(id, _)| id).collect();
-    place(module, function, &Cfg::new(body), &records, mode, &mut Findings::default())
+    place(module, function, cfg, &records, mode, &mut Findings::default())
 }
 
 /// Accounts for each record that is not `placed` as and where it was. `events` are the offsets

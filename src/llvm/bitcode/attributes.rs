@@ -145,7 +145,6 @@ impl<'a> Reader<'a> {
             (AttrShape::Unit | AttrShape::Type | AttrShape::Range | AttrShape::Ranges, _) => false,
             (shape, &AttrValue::Int(number)) => match shape {
                 AttrShape::Align => Align::from_bytes(number).is_some(),
-
                 AttrShape::AllocKind => number < 64,
                 AttrShape::Captures | AttrShape::Denormal => number < 256,
                 AttrShape::FpClass => (1..=FP_CLASSES[0].1).contains(&number),

@@ -179,7 +179,6 @@ impl<'a> Reader<'a> {
     /// As written, or else the size of `ty`.
     fn atomic_alignment(&mut self, at: Input<'a>, i: Input<'a>, ty: TypeId) -> Parsed<'a, Align> {
         let (i, align) = self.written_alignment(i)?;
-
         Ok((i, align.unwrap_or_else(|| self.default_alignment(at, ty, TypeLayout::atomic_align))))
     }
 

@@ -11,8 +11,8 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::address::{as_slot, is_folded, is_gep, origin, unfolded};
 use super::inlining::Inlining;
-use super::pads;
 use super::trail::{Seen, Trails};
+use super::{pads, users};
 use crate::ir::layout::DataLayout;
 use crate::ir::{
     AttrValue, BlockId, Body, Entity, GlobalId, Inst, InstId, Module, Op, TypeId, Value,
@@ -82,11 +82,7 @@ impl Frame {
         });
         let mut slots = Vec::from_iter(copied.chain(allocated));
         slots.iter().flatten().next()?;
-        let place = |value: Value| match value {
-            Value::Arg(index) => index as usize,
-            Value::Inst(id) => body.args.len() + id.index(),
-            _ => usize::MAX,
-        };
+        let place = |value| users::place(body.args.len(), value).unwrap_or(usize::MAX);
         for inst in &body.insts.items {
             for (position, &operand) in body.operands(inst).iter().enumerate() {
                 if matches!(operand, Value::Const(_) | Value::Block(_)) {
@@ -301,20 +297,15 @@ fn use_of(
         false if types.is_aggregate(ty) || types.is_aggregate(accessed) => Uses::PINNED,
         false => if_cast,
     };
-    let stays = |id| module.globals[id].body().is_none() || !inlining.may_be_inlined(module, id);
     match inst.op {
         Op::Record(record) if declares(body.records[record].kind) => Uses::DECLARED,
         Op::Record(_) => Uses::empty(),
         Op::Load(_) => access(inst.ty, Uses::empty()),
         Op::Store(_) if position == 1 => {
             let mut uses = access(module.type_of(body, operands[0]), Uses::PUNNED);
-            let call = operands[0].as_inst().map(|id| &body.insts[id]);
-            let callee =
-                call.filter(|it| matches!(it.op, Op::Call(_))).map(|it| body.operands(it)[0]);
-            uses.set(
-                Uses::RETURNED,
-                callee.and_then(|it| module.as_global(it)).is_some_and(|it| !stays(it)),
-            );
+            let stored = operands[0].as_inst().map(|id| &body.insts[id]);
+            let callee = stored.and_then(|it| inlining.inlined_callee(module, body, it));
+            uses.set(Uses::RETURNED, callee.is_some());
             uses
         }
         // Any store may be to it, through a copy of its address.
@@ -323,7 +314,12 @@ fn use_of(
         Op::Gep { .. } => Uses::empty(),
         Op::Invoke(_) => Uses::PINNED,
         Op::Call(_) if module.intrinsic_name(operands[0]).is_some() => Uses::empty(),
-        Op::Call(_) if module.as_global(operands[0]).is_some_and(stays) => Uses::PINNED,
+        Op::Call(_)
+            if module.as_global(operands[0]).is_some()
+                && inlining.inlined_callee(module, body, inst).is_none() =>
+        {
+            Uses::PINNED
+        }
         _ => Uses::LENT,
     }
 }

@@ -78,10 +78,9 @@ impl<'f> Frames<'f> {
     pub fn enter(&mut self, frame: FrameId, id: InstId) -> Option<FrameId> {
         let (module, body) = (self.module, self.body(frame));
         let Op::Call(call) = body.insts[id].op else { return None };
-        let function = module.as_global(body.operands(&body.insts[id])[0])?;
+        let function = self.inlining.inlined_callee(module, body, &body.insts[id])?;
         let (global, inner) = (&module.globals[function], module.globals[function].body()?);
         let stays = global.value_type != body.calls[call].signature
-            || !self.inlining.may_be_inlined(module, function)
             || (self.outward(frame).enumerate())
                 .any(|(depth, it)| it.function == function || depth == MOST_DEPTH);
         if stays {

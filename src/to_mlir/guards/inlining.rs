@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 use indexmap::IndexSet;
 
 use crate::ir::{
-    Arena, AttrListId, AttrSetId, AttrValue, Attribute, Global, GlobalId, Inst, Module, Op,
+    Arena, AttrListId, AttrSetId, AttrValue, Attribute, Body, Global, GlobalId, Inst, Module, Op,
 };
 use crate::to_mlir::call::Call;
 use crate::vocabulary::{AttrKind, TailKind};
@@ -111,6 +111,18 @@ impl Inlining {
         function.personality.is_none()
             && !refused.into_iter().any(|kind| module.attributes.has(set, kind))
             && module.types.signature(global.value_type).is_some_and(|it| !it.variadic)
+    }
+
+    /// The definition that `inst` calls, if the inliner takes it.
+    pub fn inlined_callee(
+        &self,
+        module: &Module<'_>,
+        body: &Body<'_>,
+        inst: &Inst,
+    ) -> Option<GlobalId> {
+        let Op::Call(_) = inst.op else { return None };
+        (module.as_global(body.operands(inst)[0]))
+            .filter(|&id| module.globals[id].body().is_some() && self.may_be_inlined(module, id))
     }
 
     /// Whether the body of `callee`, put just as it is in the place of `call`, may do something else.

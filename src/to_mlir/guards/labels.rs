@@ -60,10 +60,7 @@ struct Walk<'w> {
 
 impl Walk<'_> {
     fn inlined(&self, function: GlobalId, inst: &Inst) -> Option<GlobalId> {
-        let (module, Op::Call(_)) = (self.module, inst.op) else { return None };
-        let callee = module.as_global(module.globals[function].body()?.operands(inst)[0])?;
-        module.globals[callee].body()?;
-        self.inlining.may_be_inlined(module, callee).then_some(callee)
+        self.inlining.inlined_callee(self.module, self.module.globals[function].body()?, inst)
     }
 
     fn reach(&mut self, function: GlobalId, block: BlockId) {

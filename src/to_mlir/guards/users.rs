@@ -87,7 +87,9 @@ impl Users {
     }
 }
 
-fn place(arguments: usize, value: Value) -> Option<usize> {
+/// The index of `value` among a body's arguments, followed by its results.
+#[inline]
+pub fn place(arguments: usize, value: Value) -> Option<usize> {
     match value {
         Value::Arg(index) => Some(index as usize),
         Value::Inst(id) => Some(arguments + id.index()),

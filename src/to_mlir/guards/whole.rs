@@ -3,7 +3,7 @@
 //! `--sroa` splits no long array, and `--mem2reg` casts no aggregate. Unlike a call that pins the
 //! slot, the type adds no instruction and leaves LLVM free to promote it.
 
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 
 use super::alignment::MOST_ELEMENTS;
 use crate::ir::layout::DataLayout;
@@ -11,6 +11,7 @@ use crate::ir::{Arena, Global, InstId, Module, Op, Type, TypeId, Value};
 use crate::mlir::dialect::discardable::GUARD;
 use crate::mlir::dialect::{Key, Opcode};
 use crate::mlir::op::{self, Attr, OpId};
+use crate::parallel::lock;
 use crate::stable_sort::Arrange;
 use crate::to_mlir::types::ty;
 use crate::to_mlir::writer::Writer;
@@ -65,7 +66,7 @@ impl Writer<'_> {
     fn bytes_for(&self, slot: InstId, held: TypeId) -> Option<u64> {
         let (module, sizes) = (self.module, &self.cx.guards.as_ref()?.sizes);
         let layout = sizes.layout.get_or_init(|| Mutex::new(DataLayout::of(module)));
-        let layout = &mut *layout.lock().unwrap_or_else(PoisonError::into_inner);
+        let layout = &mut *lock(layout);
         let len = slot_bytes(module, layout, held)?;
         let (inst, grows) =
             (&self.body.insts[slot], layout.layout(&module.types, held)?.size() < len);
