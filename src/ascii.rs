@@ -145,20 +145,25 @@ pub const fn each(byte: u8) -> u64 {
 /// Decimal digits that fit 64 bits, and what is right behind them.
 #[inline(always)]
 pub fn digits(i: &[u8]) -> Option<(&[u8], u64)> {
-    // Up to seven digits are read at once, with no branch on their number.
-    let values = next_eight(i).map_or(0, |bytes| bytes ^ each(b'0'));
-    let not_digits = (values.wrapping_add(each(0x76)) | values) & each(0x80);
-    let (len, value) = match not_digits.trailing_zeros() as usize / 8 {
-        0 => return None,
-        8 => Some(many_digits(i)).filter(|&(len, _)| len > 0)?,
-        len => {
-            let singles = values << (64 - 8 * len);
-            let pairs = (singles.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
-            let quads = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
-            (len, quads.wrapping_mul(10_000 << 32 | 1) >> 32)
-        }
+    let (len, value) = match next_eight(i).map_or((8, 0), few_digits) {
+        (0, _) => return None,
+        (8, _) => Some(many_digits(i)).filter(|&(len, _)| len > 0)?,
+        (len, value) => (len, value.into()),
     };
     Some((&i[len..], value))
+}
+
+/// How many digits eight bytes start with, and their value if they are from one to seven.
+/// No branch depends on their number.
+#[inline(always)]
+pub fn few_digits(bytes: u64) -> (usize, u32) {
+    let values = bytes ^ each(b'0');
+    let not_digits = (values.wrapping_add(each(0x76)) | values) & each(0x80);
+    let len = not_digits.trailing_zeros() / 8;
+    let singles = values.wrapping_shl((8 * len).wrapping_neg());
+    let pairs = (singles.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
+    let quads = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
+    (len as usize, (quads.wrapping_mul(10_000 << 32 | 1) >> 32) as u32)
 }
 
 /// How many there are, and their value; none if that is too large. Two numbers fit in registers.

@@ -49,7 +49,9 @@ impl<'a> Texts<'a> {
 
     /// Moves those of `parts`, which have the same source, behind its own.
     pub fn append(&mut self, parts: Vec<Self>) {
-        self.stretches.reserve_exact(parts.iter().map(Self::len).sum());
+        // Later phases add a few, which must not double the table.
+        let count: usize = parts.iter().map(Self::len).sum();
+        self.stretches.reserve_exact(count + count / 8);
         for mut part in parts {
             let shift = self.others.len() as u32;
             let shifted = |run: &Run| match run.len {

@@ -16,6 +16,14 @@ use crate::mlir::dialect::{Key, llvm, nodes};
 use crate::mlir::op::{self, Argument, Attr, Location, OpId, ValueId};
 use crate::vocabulary::Property;
 
+/// What one body leaves to the next, for its room alone.
+#[derive(Default)]
+pub struct Buffers {
+    converted: Arena<InstId, Option<OpId>>,
+    noted: Vec<InstId>,
+    records: Vec<(InstId, OpId)>,
+}
+
 impl<'c> Writer<'c> {
     /// Converts `body`, and returns it as a function's regions.
     pub fn convert_body(&mut self, body: &'c Body<'c>) -> Run {
@@ -28,8 +36,11 @@ impl<'c> Writer<'c> {
         self.values.may_use_short_slot =
             self.edges.in_order(cfg.reverse_postorder().len()).is_some();
 
-        let mut converted: Arena<InstId, Option<OpId>> = Arena::filled(None, body.insts.len());
-        let mut noted = Vec::with_capacity(body.records.len());
+        let Buffers { mut converted, mut noted, mut records } = std::mem::take(&mut self.buffers);
+        converted.items.clear();
+        converted.items.resize(body.insts.len(), None);
+        noted.clear();
+        records.clear();
         let mut index = 0;
         while let Some(block) = self.edges.in_order(index) {
             self.block_header(block);
@@ -54,14 +65,13 @@ impl<'c> Writer<'c> {
             self.findings.ledger.lose_at(self.module, lost, Site::Block(function, block));
         }
 
-        let mut records = Vec::new();
         if let Some(carrier) = &cx.carrier {
             records = self.carried_records(carrier, &cfg, &converted);
         } else if !body.records.is_empty() {
             noted.sort_unstable();
             let mode = cx.options.debug_placement;
             let placed = place(self.module, function, &cfg, &noted, mode, &mut self.findings);
-            records.reserve_exact(placed.len());
+
             for placed in &placed {
                 if let Some(op) = self.record(placed) {
                     records.push((placed.before, op));
@@ -69,7 +79,9 @@ impl<'c> Writer<'c> {
             }
         }
         self.cfg = Some(cfg);
-        self.lay_out(&converted, &records)
+        let regions = self.lay_out(&converted, &records);
+        self.buffers = Buffers { converted, noted, records };
+        regions
     }
 
     /// Fills the blocks that come between an invoke and `id`, then gives that its arguments.

@@ -6,7 +6,7 @@ use super::attributes::AttributeTable;
 use super::callees::Callees;
 use super::carry::Carrier;
 use super::guards::Guards;
-use super::metadata::Plan;
+use super::metadata::{Plan, Sources};
 use super::naming::{comdat_table, symbol_names};
 use super::types;
 use crate::intrinsic::Catalog;
@@ -39,7 +39,7 @@ pub struct Context<'c> {
 }
 
 impl<'c> Context<'c> {
-    pub fn new(module: &'c Module<'c>, options: &'c Options) -> Self {
+    pub fn new(module: &'c Module<'c>, options: &'c Options) -> (Self, Sources<'c>) {
         let has_body = |&global: &GlobalId| module.globals[global].body().is_some();
         let written: Vec<GlobalId> = module.globals.ids().filter(has_body).collect();
         let tables = || {
@@ -57,15 +57,16 @@ impl<'c> Context<'c> {
                 comdat_table(module),
             )
         };
-        let (meta, ((attributes, tables, guards), (callees, intrinsics, symbols, comdat_table))) =
+        let (meta, sources, others) =
             Plan::new(module, options, &written, || parallel::join(tables, names));
+        let ((attributes, tables, guards), (callees, intrinsics, symbols, comdat_table)) = others;
         let tagged_blocks = (module.constants.table.iter())
             .filter_map(|(_, constant)| match constant.kind {
                 ConstKind::BlockAddress(function, block) => Some((function, block)),
                 _ => None,
             })
             .collect();
-        Self {
+        let cx = Self {
             module,
             options,
             release: options.mlir_version,
@@ -81,7 +82,8 @@ impl<'c> Context<'c> {
             symbols,
             comdat_table,
             layout: DataLayout::of(module),
-        }
+        };
+        (cx, sources)
     }
 
     #[inline]

@@ -45,6 +45,7 @@ pub use guards::slot_bytes;
 pub use naming::symbol_names;
 
 use self::context::Context;
+use self::metadata::Sources;
 use self::outlet::{Outlet, Take};
 use self::writer::Writer;
 use crate::analysis::Cfg;
@@ -88,30 +89,31 @@ pub fn write_with(
     out: &mut (dyn Write + Send),
     findings: &mut Findings,
 ) -> io::Result<()> {
-    let (cx, ledger) = (&Context::new(module, options), findings.ledger.fork());
-    let (unwritten, written) =
-        parallel::join(|| cx.meta.unwritten(ledger), || write_in(cx, rewrite, out, findings));
-    findings.ledger.merge(unwritten);
-    written
+    let (cx, sources) = Context::new(module, options);
+    write_in(&cx, sources, rewrite, out, findings)
 }
 
 fn write_in(
     cx: &Context<'_>,
+    sources: Sources<'_>,
     rewrite: Option<Rewrite<'_>>,
     out: &mut (dyn Write + Send),
     findings: &mut Findings,
 ) -> io::Result<()> {
-    // The carrier's table has all that the metadata lacks.
-    let carried = &mut Findings::default();
     let mut outer = Writer::new(cx, findings.fork());
-    let (outlet, (order, (whole, leading))) = parallel::join(
-        || Outlet::new(cx, out, if cx.carrier.is_some() { carried } else { findings }),
+    // The carrier's table has all that the metadata lacks.
+    let (carried, is_carried) = (&mut Findings::default(), cx.carrier.is_some());
+    let ledger = (!is_carried).then(|| findings.ledger.fork());
+    let (outlet, (order, (whole, leading), unwritten)) = parallel::join(
+        || Outlet::new(cx, &sources, out, if is_carried { carried } else { findings }),
         || {
             let order = module::output_order(cx);
             let module = outer.module(!order.is_empty());
-            (order, module)
+            (order, module, ledger.map(|ledger| sources.unwritten(ledger)))
         },
     );
+    drop(sources);
+    findings.ledger.merge(unwritten.unwrap_or_default());
     let mut outlet = outlet?;
     outlet.open(&mut outer.ops, whole)?;
 

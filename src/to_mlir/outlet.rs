@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use super::context::Context;
+use super::metadata::Sources;
 use crate::diag::{Code, Findings, Problem};
 use crate::mlir::bytecode::{Encoder, Omission};
 use crate::mlir::op::{OpId, Ops};
@@ -27,12 +28,13 @@ impl<'c, 'o> Outlet<'c, 'o> {
     /// Prints the types, shared attributes and metadata, which MLIR wants first.
     pub fn new(
         cx: &'c Context<'c>,
+        sources: &Sources<'_>,
         out: &'o mut (dyn Write + Send),
         findings: &mut Findings,
     ) -> io::Result<Self> {
         let form = if cx.options.emit_bytecode {
             let mut encoder = Encoder::new(&cx.tables, &cx.meta.names, cx.release);
-            cx.meta.encode_aliases(&mut encoder, &mut findings.ledger);
+            sources.encode_aliases(&cx.meta, &mut encoder, &mut findings.ledger);
             encoder.define_shared();
             Form::Bytecode(Box::new(encoder))
         } else {
@@ -40,7 +42,7 @@ impl<'c, 'o> Outlet<'c, 'o> {
             let style = Style { release: cx.release, stock, generic };
             let printer = Text::new(&cx.tables, &cx.meta.names, style);
             write_text(out, |text| printer.tables(text))?;
-            cx.meta.write_aliases(out, findings)?;
+            sources.write_aliases(&cx.meta, out, findings)?;
             Form::Text(Box::new(printer))
         };
         Ok(Self { cx, form, out })

@@ -5,6 +5,7 @@
 
 use std::sync::LazyLock;
 
+use super::body::Buffers;
 use super::carry::Carrying;
 use super::context::Context;
 use super::edges::Edges;
@@ -30,6 +31,7 @@ pub struct Writer<'c> {
     pub prelude: Vec<OpId>,
     pub values: ValueMap,
     pub edges: Edges,
+    pub buffers: Buffers,
     /// Of the body that has just been converted.
     pub cfg: Option<Cfg>,
     pub left: Leftovers<'c>,
@@ -54,6 +56,7 @@ impl<'c> Writer<'c> {
             prelude: Vec::new(),
             values: ValueMap::default(),
             edges: Edges::default(),
+            buffers: Buffers::default(),
             cfg: None,
             undeclared: Vec::new(),
             left: Leftovers::default(),
@@ -66,6 +69,7 @@ impl<'c> Writer<'c> {
     pub fn global(&mut self, id: GlobalId) -> OpId {
         (self.global, self.body, self.located) = (id, &NO_BODY, false);
         self.ops.clear();
+        self.ops.expect(self.module.globals[id].body().map_or(0, |body| body.insts.len()));
         self.values.clear();
         self.prelude.clear();
         match &self.cx.carrier {

@@ -2,6 +2,7 @@
 //!
 //! It is staged in a file without a name, of which no ending of the process can leave a trace.
 
+mod ahead;
 mod blocks;
 mod system;
 
@@ -9,6 +10,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
+use self::ahead::Ahead;
 use self::blocks::Blocks;
 use super::{Fault, is_standard_stream, name_of};
 
@@ -20,7 +22,7 @@ pub struct Output {
     path: PathBuf,
     /// The regular file that `path` leads to. `None` for standard output, a pipe or a device.
     target: Option<PathBuf>,
-    stage: Blocks<File>,
+    stage: Blocks<Ahead>,
 }
 
 impl Output {
@@ -32,7 +34,7 @@ impl Output {
                 Some(beside_target) => beside_target,
                 None => system::nameless_anywhere(),
             };
-            Ok(Self { path: path.into(), target, stage: Blocks::new(stage?) })
+            Ok(Self { path: path.into(), target, stage: Blocks::new(Ahead::new(stage?)) })
         });
         made.map_err(|error| write_fault(path, error))
     }
@@ -43,7 +45,7 @@ impl Output {
 
     pub fn commit(self) -> Result<(), Fault> {
         let Self { path, target, stage } = self;
-        let written = stage.finish().and_then(|stage| match target {
+        let written = stage.finish().and_then(Ahead::finish).and_then(|stage| match target {
             Some(target) => system::uninterrupted(|| replace(&target, &stage)),
             None if is_standard_stream(&path) => copy(&stage, &mut io::stdout().lock()),
             // A descriptor may lead to a file that the shell opened with `>>`.

@@ -2,10 +2,11 @@
 
 use std::fs::File;
 use std::io::{self, ErrorKind};
+use std::ops::Range;
 use std::path::Path;
 
 #[cfg(target_os = "linux")]
-use rustix::fs::{self, AtFlags, CWD, MemfdFlags, Mode, OFlags, RenameFlags};
+use rustix::fs::{self, AtFlags, CWD, FallocateFlags, MemfdFlags, Mode, OFlags, RenameFlags};
 use tempfile::TempPath;
 
 /// A file with no name, on the file system of `folder`.
@@ -27,6 +28,19 @@ pub fn nameless_anywhere() -> io::Result<File> {
     let file = file.or_else(|_| Ok(fs::memfd_create("ll2mlir", MemfdFlags::CLOEXEC)?.into()));
     file
 }
+
+/// Only on ext4: others gain nothing, or would no longer compress the file. A failure costs only time.
+#[cfg(target_os = "linux")]
+pub fn take_room(file: &File, bytes: Range<u64>) {
+    const EXT4: fs::FsWord = 0xef53;
+    if fs::fstatfs(file).is_ok_and(|system| system.f_type == EXT4) {
+        let _ =
+            fs::fallocate(file, FallocateFlags::KEEP_SIZE, bytes.start, bytes.end - bytes.start);
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn take_room(_: &File, _: Range<u64>) {}
 
 /// Gives a nameless file a name, without a copy.
 #[cfg(target_os = "linux")]

@@ -6,9 +6,9 @@ use super::debug_field::{FieldRule, later_label, range_of, rules_of};
 use super::error::{Parsed, expected};
 use super::number::{int64, integer};
 use super::state::Reader;
+use super::token::long_word;
 use super::token::{
     Input, ROUND, after, anything, digits, field_label, list, peek, skip, string, term, uint32,
-    word,
 };
 use super::unit::References;
 use crate::diag::{Code, Problem};
@@ -277,7 +277,7 @@ impl<'a> Reader<'a> {
     /// One of `names`. A name that only a later LLVM has is read as 0.
     #[inline]
     fn named_constant(&mut self, at: Input<'a>, names: &Names, kind: DiKind) -> Parsed<'a, u32> {
-        let (i, name) = word(at);
+        let (i, name) = long_word(at);
         let renamed = || RENAMED.iter().find(|row| row.0.as_bytes() == name);
         match names.value(name).or_else(|| names.value(renamed()?.1.as_bytes())) {
             Some(value) => Ok((i, value)),

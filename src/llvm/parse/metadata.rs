@@ -6,8 +6,8 @@ use smallvec::SmallVec;
 use super::error::{Parsed, expected};
 use super::state::Reader;
 use super::token::{
-    CURLY, Input, ROUND, after, after_keyword, anything, flag, list, metadata_name, numbered, peek,
-    punct, skip, string, uint32, uint64, word,
+    CURLY, Input, ROUND, after, after_keyword, anything, flag, list, long_word, metadata_name,
+    numbered, peek, punct, skip, string, uint32, uint64,
 };
 use super::unit::References;
 use crate::ascii::Prefix;
@@ -25,9 +25,13 @@ impl<'a> Reader<'a> {
             None if metadata_name(start).is_some() => return self.named_metadata(start),
             None => uint32(punct(b'!')(start)?.0)?,
         };
-        let (i, ()) = punct(b'=')(i)?;
-        let (i, distinct) = flag("distinct", i);
-        let (i, value) = self.new_node(i, distinct, offset)?;
+        let (i, value) = match i.behind(b"= !DILocation").filter(|i| peek(i) == b'(') {
+            Some(i) => self.location(i, false, offset)?,
+            None => {
+                let (i, distinct) = flag("distinct", punct(b'=')(i)?.0);
+                self.new_node(i, distinct, offset)?
+            }
+        };
         self.unit.define_node(number, value, offset);
         Ok((i, ()))
     }
@@ -82,7 +86,7 @@ impl<'a> Reader<'a> {
             return Ok((i, MdValue::Node(self.unit.references.numbered(number))));
         }
         let offset = self.offset(i);
-        self.nested(i, |reader, i| reader.other_node(i, false, offset))
+        self.nested(i, |reader, i| reader.new_node(i, false, offset))
     }
 
     /// Rule `metadata`.
@@ -121,16 +125,14 @@ impl<'a> Reader<'a> {
     }
 
     /// Rule `new_node`. One of an unknown kind is read as `null`.
-    #[inline(always)]
+    #[inline(never)]
     fn new_node(&mut self, at: Input<'a>, distinct: bool, offset: Offset) -> Parsed<'a, MdValue> {
         if let Some(i) = at.behind(b"!DILocation").filter(|i| peek(i) == b'(') {
             return self.location(i, distinct, offset);
         }
-        self.other_node(at, distinct, offset)
-    }
-
-    #[inline(never)]
-    fn other_node(&mut self, at: Input<'a>, distinct: bool, offset: Offset) -> Parsed<'a, MdValue> {
+        if at.starts(b"!{") {
+            return self.tuple(&at[1..], distinct, offset);
+        }
         let Some((i, name)) = metadata_name(at) else {
             let Some(i) = after(b'!', at) else { return expected(at, "a metadata node") };
             return self.tuple(i, distinct, offset);
@@ -176,7 +178,7 @@ impl<'a> Reader<'a> {
             if peek(at) != b'D' {
                 return uint64.map(|number| elements.push(number)).parse(at);
             }
-            let (i, name) = word(at);
+            let (i, name) = long_word(at);
             match dwarf::OPERATIONS.value(name).or_else(|| dwarf::ENCODINGS.value(name)) {
                 Some(value) => elements.push(value.into()),
                 None if name.starts(b"DW_OP_") || name.starts(b"DW_ATE_") => {

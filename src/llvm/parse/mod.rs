@@ -45,7 +45,7 @@ use super::upgrade;
 use crate::diag::{Code, Findings, Source};
 use crate::ir::Module;
 use crate::parallel;
-use state::Reader;
+use state::{Reader, Spare};
 use unit::Unit;
 
 /// Less text than this is not worth another thread.
@@ -148,18 +148,21 @@ impl<'a> Preamble<'a> {
                 && reader.type_names.changes == type_changes
                 && !reader.unit.findings.has_errors()
         };
-        let pattern = self.reader.fork();
+        let pattern = self.reader.fork(Spare::default());
         let given = [&mut self.reader].into_iter().map(Some).chain(std::iter::repeat_with(|| None));
-        let units =
-            parallel::map(Vec::from_iter(cuts.windows(2).zip(given)), |(cut, first)| match first {
-                Some(first) => read(first, cut).then_some(None),
-                None => {
-                    let mut reader = pattern.fork();
-                    let is_read = read(&mut reader, cut);
-                    reader.unit.module.metadata = reader.unit.module.metadata.take_exact();
-                    is_read.then(|| Some(reader.unit))
-                }
-            });
+        let read_any = |spare: &mut Spare<'a>, (cut, first)| match first {
+            Some(first) => read(first, cut).then_some(None),
+            None => {
+                let mut reader = pattern.fork(std::mem::take(spare));
+                read(&mut reader, cut).then(|| {
+                    let unit;
+                    (unit, *spare) = reader.finish_fork();
+                    Some(unit)
+                })
+            }
+        };
+        let stretches = Vec::from_iter(cuts.windows(2).zip(given));
+        let units = parallel::map_with(stretches, Spare::default, read_any).0;
         let later = units.into_iter().collect::<Option<Vec<_>>>()?;
         Some((self.reader, later.into_iter().flatten().collect()))
     }

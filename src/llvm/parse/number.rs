@@ -9,7 +9,7 @@ use nom::sequence::preceded;
 use num_bigint::{BigInt, BigUint, Sign};
 
 use super::error::{Parsed, Stop, expected};
-use super::token::{Input, skip};
+use super::token::{Input, digits, skip};
 use crate::ir::MAX_INT_BITS;
 
 /// The decimal digits of the widest integer.
@@ -17,6 +17,9 @@ const MAX_DIGITS: usize = MAX_INT_BITS as usize * 302 / 1000;
 
 /// Rule `integer`.
 pub fn integer(i: Input<'_>) -> Parsed<'_, BigInt> {
+    if let Some((rest @ [b',' | b')', ..], value)) = digits(i) {
+        return Ok((rest, value.into()));
+    }
     let mut hex = (one_of::<_, _, Stop>("us"), preceded(tag("0x"), hex_digit1));
     if let Ok((rest, (signedness, digits))) = hex.parse(i) {
         let value = BigInt::parse_bytes(digits, 16).unwrap_or_default();

@@ -8,13 +8,13 @@ use super::constant::RecentInts;
 use super::error::{Parsed, Reason, Stop};
 use super::locals::Locals;
 use super::token::Input;
-use super::types::TypeNames;
+use super::types::{RecentTypes, TypeNames};
 use super::unit::Unit;
 use crate::diag::{Code, Findings, Problem};
 use crate::ir::layout::DataLayout;
 use crate::ir::{
-    AttrSetId, Attribute, Body, ConstId, Field, MAX_NESTING, MdValue, Offset, Text, TextId, Texts,
-    TypeId, Types,
+    Arena, AttrSetId, Attribute, Body, ConstId, Field, MAX_NESTING, MdValue, NamedStruct, Offset,
+    StructId, Text, TextId, Texts, TypeId, Types,
 };
 
 /// More errors than this help nobody.
@@ -33,6 +33,7 @@ pub struct Reader<'a> {
     /// The type of each call, by its result and argument types.
     pub signatures: FxHashMap<Box<[TypeId]>, TypeId>,
     pub recent_ints: RecentInts,
+    pub recent_types: RecentTypes,
     /// The set that a text starts with, and how much of it that takes.
     pub attribute_spellings: FxHashMap<(Place, &'a [u8]), (AttrSetId, usize)>,
     pub in_variadic: bool,
@@ -40,6 +41,14 @@ pub struct Reader<'a> {
     pub pointee: Option<TypeId>,
     pub depth: usize,
     pub syntax_errors: usize,
+}
+
+/// What one fork leaves to the next on its thread: its copy of the structs, and grown buffers.
+#[derive(Default)]
+pub struct Spare<'a> {
+    structs: Arena<StructId, NamedStruct<'a>>,
+    body: Body<'a>,
+    locals: Locals<'a>,
 }
 
 /// The items of the lists being read; an inner list lies on top of the one around it.
@@ -67,13 +76,22 @@ impl<'a> Reader<'a> {
     }
 
     /// A reader for a later stretch of the source, which knows the types and layout read so far.
-    pub fn fork(&self) -> Self {
-        let mut fork = Self::new(self.source);
-        fork.unit.module.types = self.types().clone();
+    pub fn fork(&self, Spare { structs, body, locals }: Spare<'a>) -> Self {
+        let mut fork = Self { body, locals, ..Self::new(self.source) };
+        let structs = if structs.is_empty() { self.types().structs.clone() } else { structs };
+        fork.unit.module.types = Types { table: self.types().table.clone(), structs };
         fork.unit.shared_types = self.types().table.len();
         fork.layout = self.layout.clone();
         fork.type_names = self.type_names.clone();
         fork
+    }
+
+    /// Ends a fork that has read its stretch without a fault, and so has changed no struct.
+    pub fn finish_fork(self) -> (Unit<'a>, Spare<'a>) {
+        let Self { mut unit, body, locals, .. } = self;
+        unit.module.metadata = unit.module.metadata.take_exact();
+        let structs = std::mem::take(&mut unit.module.types.structs);
+        (unit, Spare { structs, body, locals })
     }
 
     #[inline(always)]

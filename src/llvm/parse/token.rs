@@ -12,12 +12,14 @@ use nom::{Err, Parser};
 
 use super::error::{Parsed, Reason, Stop, expected};
 pub use crate::ascii::digits;
-use crate::ascii::{Class, NameByte, Prefix, class, each, next_eight};
+use crate::ascii::{Class, NameByte, Prefix, class, each, few_digits, next_eight};
 use crate::ir::{Symbol, Text};
 
 pub type Input<'a> = &'a [u8];
 
 class!(Literal: |byte| (byte != b'"') & (byte != b'\\') & (byte != b'\r') & (byte != 0));
+
+class!(Word: |byte| ((byte | 0x20).wrapping_sub(b'a') < 26) | byte.is_ascii_digit() | (byte == b'_'));
 
 const BLANK: u8 = 1;
 const COMMENT: u8 = 2;
@@ -31,7 +33,7 @@ const CLASSES: &[u8; 256] = &{
         classes[byte] = match byte as u8 {
             b' ' | b'\t' | b'\n' | b'\r' | 0 => BLANK,
             b';' | b'/' => COMMENT,
-            b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' => WORD | NAME,
+            _ if Word::TABLE[byte] => WORD | NAME,
             _ if NameByte::TABLE[byte] => NAME,
             _ => 0,
         };
@@ -85,7 +87,12 @@ fn skip_many(i: Input<'_>) -> Input<'_> {
 #[inline(never)]
 fn skip_any(mut i: Input<'_>) -> Input<'_> {
     loop {
-        while next_eight(i) == Some(each(b' ')) {
+        // A label's comment stands some forty spaces away.
+        while let Some(others) = next_eight(i).map(|bytes| bytes ^ each(b' ')) {
+            if others != 0 {
+                i = &i[others.trailing_zeros() as usize / 8..];
+                break;
+            }
             i = &i[8..];
         }
         i = span(BLANK, i).1;
@@ -171,6 +178,13 @@ pub fn word(i: Input<'_>) -> (Input<'_>, &[u8]) {
     (skip(rest), word)
 }
 
+/// As [`word`], where that is seldom short.
+#[inline(always)]
+pub fn long_word(i: Input<'_>) -> (Input<'_>, &[u8]) {
+    let (word, rest) = Word::span(i);
+    (skip(rest), word)
+}
+
 /// The bytes that an unquoted name may have, and what is right behind them.
 #[inline(always)]
 pub fn name_bytes(i: Input<'_>) -> (&[u8], Input<'_>) {
@@ -230,8 +244,22 @@ pub fn uint32(i: Input<'_>) -> Parsed<'_, u32> {
 /// The number behind a sigil, with nothing between them.
 #[inline(always)]
 pub fn numbered(sigil: u8, i: Input<'_>) -> Option<(Input<'_>, u32)> {
-    let (rest, value) = digits(i.behind(&[sigil])?)?;
-    Some((skip(rest), u32::try_from(value).ok()?))
+    let i = i.behind(&[sigil])?;
+    // With room for the two bytes that `skip` looks at, no later index needs a check.
+    if i.len() >= 9
+        && let Some((len @ 1..8, number)) = next_eight(i).map(few_digits)
+    {
+        return Some((skip(&i[len..]), number));
+    }
+    let (len @ 1.., number) = any_number(i) else { return None };
+    Some((&i[len..], number))
+}
+
+/// How much it takes, with the blanks behind it, and its value. Two numbers fit in registers.
+#[inline(never)]
+fn any_number(i: Input<'_>) -> (usize, u32) {
+    let found = digits(i).and_then(|(rest, value)| Some((skip(rest), u32::try_from(value).ok()?)));
+    found.map_or((0, 0), |(rest, number)| (i.len() - rest.len(), number))
 }
 
 /// Rule `string`.

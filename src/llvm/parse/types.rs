@@ -52,6 +52,38 @@ impl TypeNames<'_> {
     }
 }
 
+/// The type that each of some short texts has last stood for.
+pub struct RecentTypes(Box<[(u128, Option<TypeId>); 128]>);
+
+impl Default for RecentTypes {
+    fn default() -> Self {
+        Self(Box::new([(0, None); _]))
+    }
+}
+
+/// At most 16 bytes, from a bracket to the first that could close it.
+#[derive(Clone, Copy)]
+struct ShortType {
+    text: u128,
+    len: usize,
+}
+
+impl ShortType {
+    #[inline(always)]
+    fn at(i: Input<'_>) -> Option<Self> {
+        let bytes = i.first_chunk::<16>()?;
+        // In ASCII, each of the three closing brackets is two after its opening one.
+        let len = bytes.iter().position(|&byte| byte == bytes[0] + 2)? + 1;
+        Some(Self { text: u128::from_le_bytes(*bytes) << (128 - 8 * len), len })
+    }
+
+    #[inline(always)]
+    fn place(self) -> usize {
+        let folded = (self.text >> 64) as u64 ^ (self.text as u64).rotate_left(29);
+        (folded.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 57) as usize
+    }
+}
+
 /// Whether `word` starts a type.
 pub fn is_type_word(word: &[u8]) -> bool {
     match word {
@@ -137,8 +169,7 @@ impl<'a> Reader<'a> {
     fn any_type(&mut self, start: Input<'a>) -> Parsed<'a, TypeId> {
         let (mut i, mut ty) = match peek(start) {
             b'%' => self.named_type(start)?,
-            b'[' => self.nested(start, Self::array_type)?,
-            b'<' | b'{' => self.nested(start, Self::struct_or_vector_type)?,
+            b'[' | b'<' | b'{' => self.bracketed_type(start)?,
             _ => self.word_type(start)?,
         };
         // Rule `type_suffix`.
@@ -153,6 +184,30 @@ impl<'a> Reader<'a> {
                 _ => return Ok((i, ty)),
             };
         }
+    }
+
+    /// An array, a vector or a struct. Most are short, and come in few spellings.
+    fn bracketed_type(&mut self, start: Input<'a>) -> Parsed<'a, TypeId> {
+        // Deeper down, the same text could nest too deep.
+        let short = ShortType::at(start).filter(|_| self.depth == 0);
+        if let Some(short) = short
+            && let (known, Some(ty)) = self.recent_types.0[short.place()]
+            && known == short.text
+        {
+            return Ok((skip(&start[short.len..]), ty));
+        }
+        let inner =
+            if peek(start) == b'[' { Self::array_type } else { Self::struct_or_vector_type };
+        let (i, ty) = self.nested(start, inner)?;
+        // A finding must be made again, and a typed pointer must be noted again.
+        if let Some(short) = short
+            && skip(&start[short.len..]).len() == i.len()
+            && self.unit.findings.is_empty()
+            && !start[..short.len].iter().any(|byte| b"*;".contains(byte))
+        {
+            self.recent_types.0[short.place()] = (short.text, Some(ty));
+        }
+        Ok((i, ty))
     }
 
     /// `T*` is read as `ptr`.

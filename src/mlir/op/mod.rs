@@ -152,6 +152,24 @@ impl<'a> Ops<'a> {
         (self.next_number, self.claimed) = (0, (0, 0));
     }
 
+    /// Prepares empty buffers for a body of so many instructions. Doubling up to a long one would
+    /// copy them, and leave twice their size in use.
+    pub fn expect(&mut self, instructions: usize) {
+        fn make_room<T>(buffer: &mut Vec<T>, len: usize) {
+            if buffer.capacity() < len {
+                *buffer = Vec::new();
+                buffer.reserve_exact(len);
+            }
+        }
+        // Constants take operations too.
+        let len = instructions + instructions / 8;
+        make_room(&mut self.ops.items, len);
+        make_room(&mut self.values.items, len);
+        make_room(&mut self.order, len);
+        make_room(&mut self.lists, 2 * len);
+        make_room(&mut self.properties, len + len / 2);
+    }
+
     /// Gives the operation that is pushed next a property.
     #[inline]
     pub fn set(&mut self, key: Key, value: Attr) {

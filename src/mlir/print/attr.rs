@@ -141,16 +141,9 @@ impl Speller<'_> {
     /// Appends what follows a key.
     #[inline(always)]
     pub fn assigned(&mut self, value: &Attr) {
-        match *value {
-            Attr::Unit => {}
-            // A third of all operations have an alignment.
-            Attr::I64(number @ 0..10) if !self.text.style.stock => {
-                append!(&mut self.out, &[b' ', b'=', b' ', b'0' + number as u8][..]);
-            }
-            _ => {
-                self.put(" = ");
-                self.any_attr(value);
-            }
+        if !matches!(value, Attr::Unit) {
+            self.put(" = ");
+            self.any_attr(value);
         }
     }
 

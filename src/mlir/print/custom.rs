@@ -14,7 +14,7 @@ impl Lines<'_> {
     pub fn syntax(&mut self, op: &Op, is_bound: bool) {
         let (text, ops) = (self.to.text, self.ops);
         let (operands, properties) = (ops.list(op.operands), ops.properties_of(op));
-        let script = text.scripts.find(Shape::of(op, properties, is_bound), &text.style);
+        let script = text.scripts.find(Shape::of(op, properties, is_bound), text);
         for cue in &script.cues {
             push_start::<{ Cue::MOST_TEXT }>(&mut self.to.out, &cue.text, cue.len.into());
             let property = |at: u8| &properties[usize::from(at)].1;

@@ -1,13 +1,14 @@
 //! A row's custom syntax, worked out for operations that have the same properties.
 //!
-//! Which steps apply, where spaces go and how the dictionary is sorted are then known, so all text
-//! between two values is one copy. A module has a few hundred such shapes.
+//! Which steps apply, where spaces go and how the dictionary is sorted are then known, and so are
+//! keywords and alignments. All text between two values is one copy. A module has a few hundred
+//! such shapes.
 
 use std::sync::OnceLock;
 
-use super::Style;
+use super::Text;
 use crate::mlir::dialect::{Key, Odd, Opcode, RESULT, Row, Step};
-use crate::mlir::op::{Attr, Op};
+use crate::mlir::op::{Attr, Op, Pool};
 use crate::stable_sort::Arrange;
 
 /// All that a script depends on.
@@ -62,9 +63,11 @@ impl Cue {
 pub struct Script {
     row: &'static Row,
     keys: Vec<Key>,
+    /// The [`small_code`] of each one's value.
+    codes: Vec<u8>,
     traits: u8,
     /// [`Shape::number`], where that is exact.
-    short_number: Option<u64>,
+    short_number: Option<u128>,
     pub cues: Vec<Cue>,
     /// The properties that no step has.
     pub listed: Vec<usize>,
@@ -91,16 +94,28 @@ impl<'o> Shape<'o> {
 
     /// With [`EXACT_KEYS`] properties or fewer, no other shape of its row has this number.
     #[inline(always)]
-    fn number(self) -> u64 {
-        let (mut number, mut rest) = (u64::from(self.traits) + 8, self.properties);
-        while let [(key, _), later @ ..] = rest {
-            (number, rest) = (number.rotate_left(9) ^ u64::from(key.number()), later);
+    fn number(self) -> u128 {
+        let (mut number, mut rest) = (u128::from(self.traits) + 8, self.properties);
+        while let [(key, value), later @ ..] = rest {
+            let property = u32::from(key.number()) << 7 | u32::from(small_code(value));
+            (number, rest) = (number.rotate_left(16) ^ u128::from(property), later);
         }
         number
     }
 }
 
-const EXACT_KEYS: usize = 6;
+const EXACT_KEYS: usize = 7;
+
+/// Seven bits that tell a value from all others of its key, or else zero. A script spells such a value itself.
+#[inline(always)]
+fn small_code(value: &Attr) -> u8 {
+    match *value {
+        Attr::Unit => 1,
+        Attr::I64(number @ 0..=32) => 2 + number as u8,
+        Attr::Case(_, number @ ..64) => 64 + number as u8,
+        _ => 0,
+    }
+}
 
 impl Default for Scripts {
     fn default() -> Self {
@@ -112,10 +127,11 @@ impl Scripts {
     const ROOT_BITS: u32 = 12;
 
     #[inline(always)]
-    pub fn find(&self, shape: Shape<'_>, style: &Style) -> &Script {
+    pub fn find(&self, shape: Shape<'_>, text: &Text<'_>) -> &Script {
         let (number, Shape { row, properties, traits }) = (shape.number(), shape);
+        let folded = number as u64 ^ ((number >> 64) as u64).rotate_left(7);
         let hash =
-            (number ^ std::ptr::from_ref(row).addr() as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+            (folded ^ std::ptr::from_ref(row).addr() as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let root = &self.0[(hash >> (64 - Self::ROOT_BITS)) as usize];
         match root.get().map(|node| &node.script) {
             Some(script)
@@ -125,7 +141,7 @@ impl Scripts {
             {
                 script
             }
-            _ => Self::search(root, hash, Shape { row, properties, traits }, style),
+            _ => Self::search(root, hash, Shape { row, properties, traits }, text),
         }
     }
 
@@ -134,15 +150,16 @@ impl Scripts {
         mut branch: &'s Branch,
         mut hash: u64,
         shape: Shape<'_>,
-        style: &Style,
+        text: &Text<'_>,
     ) -> &'s Script {
         loop {
             let node = branch.get_or_init(|| {
-                Box::new(Node { script: Script::new(shape, *style), others: Default::default() })
+                Box::new(Node { script: Script::new(shape, text), others: Default::default() })
             });
-            let Script { row, keys, traits, .. } = &node.script;
+            let Script { row, keys, codes, traits, .. } = &node.script;
             if (*row, *traits) == (shape.row, shape.traits)
                 && keys.iter().eq(shape.properties.iter().map(|it| &it.0))
+                && codes.iter().copied().eq(shape.properties.iter().map(|it| small_code(&it.1)))
             {
                 return &node.script;
             }
@@ -153,13 +170,15 @@ impl Scripts {
 }
 
 impl Script {
-    fn new(shape: Shape<'_>, style: Style) -> Self {
-        let Shape { row, properties, traits } = shape;
+    fn new(shape: Shape<'_>, printer: &Text<'_>) -> Self {
+        let (Shape { row, properties, traits }, style) = (shape, printer.style);
+        let codes = Vec::from_iter(properties.iter().map(|property| small_code(&property.1)));
         let keys = Vec::from_iter(properties.iter().map(|property| property.0));
         let (is_printed, text) = (vec![false; keys.len()], Vec::new());
         let short_number = (keys.len() <= EXACT_KEYS).then(|| shape.number());
-        let script = Self { row, keys, traits, short_number, cues: Vec::new(), listed: Vec::new() };
-        let mut draft = Draft { script, style, is_printed, text };
+        let script =
+            Self { row, keys, codes, traits, short_number, cues: Vec::new(), listed: Vec::new() };
+        let mut draft = Draft { script, printer, properties, is_printed, text };
         draft.put(if traits & BOUND == 0 { "" } else { " = " });
         if style.generic || !row.custom.is_some_and(|custom| custom.contains(style.release)) {
             draft.act(Action::Generic);
@@ -174,20 +193,32 @@ impl Script {
     }
 }
 
-struct Draft {
+struct Draft<'d> {
     script: Script,
-    style: Style,
+    printer: &'d Text<'d>,
+    properties: &'d [(Key, Attr)],
     is_printed: Vec<bool>,
     /// Since the last action.
     text: Vec<u8>,
 }
 
-impl Draft {
+impl Draft<'_> {
     fn put(&mut self, text: &str) {
         self.text.extend_from_slice(text.as_bytes());
     }
 
     fn act(&mut self, action: Action) {
+        if let Action::Value(at) | Action::Bare(at) | Action::Assigned(at) = action
+            && self.script.codes[usize::from(at)] != 0
+        {
+            let (pool, value) = (Pool::default(), self.properties[usize::from(at)].1);
+            let mut speller = self.printer.speller(&pool, &mut self.text);
+            return match action {
+                Action::Value(_) => speller.attr(value),
+                Action::Bare(_) => speller.bare(value),
+                _ => speller.assigned(&value),
+            };
+        }
         let mut rest = &self.text[..];
         loop {
             let (mut text, len) = ([0; _], rest.len().min(Cue::MOST_TEXT));
@@ -230,7 +261,7 @@ impl Draft {
             Step::If(key, steps) if self.script.keys.contains(&key) => self.follow(steps),
             Step::If(..) => {}
             Step::Since(first, newer, older) => {
-                self.follow(if self.style.release >= first { newer } else { older });
+                self.follow(if self.printer.style.release >= first { newer } else { older });
             }
             Step::Operand(index) => self.spaced(Action::Operand(index as u8)),
             Step::Operands if self.script.traits & HAS_OPERANDS == 0 => {}

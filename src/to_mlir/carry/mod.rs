@@ -22,6 +22,7 @@ use rustc_hash::FxHashSet;
 pub use self::table::write_table;
 use super::context::Context;
 use super::metadata::Anchor;
+use super::metadata::Sources;
 use super::types::{is_lacking, ty};
 use super::writer::Writer;
 use crate::diag::{Findings, Lost};
@@ -68,9 +69,9 @@ pub fn write(
     let has_inferred_layout = module.data_layout != layout;
     let formless = Formless::find(module, options);
     let written = {
-        let mut cx = Context::new(module, options);
-        cx.carry(formless, has_inferred_layout);
-        super::write_in(&cx, None, out, findings)
+        let (mut cx, sources) = Context::new(module, options);
+        cx.carry(&sources, formless, has_inferred_layout);
+        super::write_in(&cx, sources, None, out, findings)
     };
     module.data_layout = layout;
     written
@@ -100,14 +101,14 @@ pub fn location_mark(module: &Module<'_>, id: MdId, location: &Location) -> Opti
 }
 
 impl Context<'_> {
-    fn carry(&mut self, formless: Formless, has_inferred_layout: bool) {
+    fn carry(&mut self, sources: &Sources<'_>, formless: Formless, has_inferred_layout: bool) {
         let module = self.module;
         for (id, own) in module.types.table.iter() {
             self.rename_type(&formless, id, own);
         }
         let is_intrinsic = |&id: &_| module.globals[id].intrinsic_name().is_some();
         self.callees.declared.extend(module.globals.ids().filter(is_intrinsic));
-        let anchors = self.meta.anchors();
+        let anchors = self.meta.anchors(sources);
         let twins = table::twins(module, &anchors);
         let named = module.metadata.ids().map(|_| AtomicBool::new(false)).collect();
         self.carrier = Some(Carrier { formless, has_inferred_layout, anchors, twins, named });

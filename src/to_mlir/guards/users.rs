@@ -28,7 +28,7 @@ enum Stores {
 impl Users {
     /// A debug record is no use.
     pub fn new(module: &Module<'_>, body: &Body<'_>) -> Self {
-        let (arguments, mut found) = (body.args.len(), Vec::new());
+        let (arguments, mut found) = (body.args.len(), Vec::with_capacity(body.operands.len()));
         let mut starts = vec![0; arguments + body.insts.len() + 1];
         for (id, inst) in body.insts.iter().filter(|(_, it)| !matches!(it.op, Op::Record(_))) {
             for (position, &operand) in (0..).zip(body.operands(inst)) {

@@ -1,7 +1,7 @@
 //! Which attribute stands for which node, for the table that `--lossless` writes.
 
-use super::Plan;
 use super::hints::Role;
+use super::{Plan, Sources};
 use crate::ir::{Arena, MdId, MdValue};
 use crate::mlir::metadata::Alias;
 
@@ -13,7 +13,7 @@ pub enum Anchor {
 }
 
 impl Plan<'_> {
-    pub fn anchors(&self) -> Arena<MdId, Option<Anchor>> {
+    pub fn anchors(&self, Sources { debug, .. }: &Sources<'_>) -> Arena<MdId, Option<Anchor>> {
         let mut anchors = Arena::filled(None, self.module.metadata.len());
         for &(role, id) in &self.hints.order {
             anchors[id] = match role {
@@ -28,8 +28,8 @@ impl Plan<'_> {
                 _ => Some(Anchor::Partial(role.alias(id))),
             };
         }
-        for (id, attribute) in self.debug.named_attributes() {
-            anchors[id] = Some(Anchor::Partial(self.debug.alias(attribute)));
+        for (id, attribute) in debug.named_attributes() {
+            anchors[id] = Some(Anchor::Partial(debug.alias(attribute)));
         }
         anchors
     }

@@ -6,12 +6,12 @@ use std::ops::Range;
 use super::debug::Tally;
 use super::hints::Role;
 use super::location::Locator;
-use super::{Plan, alias};
+use super::{Plan, Sources, alias};
 use crate::diag::{Findings, Ledger};
 use crate::ir::{GlobalId, MdId};
 use crate::mlir::bytecode::Encoder;
 use crate::mlir::metadata::{
-    Alias, Attribute, Definitions, Family, Lines, Location, Record, StockDefinitions, Value,
+    Alias, Attribute, Definitions, Family, Lines, Location, Names, Record, StockDefinitions, Value,
 };
 use crate::parallel::write_in_order;
 use crate::vocabulary::DiField;
@@ -41,31 +41,41 @@ fn ranges(len: usize, step: usize) -> impl Iterator<Item = Range<usize>> {
 }
 
 impl Plan<'_> {
+    /// Writes the aliases that go after the module.
+    pub fn write_trailer(&self, out: &mut (dyn Write + Send)) -> io::Result<()> {
+        let lines = self.options.conventions.locations.then(|| self.names.stock_lines(false));
+        out.write_all(&lines.flatten().unwrap_or_default())
+    }
+}
+
+impl Sources<'_> {
     /// Writes the aliases that go before the module.
     pub fn write_aliases(
         &self,
+        plan: &Plan<'_>,
         out: &mut (dyn Write + Send),
         findings: &mut Findings,
     ) -> io::Result<()> {
         let ledger = &mut findings.ledger;
-        self.record_early_losses(ledger);
-        if let Some(lines) = self.names.stock_lines(true) {
+        self.record_early_losses(plan, ledger);
+        if let Some(lines) = plan.names.stock_lines(true) {
             return out.write_all(&lines);
         }
-        let parts = self.parts();
+        let parts = self.parts(plan);
         let print =
-            |worker: &mut _, part: &_, out: &mut _| self.work(worker, part, &mut Lines(out));
-        let workers = write_in_order(&parts, out, || self.worker(ledger.fork()), print);
+            |worker: &mut _, part: &_, out: &mut _| self.work(plan, worker, part, &mut Lines(out));
+        let workers = write_in_order(&parts, out, || self.worker(plan, ledger.fork()), print);
         workers?.into_iter().for_each(|worker| ledger.merge(worker.tally.into_ledger()));
         Ok(())
     }
 
     /// As [`Self::write_aliases`], for bytecode.
-    pub fn encode_aliases(&self, encoder: &mut Encoder<'_>, ledger: &mut Ledger) {
-        self.record_early_losses(ledger);
-        let new_worker = || self.worker(ledger.fork());
-        let workers = encoder
-            .add(&self.parts(), new_worker, |worker, part, out| self.work(worker, part, out));
+    pub fn encode_aliases(&self, plan: &Plan<'_>, encoder: &mut Encoder<'_>, ledger: &mut Ledger) {
+        self.record_early_losses(plan, ledger);
+        let new_worker = || self.worker(plan, ledger.fork());
+        let workers = encoder.add(&self.parts(plan), new_worker, |worker, part, out| {
+            self.work(plan, worker, part, out)
+        });
         workers.into_iter().for_each(|worker| ledger.merge(worker.tally.into_ledger()));
     }
 
@@ -74,57 +84,57 @@ impl Plan<'_> {
         self.debug.unwritten(ledger)
     }
 
-    fn record_early_losses(&self, ledger: &mut Ledger) {
-        self.module_level.losses.iter().for_each(|&record| ledger.record(self.module, record));
+    fn record_early_losses(&self, plan: &Plan<'_>, ledger: &mut Ledger) {
+        plan.module_level.losses.iter().for_each(|&record| ledger.record(plan.module, record));
         ledger.merge(self.early_losses.clone());
     }
 
-    /// Writes the aliases that go after the module.
-    pub fn write_trailer(&self, out: &mut (dyn Write + Send)) -> io::Result<()> {
-        let lines = self.options.conventions.locations.then(|| self.names.stock_lines(false));
-        out.write_all(&lines.flatten().unwrap_or_default())
-    }
-
     /// Makes all definitions now, so as to name and order them as `mlir-translate` does.
-    pub(super) fn follow_stock_printer(&mut self) {
+    pub(super) fn follow_stock_printer(&mut self, plan: &Plan<'_>) -> Names {
         let mut all = StockDefinitions::default();
-        let unknown = self.location_of(None).inspect(|&it| all.location(it, &Location::Unknown));
-        let mut worker = self.worker(Ledger::default());
-        self.parts().iter().for_each(|part| self.work(&mut worker, part, &mut all));
+        let unknown = plan.location_of(None).inspect(|&it| all.location(it, &Location::Unknown));
+        let mut worker = self.worker(plan, Ledger::default());
+        self.parts(plan).iter().for_each(|part| self.work(plan, &mut worker, part, &mut all));
         let ledger = worker.tally.into_ledger();
         self.early_losses.merge(ledger);
 
         let variables =
-            self.attached.iter().filter(|(id, _)| self.module.globals[*id].function().is_none());
+            plan.attached.iter().filter(|(id, _)| plan.module.globals[*id].function().is_none());
         let subjects = variables.map(|&(_, node)| node).chain(self.usage.subjects());
-        let hints = self.hints.order.iter().map(|&(role, id)| role.alias(id));
-        let early = subjects.filter_map(|node| self.subject(node)).chain(hints).chain(unknown);
-        self.names = all.into_names(early);
+        let hints = plan.hints.order.iter().map(|&(role, id)| role.alias(id));
+        let early = subjects.filter_map(|node| plan.subject(node)).chain(hints).chain(unknown);
+        all.into_names(early)
     }
 
-    fn parts(&self) -> Vec<Part<'_>> {
-        if self.module.metadata.len() == 0 {
+    fn parts<'p>(&'p self, plan: &'p Plan<'_>) -> Vec<Part<'p>> {
+        if plan.module.metadata.len() == 0 {
             return Vec::new();
         }
         let mut parts = vec![Part::Expressions, Part::Void];
         parts
             .extend(ranges(self.debug.attribute_count(), PART_SIZE / 4).map(Part::DebugAttributes));
-        parts.extend(self.attached.chunks(PART_SIZE).map(Part::Functions));
-        parts.extend(self.locations.order.chunks(PART_SIZE).map(Part::Locations));
-        parts.extend(self.hints.order.chunks(PART_SIZE / 16).map(Part::Hints));
+        parts.extend(plan.attached.chunks(PART_SIZE).map(Part::Functions));
+        parts.extend(self.locations.chunks(PART_SIZE).map(Part::Locations));
+        parts.extend(plan.hints.order.chunks(PART_SIZE / 16).map(Part::Hints));
         parts
     }
 
-    fn worker(&self, ledger: Ledger) -> Worker<'_> {
-        let (locations, record) = (Locator::new(self), Record::default());
+    fn worker<'p>(&'p self, plan: &'p Plan<'_>, ledger: Ledger) -> Worker<'p> {
+        let (locations, record) = (Locator::new(plan, self), Record::default());
         Worker { locations, record, tally: Tally::new(ledger) }
     }
 
-    fn work<'p>(&'p self, worker: &mut Worker<'p>, part: &Part<'_>, out: &mut dyn Definitions) {
+    fn work<'p>(
+        &'p self,
+        plan: &'p Plan<'_>,
+        worker: &mut Worker<'p>,
+        part: &Part<'_>,
+        out: &mut dyn Definitions,
+    ) {
         let Worker { locations, record, tally } = worker;
         match part {
             Part::Expressions => self.usage.expressions().for_each(|id| {
-                let expression = Value::Expression(&self.module.metadata.expressions[id]);
+                let expression = Value::Expression(&plan.module.metadata.expressions[id]);
                 out.attribute(alias(Family::Expression, id), &Record::of(expression));
             }),
             Part::Void => self.debug.define_void(out),
@@ -132,13 +142,15 @@ impl Plan<'_> {
                 self.debug.define_all(out, range.clone(), record, tally)
             }
             Part::Functions(run) => {
-                run.iter().for_each(|&(id, node)| self.define_function(out, id, node))
+                run.iter().for_each(|&(id, node)| self.define_function(plan, out, id, node))
             }
             Part::Locations(run) => locations.define_all(out, run, &mut tally.ledger),
             Part::Hints(run) => run.iter().for_each(|&(role, id)| {
                 match role {
-                    Role::Loop => self.describe_loop(record, id, out, &mut tally.ledger),
-                    _ => self.hints.describe(record, role, id, &mut tally.ledger),
+                    Role::Loop => {
+                        plan.describe_loop(&self.debug, record, id, out, &mut tally.ledger)
+                    }
+                    _ => plan.hints.describe(record, role, id, &mut tally.ledger),
                 }
                 out.attribute(role.alias(id), record);
             }),
@@ -146,17 +158,23 @@ impl Plan<'_> {
     }
 
     /// Defines the location of `function`, if `node` is a subprogram.
-    fn define_function(&self, out: &mut dyn Definitions, function: GlobalId, node: MdId) {
+    fn define_function(
+        &self,
+        plan: &Plan<'_>,
+        out: &mut dyn Definitions,
+        function: GlobalId,
+        node: MdId,
+    ) {
         let Some(scope) = self.debug.scope(node) else { return };
-        let line = self.module.metadata.di(node).map_or(0, |node| node.small(DiField::Line));
+        let line = plan.module.metadata.di(node).map_or(0, |node| node.small(DiField::Line));
         let position = Location::Position { file: scope.file, line, column: 0 };
         let mut define = |family, location: &Location<'_>| -> Alias {
             out.location(alias(family, function), location);
             alias(family, function)
         };
-        let parts: &[_] = if self.options.conventions.function_names_in_locations {
+        let parts: &[_] = if plan.options.conventions.function_names_in_locations {
             let name =
-                Location::Name(self.module.globals[function].name.text().unwrap_or_default());
+                Location::Name(plan.module.globals[function].name.text().unwrap_or_default());
             &[define(Family::FunctionName, &name), define(Family::FunctionPosition, &position)]
                 .map(Location::Alias)
         } else {

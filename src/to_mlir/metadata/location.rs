@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::debug::{DebugInfo, Scope};
 use super::separator::Separators;
 use super::usage::Usage;
-use super::{Plan, alias};
+use super::{Plan, Sources, alias};
 use crate::diag::{Ledger, LossRecord, Lost, Site};
 use crate::ir::{Entity, Location, MdId, Metadata, Module, NodeKind, Offset};
 use crate::mlir::metadata::{self as mlir, Attribute, Definitions, Family, Record, Value};
@@ -20,12 +20,7 @@ static LOST_FIELDS: [(&str, &str); 3] =
     [("atomGroup", "DILocation"), ("atomRank", "DILocation"), ("isImplicitCode", "DILocation")];
 
 /// The locations to write.
-#[derive(Default)]
 pub struct Locations {
-    /// Each comes after the one that it is inlined at.
-    pub order: Vec<MdId>,
-    /// The scopes that they name, in order of first mention.
-    pub scopes: Vec<MdId>,
     states: Vec<State>,
 }
 
@@ -39,9 +34,12 @@ enum State {
 }
 
 impl Locations {
-    pub fn new(metadata: &Metadata<'_>, usage: &Usage) -> Self {
-        let mut all = Self { states: vec![State::Unseen; metadata.len()], ..Self::default() };
-        let mut chain = Vec::new();
+    /// Also lists them, each after the one that it is inlined at, and then the scopes that they name,
+    /// in order of first mention.
+    pub fn new(metadata: &Metadata<'_>, usage: &Usage) -> (Self, Vec<MdId>, Vec<MdId>) {
+        let mut all = Self { states: vec![State::Unseen; metadata.len()] };
+        let mut order = Vec::with_capacity(metadata.count_of(NodeKind::Location));
+        let (mut scopes, mut chain) = (Vec::new(), Vec::new());
         usage.locations().for_each(|used| {
             let mut next = Some(used);
             while let Some(id) = next.filter(|id| all.states[id.index()] == State::Unseen) {
@@ -52,7 +50,7 @@ impl Locations {
                     && matches!(metadata.kind(location.scope), NodeKind::Di(_))
                 {
                     *scope = State::Scope;
-                    all.scopes.push(location.scope);
+                    scopes.push(location.scope);
                 }
                 chain.push(id);
                 next = location.inlined_at;
@@ -61,30 +59,30 @@ impl Locations {
             if next.is_none_or(|id| all.is_written(id)) {
                 while let Some(id) = chain.pop() {
                     all.states[id.index()] = State::Written;
-                    all.order.push(id);
+                    order.push(id);
                 }
             }
             chain.clear();
         });
-        all
+        (all, order, scopes)
     }
 
     #[inline]
     pub fn is_written(&self, id: MdId) -> bool {
         self.states.get(id.index()) == Some(&State::Written)
     }
+}
 
-    /// Only a call's location is ever distinct.
-    pub fn separate_calls(&self, metadata: &Metadata<'_>) -> Separators {
-        let calls = self.order.iter().filter(|&&id| metadata.is_distinct(id));
-        Separators::new(
-            calls.clone().count(),
-            calls.filter_map(|&id| {
-                let at = metadata.location(id)?;
-                Some((id, (at.scope, at.inlined_at, at.line, at.column)))
-            }),
-        )
-    }
+/// Only a call's location is ever distinct.
+pub fn separate_calls(metadata: &Metadata<'_>, locations: &[MdId]) -> Separators {
+    let calls = locations.iter().filter(|&&id| metadata.is_distinct(id));
+    Separators::new(
+        calls.clone().count(),
+        calls.filter_map(|&id| {
+            let at = metadata.location(id)?;
+            Some((id, (at.scope, at.inlined_at, at.line, at.column)))
+        }),
+    )
 }
 
 /// Defines runs of locations.
@@ -102,11 +100,11 @@ pub struct Locator<'p> {
 }
 
 impl<'p> Locator<'p> {
-    pub fn new(plan: &'p Plan<'p>) -> Self {
+    pub fn new(plan: &'p Plan<'p>, sources: &'p Sources<'p>) -> Self {
         Self {
             module: plan.module,
-            debug: &plan.debug,
-            separators: &plan.separated_calls,
+            debug: &sources.debug,
+            separators: &sources.separated_calls,
             aliases_parts: plan.options.conventions.location_aliases,
             is_lossless: plan.options.lossless,
             places: FxHashMap::default(),

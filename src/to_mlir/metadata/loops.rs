@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::debug::DebugInfo;
 use super::hints::{Hints, Role};
 use super::usage::{Usage, Uses};
 use super::{Plan, alias};
@@ -84,6 +85,7 @@ impl Plan<'_> {
     /// Makes `annotation` that of the loop `id`, and defines the attributes of its options.
     pub(super) fn describe_loop(
         &self,
+        debug: &DebugInfo<'_>,
         annotation: &mut Record<'_>,
         id: MdId,
         out: &mut dyn Definitions,
@@ -128,7 +130,7 @@ impl Plan<'_> {
         }
         let ends = [loop_annotation::startLoc, loop_annotation::endLoc];
         for (key, &location) in ends.into_iter().zip(&hints.locations) {
-            if let Some(value) = self.loop_location(location) {
+            if let Some(value) = self.loop_location(debug, location) {
                 annotation.add(key, value);
             }
         }
@@ -161,14 +163,14 @@ impl Plan<'_> {
         })
     }
 
-    fn loop_location(&self, id: MdId) -> Option<Value<'static>> {
+    fn loop_location(&self, debug: &DebugInfo<'_>, id: MdId) -> Option<Value<'static>> {
         let location =
             self.module.metadata.location(id).filter(|_| self.locations.is_written(id))?;
-        let (scope, part) = (self.debug.scope(location.scope)?, alias(Family::Location, id));
+        let (scope, part) = (debug.scope(location.scope)?, alias(Family::Location, id));
         Some(match location.inlined_at {
             None => Value::Alias(part),
             // The parameter takes only a fused location, but that can hold a call site.
-            Some(_) => Value::Fused { metadata: self.debug.alias(scope.subprogram), part },
+            Some(_) => Value::Fused { metadata: debug.alias(scope.subprogram), part },
         })
     }
 }

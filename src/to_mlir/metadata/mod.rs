@@ -1,7 +1,8 @@
 //! Turns metadata into the records of MLIR attributes and locations.
 //!
 //! A [`Plan`] finds what the written code uses and gives each piece an alias. The aliases are
-//! defined before the module, on all cores; the converter then only asks for their names.
+//! defined before the module, on all cores, from their [`Sources`]. Those are then freed, and the
+//! converter only asks the plan for names.
 
 mod anchors;
 mod debug;
@@ -25,9 +26,9 @@ use crate::vocabulary::release::Feature;
 use crate::vocabulary::{DiField, DiKind, MdKind, Weight};
 pub use anchors::Anchor;
 pub use debug::Forms;
-use debug::{DebugInfo, Survey};
+use debug::{DebugInfo, Roots, Survey};
 use hints::{Hints, Role};
-use location::Locations;
+use location::{Locations, separate_calls};
 use loops::scopes_in_loops;
 use named::ModuleLevel;
 use separator::Separators;
@@ -36,15 +37,22 @@ use usage::{Usage, Uses, debug_attachments};
 pub struct Plan<'m> {
     module: &'m Module<'m>,
     options: &'m Options,
-    usage: Usage,
     /// The subprogram of each function, and the expressions of each variable.
     attached: Vec<(GlobalId, MdId)>,
     locations: Locations,
-    separated_calls: Separators,
-    debug: DebugInfo<'m>,
+    roots: Roots,
     hints: Hints<'m>,
     pub module_level: ModuleLevel<'m>,
     pub names: Names,
+}
+
+/// What only the definitions of the aliases need: about a sixth of the heap.
+pub struct Sources<'m> {
+    usage: Usage,
+    /// Each comes after the one that it is inlined at.
+    locations: Vec<MdId>,
+    separated_calls: Separators,
+    debug: DebugInfo<'m>,
     /// What the stock style loses, which is known before anything is written.
     early_losses: Ledger,
 }
@@ -57,17 +65,18 @@ impl<'m> Plan<'m> {
         options: &'m Options,
         written: &[GlobalId],
         meanwhile: impl FnOnce() -> T + Send,
-    ) -> (Self, T) {
+    ) -> (Self, Sources<'m>, T) {
         let usage = Usage::new(module, written);
         let mut module_level = ModuleLevel::new(module, options.mlir_version);
         let attached = find_attached(module, options, written, &mut module_level);
         let locate = || {
-            let locations = Locations::new(&module.metadata, &usage);
+            let (locations, order, scopes) = Locations::new(&module.metadata, &usage);
             let attached = attached.iter().map(|&(_, node)| node);
-            let roots = attached.chain(locations.scopes.iter().copied()).chain(usage.subjects());
-            (Vec::from_iter(roots), locations)
+            let roots = attached.chain(scopes).chain(usage.subjects());
+            (Vec::from_iter(roots), locations, order)
         };
-        let ((roots, locations), survey) = parallel::join(locate, || Survey::new(module, options));
+        let ((roots, locations, order), survey) =
+            parallel::join(locate, || Survey::new(module, options));
         let mut early_losses = Ledger::default();
         if !options.conventions.locations {
             let mut lose =
@@ -82,30 +91,21 @@ impl<'m> Plan<'m> {
         let others = || {
             let separate = || match options.lossless {
                 true => Separators::default(),
-                false => locations.separate_calls(&module.metadata),
+                false => separate_calls(&module.metadata, &order),
             };
             parallel::join(meanwhile, || {
                 parallel::join(|| Hints::new(module, options, &usage), separate)
             })
         };
         let (debug, (done, (hints, separated_calls))) = parallel::join(describe, others);
-        let mut plan = Self {
-            module,
-            options,
-            usage,
-            attached,
-            locations,
-            separated_calls,
-            debug,
-            hints,
-            module_level,
-            names: Names::default(),
-            early_losses,
-        };
+        let (roots, names) = (debug.roots(), Names::default());
+        let mut plan =
+            Self { module, options, attached, locations, roots, hints, module_level, names };
+        let mut sources = Sources { usage, locations: order, separated_calls, debug, early_losses };
         if options.conventions.stock_style {
-            plan.follow_stock_printer();
+            plan.names = sources.follow_stock_printer(&plan);
         }
-        (plan, done)
+        (plan, sources, done)
     }
 
     fn attached_to(&self, global: GlobalId) -> impl Iterator<Item = MdId> {
@@ -167,7 +167,7 @@ impl<'m> Plan<'m> {
     /// The variable or label of a record.
     #[inline]
     pub fn subject(&self, node: MdId) -> Option<Alias> {
-        self.debug.attribute(node).map(|attribute| self.debug.alias(attribute))
+        self.roots.alias(&self.module.metadata, node)
     }
 
     /// The expression of a record, unless it is empty.

@@ -11,32 +11,41 @@ use crate::llvm::parse::unit::{NodeDefinition, NodeRef, Unit};
 use crate::stable_sort::Arrange;
 
 pub struct NodeNumbers {
-    /// The numbers are nearly always dense, and stand for nodes.
+    /// So many first numbers stand for the node with that very id, as all do in what LLVM prints.
+    in_order: u32,
+    /// The later ones are nearly always dense, and stand for nodes.
     dense: Vec<Option<MdId>>,
     others: FxHashMap<u32, MdValue>,
 }
 
 impl NodeNumbers {
     pub fn new(units: &[Unit<'_>], maps: &[Renumbering], findings: &mut Findings) -> Self {
-        let count = units.iter().flat_map(|unit| &unit.nodes).map(|run| run.count as usize).sum();
-        let mut numbers = Self { dense: vec![None; count], others: FxHashMap::default() };
-        for (unit, map) in units.iter().zip(maps) {
-            for run in &unit.nodes {
-                for step in 0..run.count {
-                    let value = match (run.value, own_index(unit, run.value)) {
-                        (_, Some(index)) => {
-                            MdValue::Node(MdId::new(map.first_node + index + step as usize))
-                        }
-                        (MdValue::Expr(expression), _) => {
-                            MdValue::Expr(map.expressions[expression])
-                        }
-                        (other, _) => other,
-                    };
-                    if !numbers.define(run.number + step, value)
-                        && findings.problems.len() < MAX_ERRORS
-                    {
-                        report(findings, redefinition(units, unit, run, step));
+        let all = units.iter().zip(maps);
+        let mut runs = all
+            .flat_map(|(unit, map)| unit.nodes.iter().map(move |run| (unit, map, run)))
+            .peekable();
+        let mut in_order = 0;
+        while let Some((.., run)) = runs.next_if(|&(unit, map, run)| {
+            run.number == in_order
+                && own_index(unit, run.value).map(|index| map.first_node + index)
+                    == Some(in_order as usize)
+        }) {
+            in_order += run.count;
+        }
+        let count = runs.clone().map(|(.., run)| run.count as usize).sum();
+        let mut numbers = Self { in_order, dense: vec![None; count], others: FxHashMap::default() };
+        for (unit, map, run) in runs {
+            for step in 0..run.count {
+                let value = match (run.value, own_index(unit, run.value)) {
+                    (_, Some(index)) => {
+                        MdValue::Node(MdId::new(map.first_node + index + step as usize))
                     }
+                    (MdValue::Expr(expression), _) => MdValue::Expr(map.expressions[expression]),
+                    (other, _) => other,
+                };
+                if !numbers.define(run.number + step, value) && findings.problems.len() < MAX_ERRORS
+                {
+                    report(findings, redefinition(units, unit, run, step));
                 }
             }
         }
@@ -47,7 +56,7 @@ impl NodeNumbers {
     #[inline]
     fn define(&mut self, number: u32, value: MdValue) -> bool {
         let is_free = self.get(number).is_none();
-        match (self.dense.get_mut(number as usize), value) {
+        match (self.dense.get_mut(number.wrapping_sub(self.in_order) as usize), value) {
             (Some(slot), MdValue::Node(node)) => *slot = Some(node),
             _ => _ = self.others.insert(number, value),
         }
@@ -56,7 +65,10 @@ impl NodeNumbers {
 
     #[inline]
     pub fn get(&self, number: u32) -> Option<MdValue> {
-        match self.dense.get(number as usize) {
+        let Some(later) = number.checked_sub(self.in_order) else {
+            return Some(MdValue::Node(MdId::at(number)));
+        };
+        match self.dense.get(later as usize) {
             Some(&Some(node)) => Some(MdValue::Node(node)),
             _ => self.others.get(&number).copied(),
         }

@@ -85,7 +85,7 @@ pub struct Edge {
 }
 
 /// How many vertices a thread takes at a time.
-const CHUNK: usize = 4096;
+const CHUNK: usize = 1024;
 
 /// Every node with a form is a vertex, so that all can be read at once; the roots reach only some.
 #[derive(Clone)]

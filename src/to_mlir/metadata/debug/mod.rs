@@ -25,7 +25,7 @@ pub use unroll::AttrId;
 
 use super::alias;
 use super::separator::Separators;
-use crate::ir::{Arena, MdId, Module};
+use crate::ir::{Arena, MdId, Metadata, Module, NodeKind};
 use crate::legalize::debug::loss::Subjects;
 use crate::mlir::metadata::{Alias, FileName};
 use crate::options::Options;
@@ -33,7 +33,7 @@ use crate::parallel;
 use crate::vocabulary::{DiField, DiKind};
 use components::Components;
 use graph::{Graph, VertexId};
-use unroll::{Attributes, Role};
+use unroll::{Attributes, Role, family_of};
 
 /// What a location needs to know of its scope.
 #[derive(Clone, Copy)]
@@ -55,6 +55,17 @@ impl<'m> Survey<'m> {
     pub fn new(module: &'m Module<'m>, options: &Options) -> Self {
         let forms = Forms::new(module, options);
         Self { graph: Graph::new(&forms), forms }
+    }
+}
+
+/// The attribute that operations name for each node, if there is one.
+pub struct Roots(Arena<MdId, Option<AttrId>>);
+
+impl Roots {
+    #[inline]
+    pub fn alias(&self, metadata: &Metadata<'_>, node: MdId) -> Option<Alias> {
+        let NodeKind::Di(kind) = metadata.kind(node) else { return None };
+        Some(alias(family_of(kind), self.0[node]?))
     }
 }
 
@@ -119,10 +130,9 @@ impl<'m> DebugInfo<'m> {
         self.attributes.all.len()
     }
 
-    /// The attribute of one of the roots, if it has one.
-    #[inline]
-    pub fn attribute(&self, root: MdId) -> Option<AttrId> {
-        self.attributes.named[self.graph.find(root)?]
+    pub fn roots(&self) -> Roots {
+        let named = |node| self.attributes.named[self.graph.find(node)?];
+        Roots(self.forms.module.metadata.ids().map(named).collect())
     }
 
     /// Each node that has an attribute, with the one that operations name if they name any. Where

@@ -138,7 +138,8 @@ impl Attributes {
     }
 }
 
-fn family_of(kind: DiKind) -> Family {
+#[inline]
+pub fn family_of(kind: DiKind) -> Family {
     use DiKind::*;
     match kind {
         File => Family::File,
