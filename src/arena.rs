@@ -230,6 +230,13 @@ impl Run {
     }
 }
 
+/// Makes room for `more` in a vector that is nearly whole, and that doubling would leave half empty.
+pub fn reserve_sparingly<T>(items: &mut Vec<T>, more: usize) {
+    if items.capacity() - items.len() < more {
+        items.reserve_exact(more + items.len() / 8);
+    }
+}
+
 /// Moves the items of a buffer that is to be reused into a vector of just their size.
 #[inline]
 pub fn take_exact<T>(items: &mut Vec<T>) -> Vec<T> {

@@ -131,6 +131,22 @@ impl Prefix for [u8] {
     }
 }
 
+/// `a == b`, without a call of `memcmp` where they are as long as keywords are.
+#[inline(always)]
+pub fn is_same(a: &[u8], b: &[u8]) -> bool {
+    #[inline(always)]
+    fn have_same_ends<const N: usize>(a: &[u8], b: &[u8]) -> bool {
+        (a.first_chunk::<N>() == b.first_chunk()) & (a.last_chunk::<N>() == b.last_chunk())
+    }
+    a.len() == b.len()
+        && match a.len() {
+            8..=16 => have_same_ends::<8>(a, b),
+            4..8 => have_same_ends::<4>(a, b),
+            2..4 => have_same_ends::<2>(a, b),
+            _ => a == b,
+        }
+}
+
 /// The next eight bytes as one number, the first in its lowest bits.
 #[inline(always)]
 pub fn next_eight(i: &[u8]) -> Option<u64> {
@@ -174,6 +190,21 @@ fn many_digits(i: &[u8]) -> (usize, u64) {
     i[..len].iter().try_fold(0, add).map_or((0, 0), |value| (len, value))
 }
 
+/// Each of `lanes` has all its bits set, or none.
+#[inline(always)]
+fn first_full(lanes: [u8; 16]) -> Option<usize> {
+    // The compiler does not find this instruction, and takes ten for the portable form.
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every such processor has SSE2, and any 16 bytes are a vector.
+    let (bits, bits_per_lane) = unsafe {
+        use std::arch::x86_64::{__m128i, _mm_movemask_epi8};
+        (_mm_movemask_epi8(std::mem::transmute::<[u8; 16], __m128i>(lanes)), 1)
+    };
+    #[cfg(not(target_arch = "x86_64"))]
+    let (bits, bits_per_lane) = (u128::from_le_bytes(lanes), 8);
+    (bits != 0).then(|| bits.trailing_zeros() as usize / bits_per_lane)
+}
+
 /// A test of bytes, with its answer for each of them.
 pub trait Class {
     fn has(byte: u8) -> bool;
@@ -192,11 +223,11 @@ pub trait Class {
         while let Some((chunk, later)) = rest.split_first_chunk::<16>() {
             let mut lacking = [0; 16];
             for lane in 0..16 {
-                lacking[lane] = u8::from(!Self::has(chunk[lane]));
+                lacking[lane] = u8::from(!Self::has(chunk[lane])).wrapping_neg();
             }
-            match u128::from_le_bytes(lacking) {
-                0 => rest = later,
-                lanes => return text.len() - rest.len() + lanes.trailing_zeros() as usize / 8,
+            match first_full(lacking) {
+                None => rest = later,
+                Some(lane) => return text.len() - rest.len() + lane,
             }
         }
         text.len() - rest.len() + rest.iter().take_while(|&&byte| Self::has(byte)).count()
@@ -298,6 +329,19 @@ mod tests {
             if let Ok(small) = u32::try_from(number) {
                 push_marked(&mut out, b"#l", small);
                 assert_eq!(out, format!("%{number}#l{number}").as_bytes());
+            }
+        }
+    }
+
+    #[test]
+    fn words_differ_wherever_one_byte_does() {
+        for len in 0..20 {
+            let word = vec![b'a'; len];
+            assert!(is_same(&word, &word) && !is_same(&word, &vec![b'a'; len + 1]));
+            for at in 0..len {
+                let mut other = word.clone();
+                other[at] = b'b';
+                assert!(!is_same(&word, &other), "{at} of {len}");
             }
         }
     }

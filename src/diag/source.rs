@@ -1,7 +1,8 @@
 //! The text that offsets point into, and the way from an offset to a line and column.
 
 use std::borrow::Cow;
-use std::sync::OnceLock;
+use std::ops::Range;
+use std::sync::Mutex;
 
 use encoding_rs::{Encoding, UTF_8};
 use memchr::{memchr_iter, memrchr};
@@ -12,6 +13,9 @@ use crate::parallel;
 
 /// The index has one entry for this many bytes, so a look-up scans no more than that.
 const STRIDE: usize = 4096;
+
+/// Fewer are not worth another thread.
+const FEW_STRIDES: usize = 64;
 
 /// The line on which a stride begins.
 #[derive(Clone, Copy, Default)]
@@ -24,8 +28,8 @@ pub struct Source<'a> {
     /// Safe to print.
     pub name: String,
     text: Cow<'a, [u8]>,
-    /// Built on first use: a clean run never counts its lines.
-    lines: OnceLock<Lines>,
+    /// Counted only as far as has been asked for.
+    lines: Mutex<Lines>,
 }
 
 impl<'a> Source<'a> {
@@ -44,7 +48,7 @@ impl<'a> Source<'a> {
             Some((encoding, mark)) if encoding == UTF_8 => Cow::Borrowed(&bytes[mark..]),
             Some((encoding, _)) => Cow::Owned(encoding.decode(bytes).0.into_owned().into_bytes()),
         };
-        Self { name: super::printable(name), text, lines: OnceLock::new() }
+        Self { name: super::printable(name), text, lines: Mutex::default() }
     }
 
     pub fn text(&self) -> &[u8] {
@@ -53,37 +57,41 @@ impl<'a> Source<'a> {
 
     /// An offset past the end means the end.
     pub fn position(&self, offset: Offset) -> Position {
-        self.lines.get_or_init(|| Lines::on_all_cores(&self.text)).position(&self.text, offset)
+        let known = parallel::lock(&self.lines).0.len() - 1;
+        let wanted = self.text.len().min(offset as usize) / STRIDE;
+        // Without the lock, since a thread that waits for the others may take up a task that needs it.
+        let counted = (known < wanted).then(|| Newlines::on_all_cores(&self.text, known..wanted));
+        let mut lines = parallel::lock(&self.lines);
+        let meanwhile = lines.0.len() - 1 - known;
+        lines.extend(counted.into_iter().flatten().skip(meanwhile));
+        lines.position(&self.text, offset)
     }
 }
 
-/// For each stride of a text and for its end, the line on which it begins.
+/// For each stride of a text so far, the line on which it begins.
 pub struct Lines(Vec<Line>);
+
+impl Default for Lines {
+    fn default() -> Self {
+        Self(vec![Line::default()])
+    }
+}
 
 impl Lines {
     pub fn of(text: &[u8]) -> Self {
-        Self::after(text.chunks(STRIDE).map(Newlines::of).collect())
+        let mut lines = Self::default();
+        lines.extend(text.chunks(STRIDE).map(Newlines::of));
+        lines
     }
 
-    fn on_all_cores(text: &[u8]) -> Self {
-        // A short text must not start rayon's own pool: this may be the report that threads are refused.
-        if text.len() < STRIDE {
-            return Self::of(text);
+    fn extend(&mut self, strides: impl Iterator<Item = Newlines>) {
+        for newlines in strides {
+            let stride = self.0.len() - 1;
+            self.0.push(self.0[stride].after(newlines, stride));
         }
-        Self::after(parallel::filter_map(text.len().div_ceil(STRIDE), |stride| {
-            text[stride * STRIDE..].chunks(STRIDE).next().map(Newlines::of)
-        }))
     }
 
-    fn after(strides: Vec<Newlines>) -> Self {
-        let mut lines = vec![Line::default()];
-        for (stride, newlines) in strides.into_iter().enumerate() {
-            lines.push(lines[stride].after(newlines, stride));
-        }
-        Self(lines)
-    }
-
-    /// `text` is the one that has been counted.
+    /// `text` must have been counted up to the stride of `offset`.
     pub fn position(&self, text: &[u8], offset: Offset) -> Position {
         let offset = text.len().min(offset as usize);
         let stride = offset / STRIDE;
@@ -101,6 +109,15 @@ struct Newlines {
 impl Newlines {
     fn of(bytes: &[u8]) -> Self {
         Self { count: memchr_iter(b'\n', bytes).count(), last: memrchr(b'\n', bytes) }
+    }
+
+    fn on_all_cores(text: &[u8], strides: Range<usize>) -> Vec<Self> {
+        let of = |step| Self::of(&text[(strides.start + step) * STRIDE..][..STRIDE]);
+        match strides.len() {
+            // A few must not start rayon's own pool: this may be the report that threads are refused.
+            few @ ..FEW_STRIDES => (0..few).map(of).collect(),
+            many => parallel::filter_map(many, |step| Some(of(step))),
+        }
     }
 }
 
@@ -130,6 +147,15 @@ mod tests {
             };
         }
         assert_eq!(source.position(Offset::MAX), expected);
+    }
+
+    #[test]
+    fn a_far_position_may_be_asked_for_before_a_near_one() {
+        let text = "four\n".repeat(FEW_STRIDES * STRIDE);
+        let source = Source::new(b"", text.as_bytes());
+        for line in [900, FEW_STRIDES * STRIDE, 2, 70_000] {
+            assert_eq!(source.position(5 * line as Offset - 2), Position { line, column: 4 });
+        }
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! The blocks of a function. Their arguments become phis.
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::fold::Slot;
 use super::{Builder, Built};
@@ -162,7 +163,8 @@ impl<'a> Builder<'_, 'a> {
         let document = self.document;
         let mut edges = Vec::new();
         // For each block, the last that was seen to go to it, and with what.
-        let mut last_entry: Vec<Option<(BlockId, &[ValueId])>> = vec![None; blocks.len()];
+        let mut last_entry =
+            SmallVec::<[Option<(BlockId, &[ValueId])>; 8]>::from_elem(None, blocks.len());
         let mut detours: FxHashMap<(BlockId, u32, &[ValueId]), BlockId> = FxHashMap::default();
         for (index, block) in blocks.iter().enumerate() {
             let Some(operation) = document.operations(block).last() else { continue };

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use super::content::{ByContent, Digest};
 use super::{Builder, Built};
+use crate::ascii::is_same;
 use crate::ir::{
     Attachment, AttachmentKind, DiNode, ExprId, Field, GlobalId, MdId, MdValue, Node, TypeId,
 };
@@ -187,7 +188,8 @@ impl<'a> Builder<'_, 'a> {
             let mut next = 0;
             for list in document.param_lists(node) {
                 // Printers keep the order of the table.
-                let is_named = |&index: &usize| parameters[index].name.as_bytes() == list[0].key;
+                let is_named =
+                    |&index: &usize| is_same(parameters[index].name.as_bytes(), list[0].key);
                 match (next..parameters.len()).find(is_named).or_else(|| (0..next).find(is_named)) {
                     Some(index) => (written[index], next) = (list, index + 1),
                     None if identities.iter().any(|name| name.as_bytes() == list[0].key) => {}

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::{iter, mem};
 
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 
 use super::memo::Memo;
 use super::{Builder, Built};
@@ -85,7 +86,8 @@ impl Builder<'_, '_> {
 
     /// The first subprogram that the location of `function` is fused with.
     pub(super) fn subprogram_of(&self, function: &Operation) -> Option<NodeId> {
-        let (mut pending, mut seen) = (vec![function.location?], FxHashSet::default());
+        let mut pending = SmallVec::<[LocId; 8]>::from_slice(&[function.location?]);
+        let mut seen = FxHashSet::default();
         while let Some(location) = pending.pop() {
             let kind = self.document.locations[location].kind;
             let scope = self.fused_node(kind);

@@ -9,6 +9,7 @@
 use super::content::{ByContent, Digest};
 use super::join::Part;
 use super::memo::Memo;
+use super::symbol::USUAL_INTRINSICS;
 use super::{Builder, Built, metadata, restore};
 use crate::diag::{Code, Ledger};
 use crate::ir::{
@@ -144,11 +145,9 @@ impl<'d, 'a> Builder<'d, 'a> {
     }
 
     fn spare(&self) -> Spare<'a> {
-        Spare {
-            globals: self.module.globals.clone(),
-            code: Default::default(),
-            body: Body::default(),
-        }
+        let mut globals = Vec::with_capacity(self.module.globals.len() + USUAL_INTRINSICS);
+        globals.extend_from_slice(&self.module.globals.items);
+        Spare { globals: globals.into(), code: Default::default(), body: Body::default() }
     }
 
     /// `globals` are a copy of its own.
@@ -213,6 +212,7 @@ impl<'d, 'a> Builder<'d, 'a> {
             fork = builder.reading(self.document);
         }
         let Self { mut module, ledger, nodes, body, .. } = fork;
+        module.metadata = module.metadata.take_exact();
         let mut globals = std::mem::take(&mut module.globals);
         let declared = globals.items.split_off(self.module.globals.len());
         let part = Part { module, declared, ledger, requests: nodes.requests?.all.items, contents };

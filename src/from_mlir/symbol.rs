@@ -24,11 +24,14 @@ fn plain_variable<'a>(initializer: Option<ConstId>) -> Variable<'a> {
     }
 }
 
+/// So many may be declared later without a copy of all globals.
+pub const USUAL_INTRINSICS: usize = 256;
+
 impl<'a> Builder<'_, 'a> {
     /// Makes a shell for each symbol, with the type and address space that its users need.
     pub(super) fn name_symbols(&mut self, contents: &[Operation]) -> Built {
         let document = self.document;
-        self.module.globals.items.reserve(contents.len());
+        self.module.globals.items.reserve_exact(contents.len() + USUAL_INTRINSICS);
         Arc::make_mut(&mut self.symbols.defined).reserve(contents.len());
         for operation in contents {
             let unread = &mut self.enter(operation);

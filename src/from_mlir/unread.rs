@@ -8,9 +8,12 @@ use crate::ir::Align;
 use crate::mlir::dialect::{Key, Kind, discardable};
 use crate::mlir::document::{Attr, Entry, Operation};
 
+/// Only functions and globals often have more properties.
+const FEW: usize = 6;
+
 #[derive(Default)]
 pub struct Unread<'d, 'a> {
-    pub properties: SmallVec<[(Key, Attr); 6]>,
+    pub properties: SmallVec<[(Key, Attr); FEW]>,
     pub attributes: SmallVec<[&'d Entry<'a>; 2]>,
 }
 
@@ -75,7 +78,10 @@ impl<'d, 'a> Builder<'d, 'a> {
     #[inline(always)]
     pub(super) fn enter_with(&mut self, operation: &Operation, unread: &mut Unread<'d, 'a>) {
         self.offset = operation.offset();
-        self.document.properties(operation).iter().for_each(|&it| unread.properties.push(it));
+        match self.document.properties(operation) {
+            few if few.len() <= FEW => few.iter().for_each(|&it| unread.properties.push(it)),
+            many => unread.properties.extend_from_slice(many),
+        }
         if operation.attributes.len > 0 {
             self.enter_attributes(operation, unread);
         }

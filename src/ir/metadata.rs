@@ -5,7 +5,10 @@
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
-use super::{ConstId, Entity, Field, Interner, Offset, Run, Text, TextId, entity, take_exact};
+use super::{
+    ConstId, Entity, Field, Interner, Offset, Run, Text, TextId, entity, reserve_sparingly,
+    take_exact,
+};
 use crate::vocabulary::{DiField, DiKind, MdKind};
 
 entity!(MdId);
@@ -305,7 +308,14 @@ impl Metadata<'_> {
                 segment.fields[run.range()].copy_from_slice(fields);
                 Stored::Di(kind, run)
             }
-            _ => segment.store(node),
+            _ => {
+                match node {
+                    Node::Tuple(items) => reserve_sparingly(&mut segment.items, items.len()),
+                    Node::Di(node) => reserve_sparingly(&mut segment.fields, node.fields.len()),
+                    Node::Location(_) => {}
+                }
+                segment.store(node)
+            }
         };
     }
 
@@ -330,6 +340,12 @@ impl Metadata<'_> {
         taken.append_nodes(self);
         std::mem::swap(&mut taken.expressions, &mut self.expressions);
         Self { named: std::mem::take(&mut self.named), ..taken }
+    }
+
+    /// Makes room for so many nodes from [`Self::append_nodes`], and a few that later phases add.
+    pub fn expect_nodes(&mut self, count: usize) {
+        self.kinds.reserve_exact(count + count / 8);
+        self.distinct.reserve_exact(count + count / 8);
     }
 
     /// Moves the nodes of `other` behind its own. What they refer to is not changed.

@@ -2,6 +2,7 @@
 
 use super::{NewCall, Site, Upgrader};
 use crate::intrinsic::{Intrinsic, TABLE_RELEASE};
+use crate::ir::reserve_sparingly;
 use crate::ir::{
     AttrListId, AttrSetId, Attribute, Call, ConstKind, Global, GlobalId, Inst, Op, Run, Signature,
     Symbol, Type, TypeId, Value,
@@ -27,14 +28,17 @@ impl<'a> Upgrader<'_, 'a> {
 
         let attributes = self.moved_attributes(old.attributes, new, new.gained.as_ref());
         let call = Call { signature, attributes, arg_count: new.args.len() as u32, ..old };
+        reserve_sparingly(&mut site.body.calls.items, 1);
         let call = site.body.calls.push(call);
         let rest = site.body.operands(&site.inst)[1 + site.args.len()..].to_vec();
+        reserve_sparingly(&mut site.body.operands, 1 + new.args.len() + rest.len());
         let operands = [callee].into_iter().chain(new.args.iter().map(|arg| arg.0)).chain(rest);
         let op = match site.inst.op {
             Op::Invoke(_) => Op::Invoke(call),
             Op::CallBr(_) => Op::CallBr(call),
             _ => Op::Call(call),
         };
+
         let operands = Run::append(&mut site.body.operands, operands);
         Some(Inst { op, ty: new.result, operands, ..site.inst })
     }

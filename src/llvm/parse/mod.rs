@@ -52,7 +52,7 @@ use unit::Unit;
 const MIN_STRETCH: usize = 256 << 10;
 
 /// Stretches differ in cost, so each thread gets several.
-const STRETCHES_PER_THREAD: usize = 6;
+const STRETCHES_PER_THREAD: usize = 4;
 
 /// Each stretch gets a copy of the types, which costs what this much text does for each name.
 const BYTES_PER_TYPE_NAME: usize = 128;

@@ -2,6 +2,7 @@
 
 use super::nodes::{self, NodeRow};
 use super::raised;
+use crate::ascii::is_same;
 use crate::mlir::op::{Attr, TypeId};
 use crate::vocabulary::dialect::{FUNCTION_ATTRS, FunctionAttr};
 use crate::vocabulary::release::MlirVersion;
@@ -73,10 +74,7 @@ impl Enum {
 
     /// The number of a case, or the bits of one flag.
     pub fn number(&self, word: &[u8]) -> Option<u32> {
-        // Most cases differ in their first letter, which is compared without a call.
-        let first = word.first()?;
-        let is_word =
-            |case: &str| case.as_bytes().first() == Some(first) && case.as_bytes() == word;
+        let is_word = |case: &str| is_same(case.as_bytes(), word);
         match self.cases {
             Cases::Listed(words) => words.iter().position(|case| is_word(case)).map(|at| at as u32),
             Cases::Conventions => CallingConv::from_mlir(word).map(|found| found.0.into()),

@@ -7,6 +7,7 @@ use super::pool::Pool;
 use super::{Document, Span};
 use crate::arena::{Entity, Offset, Run, Text, entity};
 use crate::ascii::Prefix;
+use crate::ascii::is_same;
 use crate::mlir::dialect::NodeRow;
 use crate::mlir::op::TypeId;
 use crate::vocabulary::DiKind;
@@ -166,7 +167,7 @@ impl<'a> Document<'a> {
     }
 
     pub fn param(&self, node: NodeId, key: &str) -> Option<Attr> {
-        self.params(node).iter().find(|entry| entry.key == key.as_bytes()).map(|e| e.value)
+        self.params(node).iter().find(|entry| is_same(entry.key, key.as_bytes())).map(|e| e.value)
     }
 
     /// Each keyed parameter of `node`, with the positional ones that continue its list.
@@ -198,7 +199,7 @@ impl<'a> Document<'a> {
 
     #[inline]
     pub fn is(&self, node: NodeId, row: &rows::Row) -> bool {
-        self.mnemonic(node) == row.mnemonic.as_bytes()
+        is_same(self.mnemonic(node), row.mnemonic.as_bytes())
     }
 
     /// What `node`, which is metadata of this `row`, has for each of `keys`.

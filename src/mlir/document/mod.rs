@@ -163,6 +163,16 @@ pub struct Document<'a> {
 }
 
 impl<'a> Document<'a> {
+    /// Gives back the room that its longest tables have grown beyond their need.
+    pub fn shrink_to_fit(&mut self) {
+        self.entries.own.shrink_to_fit();
+        self.items.own.shrink_to_fit();
+        self.nodes.own.shrink_to_fit();
+        self.locations.own.shrink_to_fit();
+        self.code.operations.shrink_to_fit();
+        self.code.properties.shrink_to_fit();
+    }
+
     #[inline]
     pub fn text(&self, span: Span) -> &'a [u8] {
         &self.source[span.range()]

@@ -3,12 +3,10 @@
 //! A file with debug info has some hundred thousand aliases such as `#loc1234`, and uses them nearly
 //! in order. A vector for each stem keeps that order in memory, where a hash table would scatter it.
 
-use std::cmp::Reverse;
-
 use rustc_hash::FxHashMap;
 
-use super::token::{Input, Parsed, at_suffix, blank, expected};
-use crate::ascii::{Class, NameByte, Prefix, digits};
+use super::token::{Input, Parsed, blank, expected};
+use crate::ascii::{Class, NameByte, Prefix, few_digits, next_eight};
 use crate::stable_sort::Arrange;
 
 const MAX_STEMS: usize = 24;
@@ -48,19 +46,9 @@ impl<'a> Name<'a> {
     #[inline(always)]
     pub fn read(input: Input<'a>, sigil: u8, what: &'static str) -> Parsed<'a, Self> {
         let Some(start) = input.behind(&[sigil]) else { return Err(expected(input, what)) };
-        let (mut stem, mut figures) = (0, start);
-        while let [first @ b'a'..=b'z', rest @ ..] = figures
-            && stem >> 16 == 0
-        {
-            (stem, figures) = (stem << 8 | u32::from(*first), rest);
-        }
-        let (len, numbered) = match digits(figures) {
-            Some((rest, number @ ..1_000_000_000))
-                if !at_suffix(rest) && !matches!(figures, [b'0', b'0'..=b'9', ..]) =>
-            {
-                (start.len() - rest.len(), Numbered { stem, number: number as u32 })
-            }
-            _ => match NameByte::span(start).0 {
+        let (len, numbered) = match start.first_chunk().and_then(short_name) {
+            Some(found) => found,
+            None => match NameByte::span(start).0 {
                 [] => return Err(expected(start, "a name")),
                 text => (text.len(), Numbered::of(text)),
             },
@@ -68,6 +56,20 @@ impl<'a> Name<'a> {
         let (text, rest) = start.split_at(len);
         Ok((blank(rest), Self { text, numbered }))
     }
+}
+
+/// A name of up to three letters and seven digits, and its length. No index here needs a check.
+#[inline(always)]
+fn short_name(bytes: &[u8; 12]) -> Option<(usize, Numbered)> {
+    let (mut stem, mut letters) = (0, 0);
+    while letters < 3 && bytes[letters].is_ascii_lowercase() {
+        (stem, letters) = (stem << 8 | u32::from(bytes[letters]), letters + 1);
+    }
+    let figures = &bytes[letters..];
+    let (len @ 1..8, number) = few_digits(next_eight(figures)?) else { return None };
+    let is_whole = !NameByte::TABLE[usize::from(figures[len])];
+    (is_whole && (figures[0] != b'0' || len == 1))
+        .then_some((letters + len, Numbered { stem, number }))
 }
 
 /// Some stems, each with how many names have it, and their highest number.
@@ -95,11 +97,18 @@ impl Stems {
 pub struct Names<'a, T> {
     /// Each stem, packed into a word, with what its numbers stand for.
     numbered: Vec<(u32, Vec<Option<T>>)>,
+    /// For each [`hint_of`] a stem, its likely index among those. No branch could predict a search.
+    hints: [u8; 32],
     others: FxHashMap<&'a [u8], Option<T>>,
     /// How many more places the vectors may get. It only shrinks, so a name never changes tables.
     room: usize,
     /// Numbers from here on are hashed.
     far: u32,
+}
+
+#[inline(always)]
+fn hint_of(stem: u32) -> usize {
+    (stem.wrapping_add((stem >> 8) * 7)) as usize % 32
 }
 
 #[inline(always)]
@@ -126,7 +135,13 @@ fn split(name: &[u8]) -> Option<Numbered> {
 impl<'a, T: Copy> Names<'a, T> {
     /// Over its whole life, the table makes at most `room` places for numbers.
     pub fn new(room: usize) -> Self {
-        Self { numbered: Vec::new(), others: FxHashMap::default(), room, far: u32::MAX }
+        Self {
+            numbered: Vec::new(),
+            hints: [0; _],
+            others: FxHashMap::default(),
+            room,
+            far: u32::MAX,
+        }
     }
 
     /// The same for one function after another, where a number in the millions is no count but
@@ -143,10 +158,19 @@ impl<'a, T: Copy> Names<'a, T> {
         parts.flat_map(|part| &part.0).for_each(|&(stem, count, last)| all.add(stem, count, last));
         let Stems(mut stems) = all;
         stems.retain(|&(_, count, last)| last < MOST_GAPS * count);
-        // The commonest is searched first.
-        stems.arrange_by_key(|&(_, count, _)| Reverse(count));
-        let numbered = stems.iter().map(|&(stem, _, last)| (stem, vec![None; last + 1]));
-        Self { numbered: numbered.collect(), ..Self::new(0) }
+        // Of those that share a hint, the commonest comes last and keeps it.
+        stems.arrange_by_key(|&(_, count, _)| count);
+        let mut names = Self::new(0);
+        for (stem, _, last) in stems {
+            names.add_family(stem, vec![None; last + 1]);
+        }
+        names
+    }
+
+    fn add_family(&mut self, stem: u32, places: Vec<Option<T>>) -> usize {
+        self.hints[hint_of(stem)] = self.numbered.len() as u8;
+        self.numbered.push((stem, places));
+        self.numbered.len() - 1
     }
 
     #[inline(always)]
@@ -165,7 +189,11 @@ impl<'a, T: Copy> Names<'a, T> {
     /// The index of the vector that has a place for `name`.
     #[inline(always)]
     fn family(&self, Numbered { stem, number }: Numbered) -> Option<usize> {
-        let family = self.numbered.iter().position(|family| family.0 == stem)?;
+        let likely = usize::from(self.hints[hint_of(stem)]);
+        let family = match self.numbered.get(likely) {
+            Some(family) if family.0 == stem => likely,
+            _ => self.numbered.iter().position(|family| family.0 == stem)?,
+        };
         ((number as usize) < self.numbered[family].1.len()).then_some(family)
     }
 
@@ -190,8 +218,7 @@ impl<'a, T: Copy> Names<'a, T> {
             return None;
         }
         let family = self.numbered.iter().position(|family| family.0 == stem).or_else(|| {
-            let count = self.numbered.len();
-            (count < MAX_STEMS).then(|| self.numbered.push((stem, Vec::new()))).map(|()| count)
+            (self.numbered.len() < MAX_STEMS).then(|| self.add_family(stem, Vec::new()))
         })?;
         let places = &mut self.numbered[family].1;
         let len = (number as usize + 1).next_multiple_of(STEP);

@@ -14,6 +14,7 @@ use super::token::{
 };
 use super::types::TypeList;
 use crate::arena::{Entity, Run};
+use crate::ascii::is_same;
 use crate::diag::Code;
 use crate::mlir::dialect::{self, Absent, Enum, Key, Kind, Opcode, Row, UNLISTED, llvm};
 use crate::mlir::document::{Attr, Operation, Region, Span};
@@ -271,7 +272,7 @@ impl<'a> Parser<'a> {
         for index in entries.range() {
             let entry = self.document.entries[index];
             let mut keys = self.draft.row.all_slots().map(|slot| slot.key);
-            match keys.find(|key| key.name().as_bytes() == entry.key) {
+            match keys.find(|key| is_same(key.name().as_bytes(), entry.key)) {
                 Some(key) => self.set(key, self.normalized(key, entry.value)),
                 None => self.open_entries.push(entry),
             }

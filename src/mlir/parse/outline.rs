@@ -160,6 +160,8 @@ impl Stretch {
         parser.shared_aliases = Arc::clone(aliases);
         let locations = self.definitions.iter().filter(|found| found.is_location).count();
         let document = &mut parser.document;
+        // A call site has another location within it.
+        document.locations.own.reserve_exact(2 * locations);
         document.locations.own.resize(locations, Default::default());
         document.nodes.own.resize(self.definitions.len() - locations, Default::default());
         // Growing would copy them. A parameter takes more text than this, on average.
@@ -188,7 +190,7 @@ impl Stretch {
                 return None;
             }
         }
-        parser.document.entries.own.shrink_to_fit();
+        parser.document.shrink_to_fit();
         let is_sound = parser.fault.is_none() && parser.document.types.table.len() == known_types;
         is_sound.then_some(parser.document)
     }
@@ -241,6 +243,7 @@ impl<'a> Outline<'a> {
             return None;
         }
         let Parser { mut document, type_names, aliases, .. } = parser;
+        document.shrink_to_fit();
         let mut parts = parts?;
         macro_rules! join {
             ($($pool:ident)*) => {$(

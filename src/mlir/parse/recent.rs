@@ -1,7 +1,7 @@
 //! Finds the row of an operation's name with no search for the name's end.
 
 use super::token::Input;
-use crate::ascii::{Class, Prefix, WordByte, each, next_eight};
+use crate::ascii::{Class, Prefix, WordByte, each, is_same, next_eight};
 use crate::mlir::dialect::Row;
 
 const PLACE_BITS: u32 = 8;
@@ -22,7 +22,7 @@ impl RecentRows {
         let row = self.0[place(input)?]?;
         let (name, rest) = input.split_at_checked(row.name.len())?;
         let is_whole = !WordByte::TABLE[usize::from(*rest.first()?)];
-        (is_whole && name == row.name.as_bytes()).then_some((row, name, rest))
+        (is_whole && is_same(name, row.name.as_bytes())).then_some((row, name, rest))
     }
 
     pub fn note(&mut self, input: Input<'_>, row: &'static Row) {

@@ -110,12 +110,6 @@ pub fn at_word(input: Input<'_>) -> bool {
     input.first().is_some_and(|&byte| is_in(byte, LETTER))
 }
 
-/// Whether a `suffix_id` would go on here.
-#[inline(always)]
-pub fn at_suffix(input: Input<'_>) -> bool {
-    input.first().is_some_and(|&byte| NameByte::TABLE[usize::from(byte)])
-}
-
 /// Whether a dictionary or a region may start here, and not the metadata that ends a file.
 #[inline]
 pub fn at_brace(input: Input<'_>) -> bool {

@@ -6,6 +6,7 @@ use std::ops::Range;
 use super::debug::Tally;
 use super::hints::Role;
 use super::location::Locator;
+use super::usage::Usage;
 use super::{Plan, Sources, alias};
 use crate::diag::{Findings, Ledger};
 use crate::ir::{GlobalId, MdId};
@@ -17,7 +18,7 @@ use crate::parallel::write_in_order;
 use crate::vocabulary::DiField;
 
 /// How many definitions a thread takes at a time; fewer of debug attributes, which are long, and
-/// of hints, for which the other threads would wait.
+/// of hints, for which the other threads would wait. Locations share places within a part.
 const PART_SIZE: usize = 4096;
 
 /// A piece of work. In this order, each alias is defined before its first use.
@@ -90,7 +91,7 @@ impl Sources<'_> {
     }
 
     /// Makes all definitions now, so as to name and order them as `mlir-translate` does.
-    pub(super) fn follow_stock_printer(&mut self, plan: &Plan<'_>) -> Names {
+    pub(super) fn follow_stock_printer(&mut self, plan: &Plan<'_>, usage: &Usage) -> Names {
         let mut all = StockDefinitions::default();
         let unknown = plan.location_of(None).inspect(|&it| all.location(it, &Location::Unknown));
         let mut worker = self.worker(plan, Ledger::default());
@@ -100,7 +101,7 @@ impl Sources<'_> {
 
         let variables =
             plan.attached.iter().filter(|(id, _)| plan.module.globals[*id].function().is_none());
-        let subjects = variables.map(|&(_, node)| node).chain(self.usage.subjects());
+        let subjects = variables.map(|&(_, node)| node).chain(usage.subjects());
         let hints = plan.hints.order.iter().map(|&(role, id)| role.alias(id));
         let early = subjects.filter_map(|node| plan.subject(node)).chain(hints).chain(unknown);
         all.into_names(early)
@@ -112,7 +113,7 @@ impl Sources<'_> {
         }
         let mut parts = vec![Part::Expressions, Part::Void];
         parts
-            .extend(ranges(self.debug.attribute_count(), PART_SIZE / 4).map(Part::DebugAttributes));
+            .extend(ranges(self.debug.attribute_count(), PART_SIZE / 8).map(Part::DebugAttributes));
         parts.extend(plan.attached.chunks(PART_SIZE).map(Part::Functions));
         parts.extend(self.locations.chunks(PART_SIZE).map(Part::Locations));
         parts.extend(plan.hints.order.chunks(PART_SIZE / 16).map(Part::Hints));
@@ -133,7 +134,7 @@ impl Sources<'_> {
     ) {
         let Worker { locations, record, tally } = worker;
         match part {
-            Part::Expressions => self.usage.expressions().for_each(|id| {
+            Part::Expressions => self.expressions.iter().for_each(|&id| {
                 let expression = Value::Expression(&plan.module.metadata.expressions[id]);
                 out.attribute(alias(Family::Expression, id), &Record::of(expression));
             }),

@@ -48,7 +48,8 @@ pub struct Plan<'m> {
 
 /// What only the definitions of the aliases need: about a sixth of the heap.
 pub struct Sources<'m> {
-    usage: Usage,
+    /// Those of records, but for the empty one.
+    expressions: Vec<ExprId>,
     /// Each comes after the one that it is inlined at.
     locations: Vec<MdId>,
     separated_calls: Separators,
@@ -98,12 +99,16 @@ impl<'m> Plan<'m> {
             })
         };
         let (debug, (done, (hints, separated_calls))) = parallel::join(describe, others);
+        let expressions = usage.expressions();
+        // Unless it is still needed, it makes room for what follows.
+        let usage = Some(usage).filter(|_| options.conventions.stock_style);
         let (roots, names) = (debug.roots(), Names::default());
         let mut plan =
             Self { module, options, attached, locations, roots, hints, module_level, names };
-        let mut sources = Sources { usage, locations: order, separated_calls, debug, early_losses };
-        if options.conventions.stock_style {
-            plan.names = sources.follow_stock_printer(&plan);
+        let mut sources =
+            Sources { expressions, locations: order, separated_calls, debug, early_losses };
+        if let Some(usage) = usage {
+            plan.names = sources.follow_stock_printer(&plan, &usage);
         }
         (plan, sources, done)
     }

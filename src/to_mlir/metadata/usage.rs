@@ -150,8 +150,8 @@ impl Usage {
     }
 
     /// The expressions of records, but for the empty one.
-    pub fn expressions(&self) -> impl Iterator<Item = ExprId> {
-        marked(&self.expressions, 1).into_iter().filter(|&id| id != ExprId::EMPTY)
+    pub fn expressions(&self) -> Vec<ExprId> {
+        marked(&self.expressions, 1).into_iter().filter(|&id| id != ExprId::EMPTY).collect()
     }
 }
 

@@ -93,6 +93,7 @@ fn gather<'a>(
 ) -> DebugFault {
     let mut named = OrderedMap::<_, NamedMetadata<'a>>::default();
     let mut faults = Vec::new();
+    module.metadata.expect_nodes(units.iter().map(|unit| unit.module.metadata.len()).sum());
     units.iter_mut().for_each(|unit| module.metadata.append_nodes(&mut unit.module.metadata));
     let globals = units.iter_mut().map(|unit| take(&mut unit.module.globals.items));
     module.globals = concatenate(globals.collect()).into();

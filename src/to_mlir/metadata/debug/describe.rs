@@ -25,7 +25,7 @@ const BATCH: usize = 64;
 impl DebugInfo<'_> {
     /// Defines the alias for `void`, if a list may need it.
     pub fn define_void(&self, out: &mut dyn Definitions) {
-        if self.graph.edges.iter().any(|edge| edge.target.is_none()) {
+        if self.graph.edges.iter().any(|edge| { edge.target }.is_none()) {
             out.attribute(Alias::VOID, &Record::of(NULL_TYPE));
         }
     }

@@ -1,6 +1,7 @@
 //! The debug nodes that have a form, and the references between them.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::components::Components;
 use super::form::{Forms, parameter_index, parameters_of};
@@ -78,6 +79,7 @@ impl Vertex {
 
 /// A vertex's edges are in the order of its parameters.
 #[derive(Clone, Copy)]
+#[repr(Rust, packed)]
 pub struct Edge {
     /// `None` for a null type, or if it was cut.
     pub target: Option<VertexId>,
@@ -95,7 +97,8 @@ pub struct Graph {
     pub roots: Vec<VertexId>,
     /// The references that had to be given up, by the vertex and field that held them.
     pub cuts: Vec<(VertexId, DiField)>,
-    by_node: Vec<Option<VertexId>>,
+    /// Shared with what outlasts the graph.
+    pub by_node: Arc<Vec<Option<VertexId>>>,
 }
 
 impl Graph {
@@ -127,7 +130,7 @@ impl Graph {
             vertex.edges.first = first;
             first += vertex.edges.len;
         }
-        Self { vertices, edges, roots: Vec::new(), cuts: Vec::new(), by_node }
+        Self { vertices, edges, roots: Vec::new(), cuts: Vec::new(), by_node: by_node.into() }
     }
 
     pub fn with_roots(mut self, roots: &[MdId]) -> Self {
@@ -139,8 +142,9 @@ impl Graph {
 
     /// Makes [`Self::find`] give a node's first vertex that the roots reach, or none.
     pub fn forget_unreached(&mut self, components: &Components) {
+        let by_node = Arc::make_mut(&mut self.by_node);
         for (id, vertex) in self.vertices.iter() {
-            let found = &mut self.by_node[vertex.node.index()];
+            let found = &mut by_node[vertex.node.index()];
             match components.contain(id) {
                 true => _ = found.get_or_insert(id),
                 false => _ = found.take_if(|&mut first| first == id),

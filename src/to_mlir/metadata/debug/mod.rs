@@ -23,9 +23,11 @@ pub use form::{Forms, key_of, row_of};
 pub use losses::Tally;
 pub use unroll::AttrId;
 
+use std::sync::Arc;
+
 use super::alias;
 use super::separator::Separators;
-use crate::ir::{Arena, MdId, Metadata, Module, NodeKind};
+use crate::ir::{Arena, Entity, MdId, Metadata, Module, NodeKind};
 use crate::legalize::debug::loss::Subjects;
 use crate::mlir::metadata::{Alias, FileName};
 use crate::options::Options;
@@ -59,13 +61,16 @@ impl<'m> Survey<'m> {
 }
 
 /// The attribute that operations name for each node, if there is one.
-pub struct Roots(Arena<MdId, Option<AttrId>>);
+pub struct Roots {
+    vertices: Arc<Vec<Option<VertexId>>>,
+    attributes: Arena<VertexId, Option<AttrId>>,
+}
 
 impl Roots {
     #[inline]
     pub fn alias(&self, metadata: &Metadata<'_>, node: MdId) -> Option<Alias> {
         let NodeKind::Di(kind) = metadata.kind(node) else { return None };
-        Some(alias(family_of(kind), self.0[node]?))
+        Some(alias(family_of(kind), self.attributes[self.vertices[node.index()]?]?))
     }
 }
 
@@ -131,8 +136,10 @@ impl<'m> DebugInfo<'m> {
     }
 
     pub fn roots(&self) -> Roots {
-        let named = |node| self.attributes.named[self.graph.find(node)?];
-        Roots(self.forms.module.metadata.ids().map(named).collect())
+        Roots {
+            vertices: Arc::clone(&self.graph.by_node),
+            attributes: self.attributes.named.clone(),
+        }
     }
 
     /// Each node that has an attribute, with the one that operations name if they name any. Where

@@ -78,7 +78,7 @@ impl Exporter<'_> {
         self.bound.push(attribute.bound);
         for (edge, target) in edges {
             let Some(target) = *target else { continue };
-            assert_eq!(Some(attributes.all[target].vertex), edge.target);
+            assert_eq!(Some(attributes.all[target].vertex), { edge.target });
             self.translate(target);
         }
         self.bound.pop();

@@ -94,7 +94,7 @@ impl Attributes {
     fn add_plain(&mut self, graph: &Graph, id: VertexId, open_scope: Option<VertexId>) -> AttrId {
         let first_target = self.targets.len();
         self.targets.extend(graph.edges(id).iter().map(|edge| {
-            let table = if edge.target == open_scope { &self.named } else { &self.closed };
+            let table = if { edge.target } == open_scope { &self.named } else { &self.closed };
             table[edge.target?]
         }));
         self.add(graph, id, first_target, None)
@@ -155,7 +155,7 @@ pub fn family_of(kind: DiKind) -> Family {
 /// The one member of a component that is not a cycle.
 fn acyclic(graph: &Graph, members: &[VertexId]) -> Option<VertexId> {
     match *members {
-        [id] if graph.edges(id).iter().all(|edge| edge.target != Some(id)) => Some(id),
+        [id] if graph.edges(id).iter().all(|edge| { edge.target } != Some(id)) => Some(id),
         _ => None,
     }
 }
