@@ -1,5 +1,7 @@
 //! Tunes the system's allocator for a short process that grows fast.
 
+use crate::api::job::Task;
+
 /// By default glibc grows its heaps a few pages at a time and maps each large block afresh, so the
 /// same memory is faulted in again and again. Avoiding that saves about 8% of the wall time.
 pub fn tune() {
@@ -12,29 +14,39 @@ pub fn tune() {
     }
 }
 
-/// Asks for huge pages for the memory that each thread is about to allocate for `input`.
-/// Fewer page faults save about a tenth of the run. If anything fails, only that is lost.
+/// Asks for huge pages for as much memory as each thread nearly always allocates for `input`. A page
+/// that stayed half empty would cost more than it saves. If anything fails, only time is lost.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
-pub fn expect_growth(pool: &rayon::ThreadPool, input: &[u8]) {
-    const PAGE: usize = 4 << 10;
+pub fn expect_growth(pool: &rayon::ThreadPool, task: Task<'_>, input: &[u8]) {
+    use crate::llvm::bitcode::is_binary;
+
     const HUGE_PAGE: usize = 2 << 20;
     /// Under the size from which a block is mapped by itself, and would not be used again.
     const LARGEST: usize = 30 << 20;
-    fn advised_block() -> Vec<u8> {
+    fn advised_block(len: usize) -> Vec<u8> {
+        const PAGE: usize = 4 << 10;
         let mut block = Vec::<u8>::new();
-        let _ = block.try_reserve_exact(LARGEST);
+        let _ = block.try_reserve_exact(len);
         let skipped = block.as_ptr().align_offset(PAGE).min(block.capacity());
         let start = block.as_mut_ptr().wrapping_add(skipped).cast();
         // SAFETY: the range lies in the block, and this advice changes no content or access.
         unsafe { libc::madvise(start, block.capacity() - skipped, libc::MADV_HUGEPAGE) };
         block
     }
-    let growth = if crate::llvm::bitcode::is_binary(input) { 8 } else { 2 };
-    if input.len().saturating_mul(growth) / pool.current_num_threads() >= HUGE_PAGE {
+    let as_text = input.len().saturating_mul(if is_binary(input) { 8 } else { 1 });
+    let thirds = match task {
+        Task::Export => 6,
+        Task::RoundTrip { .. } => 12,
+        _ => 4,
+    };
+    let len = (as_text / 3).saturating_mul(thirds) / pool.current_num_threads();
+    if len >= HUGE_PAGE {
         // The advice outlasts the blocks, and the allocator hands out their place next.
         // Each thread does this before its first task, and none waits for another.
-        pool.spawn_broadcast(|_| {
-            let (mut first, second) = (advised_block(), advised_block());
+        pool.spawn_broadcast(move |_| {
+            let len = (len + HUGE_PAGE).min(2 * LARGEST);
+            let (mut first, second) =
+                (advised_block(len.min(LARGEST)), advised_block(len.saturating_sub(LARGEST)));
             // What lies before the first huge page stays taken, and is never touched.
             first.shrink_to(first.as_ptr().align_offset(HUGE_PAGE));
             drop(second);
@@ -44,4 +56,4 @@ pub fn expect_growth(pool: &rayon::ThreadPool, input: &[u8]) {
 }
 
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
-pub fn expect_growth(_: &rayon::ThreadPool, _: &[u8]) {}
+pub fn expect_growth(_: &rayon::ThreadPool, _: Task<'_>, _: &[u8]) {}

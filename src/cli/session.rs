@@ -130,7 +130,7 @@ impl Session {
         let job = Job { is_last: true, lap: &|phase| stopwatch.lap(phase), ..*job };
         let attempt = unit.open().and_then(|contents| {
             let pool = self.pool(contents.len())?;
-            allocator::expect_growth(&pool, &contents);
+            allocator::expect_growth(&pool, job.task, &contents);
             let done = pool.install(|| self.process(&job, unit, &contents));
             // The process is about to end.
             mem::forget((contents, pool));

@@ -37,7 +37,7 @@ pub fn identities(document: &Document<'_>) -> Vec<Identity> {
     let mut back_edges = Vec::new();
     for (position, (index, content)) in document.nodes.iter().enumerate() {
         let node = NodeId::new(index);
-        if !document.params(node).iter().any(|param| matches!(param.value, Attr::Distinct(_))) {
+        if !content.has_identity {
             continue;
         }
         let id = distinct(document, node, "id").map(|id| (content.name, false, id));

@@ -82,6 +82,7 @@ static BY_NAME: LazyLock<Index> =
 /// Builds the tables that nearly every large module needs, for a thread that would otherwise wait.
 pub fn prepare() {
     Intrinsic::find_in(b"llvm.", TABLE_RELEASE);
+    targets::find(b"", TABLE_RELEASE);
 }
 
 impl Intrinsic {

@@ -72,6 +72,8 @@ pub struct Node<'a> {
     pub offset: Offset,
     /// What its name stands for.
     pub debug_kind: Option<DiKind>,
+    /// Whether a parameter is `distinct[...]`.
+    pub has_identity: bool,
 }
 
 impl<'a> Node<'a> {
@@ -82,6 +84,7 @@ impl<'a> Node<'a> {
             params,
             offset,
             debug_kind: name.behind(b"llvm.").and_then(DiKind::from_mnemonic),
+            has_identity: false,
         }
     }
 }

@@ -364,7 +364,10 @@ impl<'a> Parser<'a> {
             }
             _ => (input, ()),
         };
-        Ok((rest, Node::new(name, self.close_entries(mark), self.offset(input))))
+        let has_identity =
+            self.open_entries[mark..].iter().any(|it| matches!(it.value, Attr::Distinct(_)));
+        let node = Node::new(name, self.close_entries(mark), self.offset(input));
+        Ok((rest, Node { has_identity, ..node }))
     }
 
     /// Rule `parameter`. Values joined by `in`, `=`, `:` or `|` become positional parameters.

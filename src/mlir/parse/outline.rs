@@ -164,10 +164,10 @@ impl Stretch {
         document.locations.own.reserve_exact(2 * locations);
         document.locations.own.resize(locations, Default::default());
         document.nodes.own.resize(self.definitions.len() - locations, Default::default());
-        // Growing would copy them. A parameter takes more text than this, on average.
-        const PARAMETER_LEN: u32 = 14;
+        // Growing would copy them. A parameter or an item of a list takes more text than this, on average.
+        const PARAMETER_LEN: u32 = 8;
         let nodes = self.definitions.iter().filter(|found| !found.is_location);
-        let len: u32 = nodes.map(|found| (found.end - found.value).min(16 * PARAMETER_LEN)).sum();
+        let len: u32 = nodes.map(|found| (found.end - found.value).min(32 * PARAMETER_LEN)).sum();
         document.entries.own.reserve((len / PARAMETER_LEN) as usize);
         let known_types = document.types.table.len();
         for (definition, id) in self.ids() {
