@@ -91,7 +91,8 @@ pub fn expect_guarded_slots(
         let wanted = expected.globals[old].body().map(slots).unwrap_or_default();
         for ((slot, held), (_, got)) in wanted.into_iter().zip(slots(new)) {
             let Type::Array { len, element: TypeId::I8 } = returned.types[got] else { continue };
-            if slot_bytes(expected, &mut layout, held) != Some(len) {
+            let measured = layout.layout(&expected.types, held);
+            if measured.and_then(|it| slot_bytes(expected, held, it)) != Some(len) {
                 continue;
             }
             let bytes = expected.types.intern(Type::Array { len, element: TypeId::I8 });

@@ -98,7 +98,12 @@ impl<'a> Parser<'a> {
 
     /// `step` is one of `steps`.
     #[inline(never)]
-    fn rarer_step(&mut self, step: &Step, steps: &'static [Step], input: Input<'a>) -> Parsed<'a> {
+    fn rarer_step(
+        &mut self,
+        step: &'static Step,
+        steps: &'static [Step],
+        input: Input<'a>,
+    ) -> Parsed<'a> {
         let absent = Ok((input, ()));
         match *step {
             Step::Text(word) => token(word.trim_ascii_start())(input),
@@ -111,7 +116,9 @@ impl<'a> Parser<'a> {
                 self.follow(old, input)
             }
             Step::Since(_, new, _) => self.follow(new, input),
-            Step::Operand(index) => self.operand_at(input, index),
+            Step::Operand(_) | Step::Attributes(_) | Step::Type(_) => {
+                self.follow(std::slice::from_ref(step), input)
+            }
             Step::Operands if at(input, b'%') => commas(input, |i| self.operand(i)),
             Step::Successor(_) => self.successor(input),
             Step::Value(key) if !at(input, b'<') => {
@@ -124,12 +131,10 @@ impl<'a> Parser<'a> {
                 let keywords = steps.split(|step| matches!(step, Step::Name)).next();
                 self.symbol_name(keywords.unwrap_or_default(), input)
             }
-            Step::Attributes(_) => self.attribute_dictionary(input),
             Step::Properties => self.properties(input),
             Step::KeyedAttributes => {
                 after(input, "attributes").map_or(absent, |rest| self.attribute_dictionary(rest))
             }
-            Step::Type(places) => self.type_of_places(places, input),
             Step::FunctionType => self.function_type(input),
             Step::Region(_) if at_brace(input) => self.region(input),
             Step::Odd(odd) => self.odd(odd, input),

@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 use rustc_hash::FxHashMap;
 
 use super::address::{accessed, slot_at};
-use crate::ir::layout::DataLayout;
+use super::sizes::Sizes;
 use crate::ir::{Arena, AttrValue, Body, GlobalId, Inst, InstId, Module, Op, Type, TypeId, Value};
 use crate::to_mlir::call::Call;
 use crate::vocabulary::AttrKind;
@@ -41,13 +41,13 @@ bitflags::bitflags! {
 }
 
 impl Alignments {
-    pub fn new(module: &Module<'_>, order: &[TypeId]) -> Self {
-        let (types, mut layout) = (&module.types, DataLayout::of(module));
+    pub fn new(module: &Module<'_>, order: &[TypeId], all: &Sizes) -> Self {
+        let types = &module.types;
         let mut strictest = Arena::filled(1, types.table.len());
         for &id in order {
             strictest[id] = match types.is_aggregate(id) {
                 true => types.members(id).iter().map(|&it| strictest[it]).max(),
-                false => layout.layout(types, id).map(|it| it.align.bytes()),
+                false => all.layout(id).map(|it| it.align.bytes()),
             }
             .unwrap_or(1);
         }
@@ -59,11 +59,11 @@ impl Alignments {
             let mut parts = types.members(id).iter().filter(|&&part| types.is_aggregate(part));
             let is_loose = parts.any(|part| {
                 sizes.contains_key(part)
-                    || layout.layout(types, *part).is_some_and(|it| {
+                    || all.layout(*part).is_some_and(|it| {
                         it.size() >= VECTOR_ALIGN && it.align.bytes() < VECTOR_ALIGN
                     })
             });
-            if is_loose && let Some(whole) = layout.layout(types, id) {
+            if is_loose && let Some(whole) = all.layout(id) {
                 sizes.insert(id, whole.size());
             }
         }

@@ -11,9 +11,9 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::address::{as_slot, is_folded, is_gep, origin, unfolded};
 use super::inlining::Inlining;
+use super::sizes::Sizes;
 use super::trail::{Seen, Trails};
 use super::{pads, users};
-use crate::ir::layout::DataLayout;
 use crate::ir::{
     AttrValue, BlockId, Body, Entity, GlobalId, Inst, InstId, Module, Op, TypeId, Value,
 };
@@ -65,6 +65,7 @@ impl Frame {
         module: &Module<'_>,
         inlining: &Inlining,
         trails: &Trails,
+        sizes: &Sizes,
         id: GlobalId,
         release: MlirVersion,
     ) -> Option<Self> {
@@ -122,7 +123,8 @@ impl Frame {
         let has_results = slots.iter().flatten().any(|it| it.2.contains(Uses::RETURNED));
         let is_odd_once_inlined = |slot, ty, uses: Uses| {
             (has_results || uses.contains(Uses::LENT)) && !module.types.is_aggregate(ty) && {
-                let (seen, _) = trails.follow(module, inlining, (id, body), (slot, ty), true);
+                let (seen, _) =
+                    trails.follow(module, inlining, sizes, (id, body), (slot, ty), true);
                 seen.intersects(Seen::PUNNED | Seen::REFILLED | Seen::LATE_LENGTH)
                     && !seen.contains(Seen::STAYS)
             }
@@ -157,6 +159,7 @@ impl Declared {
         module: &Module<'_>,
         inlining: &Inlining,
         trails: &Trails,
+        sizes: &Sizes,
         release: MlirVersion,
     ) -> Self {
         let mut records =
@@ -166,14 +169,14 @@ impl Declared {
         }
         let frames = parallel::filter_map(module.globals.len(), |index| {
             Some(
-                Frame::new(module, inlining, trails, GlobalId::new(index), release)
+                Frame::new(module, inlining, trails, sizes, GlobalId::new(index), release)
                     .unwrap_or_default(),
             )
         });
-        let mut layout = DataLayout::of(module);
+
         let lent = frames.iter().flat_map(|frame| &frame.lent);
-        let sizes = lent.filter_map(|&ty| Some(layout.layout(&module.types, ty)?.size()));
-        Self { lent_sizes: sizes.collect(), frames }
+        let lent_sizes = lent.filter_map(|&ty| Some(sizes.layout(ty)?.size())).collect();
+        Self { lent_sizes, frames }
     }
 
     #[inline]

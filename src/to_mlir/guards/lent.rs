@@ -38,7 +38,7 @@ impl Guards {
         may_be_aligned: bool,
     ) -> Option<Option<InstId>> {
         let (seen, marker) =
-            self.trails.follow(module, &self.inlining, function, (slot, ty), false);
+            self.trails.follow(module, &self.inlining, &self.sizes, function, (slot, ty), false);
         let is_at_risk = seen.contains(Seen::OVERRUN) && module.types.is_aggregate(ty)
             || seen.intersects(Seen::ALIGNED | Seen::UNFINISHED)
                 && may_be_aligned

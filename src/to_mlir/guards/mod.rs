@@ -12,6 +12,7 @@ mod labels;
 mod lent;
 mod padding;
 mod pads;
+mod sizes;
 mod trail;
 mod users;
 mod whole;
@@ -28,8 +29,8 @@ use self::inlining::Inlining;
 use self::labels::Labels;
 use self::lent::Copies;
 use self::padding::Padding;
+use self::sizes::Sizes;
 use self::trail::Trails;
-use self::whole::Sizes;
 pub use self::whole::slot_bytes;
 use self::widths::Widths;
 use super::call::Call;
@@ -56,6 +57,8 @@ pub struct Guards {
     trails: Trails,
     copies: Copies,
     sizes: Sizes,
+    /// Whether the module has `llvm.objectsize`; found once a slot would grow.
+    asks_for_sizes: OnceLock<bool>,
     /// Found only where a block's address is taken.
     labels: OnceLock<Labels>,
     has_thread_locals: bool,
@@ -73,18 +76,20 @@ pub enum CallGuard {
 impl Guards {
     pub fn new(module: &Module<'_>, release: MlirVersion) -> Self {
         let (inlining, types) = (Inlining::new(module), parts_first(module, false));
-        let (padding, widths) = (Padding::new(module, &types), Widths::new(module, &types));
+        let sizes = Sizes::new(module);
+        let (padding, widths) = (Padding::new(module, &types, &sizes), Widths::new(module, &types));
         let trails = Trails::new(module);
         Self {
             interposition: Interposition::of(module),
-            declared: Declared::new(module, &inlining, &trails, release),
+            declared: Declared::new(module, &inlining, &trails, &sizes, release),
             trails,
             copies: module.globals.ids().map(|_| OnceLock::new()).collect(),
             inlining,
             padding,
             widths,
-            alignments: Alignments::new(module, &types),
-            sizes: Sizes::default(),
+            alignments: Alignments::new(module, &types, &sizes),
+            sizes,
+            asks_for_sizes: OnceLock::new(),
             labels: OnceLock::new(),
             has_thread_locals: (module.globals.items.iter())
                 .any(|global| global.properties.thread_local.is_some()),

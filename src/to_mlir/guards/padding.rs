@@ -6,7 +6,7 @@
 use rustc_hash::FxHashSet;
 
 use super::address::{as_slot, is_gep, origin};
-use crate::ir::layout::DataLayout;
+use super::sizes::Sizes;
 use crate::ir::{Arena, Body, Module, Type, TypeId, Value, find_attachment};
 use crate::to_mlir::call::Call;
 use crate::vocabulary::MdKind;
@@ -28,8 +28,8 @@ pub struct Padding {
 
 impl Padding {
     /// `order` has each type behind its parts.
-    pub fn new(module: &Module<'_>, order: &[TypeId]) -> Self {
-        let (types, mut layout) = (&module.types, DataLayout::of(module));
+    pub fn new(module: &Module<'_>, order: &[TypeId], sizes: &Sizes) -> Self {
+        let types = &module.types;
         let mut all = Self {
             gaps: Arena::filled(Gaps::None, types.table.len()),
             union_sizes: <_>::default(),
@@ -39,11 +39,11 @@ impl Padding {
             if !is_struct && !matches!(types[id], Type::Array { .. }) {
                 continue;
             }
-            let Some(size) = layout.layout(types, id).map(|whole| whole.size()) else { continue };
+            let Some(size) = sizes.layout(id).map(|whole| whole.size()) else { continue };
             let members = types.members(id);
             let mut used = 0u64;
             let mut has_gaps = false;
-            for member in members.iter().filter_map(|&member| layout.layout(types, member)) {
+            for member in members.iter().filter_map(|&member| sizes.layout(member)) {
                 used = used.saturating_add(member.size());
                 has_gaps |= member.bits != member.size().saturating_mul(8);
             }

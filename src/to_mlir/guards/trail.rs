@@ -9,10 +9,9 @@ use super::address::{as_slot, is_folded};
 use super::alignment::VECTOR_ALIGN;
 use super::frames::{AllUsers, FrameId, Frames, OWN};
 use super::inlining::Inlining;
+use super::sizes::Sizes;
 use super::users::Use;
-use crate::ir::layout::DataLayout;
-use crate::ir::{Arena, AttrValue, Body, GlobalId, InstId, Module, Op, Type, TypeId, Value};
-use crate::to_mlir::types::parts_first;
+use crate::ir::{AttrValue, Body, GlobalId, InstId, Module, Op, Type, TypeId, Value};
 use crate::vocabulary::AttrKind;
 
 /// How many uses are looked at, beside the direct ones in the slot's own function.
@@ -41,16 +40,8 @@ bitflags::bitflags! {
     }
 }
 
-#[derive(Clone, Copy, Default)]
-struct Size {
-    whole: u64,
-    /// That of its largest member, beyond which `--sroa` takes no access.
-    widest: u64,
-}
-
 pub struct Trails {
     users: AllUsers,
-    sizes: OnceLock<Arena<TypeId, Size>>,
 }
 
 /// What is followed.
@@ -88,7 +79,7 @@ struct Step {
 
 struct Trail<'t> {
     frames: Frames<'t>,
-    sizes: &'t Arena<TypeId, Size>,
+    sizes: &'t Sizes,
     slot: (Value, TypeId),
     follows_content: bool,
     pending: [Vec<Step>; 3],
@@ -99,8 +90,7 @@ struct Trail<'t> {
 
 impl Trails {
     pub fn new(module: &Module<'_>) -> Self {
-        let users = module.globals.ids().map(|_| OnceLock::new()).collect();
-        Self { users, sizes: OnceLock::new() }
+        Self { users: module.globals.ids().map(|_| OnceLock::new()).collect() }
     }
 
     /// `slot` is an `alloca` or a `byval` parameter, with its type. Also returns the start of its
@@ -109,6 +99,7 @@ impl Trails {
         &self,
         module: &Module<'_>,
         inlining: &Inlining,
+        sizes: &Sizes,
         function: (GlobalId, &Body<'_>),
         slot: (Value, TypeId),
         follows_content: bool,
@@ -117,7 +108,7 @@ impl Trails {
         let first = Step { frame: OWN, value: slot.0, subject, holders: 0, route };
         let mut trail = Trail {
             frames: Frames::new(module, inlining, &self.users, function),
-            sizes: self.sizes.get_or_init(|| sizes(module)),
+            sizes,
             slot,
             follows_content,
             pending: [vec![first], Vec::new(), Vec::new()],
@@ -128,18 +119,6 @@ impl Trails {
         trail.run();
         (trail.seen, trail.marker)
     }
-}
-
-fn sizes(module: &Module<'_>) -> Arena<TypeId, Size> {
-    let (types, mut layout) = (&module.types, DataLayout::of(module));
-    let mut sizes = Arena::filled(Size::default(), types.table.len());
-    for id in parts_first(module, false) {
-        let whole = layout.layout(types, id).map_or(0, |it| it.size());
-        let members = types.members(id).iter().filter(|_| types.is_aggregate(id));
-        sizes[id] =
-            Size { whole, widest: members.map(|&it| sizes[it].whole).max().unwrap_or(whole) };
-    }
-    sizes
 }
 
 impl Trail<'_> {
@@ -299,13 +278,13 @@ impl Trail<'_> {
             _ => None,
         };
         let was_stored = matches!(step.subject, Subject::Part { was_stored: true, .. });
-        self.reach(step, part.map(|_| self.sizes[element].whole));
+        self.reach(step, part.map(|_| self.sizes.bytes(element)));
         if !was_stored && !indices.iter().all(|&index| self.may_be_constant(step.frame, index)) {
             self.block(step);
         }
         let subject = match part {
             Some(part) if step.subject == Subject::Whole && part == self.slot.1 => Subject::Whole,
-            _ => Subject::Part { room: part.map_or(0, |it| self.sizes[it].whole), was_stored },
+            _ => Subject::Part { room: part.map_or(0, |it| self.sizes.bytes(it)), was_stored },
         };
         self.go(Step { value: Value::Inst(id), subject, ..step });
     }
@@ -328,9 +307,10 @@ impl Trail<'_> {
     }
 
     fn access(&mut self, step: Step, ty: TypeId, align: u64) {
-        let bytes = self.sizes[ty].whole;
+        let bytes = self.sizes.bytes(ty);
         self.reach(step, Some(bytes));
-        if bytes > self.sizes[self.slot.1].widest && ty != self.slot.1 {
+        // `--sroa` takes no access beyond the largest member.
+        if bytes > self.sizes.widest_member(self.slot.1) && ty != self.slot.1 {
             self.block(step);
         }
         if align >= VECTOR_ALIGN && bytes >= VECTOR_ALIGN {
@@ -362,12 +342,11 @@ impl Trail<'_> {
             (_, 1..) => return,
             _ => {}
         }
-        let (size, bytes) =
-            (self.sizes[self.slot.1], module.as_int(self.frames.source(step.frame, len).value));
+        let (held, bytes) = (self.slot.1, module.as_int(self.frames.source(step.frame, len).value));
         self.reach(step, bytes);
         let stays = bytes.map_or_else(
             || !self.may_be_constant(step.frame, len),
-            |bytes| bytes > size.widest && bytes != size.whole,
+            |bytes| bytes > self.sizes.widest_member(held) && bytes != self.sizes.bytes(held),
         );
         if stays {
             self.block(step);
@@ -379,7 +358,7 @@ impl Trail<'_> {
         let align = sets
             .get(sets[body.calls[call].attributes].param(position as usize - 1), AttrKind::Align);
         if matches!(align, Some(&AttrValue::Int(VECTOR_ALIGN..)))
-            && bytes.is_some_and(|it| (VECTOR_ALIGN..size.whole).contains(&it))
+            && bytes.is_some_and(|it| (VECTOR_ALIGN..self.sizes.bytes(held)).contains(&it))
         {
             self.seen |= Seen::ALIGNED;
         }

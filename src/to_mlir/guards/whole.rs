@@ -3,39 +3,29 @@
 //! `--sroa` splits no long array, and `--mem2reg` casts no aggregate. Unlike a call that pins the
 //! slot, the type adds no instruction and leaves LLVM free to promote it.
 
-use std::sync::{Mutex, OnceLock};
-
 use super::alignment::MOST_ELEMENTS;
-use crate::ir::layout::DataLayout;
+use crate::ir::layout::TypeLayout;
 use crate::ir::{Arena, Global, InstId, Module, Op, Type, TypeId, Value};
 use crate::mlir::dialect::discardable::GUARD;
 use crate::mlir::dialect::{Key, Opcode};
 use crate::mlir::op::{self, Attr, OpId};
-use crate::parallel::lock;
 use crate::stable_sort::Arrange;
 use crate::to_mlir::types::ty;
 use crate::to_mlir::writer::Writer;
 use crate::vocabulary::{AttrKind, Flags};
 
 /// The length of the array of bytes that stands for a slot of `held`, if any can.
-pub fn slot_bytes(module: &Module<'_>, layout: &mut DataLayout, held: TypeId) -> Option<u64> {
+pub fn slot_bytes(module: &Module<'_>, held: TypeId, layout: TypeLayout) -> Option<u64> {
     let has_parts =
         module.types.is_aggregate(held) || matches!(module.types[held], Type::Vector { .. });
     // Without a layout, the size is up to the target that the module is later compiled for.
-    if !has_parts || module.data_layout.is_none() {
+    if !has_parts || layout.scalable || module.data_layout.is_none() {
         return None;
     }
-    let layout = layout.layout(&module.types, held).filter(|it| !it.scalable)?;
+
     let len = layout.size().max(MOST_ELEMENTS + 1);
     // An access at the slot's own type must no longer fit.
     (module.types[held] != Type::Array { len, element: TypeId::I8 }).then_some(len)
-}
-
-/// What is looked up only once a slot needs this guard.
-#[derive(Default)]
-pub struct Sizes {
-    layout: OnceLock<Mutex<DataLayout>>,
-    are_asked_for: OnceLock<bool>,
 }
 
 impl Writer<'_> {
@@ -64,19 +54,17 @@ impl Writer<'_> {
 
     /// `None` if another type would show in what the program does.
     fn bytes_for(&self, slot: InstId, held: TypeId) -> Option<u64> {
-        let (module, sizes) = (self.module, &self.cx.guards.as_ref()?.sizes);
-        let layout = sizes.layout.get_or_init(|| Mutex::new(DataLayout::of(module)));
-        let layout = &mut *lock(layout);
-        let len = slot_bytes(module, layout, held)?;
-        let (inst, grows) =
-            (&self.body.insts[slot], layout.layout(&module.types, held)?.size() < len);
+        let (module, guards) = (self.module, self.cx.guards.as_ref()?);
+        let layout = guards.sizes.layout(held)?;
+        let len = slot_bytes(module, held, layout)?;
+        let (inst, grows) = (&self.body.insts[slot], layout.size() < len);
         let is_one = self.body.operands(inst).iter().all(|&count| module.as_int(count) == Some(1));
         let is_bounded = || {
             let mut intrinsics = module.globals.items.iter().filter_map(Global::intrinsic_name);
             [AttrKind::SanitizeAddress, AttrKind::SanitizeHwAddress, AttrKind::SanitizeMemTag]
                 .into_iter()
                 .any(|kind| self.is_marked(self.global, kind))
-                || *(sizes.are_asked_for)
+                || *(guards.asks_for_sizes)
                     .get_or_init(|| intrinsics.any(|name| name.starts_with(b"llvm.objectsize")))
         };
         let shows = inst.flags.contains(Flags::INALLOCA) || grows && (!is_one || is_bounded());
