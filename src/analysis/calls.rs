@@ -1,12 +1,13 @@
 //! How functions are called, and whose address is used in other ways.
 
 use crate::ir::{
-    Arena, Body, ConstId, ConstKind, Global, GlobalId, GlobalKind, Inst, InstId, MdValue, Module,
-    Op,
+    Arena, AttrList, Attributes, Body, ConstId, ConstKind, Global, GlobalId, GlobalKind, Inst,
+    InstId, MdValue, Module, Op,
 };
+
 use crate::stable_sort::Arrange;
-use crate::vocabulary::Visibility;
-use crate::vocabulary::{AttrKind, TailKind};
+
+use crate::vocabulary::{AttrKind, TailKind, Visibility};
 
 /// `ignored` is shown each instruction with its function, and says how many of its first operands
 /// are no use: one, for the callee of a call that the asker can rewrite.
@@ -71,13 +72,22 @@ pub fn plain_callee(module: &Module<'_>, body: &Body<'_>, id: InstId) -> Option<
     is_plain.then_some(callee)
 }
 
+/// The attributes of the function that `inst` names, and then its own. None unless it is a call.
+pub fn call_attributes<'m>(
+    module: &'m Module<'_>,
+    body: &Body<'_>,
+    inst: &Inst,
+) -> impl Iterator<Item = &'m AttrList> + use<'m> {
+    let own = inst.op.call().map(|call| body.calls[call].attributes);
+    let callee = own.and_then(|_| module.as_global(body.operands(inst)[0]));
+    let declared = callee.and_then(|id| Some(module.globals[id].function()?.attributes));
+    let sets: &'m Attributes<'m> = &module.attributes;
+    declared.into_iter().chain(own).map(move |list| &sets[list])
+}
+
 /// Whether the call has the attribute, or the function that it names.
 pub fn call_has(module: &Module<'_>, body: &Body<'_>, inst: &Inst, kind: AttrKind) -> bool {
-    let Some(call) = inst.op.call() else { return false };
-    let callee = module.as_global(body.operands(inst)[0]);
-    let declared = callee.and_then(|id| Some(module.globals[id].function()?.attributes));
-    let mut lists = declared.into_iter().chain([body.calls[call].attributes]);
-    lists.any(|list| module.attributes.has(module.attributes[list].function, kind))
+    call_attributes(module, body, inst).any(|list| module.attributes.has(list.function, kind))
 }
 
 /// Knows for which definitions the linker or the loader may put another.

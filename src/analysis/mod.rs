@@ -9,7 +9,9 @@ mod loops;
 mod record_event;
 pub mod trips;
 
-pub use calls::{Interposition, address_taken, call_has, plain_callee, with_addressed_blocks};
+pub use calls::{
+    Interposition, address_taken, call_attributes, call_has, plain_callee, with_addressed_blocks,
+};
 pub use cfg::Cfg;
 pub use dominators::Dominators;
 pub use loops::{LoopId, Loops};

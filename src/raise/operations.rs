@@ -5,7 +5,8 @@
 
 use super::body::Builder;
 use crate::diag::{Lost, Site};
-use crate::mlir::dialect::{self, Key, Opcode, Row, raised};
+
+use crate::mlir::dialect::{self, Key, Opcode, Row, llvm, raised};
 use crate::mlir::op::{Attr, Op, Type, TypeId, ValueId};
 use crate::vocabulary::{Flags, FloatKind};
 
@@ -78,6 +79,10 @@ impl Builder<'_, '_> {
                         _ => false,
                     }
             }
+            // `arith` would fold the guard of a constant that MLIR's text rounds.
+            _ if *op.row == llvm::BITCAST && self.is_wide_float(self.ops.list(op.results)[0]) => {
+                false
+            }
             Opcode::Select if shapes.next()? == Some(None) => true,
             Opcode::Select => return shapes.next()?.map(|_| &raised::SELECT_LANES),
             _ => {
@@ -86,6 +91,10 @@ impl Builder<'_, '_> {
             }
         };
         fits.then_some(row)
+    }
+
+    fn is_wide_float(&self, value: ValueId) -> bool {
+        matches!(self.ops.pool.type_at(self.tables, self.type_of(value)), Type::Float(kind) if kind.bits() > 64)
     }
 
     /// `None` unless `arith` computes with the type.

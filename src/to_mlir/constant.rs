@@ -13,7 +13,7 @@ use crate::diag::{Lost, Site};
 use crate::ir::{ConstExpr, ConstId, ConstKind, Op, Type, TypeId, Value};
 use crate::mlir::dialect::{Key, Row, llvm, nodes};
 use crate::mlir::op::{self, Attr, ValueId};
-use crate::vocabulary::Property;
+use crate::vocabulary::{FloatKind, Property};
 
 impl Writer<'_> {
     #[inline(always)]
@@ -98,26 +98,32 @@ impl Writer<'_> {
             ConstKind::NoCfi(_) | ConstKind::PtrAuth(_) | ConstKind::Asm(_) => {
                 return self.refuse_operand("this constant");
             }
-            // Of these, only a `ppc_fp128` is not an attribute.
+            // Of these, only a `ppc_fp128` and a guarded float are no attributes.
             ConstKind::Int(_)
             | ConstKind::WideInt(_)
             | ConstKind::Bytes(_)
             | ConstKind::Numbers(_)
             | ConstKind::Float(_) => match scalar_bits(&constant.kind) {
-                Some(bits @ 1..) => return self.pair_of_doubles(bits, ty),
+                Some(bits @ 1..) => return self.float_by_bits(bits, constant.ty),
                 _ => &llvm::ZERO,
             },
         };
         self.define(row, &[], ty)
     }
 
-    fn pair_of_doubles(&mut self, bits: u128, ty: op::TypeId) -> ValueId {
-        // The larger of the two comes first in memory, whatever the byte order.
-        let bits = if self.cx.layout.big_endian { bits.rotate_left(64) } else { bits };
-        let wide = self.ops.pool.new_type(&self.cx.tables, op::Type::Int(128));
+    fn float_by_bits(&mut self, bits: u128, ty: TypeId) -> ValueId {
+        let (bits, width) = match self.module.types[ty] {
+            // The larger of the two comes first in memory, whatever the byte order.
+            Type::Float(FloatKind::PpcFp128) if self.cx.layout.big_endian => {
+                (bits.rotate_left(64), 128)
+            }
+            Type::Float(FloatKind::X86Fp80) => (bits, 80),
+            _ => (bits, 128),
+        };
+        let wide = self.ops.pool.new_type(&self.cx.tables, op::Type::Int(width));
         let bits = self.ops.pool.bits(wide, [bits]);
         let integer = self.literal(bits, wide);
-        self.define(&llvm::BITCAST, &[integer], ty)
+        self.define(&llvm::BITCAST, &[integer], types::ty(ty))
     }
 
     /// Inserts the elements one by one. By default those that are zero cost nothing.

@@ -3,19 +3,30 @@
 use smallvec::SmallVec;
 
 use super::context::Context;
+use super::guards::are_rounded;
 use super::types::ty;
 use crate::ir::{ConstId, ConstKind, Module, Run, Type, TypeId, sign_extend};
 use crate::mlir::op::{Attr, Dense, Pool};
 use crate::vocabulary::FloatKind;
 
+const MOST_GUARDED_LANES: u64 = 1024;
+
 pub fn attribute<'c>(pool: &mut Pool<'c>, cx: &Context<'c>, id: ConstId) -> Option<Attr> {
-    match &cx.module.constants[id].kind {
+    let constant = &cx.module.constants[id];
+    match &constant.kind {
         ConstKind::Bytes(bytes) => Some(pool.string(&**bytes)),
         ConstKind::Zero | ConstKind::Splat(_) | ConstKind::Numbers(_) | ConstKind::Aggregate(_) => {
             dense(pool, cx, id)
         }
+        kind @ ConstKind::Float(_) if is_guarded(cx, constant.ty, scalar_bits(kind).as_slice()) => {
+            None
+        }
         _ => number(pool, cx.module, id),
     }
+}
+
+fn is_guarded(cx: &Context<'_>, element: TypeId, numbers: &[u128]) -> bool {
+    cx.guards.is_some() && are_rounded(cx.module, element, numbers)
 }
 
 /// The attribute of an integer, or of a float other than `ppc_fp128`.
@@ -103,6 +114,11 @@ fn dense(pool: &mut Pool<'_>, cx: &Context<'_>, id: ConstId) -> Option<Attr> {
         // Spelling out mostly zero rows would make the output far larger than the input.
         _ if count > 8 * written_elements(module, id)? + 256 => return None,
         _ => flatten(module, id, count as usize, &mut pool.bits)?,
+    }
+    // A splat would be spelled lane by lane, however short its text is.
+    let is_too_long = matches!(constant.kind, ConstKind::Splat(_)) && count > MOST_GUARDED_LANES;
+    if !is_too_long && is_guarded(cx, element, &pool.bits[first..]) {
+        return None;
     }
     let elements = Run::between(first, pool.bits.len());
     let dims = Run::append(&mut pool.ints, dims.iter().map(|&len| len as i64));

@@ -52,6 +52,11 @@ pub const MEMORY_LOCATIONS: [(&str, &str); 6] = [
     ("target_mem1", "targetMem1"),
 ];
 
+/// The bits of [`MOD_REF`] that the value of `memory` has for `argmem`, and for `other`.
+pub fn argument_and_other_effects(memory: u64) -> (u64, u64) {
+    (memory & 3, memory >> 6 & 3)
+}
+
 pub const ALLOC_KINDS: [(&str, u64); 6] = [
     ("alloc", 1),
     ("realloc", 2),

@@ -9,7 +9,7 @@ mod expression;
 mod number;
 
 pub use address::Addresses;
-pub use number::fold_integers;
+pub use number::{fold_integers, is_finer_than_double};
 
 use crate::ir::{ConstId, ConstKind, Constants, MAX_NESTING, Op, TypeId, Types};
 use crate::vocabulary::CastOp;

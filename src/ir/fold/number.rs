@@ -14,6 +14,20 @@ use crate::vocabulary::{BinaryOp, CastOp, FloatKind, FloatPredicate, IntPredicat
 /// Wider integers are not computed with, since division is quadratic.
 const MAX_BITS: u32 = 4096;
 
+/// Whether a finite number of a wide kind would change on its way through a `double`.
+pub fn is_finer_than_double(kind: FloatKind, bits: u128) -> bool {
+    fn changes<F: Float + FloatConvert<Double>>(bits: u128) -> bool {
+        let (value, mut loses_info) = (F::from_bits(bits), false);
+        let _ = value.convert(&mut loses_info);
+        value.is_finite() && loses_info
+    }
+    match kind {
+        FloatKind::X86Fp80 => changes::<X87DoubleExtended>(bits),
+        FloatKind::Fp128 => changes::<Quad>(bits),
+        _ => false,
+    }
+}
+
 /// Evaluates `$body` with `$F` as the soft float of a kind; `ppc_fp128` gives `None`.
 macro_rules! with_float {
     ($kind:expr, $F:ident => $body:expr) => {

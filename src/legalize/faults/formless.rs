@@ -1,12 +1,11 @@
 //! Everything that has no form as it stands, for a translation that lowers nothing.
 
-use rustc_apfloat::ieee::{Double, Quad, X87DoubleExtended};
-use rustc_apfloat::{Float, FloatConvert};
 use rustc_hash::FxHashSet;
 
 use super::code::Checker;
 use super::{Tables, in_header};
 use crate::diag::Findings;
+use crate::ir::fold::is_finer_than_double;
 use crate::ir::{
     Body, ConstId, ConstKind, Constant, GlobalId, Inst, InstId, Module, Op, Type, TypeId,
 };
@@ -88,24 +87,14 @@ fn in_body(
     found.into_iter().map(|id| (function, id)).collect()
 }
 
-/// MLIR may print any finite number in decimal, and then reads it as a `double`.
-fn is_misread<F: Float + FloatConvert<Double>>(bits: u128) -> bool {
-    let (value, mut loses_info) = (F::from_bits(bits), false);
-    let _ = value.convert(&mut loses_info);
-    value.is_finite() && loses_info
-}
-
 /// Whether `constant` has only a form that may come back as another constant.
 pub fn changes_shape(module: &Module<'_>, constant: &Constant<'_>) -> bool {
     use {BinaryOp::*, CastOp::*};
     match &constant.kind {
         &ConstKind::Float([low, high]) => {
             let bits = u128::from(high) << 64 | u128::from(low);
-            match module.types[constant.ty] {
-                Type::Float(FloatKind::X86Fp80) => is_misread::<X87DoubleExtended>(bits),
-                Type::Float(FloatKind::Fp128) => is_misread::<Quad>(bits),
-                ref other => *other == Type::Float(FloatKind::PpcFp128),
-            }
+            // MLIR may print any finite number in decimal, and then reads it as a `double`.
+            matches!(module.types[constant.ty], Type::Float(kind) if kind == FloatKind::PpcFp128 || is_finer_than_double(kind, bits))
         }
         ConstKind::Splat(element) => module.constants[*element].bits().is_none(),
         ConstKind::Expr(expr) => match expr.op {

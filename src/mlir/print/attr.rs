@@ -10,8 +10,8 @@ use crate::mlir::lexical::{
 use crate::mlir::metadata::{Record, Value};
 use crate::mlir::op::{Attr, Dense, Entry, SharedId, Type, TypeId};
 
-/// Past this many elements MLIR prints their bytes in hexadecimal.
-const MOST_DECIMAL_ELEMENTS: usize = 100;
+/// Past this many elements MLIR prints their bytes in hexadecimal, unless all are equal.
+pub const MOST_DECIMAL_ELEMENTS: usize = 100;
 
 impl Speller<'_> {
     #[inline(always)]

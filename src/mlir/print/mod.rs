@@ -13,6 +13,7 @@ mod types;
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
+pub use self::attr::MOST_DECIMAL_ELEMENTS;
 use self::script::Scripts;
 use super::metadata::Names;
 use super::op::{

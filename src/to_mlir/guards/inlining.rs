@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use bstr::ByteSlice;
 use indexmap::IndexSet;
 
+use super::escapes::breaks_scopes;
 use crate::ir::{
     Arena, AttrListId, AttrSetId, AttrValue, Attribute, Body, Global, GlobalId, Inst, Module, Op,
 };
@@ -60,7 +61,7 @@ const RULES: &[(&str, Rule)] = &[
 ];
 
 /// What a function's code forbids.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Code {
     /// It needs a frame of its own, for `setjmp`, a `musttail` call, or slots that escape or come late; or it
     /// has a call that may not be copied.
@@ -69,6 +70,9 @@ struct Code {
     may_spin: bool,
     /// `tail` promises that a call reads no slot of the frame. LLVM takes that back when it inlines.
     has_tail_call: bool,
+    /// It may come to have a call that passes a vector, in registers that depend on the target features.
+    may_pass_vector: bool,
+    breaks_scopes: bool,
 }
 
 pub struct Inlining {
@@ -134,7 +138,7 @@ impl Inlining {
         };
         let sets = &module.attributes;
         let (from, to) = (sets[inner.attributes].function, sets[outer.attributes].function);
-        let code = self.code[callee].get_or_init(|| survey(module, callee));
+        let code = self.code[callee].get_or_init(|| self.survey(module, callee));
         // LLVM too overlooks the attributes then.
         let is_forced = || {
             [from, call.attributes.function].iter().any(|&it| sets.has(it, AttrKind::AlwaysInline))
@@ -142,6 +146,7 @@ impl Inlining {
         let is_assumed_to_end =
             || sets.has(to, AttrKind::MustProgress) && !sets.has(to, AttrKind::WillReturn);
         code.stays_whole
+            || code.breaks_scopes
             || loses_copy(module, inner.attributes)
             || code.may_spin && is_assumed_to_end()
             || code.has_tail_call && call.details.tail != Some(TailKind::Tail)
@@ -149,7 +154,8 @@ impl Inlining {
             || inner.gc.is_some() && inner.gc != outer.gc
             || self.classes[from] != self.classes[to]
                 && !is_forced()
-                && !self.suits(module, from, to)
+                && (code.may_pass_vector && differ_in_features(module, from, to)
+                    || !self.suits(module, from, to))
     }
 
     fn suits(&self, module: &Module<'_>, callee: AttrSetId, caller: AttrSetId) -> bool {
@@ -201,48 +207,73 @@ fn text<'a>(attribute: &'a Attribute<'_>) -> &'a [u8] {
     if let Attribute::Custom(_, value) = attribute { value } else { b"" }
 }
 
-fn survey(module: &Module<'_>, id: GlobalId) -> Code {
-    let (sets, global) = (&module.attributes, &module.globals[id]);
-    let has = |list: AttrListId, kind| sets.has(sets[list].function, kind);
-    let may_never_end = |global: &Global<'_>| {
-        global.function().is_some_and(|function| {
-            let ends = [AttrKind::MustProgress, AttrKind::WillReturn];
-            function.body.is_some() && !ends.into_iter().any(|kind| has(function.attributes, kind))
-        })
-    };
-    let mut code = Code { stays_whole: false, may_spin: false, has_tail_call: false };
-    let Some(body) = global.body() else { return code };
-    let is_unbound = may_never_end(global);
-    let goes_back = |block| body.successors(block).any(|next| next <= block);
-    code.may_spin = is_unbound && body.blocks.ids().any(goes_back);
-    // MLIR neither moves nor frees a slot of constant size outside the entry block.
-    let mut later = body.blocks.ids().skip(1).flat_map(|block| body.block_insts(block));
-    code.stays_whole = later.any(|(_, inst)| matches!(inst.op, Op::Alloca { .. }));
-    if body.calls.is_empty() {
-        return code;
-    }
-    for (inst, call) in
-        body.insts.items.iter().filter_map(|inst: &Inst| Some((inst, inst.op.call()?)))
-    {
-        let call = &body.calls[call];
-        let callee = module.as_global(body.operands(inst)[0]).map(|callee| &module.globals[callee]);
-        match callee.and_then(|callee| callee.intrinsic_name()) {
-            Some(b"llvm.localescape" | b"llvm.icall.branch.funnel" | b"llvm.eh.sjlj.setjmp") => {
-                code.stays_whole = true;
-            }
-            // The dialect's operations for these have no `tail`.
-            Some(_) => {}
-            None => {
-                let declared =
-                    callee.and_then(|callee| callee.function()).map(|function| function.attributes);
-                code.stays_whole |= declared.into_iter().chain([call.attributes]).any(|list| {
-                    has(list, AttrKind::ReturnsTwice) || has(list, AttrKind::NoDuplicate)
-                });
-                code.may_spin |= is_unbound && callee.is_some_and(may_never_end);
-                code.has_tail_call |= call.tail == Some(TailKind::Tail);
-            }
+fn differ_in_features(module: &Module<'_>, callee: AttrSetId, caller: AttrSetId) -> bool {
+    ["target-cpu", "target-features"].iter().any(|name| {
+        let value =
+            |set: AttrSetId| module.attributes[set].iter().find(|it| it.name() == name.as_bytes());
+        value(callee) != value(caller)
+    })
+}
+
+/// An aggregate may hold one.
+fn may_pass_vector(module: &Module<'_>, body: &Body<'_>, call: &Inst) -> bool {
+    let types = &module.types;
+    let operands = body.operands(call).iter().map(|&it| module.type_of(body, it));
+    operands.chain([call.ty]).any(|ty| types.is_aggregate(ty) || types.vector_shape(ty).is_some())
+}
+
+impl Inlining {
+    fn survey(&self, module: &Module<'_>, id: GlobalId) -> Code {
+        let (sets, global) = (&module.attributes, &module.globals[id]);
+        let has = |list: AttrListId, kind| sets.has(sets[list].function, kind);
+        let may_never_end = |global: &Global<'_>| {
+            global.function().is_some_and(|function| {
+                let ends = [AttrKind::MustProgress, AttrKind::WillReturn];
+                function.body.is_some()
+                    && !ends.into_iter().any(|kind| has(function.attributes, kind))
+            })
+        };
+        let mut code = Code { breaks_scopes: breaks_scopes(module, self, id), ..Code::default() };
+        let Some(body) = global.body() else { return code };
+        let is_unbound = may_never_end(global);
+        let goes_back = |block| body.successors(block).any(|next| next <= block);
+        code.may_spin = is_unbound && body.blocks.ids().any(goes_back);
+        // MLIR neither moves nor frees a slot of constant size outside the entry block.
+        let mut later = body.blocks.ids().skip(1).flat_map(|block| body.block_insts(block));
+        code.stays_whole = later.any(|(_, inst)| matches!(inst.op, Op::Alloca { .. }));
+        if body.calls.is_empty() {
+            return code;
         }
-        code.stays_whole |= call.tail == Some(TailKind::MustTail);
+        for (inst, call) in
+            body.insts.items.iter().filter_map(|inst: &Inst| Some((inst, inst.op.call()?)))
+        {
+            let call = &body.calls[call];
+            let callee =
+                module.as_global(body.operands(inst)[0]).map(|callee| &module.globals[callee]);
+            match callee.and_then(|callee| callee.intrinsic_name()) {
+                Some(
+                    b"llvm.localescape" | b"llvm.icall.branch.funnel" | b"llvm.eh.sjlj.setjmp",
+                ) => {
+                    code.stays_whole = true;
+                }
+                // The dialect's operations for these have no `tail`.
+                Some(_) => {}
+                None => {
+                    let declared = callee
+                        .and_then(|callee| callee.function())
+                        .map(|function| function.attributes);
+                    code.stays_whole |= declared.into_iter().chain([call.attributes]).any(|list| {
+                        has(list, AttrKind::ReturnsTwice) || has(list, AttrKind::NoDuplicate)
+                    });
+                    code.may_spin |= is_unbound && callee.is_some_and(may_never_end);
+                    code.has_tail_call |= call.tail == Some(TailKind::Tail);
+                    code.may_pass_vector = code.may_pass_vector
+                        || self.inlined_callee(module, body, inst).is_some()
+                        || may_pass_vector(module, body, inst);
+                }
+            }
+            code.stays_whole |= call.tail == Some(TailKind::MustTail);
+        }
+        code
     }
-    code
 }

@@ -6,6 +6,8 @@
 mod address;
 mod alignment;
 mod declared;
+mod escapes;
+mod floats;
 mod frames;
 mod inlining;
 mod labels;
@@ -25,6 +27,7 @@ use bstr::ByteSlice;
 use self::address::slot_at;
 use self::alignment::{Alignments, Uses, vector_address};
 use self::declared::{Declared, markers_can_pin};
+pub use self::floats::are_rounded;
 use self::inlining::Inlining;
 use self::labels::Labels;
 use self::lent::Copies;
@@ -39,13 +42,14 @@ use super::writer::Writer;
 use crate::analysis::Interposition;
 use crate::diag::Site;
 use crate::ir::{
-    self, AttrValue, Entity, Global, GlobalId, GlobalKind, InlineAsm, InstId, Module, TypeId, Value,
+    self, AttrValue, Entity, Function, Global, GlobalId, GlobalKind, InlineAsm, InstId, Module,
+    TypeId, Value,
 };
 use crate::mlir::dialect::discardable::GUARD;
 use crate::mlir::dialect::{Key, llvm};
 use crate::mlir::op::{self, Attr, Name, Op};
 use crate::vocabulary::release::{LlvmVersion, MlirVersion};
-use crate::vocabulary::{AttrKind, Flags, TailKind};
+use crate::vocabulary::{AttrKind, Flags, TailKind, argument_and_other_effects};
 
 pub struct Guards {
     interposition: Interposition,
@@ -309,9 +313,17 @@ impl<'c> Writer<'c> {
                 .iter()
                 .any(|&it| sets.has(set, it))
         };
+        // Nor may a global's take the place of an argument that is all that the function may access.
+        let is_bound_to_arguments = |function: &Function<'_>| {
+            let memory = sets.get(sets[function.attributes].function, AttrKind::Memory);
+            let Some(&AttrValue::Int(effects)) = memory else { return false };
+            let (arguments, other) = argument_and_other_effects(effects);
+            arguments & !other != 0
+        };
         match &global.kind {
             GlobalKind::Function(function)
-                if sets[function.attributes].params.iter().any(is_copy) => {}
+                if sets[function.attributes].params.iter().any(is_copy)
+                    || is_bound_to_arguments(function) => {}
             GlobalKind::Function(_) => self.ops.set(Key::SymVisibility, private),
             _ => self.ops.annotate(Key::SymVisibility.name(), private),
         }

@@ -90,7 +90,7 @@ fn assert_exports_from_any_entry(info: &DebugInfo<'_>, roots: &[MdId]) {
     for (&root, right_to_left) in roots.iter().flat_map(|root| [(root, false), (root, true)]) {
         let mut exporter =
             Exporter { info, right_to_left, translated: FxHashSet::default(), bound: Vec::new() };
-        exporter.translate(info.attribute(root).unwrap());
+        exporter.translate(info.attributes.named[info.graph.find(root).unwrap()].unwrap());
     }
 }
 
