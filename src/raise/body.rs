@@ -3,6 +3,8 @@
 //! Each unit is written after those that dominate it, so one table can say what stands for each
 //! value of the input: itself, a block's argument, or the result through which it has left a region.
 
+use std::cell::OnceCell;
+
 use smallvec::SmallVec;
 
 use super::Raiser;
@@ -57,6 +59,8 @@ pub struct Builder<'b, 'a> {
     pub findings: &'b mut Findings,
     pub facts: Arena<ValueId, Facts>,
     pub constants: Constants,
+    /// The types to which an integer may be rounded; found at the first `fptrunc`.
+    pub rounded: OnceCell<Vec<ir::TypeId>>,
     /// The operations of the blocks that are being written, the innermost last.
     pub written: Vec<OpId>,
     /// Values of the open regions that a later unit uses.
@@ -85,6 +89,7 @@ pub fn rewrite<'a>(
         plan,
         facts: Arena::filled(Facts::default(), ops.values.len()),
         constants: Constants::of(ops, root, entry),
+        rounded: OnceCell::new(),
         ops,
         tables,
         findings,

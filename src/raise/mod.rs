@@ -8,6 +8,7 @@ mod body;
 mod branches;
 mod constants;
 mod counting;
+mod folds;
 mod graph;
 mod header;
 mod inlining;

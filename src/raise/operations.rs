@@ -4,11 +4,14 @@
 //! lowering hands on to the operation that it makes.
 
 use super::body::Builder;
+use super::folds;
+use crate::analysis::counted::Function;
 use crate::diag::{Lost, Site};
+use crate::ir;
 
 use crate::mlir::dialect::{self, Key, Opcode, Row, llvm, raised};
 use crate::mlir::op::{Attr, Op, Type, TypeId, ValueId};
-use crate::vocabulary::{Flags, FloatKind};
+use crate::vocabulary::{CastOp, Flags};
 
 const ALWAYS_INLINE: Key = Key::function_attr("always_inline");
 
@@ -79,10 +82,7 @@ impl Builder<'_, '_> {
                         _ => false,
                     }
             }
-            // `arith` would fold the guard of a constant that MLIR's text rounds.
-            _ if *op.row == llvm::BITCAST && self.is_wide_float(self.ops.list(op.results)[0]) => {
-                false
-            }
+            _ if self.would_be_misfolded(op) => false,
             Opcode::Select if shapes.next()? == Some(None) => true,
             Opcode::Select => return shapes.next()?.map(|_| &raised::SELECT_LANES),
             _ => {
@@ -93,14 +93,30 @@ impl Builder<'_, '_> {
         fits.then_some(row)
     }
 
-    fn is_wide_float(&self, value: ValueId) -> bool {
-        matches!(self.ops.pool.type_at(self.tables, self.type_of(value)), Type::Float(kind) if kind.bits() > 64)
+    /// Whether `arith` would fold a cast in a way that changes something.
+    fn would_be_misfolded(&self, op: &Op) -> bool {
+        let inst = self.ops.list(op.results).first().and_then(|&result| self.inst_of(result));
+        match inst {
+            // It is part of a constant, and may be a guard.
+            None => op.row == llvm::cast(CastOp::Trunc),
+            Some(inst) => {
+                let Function { module, body, .. } = *self.function;
+                let inst = &body.insts[inst];
+                inst.op == ir::Op::Cast(CastOp::FpTrunc) && {
+                    let rounded = self.rounded.get_or_init(|| folds::rounded_types(module, body));
+                    rounded.contains(
+                        &module.types.scalar(module.type_of(body, body.operands(inst)[0])),
+                    )
+                }
+            }
+        }
     }
 
     /// `None` unless `arith` computes with the type.
     fn lanes(&self, ty: TypeId) -> Option<Lanes> {
         let is_number = |ty: TypeId| match *self.ops.pool.type_at(self.tables, ty) {
-            Type::Float(kind) => kind != FloatKind::PpcFp128,
+            // MLIR's text would round what `arith` computes in a wider one.
+            Type::Float(kind) => kind.bits() <= 64,
             ref other => matches!(other, Type::Int(_)),
         };
         match *self.ops.pool.type_at(self.tables, ty) {
@@ -118,7 +134,24 @@ impl Builder<'_, '_> {
         match (key, value) {
             _ if has(key) => self.ops.set(key, value),
             (Key::Overflow, Attr::Case(_, bits)) => {
-                self.ops.set(Key::ArithOverflow, Attr::Case(&raised::OVERFLOW, bits));
+                let Function { module, body, .. } = *self.function;
+                let mut flags: Flags =
+                    dialect::OVERFLOW.flags(bits).map(|(_, flag)| flag).collect();
+                if let Some(inst) = inst {
+                    for flag in
+                        (flags & folds::misplaced_flags(module, body, &body.insts[inst])).iter()
+                    {
+                        self.findings.ledger.lose_at(
+                            module,
+                            Lost::Flag(flag),
+                            Site::Inst(self.id, inst),
+                        );
+                        flags -= flag;
+                    }
+                }
+                if let (bits @ 1.., _) = raised::OVERFLOW.bits(flags) {
+                    self.ops.set(Key::ArithOverflow, Attr::Case(&raised::OVERFLOW, bits));
+                }
             }
             (Key::FastMath, Attr::Case(_, bits)) if has(Key::ArithFastMath) => {
                 let flags = dialect::FAST_MATH.flags(bits).map(|(_, flag)| flag).collect();

@@ -49,7 +49,12 @@ impl Writer<'_> {
     }
 
     /// Adds an operation to the prelude, with the properties that have been set.
-    fn define(&mut self, row: &'static Row, operands: &[ValueId], ty: op::TypeId) -> ValueId {
+    pub(super) fn define(
+        &mut self,
+        row: &'static Row,
+        operands: &[ValueId],
+        ty: op::TypeId,
+    ) -> ValueId {
         let result = self.ops.fresh_value(ty);
         let (operands, results) =
             (self.ops.new_list(operands.iter().copied()), self.ops.new_list([result]));

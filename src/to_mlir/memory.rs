@@ -10,6 +10,7 @@ impl Writer<'_> {
     pub fn alloca(&mut self, element: TypeId, align: Align, operands: &[Value]) -> Op {
         self.guard_slot(element);
         let op = self.start(&llvm::ALLOCA, operands);
+        self.guard_count(&op, element, operands[0]);
         self.ops.set(Key::ElemType, Attr::Type(ty(element)));
         self.set_alignment(align);
         op

@@ -12,6 +12,7 @@ mod frames;
 mod inlining;
 mod labels;
 mod lent;
+mod measures;
 mod padding;
 mod pads;
 mod sizes;
@@ -31,6 +32,7 @@ pub use self::floats::are_rounded;
 use self::inlining::Inlining;
 use self::labels::Labels;
 use self::lent::Copies;
+use self::measures::Measures;
 use self::padding::Padding;
 use self::sizes::Sizes;
 use self::trail::Trails;
@@ -49,13 +51,14 @@ use crate::mlir::dialect::discardable::GUARD;
 use crate::mlir::dialect::{Key, llvm};
 use crate::mlir::op::{self, Attr, Name, Op};
 use crate::vocabulary::release::{LlvmVersion, MlirVersion};
-use crate::vocabulary::{AttrKind, Flags, TailKind, argument_and_other_effects};
+use crate::vocabulary::{AttrKind, CastOp, Flags, TailKind, argument_and_other_effects};
 
 pub struct Guards {
     interposition: Interposition,
     inlining: Inlining,
     padding: Padding,
     widths: Widths,
+    measures: Measures,
     alignments: Alignments,
     declared: Declared,
     trails: Trails,
@@ -91,6 +94,7 @@ impl Guards {
             inlining,
             padding,
             widths,
+            measures: Measures::new(module, &types),
             alignments: Alignments::new(module, &types, &sizes),
             sizes,
             asks_for_sizes: OnceLock::new(),
@@ -210,8 +214,25 @@ impl<'c> Writer<'c> {
     pub fn guard_slot(&mut self, element: TypeId) {
         let (Some(guards), Site::Inst(_, id)) = (&self.cx.guards, self.left.site) else { return };
         self.values.may_use_short_slot |= widths::is_short_integer(self.module, element);
-        if guards.widths.has_short_vector(element) || guards.declared.is_pin(self.global, id) {
+        if guards.measures.is_unknown(element)
+            || guards.widths.has_short_vector(element)
+            || guards.declared.is_pin(self.global, id)
+        {
             self.values.whole_slots.push(id);
+        }
+    }
+
+    /// Hides from `--sroa`, which would abort, that `alloca` is of one `element`. Exporters fold the cast.
+    #[inline]
+    pub fn guard_count(&mut self, alloca: &Op, element: TypeId, count: Value) {
+        if self.cx.guards.as_ref().is_some_and(|it| it.measures.is_unknown(element))
+            && self.module.types.is_aggregate(element)
+            && self.type_of(count) == TypeId::I32
+            && self.module.as_int(count) == Some(1)
+        {
+            let one = self.integer(TypeId::I64, 1);
+            self.ops.lists[alloca.operands.first as usize] =
+                self.define(llvm::cast(CastOp::Trunc), &[one], ty(TypeId::I32));
         }
     }
 
@@ -225,6 +246,10 @@ impl<'c> Writer<'c> {
             (inst.op, self.body.operands(inst))
         {
             self.lend(stored);
+        }
+        if guards.measures.are_needed {
+            let slot = guards.measures.endangered_slot(self.module, &guards.sizes, self.body, inst);
+            self.values.whole_slots.extend(slot);
         }
         if (self.values.may_use_short_slot || guards.widths.has_short_vectors())
             && let Some(address) = guards.widths.miscast(self.module, self.body, inst)
