@@ -4,9 +4,7 @@ use crate::ir::{
     Arena, AttrList, Attributes, Body, ConstId, ConstKind, Global, GlobalId, GlobalKind, Inst,
     InstId, MdValue, Module, Op,
 };
-
 use crate::stable_sort::Arrange;
-
 use crate::vocabulary::{AttrKind, TailKind, Visibility};
 
 /// `ignored` is shown each instruction with its function, and says how many of its first operands

@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 
 use super::Raiser;
 use super::constants::Constants;
+use super::folds::Roundings;
 use super::plan::{Plan, Unit, UnitId};
 use crate::analysis::counted::Function;
 use crate::diag::{Findings, Lost, Site};
@@ -59,8 +60,8 @@ pub struct Builder<'b, 'a> {
     pub findings: &'b mut Findings,
     pub facts: Arena<ValueId, Facts>,
     pub constants: Constants,
-    /// The types to which an integer may be rounded; found at the first `fptrunc`.
-    pub rounded: OnceCell<Vec<ir::TypeId>>,
+    /// Found at the first `fptrunc`.
+    pub roundings: OnceCell<Roundings>,
     /// The operations of the blocks that are being written, the innermost last.
     pub written: Vec<OpId>,
     /// Values of the open regions that a later unit uses.
@@ -89,7 +90,7 @@ pub fn rewrite<'a>(
         plan,
         facts: Arena::filled(Facts::default(), ops.values.len()),
         constants: Constants::of(ops, root, entry),
-        rounded: OnceCell::new(),
+        roundings: OnceCell::new(),
         ops,
         tables,
         findings,

@@ -1,6 +1,6 @@
 //! What the folds of `arith` would get wrong.
 
-use crate::ir::{Body, Inst, Module, Op, Type, TypeId, sign_extend};
+use crate::ir::{Body, ConstKind, Inst, Module, Op, Type, sign_extend};
 use crate::vocabulary::{BinaryOp, CastOp, Flags, FloatKind};
 
 /// The flags of `inst` that a fold may keep where they are no longer true.
@@ -27,24 +27,47 @@ pub fn misplaced_flags(module: &Module<'_>, body: &Body<'_>, inst: &Inst) -> Fla
     };
     let may_wrap = body.operands(inst).iter().any(|&operand| {
         operand.as_inst().is_some_and(|id| is_merged(&body.insts[id]))
+            || operand
+                .as_const()
+                .is_some_and(|id| matches!(module.constants[id].kind, ConstKind::WideInt(_)))
             || module.as_int(operand).is_some_and(is_large)
     });
     flags.set(Flags::NSW, may_wrap);
     flags
 }
 
-/// The floating-point types to which `body` converts an integer that they may not hold exactly.
-/// With an `fptrunc` after it, such a conversion would round once instead of twice.
-pub fn rounded_types(module: &Module<'_>, body: &Body<'_>) -> Vec<TypeId> {
-    let (types, mut found) = (&module.types, Vec::new());
-    for inst in &body.insts.items {
-        if let Op::Cast(CastOp::SiToFp | CastOp::UiToFp) = inst.op {
-            let (from, to) = (module.type_of(body, body.operands(inst)[0]), types.scalar(inst.ty));
-            let digits = if types[to] == Type::Float(FloatKind::Double) { 53 } else { 24 };
-            if types.int_bits(types.scalar(from)) > Some(digits) && !found.contains(&to) {
-                found.push(to);
+/// Whether `body` converts an integer to a `float`, and to a `double`, that may not hold it exactly.
+#[derive(Default)]
+pub struct Roundings([bool; 2]);
+
+impl Roundings {
+    const KINDS: [(FloatKind, u32); 2] = [(FloatKind::Float, 24), (FloatKind::Double, 53)];
+
+    pub fn of(module: &Module<'_>, body: &Body<'_>) -> Self {
+        let (types, mut all) = (&module.types, Self::default());
+        for inst in &body.insts.items {
+            if let Op::Cast(CastOp::SiToFp | CastOp::UiToFp) = inst.op {
+                let from =
+                    types.int_bits(types.scalar(module.type_of(body, body.operands(inst)[0])));
+                for (is_found, (kind, digits)) in all.0.iter_mut().zip(Self::KINDS) {
+                    *is_found |=
+                        types[types.scalar(inst.ty)] == Type::Float(kind) && from > Some(digits);
+                }
             }
         }
+        all
     }
-    found
+
+    /// Whether the `fptrunc` `inst` may follow one of them. The two would round only once.
+    pub fn may_precede(&self, module: &Module<'_>, body: &Body<'_>, inst: &Inst) -> bool {
+        let bits = |ty| match module.types[module.types.scalar(ty)] {
+            Type::Float(kind) => kind.bits(),
+            _ => 0,
+        };
+        let between = bits(inst.ty) + 1..=bits(module.type_of(body, body.operands(inst)[0]));
+        self.0
+            .iter()
+            .zip(Self::KINDS)
+            .any(|(&is_found, (kind, _))| is_found && between.contains(&kind.bits()))
+    }
 }

@@ -4,11 +4,10 @@
 //! lowering hands on to the operation that it makes.
 
 use super::body::Builder;
-use super::folds;
+use super::folds::{self, Roundings};
 use crate::analysis::counted::Function;
 use crate::diag::{Lost, Site};
 use crate::ir;
-
 use crate::mlir::dialect::{self, Key, Opcode, Row, llvm, raised};
 use crate::mlir::op::{Attr, Op, Type, TypeId, ValueId};
 use crate::vocabulary::{CastOp, Flags};
@@ -97,17 +96,14 @@ impl Builder<'_, '_> {
     fn would_be_misfolded(&self, op: &Op) -> bool {
         let inst = self.ops.list(op.results).first().and_then(|&result| self.inst_of(result));
         match inst {
-            // It is part of a constant, and may be a guard.
+            // It is part of a constant, and may guard the count of a slot.
             None => op.row == llvm::cast(CastOp::Trunc),
             Some(inst) => {
                 let Function { module, body, .. } = *self.function;
                 let inst = &body.insts[inst];
-                inst.op == ir::Op::Cast(CastOp::FpTrunc) && {
-                    let rounded = self.rounded.get_or_init(|| folds::rounded_types(module, body));
-                    rounded.contains(
-                        &module.types.scalar(module.type_of(body, body.operands(inst)[0])),
-                    )
-                }
+                inst.op == ir::Op::Cast(CastOp::FpTrunc)
+                    && (self.roundings.get_or_init(|| Roundings::of(module, body)))
+                        .may_precede(module, body, inst)
             }
         }
     }

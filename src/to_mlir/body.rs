@@ -9,7 +9,6 @@ use super::placement::{Expression, Operand, Placed, PlacedKind, place};
 use super::values::block;
 use super::writer::Writer;
 use crate::analysis::Cfg;
-
 use crate::diag::{Lost, Site};
 use crate::ir::{Arena, BlockId, Body, Entity, InstId, Op, Run};
 use crate::mlir::dialect::{Key, llvm, nodes};
@@ -32,9 +31,7 @@ impl<'c> Writer<'c> {
         let (cx, function) = (self.cx, self.global);
         self.edges.compute(body, &cfg, cx.carrier.is_some());
         self.name_body();
-        // Unreachable code may use a slot that is converted after it.
-        self.values.may_use_short_slot =
-            self.edges.in_order(cfg.reverse_postorder().len()).is_some();
+        self.plan_guards(&cfg);
 
         let Buffers { mut converted, mut noted, mut records } = std::mem::take(&mut self.buffers);
         converted.items.clear();
@@ -71,7 +68,6 @@ impl<'c> Writer<'c> {
             noted.sort_unstable();
             let mode = cx.options.debug_placement;
             let placed = place(self.module, function, &cfg, &noted, mode, &mut self.findings);
-
             for placed in &placed {
                 if let Some(op) = self.record(placed) {
                     records.push((placed.before, op));

@@ -63,7 +63,7 @@ impl Writer<'_> {
         result
     }
 
-    fn literal(&mut self, value: Attr, ty: op::TypeId) -> ValueId {
+    pub(super) fn literal(&mut self, value: Attr, ty: op::TypeId) -> ValueId {
         self.ops.set(Key::Value, value);
         self.define(&llvm::CONSTANT, &[], ty)
     }

@@ -29,6 +29,8 @@ pub struct ValueMap {
     pub may_use_short_slot: bool,
     /// The slots whose address is stored, or passed to a call that MLIR may inline.
     pub lent_slots: Vec<InstId>,
+    /// The uses that keep in memory a slot which MLIR cannot measure or cast; sorted.
+    pub pins: Vec<InstId>,
     /// The slots that MLIR must neither split nor promote.
     pub whole_slots: Vec<InstId>,
     pub added_constants: FxHashMap<ConstKey, ValueId>,
@@ -41,7 +43,6 @@ impl ValueMap {
     pub fn clear(&mut self) {
         self.detours.clear();
         self.followers.clear();
-        self.may_use_short_slot = false;
         self.added_constants.clear();
         while let Some(id) = self.made.pop() {
             self.constants[id.index()] = None;

@@ -2,10 +2,9 @@
 
 use super::{NewCall, Site, Upgrader};
 use crate::intrinsic::{Intrinsic, TABLE_RELEASE};
-use crate::ir::reserve_sparingly;
 use crate::ir::{
     AttrListId, AttrSetId, Attribute, Call, ConstKind, Global, GlobalId, Inst, Op, Run, Signature,
-    Symbol, Type, TypeId, Value,
+    Symbol, Type, TypeId, Value, reserve_sparingly,
 };
 
 impl<'a> Upgrader<'_, 'a> {
@@ -38,7 +37,6 @@ impl<'a> Upgrader<'_, 'a> {
             Op::CallBr(_) => Op::CallBr(call),
             _ => Op::Call(call),
         };
-
         let operands = Run::append(&mut site.body.operands, operands);
         Some(Inst { op, ty: new.result, operands, ..site.inst })
     }

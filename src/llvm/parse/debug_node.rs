@@ -6,9 +6,9 @@ use super::debug_field::{FieldRule, later_label, range_of, rules_of};
 use super::error::{Parsed, expected};
 use super::number::{int64, integer};
 use super::state::Reader;
-use super::token::long_word;
 use super::token::{
-    Input, ROUND, after, anything, digits, field_label, list, peek, skip, string, term, uint32,
+    Input, ROUND, after, anything, digits, field_label, list, long_word, peek, skip, string, term,
+    uint32,
 };
 use super::unit::References;
 use crate::diag::{Code, Problem};

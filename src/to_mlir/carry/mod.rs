@@ -21,8 +21,7 @@ use rustc_hash::FxHashSet;
 
 pub use self::table::write_table;
 use super::context::Context;
-use super::metadata::Anchor;
-use super::metadata::Sources;
+use super::metadata::{Anchor, Sources};
 use super::types::{is_lacking, ty};
 use super::writer::Writer;
 use crate::diag::{Findings, Lost};

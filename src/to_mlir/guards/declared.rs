@@ -173,7 +173,6 @@ impl Declared {
                     .unwrap_or_default(),
             )
         });
-
         let lent = frames.iter().flat_map(|frame| &frame.lent);
         let lent_sizes = lent.filter_map(|&ty| Some(sizes.layout(ty)?.size())).collect();
         Self { lent_sizes, frames }
@@ -211,7 +210,7 @@ impl Declared {
 /// One use of each of `slots` that can keep it in memory and add no instruction. The first choice is
 /// a call of an intrinsic, which exports as it was; else an access, which becomes volatile.
 /// A slot that has neither stands for itself, and is guarded as a whole.
-fn pins(
+pub fn pins(
     module: &Module<'_>,
     body: &Body<'_>,
     slots: Vec<InstId>,

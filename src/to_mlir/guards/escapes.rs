@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use super::inlining::Inlining;
 use super::users::Users;
 use crate::analysis::call_attributes;
-use crate::ir::{AttrList, AttrValue, Body, GlobalId, InstId, Module, Op, Type, Value};
+use crate::ir::{AttrList, AttrValue, Body, GlobalId, Inst, InstId, Module, Op, Type, Value};
 use crate::vocabulary::{AttrKind, CastOp, argument_and_other_effects};
 
 /// In the value of `captures`: whether it may be accessed later, other than through the result.
@@ -24,9 +24,17 @@ pub fn breaks_scopes(module: &Module<'_>, inlining: &Inlining, function: GlobalI
         return false;
     };
     let (sets, list) = (&module.attributes, &module.attributes[definition.attributes]);
-    let is_at_stake = |&index: &usize| {
-        sets.has(list.param(index), AttrKind::NoAlias) && may_keep(module, list, index)
+    let is_at_stake = |&index: &usize| sets.has(list.param(index), AttrKind::NoAlias);
+    let may_reach = |inst: &Inst| {
+        matches!(inst.op, Op::Call(_))
+            && module.intrinsic_name(body.operands(inst)[0]).is_none()
+            && call_attributes(module, body, inst).all(|list| may_touch_other(module, list))
     };
+    if !(0..body.args.len()).any(|index| is_at_stake(&index))
+        || !body.insts.items.iter().any(may_reach)
+    {
+        return false;
+    }
     let mut users = None;
     (0..body.args.len()).filter(is_at_stake).enumerate().any(|(followed, index)| {
         if followed == MOST_FOLLOWED {
@@ -40,9 +48,7 @@ pub fn breaks_scopes(module: &Module<'_>, inlining: &Inlining, function: GlobalI
             let has_own_calls = |callee: GlobalId| {
                 module.globals[callee].body().is_some_and(|inner| !inner.calls.is_empty())
             };
-            matches!(inst.op, Op::Call(_))
-                && module.intrinsic_name(body.operands(inst)[0]).is_none()
-                && call_attributes(module, body, inst).all(|list| may_touch_other(module, list))
+            may_reach(inst)
                 && (!takers.contains(&id)
                     || inlining.inlined_callee(module, body, inst).is_some_and(has_own_calls))
         })

@@ -41,7 +41,7 @@ use self::widths::Widths;
 use super::call::Call;
 use super::types::{parts_first, ty};
 use super::writer::Writer;
-use crate::analysis::Interposition;
+use crate::analysis::{Cfg, Interposition};
 use crate::diag::Site;
 use crate::ir::{
     self, AttrValue, Entity, Function, Global, GlobalId, GlobalKind, InlineAsm, InstId, Module,
@@ -163,6 +163,21 @@ impl<'c> Writer<'c> {
         }
     }
 
+    /// Prepares the guards of the slots of the body in hand.
+    pub fn plan_guards(&mut self, cfg: &Cfg) {
+        let Some(guards) = &self.cx.guards else { return };
+        let facts = (&guards.sizes, &guards.inlining);
+        self.values.pins = guards.measures.pins(self.module, facts, self.body, self.cx.release);
+        // Unreachable code may use a slot that is converted after it.
+        self.values.may_use_short_slot =
+            self.edges.in_order(cfg.reverse_postorder().len()).is_some();
+    }
+
+    #[inline]
+    fn is_pin(&self, guards: &Guards, inst: InstId) -> bool {
+        guards.declared.is_pin(self.global, inst) || self.values.pins.binary_search(&inst).is_ok()
+    }
+
     fn is_marked(&self, function: GlobalId, kind: AttrKind) -> bool {
         self.module.attributes.has(Site::Global(function).attributes(self.module), kind)
     }
@@ -214,25 +229,26 @@ impl<'c> Writer<'c> {
     pub fn guard_slot(&mut self, element: TypeId) {
         let (Some(guards), Site::Inst(_, id)) = (&self.cx.guards, self.left.site) else { return };
         self.values.may_use_short_slot |= widths::is_short_integer(self.module, element);
-        if guards.measures.is_unknown(element)
-            || guards.widths.has_short_vector(element)
-            || guards.declared.is_pin(self.global, id)
+        if guards.widths.has_short_vector(element) && !guards.measures.is_unknown(element)
+            || self.is_pin(guards, id)
         {
             self.values.whole_slots.push(id);
         }
     }
 
-    /// Hides from `--sroa`, which would abort, that `alloca` is of one `element`. Exporters fold the cast.
+    /// Hides from `--sroa`, which would abort, that the count of `alloca` is 1. Exporters fold the cast.
     #[inline]
     pub fn guard_count(&mut self, alloca: &Op, element: TypeId, count: Value) {
         if self.cx.guards.as_ref().is_some_and(|it| it.measures.is_unknown(element))
             && self.module.types.is_aggregate(element)
-            && self.type_of(count) == TypeId::I32
+            && let Some(width @ ..=64) = self.module.types.int_bits(self.type_of(count))
             && self.module.as_int(count) == Some(1)
         {
-            let one = self.integer(TypeId::I64, 1);
+            let wider = self.ops.pool.new_type(&self.cx.tables, op::Type::Int(2 * width));
+            let one = self.ops.pool.bits(wider, [1]);
+            let one = self.literal(one, wider);
             self.ops.lists[alloca.operands.first as usize] =
-                self.define(llvm::cast(CastOp::Trunc), &[one], ty(TypeId::I32));
+                self.define(llvm::cast(CastOp::Trunc), &[one], ty(self.type_of(count)));
         }
     }
 
@@ -246,10 +262,6 @@ impl<'c> Writer<'c> {
             (inst.op, self.body.operands(inst))
         {
             self.lend(stored);
-        }
-        if guards.measures.are_needed {
-            let slot = guards.measures.endangered_slot(self.module, &guards.sizes, self.body, inst);
-            self.values.whole_slots.extend(slot);
         }
         if (self.values.may_use_short_slot || guards.widths.has_short_vectors())
             && let Some(address) = guards.widths.miscast(self.module, self.body, inst)
@@ -281,7 +293,7 @@ impl<'c> Writer<'c> {
     #[inline]
     pub fn guard_access(&mut self) {
         if let (Some(guards), Site::Inst(_, id)) = (&self.cx.guards, self.left.site)
-            && guards.declared.is_pin(self.global, id)
+            && self.is_pin(guards, id)
             && !self.body.insts[id].flags.contains(Flags::VOLATILE)
         {
             self.guard_with(Key::Volatile);
@@ -293,7 +305,7 @@ impl<'c> Writer<'c> {
         let Some(guards) = &self.cx.guards else { return false };
         let is_filled = || guards.declared.is_filled(self.module, self.body, call);
         match name {
-            _ if guards.declared.is_pin(self.global, call.id) => true,
+            _ if self.is_pin(guards, call.id) => true,
             "memcpy" | "memmove" | "memcpy.inline" | "memset" | "memset.inline"
                 if guards.alignments.is_touched(self.module, self.body, call) =>
             {
@@ -338,7 +350,8 @@ impl<'c> Writer<'c> {
                 .iter()
                 .any(|&it| sets.has(set, it))
         };
-        // Nor may a global's take the place of an argument that is all that the function may access.
+        // It would also put a global in place of an argument, and leave `memory` saying that no
+        // global is accessed so.
         let is_bound_to_arguments = |function: &Function<'_>| {
             let memory = sets.get(sets[function.attributes].function, AttrKind::Memory);
             let Some(&AttrValue::Int(effects)) = memory else { return false };

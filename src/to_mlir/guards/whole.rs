@@ -22,7 +22,6 @@ pub fn slot_bytes(module: &Module<'_>, held: TypeId, layout: TypeLayout) -> Opti
     if !has_parts || layout.scalable || module.data_layout.is_none() {
         return None;
     }
-
     let len = layout.size().max(MOST_ELEMENTS + 1);
     // An access at the slot's own type must no longer fit.
     (module.types[held] != Type::Array { len, element: TypeId::I8 }).then_some(len)
