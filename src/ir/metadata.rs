@@ -231,10 +231,6 @@ impl Metadata<'_> {
         self.kinds[id.index()]
     }
 
-    pub fn count_of(&self, kind: NodeKind) -> usize {
-        self.kinds.iter().filter(|&&other| other == kind).count()
-    }
-
     /// The nodes of one kind, without a look at any other.
     pub fn ids_of(&self, kind: NodeKind) -> impl Iterator<Item = MdId> {
         self.ids().zip(&self.kinds).filter(move |(_, other)| **other == kind).map(|(id, _)| id)

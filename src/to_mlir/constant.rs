@@ -63,7 +63,14 @@ impl Writer<'_> {
         result
     }
 
-    pub(super) fn literal(&mut self, value: Attr, ty: op::TypeId) -> ValueId {
+    /// An integer of a width that the module need not have a type for.
+    pub(super) fn integer_of_width(&mut self, width: u32, bits: u128) -> ValueId {
+        let ty = self.ops.pool.new_type(&self.cx.tables, op::Type::Int(width));
+        let bits = self.ops.pool.bits(ty, [bits]);
+        self.literal(bits, ty)
+    }
+
+    fn literal(&mut self, value: Attr, ty: op::TypeId) -> ValueId {
         self.ops.set(Key::Value, value);
         self.define(&llvm::CONSTANT, &[], ty)
     }
@@ -125,9 +132,7 @@ impl Writer<'_> {
             Type::Float(FloatKind::X86Fp80) => (bits, 80),
             _ => (bits, 128),
         };
-        let wide = self.ops.pool.new_type(&self.cx.tables, op::Type::Int(width));
-        let bits = self.ops.pool.bits(wide, [bits]);
-        let integer = self.literal(bits, wide);
+        let integer = self.integer_of_width(width, bits);
         self.define(&llvm::BITCAST, &[integer], types::ty(ty))
     }
 

@@ -30,27 +30,27 @@ pub fn breaks_scopes(module: &Module<'_>, inlining: &Inlining, function: GlobalI
             && module.intrinsic_name(body.operands(inst)[0]).is_none()
             && call_attributes(module, body, inst).all(|list| may_touch_other(module, list))
     };
-    if !(0..body.args.len()).any(|index| is_at_stake(&index))
-        || !body.insts.items.iter().any(may_reach)
-    {
+    if !(0..body.args.len()).any(|index| is_at_stake(&index)) {
         return false;
     }
-    let mut users = None;
+    let reaching = Vec::from_iter(body.insts.iter().filter(|(_, inst)| may_reach(inst)));
+    if reaching.is_empty() {
+        return false;
+    }
+    let users = Users::new(module, body);
+    let has_own_calls = |callee: GlobalId| {
+        module.globals[callee].body().is_some_and(|inner| !inner.calls.is_empty())
+    };
     (0..body.args.len()).filter(is_at_stake).enumerate().any(|(followed, index)| {
         if followed == MOST_FOLLOWED {
             return true;
         }
-        let users = users.get_or_insert_with(|| Users::new(module, body));
-        let Some(takers) = takers_if_kept(module, body, users, Value::Arg(index as u32)) else {
+        let Some(takers) = takers_if_kept(module, body, &users, Value::Arg(index as u32)) else {
             return false;
         };
-        body.insts.iter().any(|(id, inst)| {
-            let has_own_calls = |callee: GlobalId| {
-                module.globals[callee].body().is_some_and(|inner| !inner.calls.is_empty())
-            };
-            may_reach(inst)
-                && (!takers.contains(&id)
-                    || inlining.inlined_callee(module, body, inst).is_some_and(has_own_calls))
+        reaching.iter().any(|(id, inst)| {
+            !takers.contains(id)
+                || inlining.inlined_callee(module, body, inst).is_some_and(has_own_calls)
         })
     })
 }

@@ -6,6 +6,7 @@ use bstr::ByteSlice;
 use indexmap::IndexSet;
 
 use super::escapes::breaks_scopes;
+use crate::analysis::call_has;
 use crate::ir::{
     Arena, AttrListId, AttrSetId, AttrValue, Attribute, Body, Global, GlobalId, Inst, Module, Op,
 };
@@ -158,6 +159,57 @@ impl Inlining {
                     || !self.suits(module, from, to))
     }
 
+    fn survey(&self, module: &Module<'_>, id: GlobalId) -> Code {
+        let (sets, global) = (&module.attributes, &module.globals[id]);
+        let has = |list: AttrListId, kind| sets.has(sets[list].function, kind);
+        let may_never_end = |global: &Global<'_>| {
+            global.function().is_some_and(|function| {
+                let ends = [AttrKind::MustProgress, AttrKind::WillReturn];
+                function.body.is_some()
+                    && !ends.into_iter().any(|kind| has(function.attributes, kind))
+            })
+        };
+        let mut code = Code { breaks_scopes: breaks_scopes(module, self, id), ..Code::default() };
+        let Some(body) = global.body() else { return code };
+        let is_unbound = may_never_end(global);
+        let goes_back = |block| body.successors(block).any(|next| next <= block);
+        code.may_spin = is_unbound && body.blocks.ids().any(goes_back);
+        // MLIR neither moves nor frees a slot of constant size outside the entry block.
+        let mut later = body.blocks.ids().skip(1).flat_map(|block| body.block_insts(block));
+        code.stays_whole = later.any(|(_, inst)| matches!(inst.op, Op::Alloca { .. }));
+        if body.calls.is_empty() {
+            return code;
+        }
+        for (inst, call) in
+            body.insts.items.iter().filter_map(|inst: &Inst| Some((inst, inst.op.call()?)))
+        {
+            let call = &body.calls[call];
+            let callee =
+                module.as_global(body.operands(inst)[0]).map(|callee| &module.globals[callee]);
+            match callee.and_then(|callee| callee.intrinsic_name()) {
+                Some(
+                    b"llvm.localescape" | b"llvm.icall.branch.funnel" | b"llvm.eh.sjlj.setjmp",
+                ) => {
+                    code.stays_whole = true;
+                }
+                // The dialect's operations for these have no `tail`.
+                Some(_) => {}
+                None => {
+                    code.stays_whole |= [AttrKind::ReturnsTwice, AttrKind::NoDuplicate]
+                        .into_iter()
+                        .any(|kind| call_has(module, body, inst, kind));
+                    code.may_spin |= is_unbound && callee.is_some_and(may_never_end);
+                    code.has_tail_call |= call.tail == Some(TailKind::Tail);
+                    code.may_pass_vector = code.may_pass_vector
+                        || self.inlined_callee(module, body, inst).is_some()
+                        || may_pass_vector(module, body, inst);
+                }
+            }
+            code.stays_whole |= call.tail == Some(TailKind::MustTail);
+        }
+        code
+    }
+
     fn suits(&self, module: &Module<'_>, callee: AttrSetId, caller: AttrSetId) -> bool {
         let ruled = |set: AttrSetId| {
             self.ruled[set]
@@ -208,11 +260,10 @@ fn text<'a>(attribute: &'a Attribute<'_>) -> &'a [u8] {
 }
 
 fn differ_in_features(module: &Module<'_>, callee: AttrSetId, caller: AttrSetId) -> bool {
-    ["target-cpu", "target-features"].iter().any(|name| {
-        let value =
-            |set: AttrSetId| module.attributes[set].iter().find(|it| it.name() == name.as_bytes());
-        value(callee) != value(caller)
-    })
+    let sets = &module.attributes;
+    ["target-cpu", "target-features"]
+        .iter()
+        .any(|key| sets.custom(callee, key) != sets.custom(caller, key))
 }
 
 /// An aggregate may hold one.
@@ -220,60 +271,4 @@ fn may_pass_vector(module: &Module<'_>, body: &Body<'_>, call: &Inst) -> bool {
     let types = &module.types;
     let operands = body.operands(call).iter().map(|&it| module.type_of(body, it));
     operands.chain([call.ty]).any(|ty| types.is_aggregate(ty) || types.vector_shape(ty).is_some())
-}
-
-impl Inlining {
-    fn survey(&self, module: &Module<'_>, id: GlobalId) -> Code {
-        let (sets, global) = (&module.attributes, &module.globals[id]);
-        let has = |list: AttrListId, kind| sets.has(sets[list].function, kind);
-        let may_never_end = |global: &Global<'_>| {
-            global.function().is_some_and(|function| {
-                let ends = [AttrKind::MustProgress, AttrKind::WillReturn];
-                function.body.is_some()
-                    && !ends.into_iter().any(|kind| has(function.attributes, kind))
-            })
-        };
-        let mut code = Code { breaks_scopes: breaks_scopes(module, self, id), ..Code::default() };
-        let Some(body) = global.body() else { return code };
-        let is_unbound = may_never_end(global);
-        let goes_back = |block| body.successors(block).any(|next| next <= block);
-        code.may_spin = is_unbound && body.blocks.ids().any(goes_back);
-        // MLIR neither moves nor frees a slot of constant size outside the entry block.
-        let mut later = body.blocks.ids().skip(1).flat_map(|block| body.block_insts(block));
-        code.stays_whole = later.any(|(_, inst)| matches!(inst.op, Op::Alloca { .. }));
-        if body.calls.is_empty() {
-            return code;
-        }
-        for (inst, call) in
-            body.insts.items.iter().filter_map(|inst: &Inst| Some((inst, inst.op.call()?)))
-        {
-            let call = &body.calls[call];
-            let callee =
-                module.as_global(body.operands(inst)[0]).map(|callee| &module.globals[callee]);
-            match callee.and_then(|callee| callee.intrinsic_name()) {
-                Some(
-                    b"llvm.localescape" | b"llvm.icall.branch.funnel" | b"llvm.eh.sjlj.setjmp",
-                ) => {
-                    code.stays_whole = true;
-                }
-                // The dialect's operations for these have no `tail`.
-                Some(_) => {}
-                None => {
-                    let declared = callee
-                        .and_then(|callee| callee.function())
-                        .map(|function| function.attributes);
-                    code.stays_whole |= declared.into_iter().chain([call.attributes]).any(|list| {
-                        has(list, AttrKind::ReturnsTwice) || has(list, AttrKind::NoDuplicate)
-                    });
-                    code.may_spin |= is_unbound && callee.is_some_and(may_never_end);
-                    code.has_tail_call |= call.tail == Some(TailKind::Tail);
-                    code.may_pass_vector = code.may_pass_vector
-                        || self.inlined_callee(module, body, inst).is_some()
-                        || may_pass_vector(module, body, inst);
-                }
-            }
-            code.stays_whole |= call.tail == Some(TailKind::MustTail);
-        }
-        code
-    }
 }

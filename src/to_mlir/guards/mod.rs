@@ -244,9 +244,7 @@ impl<'c> Writer<'c> {
             && let Some(width @ ..=64) = self.module.types.int_bits(self.type_of(count))
             && self.module.as_int(count) == Some(1)
         {
-            let wider = self.ops.pool.new_type(&self.cx.tables, op::Type::Int(2 * width));
-            let one = self.ops.pool.bits(wider, [1]);
-            let one = self.literal(one, wider);
+            let one = self.integer_of_width(2 * width, 1);
             self.ops.lists[alloca.operands.first as usize] =
                 self.define(llvm::cast(CastOp::Trunc), &[one], ty(self.type_of(count)));
         }

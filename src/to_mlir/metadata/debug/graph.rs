@@ -77,7 +77,7 @@ impl Vertex {
     }
 }
 
-/// A vertex's edges are in the order of its parameters.
+/// A vertex's edges are in the order of its parameters. Packed, as each reference has one.
 #[derive(Clone, Copy)]
 #[repr(Rust, packed)]
 pub struct Edge {
