@@ -20,6 +20,8 @@ pub struct Conventions {
     pub target_attributes: bool,
     /// Declarations get the dedicated attributes that the exporter writes only on definitions.
     pub unexported_attributes: bool,
+    /// A module flag that the exporter changes overrides that of another module.
+    pub linkable_flags: bool,
 
     /// Aggregates start from `llvm.mlir.zero`, so that their zeros cost nothing.
     pub implicit_zeros: bool,
@@ -67,6 +69,7 @@ impl Conventions {
             empty_structor_lists: stock,
             target_attributes: own,
             unexported_attributes: stock,
+            linkable_flags: own,
             implicit_zeros: own,
             elements_first: stock,
             inline_indices: own,

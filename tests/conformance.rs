@@ -33,7 +33,8 @@ const ALL_PASSES: &str = "sroa,mem2reg,argpromotion,jump-threading,speculative-e
 fn main() -> ExitCode {
     let fixtures = Fixture::all().into_iter().filter(|fixture| !fixture.must_fail);
     let trials = |fixture: Fixture| {
-        let directed = [lowering_trial(&fixture), export_trial(&fixture), guard_trial(&fixture)];
+        let directed =
+            [lowering_trial, export_trial, guard_trial, link_trial].map(|trial| trial(&fixture));
         directed.into_iter().flatten().chain(fixture_trials(fixture))
     };
     let by_release = generic_trials().chain(newest_trials());
@@ -252,6 +253,19 @@ fn lowering_trial(fixture: &Fixture) -> Option<Trial> {
     });
     let is_ignored = trial.has_ignored_flag() || cannot_run;
     Some(trial.with_ignored_flag(is_ignored))
+}
+
+/// What the stock exporter makes of a fixture must link with the module that `LINKS-WITH` names.
+fn link_trial(fixture: &Fixture) -> Option<Trial> {
+    let (other, exporter) = (directives(fixture, "LINKS-WITH").pop()?, own_exporter(fixture)?);
+    let (name, fixture) = (format!("linked/{}", fixture.name()), fixture.clone());
+    Some(trial(name, &[exporter, LLVM_LINK], move || {
+        let llvm = exporter.run(&["--mlir-to-llvmir"], fixture.run()?.stdout)?;
+        for modules in [["-", &other], [&other, "-"]] {
+            LLVM_LINK.run(&modules, &llvm)?;
+        }
+        Ok(())
+    }))
 }
 
 /// A way from LLVM IR, through MLIR, to LLVM IR.

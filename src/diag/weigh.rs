@@ -32,6 +32,11 @@ impl Lost {
             {
                 Weight::Hint
             }
+            Self::Attachment(AttachmentKind::Known(MdKind::AllocToken))
+                if awaits_token(module, site) == Some(true) =>
+            {
+                Weight::Meaning
+            }
             Self::Attachment(AttachmentKind::Known(kind)) => kind.weight(),
             Self::Attachment(AttachmentKind::Custom(name)) => {
                 Weight::of_attachment(&module.texts[name])
@@ -44,7 +49,11 @@ impl Lost {
             // No other back end writes anything for a function that is only declared.
             Self::Property(Property::Section) if !module.target().is("bpf") => Weight::Hint,
             Self::Property(property) => property.weight(),
-            Self::NamedMetadata(_) => Weight::of_named_metadata(&name()[1..]),
+            Self::NamedMetadata(_) => match &name()[1..] {
+                // The sanitizer has read it.
+                b"llvm.tysan.globals" if has_global(module, b"tysan.module_ctor") => Weight::Hint,
+                name => Weight::of_named_metadata(name),
+            },
             Self::ModuleFlag => match Weight::of_module_flag(&name()) {
                 Weight::Meaning if is_default_flag(module, site) => Weight::Hint,
                 weight => weight,
@@ -59,6 +68,21 @@ impl Lost {
 
 fn of_function(module: &Module<'_>, site: Site) -> AttrSetId {
     site.global().map_or(AttrSetId::EMPTY, |id| Site::Global(id).attributes(module))
+}
+
+fn has_global(module: &Module<'_>, name: &[u8]) -> bool {
+    module.globals.items.iter().any(|global| global.name.text() == Some(name))
+}
+
+/// Whether a call allocates, and has yet to get the token that chooses its part of the heap.
+fn awaits_token(module: &Module<'_>, site: Site) -> Option<bool> {
+    const ALLOCATORS: &str =
+        "_Zn aligned_alloc calloc malloc memalign posix_memalign pvalloc realloc valloc";
+    let (body, inst) = (module.globals[site.global()?].body()?, site.inst(module)?);
+    let callee = module.globals[module.as_global(*body.operands(inst).first()?)?].name.text()?;
+    let is_asked_for =
+        module.attributes.has(of_function(module, site), AttrKind::SanitizeAllocToken);
+    Some(is_asked_for && ALLOCATORS.split(' ').any(|start| callee.starts_with(start.as_bytes())))
 }
 
 /// Whether a global is in one comdat with the one that it is `!associated` with.

@@ -181,7 +181,7 @@ fn spell_out_image_info(cx: &mut Context<'_, '_>) -> Option<GlobalId> {
     Some(id)
 }
 
-fn list_as_used(cx: &mut Context<'_, '_>, mut globals: Vec<GlobalId>) {
+pub fn list_as_used(cx: &mut Context<'_, '_>, mut globals: Vec<GlobalId>) {
     let listed = listed_as_used(cx.module);
     globals.retain(|id| !listed.contains(id));
     if globals.is_empty() {

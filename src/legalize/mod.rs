@@ -22,6 +22,7 @@ mod dll;
 mod faults;
 mod flow;
 mod holds;
+mod linking;
 mod long_sets;
 mod marks;
 mod newer;
@@ -74,6 +75,7 @@ pub fn apply(module: &mut Module<'_>, options: &Options, findings: &mut Findings
 
 fn lower_symbols(cx: &mut Context<'_, '_>) {
     marks::lower(cx);
+    linking::lower(cx);
     coroutines::lower(cx);
     calling_conv::lower(cx);
     passing::lower_signatures(cx);

@@ -5,16 +5,7 @@ use rustc_hash::FxHashMap;
 use super::{Check, Errors, Verifier, ensure, fault};
 use crate::diag::printable;
 use crate::ir::MdValue;
-
-/// How the linker merges a module flag, by LLVM's numbers.
-mod behavior {
-    pub const ERROR: i128 = 1;
-    pub const REQUIRE: i128 = 3;
-    pub const APPEND: i128 = 5;
-    pub const APPEND_UNIQUE: i128 = 6;
-    pub const MAX: i128 = 7;
-    pub const MIN: i128 = 8;
-}
+use crate::vocabulary::flag_behavior;
 
 /// The flags that are set, and the pairs of key and value that other flags require.
 #[derive(Default)]
@@ -60,18 +51,18 @@ impl<'m> Verifier<'m, '_> {
         };
         let key = &module.texts[key];
         let is_valid = match module.md_int(merge) {
-            Some(behavior::REQUIRE) => {
+            Some(flag_behavior::REQUIRE) => {
                 let Some(&[MdValue::Text(other), wanted]) = module.metadata.tuple(value) else {
                     return Err(fault!("a module flag must require a string and a value"));
                 };
                 flags.required.push((&module.texts[other], wanted));
                 return Ok(());
             }
-            Some(behavior::APPEND | behavior::APPEND_UNIQUE) => {
+            Some(flag_behavior::APPEND | flag_behavior::APPEND_UNIQUE) => {
                 matches!(value, MdValue::Node(_) | MdValue::Expr(_))
             }
-            Some(behavior::MAX | behavior::MIN) => self.is_md_int(value),
-            Some(behavior::ERROR..behavior::APPEND) => true,
+            Some(flag_behavior::MAX | flag_behavior::MIN) => self.is_md_int(value),
+            Some(flag_behavior::ERROR..flag_behavior::APPEND) => true,
             _ => {
                 return Err(fault!("the behavior of a module flag must be an integer from 1 to 8"));
             }

@@ -60,6 +60,7 @@ mod debug_node;
 pub mod dialect;
 pub mod dialect_metadata;
 pub mod dwarf;
+pub mod flag_behavior;
 mod flags;
 mod keyword;
 pub mod release;

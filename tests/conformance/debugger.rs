@@ -6,7 +6,6 @@ use crate::support::*;
 
 const GDB: Tool = Tool::named("gdb");
 const RUSTC: Tool = Tool::named("rustc");
-const LLVM_LINK: Tool = Tool::stock("llvm-link", 22);
 
 /// Each source file, and the macro of each unit that is made of it.
 const PROGRAMS: [(&str, &[&str]); 5] = [

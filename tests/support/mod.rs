@@ -21,6 +21,7 @@ pub const MLIR_OPT: Tool = Tool::stock("mlir-opt", 22);
 pub const MLIR_TRANSLATE: Tool = Tool::stock("mlir-translate", 22);
 pub const LLVM_AS: Tool = Tool::stock("llvm-as", 22);
 pub const OPT: Tool = Tool::stock("opt", 22);
+pub const LLVM_LINK: Tool = Tool::stock("llvm-link", 22);
 pub const CLANG: Tool = Tool::stock("clang", 22);
 pub const CLANGXX: Tool = Tool::stock("clang++", 22);
 

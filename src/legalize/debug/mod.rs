@@ -93,6 +93,8 @@ struct Setting {
     /// Whether the declaration of a C++ method would no longer say that it has a `this`.
     loses_this: bool,
     is_code_view: bool,
+    /// Whether the kernel loads the types, and refuses all if one name is no identifier.
+    is_btf: bool,
     is_big_endian: bool,
 }
 
@@ -118,6 +120,7 @@ impl Setting {
                 && !has(Language::ObjectiveC)
                 && !is_code_view,
             is_code_view,
+            is_btf: module.target().is("bpf"),
             is_big_endian: DataLayout::of(module).big_endian,
         }
     }

@@ -74,7 +74,14 @@ impl<'r, 'a> Rewriter<'r, 'a> {
         }
     }
 
-    pub fn text(&mut self, bytes: Vec<u8>) -> MdValue {
+    /// A name that a rewrite makes up.
+    pub fn text(&mut self, mut bytes: Vec<u8>) -> MdValue {
+        if self.setting.is_btf {
+            bytes
+                .iter_mut()
+                .filter(|byte| !byte.is_ascii_alphanumeric())
+                .for_each(|byte| *byte = b'_');
+        }
         MdValue::Text(self.module.texts.push(bytes.into()))
     }
 

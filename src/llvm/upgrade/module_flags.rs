@@ -3,12 +3,7 @@
 use std::borrow::Cow;
 
 use crate::ir::{MdValue, Module, NamedMetadata, Node, Offset, TypeId};
-
-// How a flag behaves when modules are linked.
-const ERROR: i64 = 1;
-const OVERRIDE: i64 = 4;
-const MAX: i64 = 7;
-const MIN: i64 = 8;
+use crate::vocabulary::flag_behavior::{ERROR, MAX, MIN, OVERRIDE};
 
 pub fn upgrade(module: &mut Module<'_>) {
     let is_flags = |named: &NamedMetadata<'_>| *named.name == *b"llvm.module.flags";
@@ -26,10 +21,10 @@ pub fn upgrade(module: &mut Module<'_>) {
         has_class_properties |= name == b"Objective-C Class Properties";
         let is_protection =
             name == b"branch-target-enforcement" || name.starts_with(b"sign-return-address");
-        let items = match (name, module.md_int(behaviour).map(|number| number as i64), value) {
-            (b"PIC Level", Some(ERROR | MAX), _) => [editor.int(TypeId::I32, MIN), key, value],
-            (b"PIE Level", Some(ERROR), _) => [editor.int(TypeId::I32, MAX), key, value],
-            (_, Some(ERROR), _) if is_protection => [editor.int(TypeId::I32, MIN), key, value],
+        let items = match (name, module.md_int(behaviour), value) {
+            (b"PIC Level", Some(ERROR | MAX), _) => [editor.behaviour(MIN), key, value],
+            (b"PIE Level", Some(ERROR), _) => [editor.behaviour(MAX), key, value],
+            (_, Some(ERROR), _) if is_protection => [editor.behaviour(MIN), key, value],
             (b"amdgpu_code_object_version", ..) => {
                 [behaviour, editor.text(b"amdhsa_code_object_version"), value]
             }
@@ -47,7 +42,7 @@ pub fn upgrade(module: &mut Module<'_>) {
                 let Some(bits) = module.constants[id].as_int() else { continue };
                 let [collection, abi, minor, major] = (bits as u32).to_le_bytes().map(i64::from);
                 swift_versions = Some([abi, major, minor]).filter(|&versions| versions != [0; 3]);
-                [editor.int(TypeId::I32, ERROR), key, editor.int(TypeId::I8, collection)]
+                [editor.behaviour(ERROR), key, editor.int(TypeId::I8, collection)]
             }
             (b"Linker Options", ..) => {
                 editor.add_linker_options(value);
@@ -78,6 +73,10 @@ impl<'a> Editor<'_, 'a> {
         MdValue::Const(self.module.constants.int(&self.module.types, ty, value))
     }
 
+    fn behaviour(&mut self, number: i128) -> MdValue {
+        self.int(TypeId::I32, number as i64)
+    }
+
     fn text(&mut self, text: impl Into<Cow<'a, [u8]>>) -> MdValue {
         MdValue::Text(self.module.texts.push(text.into()))
     }
@@ -86,9 +85,8 @@ impl<'a> Editor<'_, 'a> {
         MdValue::Node(self.module.metadata.add(Node::Tuple(items), false, self.offset))
     }
 
-    fn flag(&mut self, behaviour: i64, name: &'static str, ty: TypeId, value: i64) -> MdValue {
-        let items =
-            [self.int(TypeId::I32, behaviour), self.text(name.as_bytes()), self.int(ty, value)];
+    fn flag(&mut self, behaviour: i128, name: &'static str, ty: TypeId, value: i64) -> MdValue {
+        let items = [self.behaviour(behaviour), self.text(name.as_bytes()), self.int(ty, value)];
         self.tuple(&items)
     }
 
