@@ -33,6 +33,8 @@ pub fn expect_growth(pool: &rayon::ThreadPool, task: Task<'_>, input: &[u8]) {
         unsafe { libc::madvise(start, block.capacity() - skipped, libc::MADV_HUGEPAGE) };
         block
     }
+    // Bitcode is about an eighth of its text. The heap grows to at least 4/3 of the text; `export`
+    // also holds the parsed operations, and `roundtrip` three modules.
     let as_text = input.len().saturating_mul(if is_binary(input) { 8 } else { 1 });
     let thirds = match task {
         Task::Export => 6,

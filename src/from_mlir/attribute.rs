@@ -4,15 +4,13 @@ use std::mem::take;
 
 use super::target::Meant;
 use super::{Builder, Built, Unread};
-use crate::ascii::push_word;
+
 use crate::ir::{Align, AttrListId, AttrSetId, AttrValue, Attribute, Text};
 use crate::mlir::dialect::{DENORMAL_KINDS, Key, UNWIND_TABLES, discardable, nodes};
 use crate::mlir::document::{Attr, Entry, unescape};
 use crate::mlir::targets::ON_PARAMETERS;
 use crate::vocabulary::dialect::{Form, FunctionAttr, PARAM_ATTRS};
 use crate::vocabulary::{AttrKind, AttrShape, CallingConv, MEMORY_LOCATIONS, MOD_REF};
-
-const USUAL_FEATURES_LEN: usize = 64;
 
 impl<'a> Builder<'_, 'a> {
     pub(super) fn calling_convention(&self, unread: &mut Unread<'_, '_>) -> Built<CallingConv> {
@@ -114,12 +112,8 @@ impl<'a> Builder<'_, 'a> {
             (Form::Features, _) => {
                 let list =
                     document.params(document.node(attr, nodes::TARGET_FEATURES.name)?).first()?;
-                let mut all = Vec::with_capacity(USUAL_FEATURES_LEN);
-                for (index, &feature) in document.array(list.value)?.iter().enumerate() {
-                    all.extend((index > 0).then_some(b','));
-                    push_word(&mut all, &document.string(feature)?);
-                }
-                all.into()
+                let features = document.array(list.value)?.iter().map(|&it| document.string(it));
+                bstr::join(",", features.collect::<Option<Vec<_>>>()?).into()
             }
             (Form::Memory, _) => return number(self.memory_effects(attr)?),
             (Form::UwTable, _) => {

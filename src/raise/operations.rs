@@ -123,6 +123,16 @@ impl Builder<'_, '_> {
         }
     }
 
+    /// Loses those of the `flags` of `inst` that `arith` would fold into a place where they are untrue.
+    fn without_misplaced(&mut self, inst: ir::InstId, flags: Flags) -> Flags {
+        let Function { module, body, .. } = *self.function;
+        let misplaced = flags & folds::misplaced_flags(module, body, &body.insts[inst]);
+        for flag in misplaced.iter() {
+            self.findings.ledger.lose_at(module, Lost::Flag(flag), Site::Inst(self.id, inst));
+        }
+        flags - misplaced
+    }
+
     /// Gives the next operation, whose row is `row`, a property of `op`.
     fn carry(&mut self, op: &Op, row: &Row, key: Key, value: Attr) {
         let has = |key| row.has(key, self.raiser.release);
@@ -130,21 +140,8 @@ impl Builder<'_, '_> {
         match (key, value) {
             _ if has(key) => self.ops.set(key, value),
             (Key::Overflow, Attr::Case(_, bits)) => {
-                let Function { module, body, .. } = *self.function;
-                let mut flags: Flags =
-                    dialect::OVERFLOW.flags(bits).map(|(_, flag)| flag).collect();
-                if let Some(inst) = inst {
-                    for flag in
-                        (flags & folds::misplaced_flags(module, body, &body.insts[inst])).iter()
-                    {
-                        self.findings.ledger.lose_at(
-                            module,
-                            Lost::Flag(flag),
-                            Site::Inst(self.id, inst),
-                        );
-                        flags -= flag;
-                    }
-                }
+                let flags = dialect::OVERFLOW.flags(bits).map(|(_, flag)| flag).collect();
+                let flags = inst.map_or(flags, |inst| self.without_misplaced(inst, flags));
                 if let (bits @ 1.., _) = raised::OVERFLOW.bits(flags) {
                     self.ops.set(Key::ArithOverflow, Attr::Case(&raised::OVERFLOW, bits));
                 }

@@ -124,15 +124,13 @@ impl Writer<'_> {
     }
 
     fn float_by_bits(&mut self, bits: u128, ty: TypeId) -> ValueId {
-        let (bits, width) = match self.module.types[ty] {
-            // The larger of the two comes first in memory, whatever the byte order.
-            Type::Float(FloatKind::PpcFp128) if self.cx.layout.big_endian => {
-                (bits.rotate_left(64), 128)
-            }
-            Type::Float(FloatKind::X86Fp80) => (bits, 80),
-            _ => (bits, 128),
+        let Type::Float(kind) = self.module.types[ty] else {
+            return self.refuse_operand("this constant");
         };
-        let integer = self.integer_of_width(width, bits);
+        // The larger of the two comes first in memory, whatever the byte order.
+        let is_swapped = kind == FloatKind::PpcFp128 && self.cx.layout.big_endian;
+        let bits = if is_swapped { bits.rotate_left(64) } else { bits };
+        let integer = self.integer_of_width(kind.bits(), bits);
         self.define(&llvm::BITCAST, &[integer], types::ty(ty))
     }
 

@@ -42,10 +42,13 @@ impl<'c> Context<'c> {
     pub fn new(module: &'c Module<'c>, options: &'c Options) -> (Self, Sources<'c>) {
         let has_body = |&global: &GlobalId| module.globals[global].body().is_some();
         let written: Vec<GlobalId> = module.globals.ids().filter(has_body).collect();
+        let layout = DataLayout::of(module);
         let tables = || {
             let mut tables = Tables { types: types::table(module, options), ..Tables::default() };
-            let guards =
-                options.conventions.guards.then(|| Guards::new(module, options.mlir_version));
+            let guards = options
+                .conventions
+                .guards
+                .then(|| Guards::new(module, &layout, options.mlir_version));
             (AttributeTable::new(module, options, &mut tables), tables, guards)
         };
         let names = || {
@@ -81,7 +84,7 @@ impl<'c> Context<'c> {
             tagged_blocks,
             symbols,
             comdat_table,
-            layout: DataLayout::of(module),
+            layout,
         };
         (cx, sources)
     }

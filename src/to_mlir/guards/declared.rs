@@ -7,10 +7,11 @@
 use indexmap::IndexSet;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::address::{as_slot, is_folded, is_gep, origin, unfolded};
 use super::inlining::Inlining;
+use super::pins::pins;
 use super::sizes::Sizes;
 use super::trail::{Seen, Trails};
 use super::{pads, users};
@@ -19,7 +20,7 @@ use crate::ir::{
 };
 use crate::parallel;
 use crate::to_mlir::call::Call;
-use crate::vocabulary::release::{LlvmVersion, MlirVersion};
+use crate::vocabulary::release::MlirVersion;
 use crate::vocabulary::{AttrKind, RecordKind};
 
 bitflags::bitflags! {
@@ -205,44 +206,6 @@ impl Declared {
         };
         may_be_lent && self.lent_sizes.contains(&len)
     }
-}
-
-/// One use of each of `slots` that can keep it in memory and add no instruction. The first choice is
-/// a call of an intrinsic, which exports as it was; else an access, which becomes volatile.
-/// A slot that has neither stands for itself, and is guarded as a whole.
-pub fn pins(
-    module: &Module<'_>,
-    body: &Body<'_>,
-    slots: Vec<InstId>,
-    release: MlirVersion,
-) -> impl Iterator<Item = InstId> {
-    let is_pinning = |name: &[u8]| {
-        name.starts_with(b"llvm.mem")
-            || name.starts_with(b"llvm.lifetime.") && markers_can_pin(release)
-    };
-    let mut best: FxHashMap<_, _> = slots.into_iter().map(|slot| (slot, (0, slot))).collect();
-    for (id, inst) in body.insts.iter() {
-        let operands = body.operands(inst);
-        let (rank, addresses) = match inst.op {
-            Op::Call(_) if module.intrinsic_name(operands[0]).is_some_and(is_pinning) => {
-                (3, &operands[1..])
-            }
-            Op::Store(_) => (2, &operands[1..]),
-            Op::Load(_) => (1, operands),
-            _ => continue,
-        };
-        for slot in addresses.iter().filter_map(|&it| unfolded(module, body, it).as_inst()) {
-            if let Some(known) = best.get_mut(&slot).filter(|known| known.0 < rank) {
-                *known = (rank, id);
-            }
-        }
-    }
-    best.into_values().map(|(_, pin)| pin)
-}
-
-/// Before LLVM 22 a lifetime marker has a size, which only its own operation adds.
-pub fn markers_can_pin(release: MlirVersion) -> bool {
-    release.llvm() >= LlvmVersion(22)
 }
 
 fn declares(kind: RecordKind) -> bool {

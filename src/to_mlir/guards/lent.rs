@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 use super::address::{as_slot, is_folded, is_gep, origin};
 use super::alignment::{MOST_ELEMENTS, VECTOR_ALIGN};
-use super::declared::markers_can_pin;
+use super::pins::markers_can_pin;
 use super::trail::Seen;
 use super::{Guards, copied_parameters};
 use crate::ir::{Arena, Body, GlobalId, InstId, Module, Op, Type, TypeId, Value};

@@ -8,11 +8,11 @@ use rustc_hash::FxHashSet;
 
 use super::address::{MOST_STEPS, accessed, as_slot, slot_at, unfolded};
 use super::alignment::MOST_ELEMENTS;
-use super::declared::pins;
 use super::inlining::Inlining;
+use super::pins::pins;
 use super::sizes::Sizes;
 use super::whole::slot_bytes;
-use crate::ir::layout::DataLayout;
+
 use crate::ir::{Arena, Body, Inst, InstId, Module, Op, Type, TypeId, Value};
 use crate::vocabulary::release::MlirVersion;
 
@@ -45,7 +45,7 @@ impl Pointers {
 
 impl Measures {
     /// `order` has each type behind its parts.
-    pub fn new(module: &Module<'_>, order: &[TypeId]) -> Self {
+    pub fn new(module: &Module<'_>, order: &[TypeId], is_big_endian: bool) -> Self {
         let types = &module.types;
         let mut unknown = Arena::filled(false, types.table.len());
         let mut pointers = Arena::filled(Pointers::None, types.table.len());
@@ -63,7 +63,7 @@ impl Measures {
                 _ => {}
             }
         }
-        let is_big_endian = DataLayout::of(module).big_endian;
+
         let has_spaces = types.table.iter().any(|(_, ty)| matches!(ty, Type::Ptr(1..)));
         let are_needed = is_big_endian || has_spaces || unknown.items.contains(&true);
         Self { unknown, pointers, is_big_endian, are_needed }

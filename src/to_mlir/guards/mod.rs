@@ -15,6 +15,7 @@ mod lent;
 mod measures;
 mod padding;
 mod pads;
+mod pins;
 mod sizes;
 mod trail;
 mod users;
@@ -27,13 +28,14 @@ use bstr::ByteSlice;
 
 use self::address::slot_at;
 use self::alignment::{Alignments, Uses, vector_address};
-use self::declared::{Declared, markers_can_pin};
+use self::declared::Declared;
 pub use self::floats::are_rounded;
 use self::inlining::Inlining;
 use self::labels::Labels;
 use self::lent::Copies;
 use self::measures::Measures;
 use self::padding::Padding;
+use self::pins::markers_can_pin;
 use self::sizes::Sizes;
 use self::trail::Trails;
 pub use self::whole::slot_bytes;
@@ -43,6 +45,7 @@ use super::types::{parts_first, ty};
 use super::writer::Writer;
 use crate::analysis::{Cfg, Interposition};
 use crate::diag::Site;
+use crate::ir::layout::DataLayout;
 use crate::ir::{
     self, AttrValue, Entity, Function, Global, GlobalId, GlobalKind, InlineAsm, InstId, Module,
     TypeId, Value,
@@ -81,9 +84,9 @@ pub enum CallGuard {
 }
 
 impl Guards {
-    pub fn new(module: &Module<'_>, release: MlirVersion) -> Self {
+    pub fn new(module: &Module<'_>, layout: &DataLayout, release: MlirVersion) -> Self {
         let (inlining, types) = (Inlining::new(module), parts_first(module, false));
-        let sizes = Sizes::new(module);
+        let sizes = Sizes::new(module, layout.clone());
         let (padding, widths) = (Padding::new(module, &types, &sizes), Widths::new(module, &types));
         let trails = Trails::new(module);
         Self {
@@ -94,7 +97,7 @@ impl Guards {
             inlining,
             padding,
             widths,
-            measures: Measures::new(module, &types),
+            measures: Measures::new(module, &types, layout.big_endian),
             alignments: Alignments::new(module, &types, &sizes),
             sizes,
             asks_for_sizes: OnceLock::new(),

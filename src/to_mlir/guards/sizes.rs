@@ -9,8 +9,8 @@ pub struct Sizes {
 }
 
 impl Sizes {
-    pub fn new(module: &Module<'_>) -> Self {
-        let (types, mut layout) = (&module.types, DataLayout::of(module));
+    pub fn new(module: &Module<'_>, mut layout: DataLayout) -> Self {
+        let types = &module.types;
         let layouts = types.table.iter().map(|(id, _)| layout.layout(types, id)).collect();
         let sizes = Self { layouts, widest_members: Arena::default() };
         let widest = |id: TypeId| {
