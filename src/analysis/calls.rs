@@ -2,7 +2,7 @@
 
 use crate::ir::{
     Arena, AttrList, Attributes, Body, ConstId, ConstKind, Global, GlobalId, GlobalKind, Inst,
-    InstId, MdValue, Module, Op,
+    InstId, Module, Op,
 };
 use crate::stable_sort::Arrange;
 use crate::vocabulary::{AttrKind, TailKind, Visibility};
@@ -96,17 +96,7 @@ pub struct Interposition {
 
 impl Interposition {
     pub fn of(module: &Module<'_>) -> Self {
-        let asks_for_it = |&flag: &MdValue| {
-            matches!(module.metadata.tuple(flag), Some(&[_, name, value])
-                if module.md_text(name) == Some(b"SemanticInterposition") && module.md_int(value) != Some(0))
-        };
-        Self {
-            is_semantic: module
-                .metadata
-                .named_operands("llvm.module.flags")
-                .iter()
-                .any(asks_for_it),
-        }
+        Self { is_semantic: module.has_flag("SemanticInterposition") }
     }
 
     #[inline]

@@ -157,10 +157,15 @@ impl<'a> Review<'a> {
         // A word that we do not know is lost as it is read.
         let carry =
             if entry.code == Code::UnknownConstruct { "" } else { "`--lossless` carries it, " };
-        let help = format!(
-            "{carry}`--allow {rule}` accepts the change, and \
-             `--unsupported declare` leaves out the definitions that have it"
-        );
+        let accept = format!("`--allow {rule}` accepts the change");
+        let help = match loss.symbols.iter().all(|(name, _)| !name.starts_with('@'))
+            && !carry.is_empty()
+        {
+            true => format!("{carry}and {accept}"),
+            false => format!(
+                "{carry}{accept}, and `--unsupported declare` leaves out the definitions that have it"
+            ),
+        };
         (message + ", which can change what the program does", Some(help))
     }
 

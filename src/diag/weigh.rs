@@ -76,13 +76,15 @@ fn has_global(module: &Module<'_>, name: &[u8]) -> bool {
 
 /// Whether a call allocates, and has yet to get the token that chooses its part of the heap.
 fn awaits_token(module: &Module<'_>, site: Site) -> Option<bool> {
-    const ALLOCATORS: &str =
-        "_Zn aligned_alloc calloc malloc memalign posix_memalign pvalloc realloc valloc";
+    const ALLOCATORS: &str = "aligned_alloc calloc malloc memalign posix_memalign pvalloc realloc reallocarray reallocf valloc";
     let (body, inst) = (module.globals[site.global()?].body()?, site.inst(module)?);
     let callee = module.globals[module.as_global(*body.operands(inst).first()?)?].name.text()?;
     let is_asked_for =
         module.attributes.has(of_function(module, site), AttrKind::SanitizeAllocToken);
-    Some(is_asked_for && ALLOCATORS.split(' ').any(|start| callee.starts_with(start.as_bytes())))
+    let is_allocator =
+        callee.starts_with(b"_Zn") || ALLOCATORS.split(' ').any(|it| it.as_bytes() == callee);
+    let is_taken = is_allocator || module.has_flag("alloc-token-extended");
+    Some(is_asked_for && is_taken && !callee.starts_with(b"__alloc_token_"))
 }
 
 /// Whether a global is in one comdat with the one that it is `!associated` with.

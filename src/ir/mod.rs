@@ -114,6 +114,20 @@ impl<'a> Module<'a> {
         self.globals[self.as_global(callee)?].intrinsic_name()
     }
 
+    /// The value of the module flag `key`.
+    pub fn flag(&self, key: &str) -> Option<MdValue> {
+        let flags = self.metadata.named_operands("llvm.module.flags").iter();
+        flags.filter_map(|&flag| self.metadata.tuple(flag)).find_map(|flag| match *flag {
+            [_, name, value] if self.md_text(name) == Some(key.as_bytes()) => Some(value),
+            _ => None,
+        })
+    }
+
+    /// Whether there is the module flag `key`, and it is not zero.
+    pub fn has_flag(&self, key: &str) -> bool {
+        self.flag(key).is_some_and(|value| self.md_int(value) != Some(0))
+    }
+
     /// The string that a metadata operand or field holds.
     #[inline]
     pub fn md_text(&self, value: MdValue) -> Option<&[u8]> {

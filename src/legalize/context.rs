@@ -6,7 +6,7 @@ use crate::diag::{Findings, LossRecord, Lost, Site};
 use crate::ir::layout::DataLayout;
 use crate::ir::{
     Arena, AttrSetId, AttrValue, Attribute, Body, ConstId, ConstKind, Function, Global, GlobalId,
-    GlobalKind, Inst, InstId, MdValue, Module, Offset, Properties, Signature, Symbol, Type, TypeId,
+    GlobalKind, Inst, InstId, Module, Offset, Properties, Signature, Symbol, Type, TypeId,
     Variable,
 };
 use crate::options::{MlirVersion, Options};
@@ -297,13 +297,4 @@ pub fn own_constants(global: &Global<'_>) -> impl Iterator<Item = ConstId> + use
         }
     };
     held.into_iter().flatten()
-}
-
-/// The value of the module flag `key`.
-pub fn module_flag(module: &Module<'_>, key: &str) -> Option<MdValue> {
-    let flags = module.metadata.named_operands("llvm.module.flags").iter();
-    flags.filter_map(|&flag| module.metadata.tuple(flag)).find_map(|flag| match *flag {
-        [_, name, value] if module.md_text(name) == Some(key.as_bytes()) => Some(value),
-        _ => None,
-    })
 }

@@ -81,7 +81,7 @@ pub fn leave_out(cx: &mut Context<'_, '_>, tables: &Tables, found: Vec<Fault>) {
     let users = Users::new(cx.module);
     let mut is_done = Arena::filled(false, cx.module.globals.len());
     let mut gone = is_done.clone();
-    let mut seen = FxHashSet::default();
+    let (mut seen, mut partial) = (FxHashSet::default(), FxHashSet::default());
     // Each is reported for a fault of its own if it has one.
     pending.iter().for_each(|fault| is_done[fault.global] = true);
     while let Some(fault) = pending.pop() {
@@ -92,6 +92,7 @@ pub fn leave_out(cx: &mut Context<'_, '_>, tables: &Tables, found: Vec<Fault>) {
             cx.module.globals[id].name.text().is_some_and(|it| it.starts_with(ADDED.as_bytes()));
         let was_defined = !is_declaration(&cx.module.globals[id]);
         if was_defined {
+            partial.extend(cx.module.globals[id].properties.comdat);
             declare(cx, id);
         }
         gone[id] = is_added
@@ -122,6 +123,10 @@ pub fn leave_out(cx: &mut Context<'_, '_>, tables: &Tables, found: Vec<Fault>) {
                 }
             }
         }
+    }
+    // The linker could take what is left of a comdat in place of another object's whole one.
+    for global in &mut cx.module.globals.items {
+        global.properties.comdat.take_if(|comdat| partial.contains(comdat));
     }
     poison_stale_addresses(cx.module, &gone);
     cx.remove_globals(&gone);

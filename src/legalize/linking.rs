@@ -16,7 +16,7 @@ pub fn lower(cx: &mut Context<'_, '_>) {
         let flags = cx.module.metadata.named_operands(NamedMd::ModuleFlags.ll()).to_vec();
         flags.into_iter().filter_map(MdValue::as_node).for_each(|flag| _ = overrule(cx, flag));
     }
-    if cx.module.target().is_coff() {
+    if cx.options.conventions.locations && cx.module.target().is_coff() {
         keep_unit_for_hot_patches(cx);
     }
 }
@@ -26,17 +26,21 @@ pub fn lower(cx: &mut Context<'_, '_>) {
 fn overrule(cx: &mut Context<'_, '_>, flag: MdId) -> Option<()> {
     let module = &*cx.module;
     let &[behavior, key, value] = module.metadata.tuple(MdValue::Node(flag))? else { return None };
-    let is_summary = module.md_text(key)? == b"ProfileSummary";
-    // LLVM gives this one its width again as it reads it.
-    let is_upgraded = module.md_text(key)? == b"Objective-C Garbage Collection";
-    let is_resized = matches!(value, MdValue::Const(id) if module.constants[id].ty != TypeId::I32);
-    if module.md_int(behavior)? != flag_behavior::ERROR || is_upgraded || !is_summary && !is_resized
+    let name = module.md_text(key)?;
+    // LLVM gives the flag for garbage collection its width again as it reads it.
+    if module.md_int(behavior)? != flag_behavior::ERROR || name == b"Objective-C Garbage Collection"
     {
         return None;
     }
-    if is_summary {
-        cx.settle(Lost::ModuleFlag, Site::Node(flag));
-    }
+    let value = match value {
+        MdValue::Const(id) if module.constants[id].ty != TypeId::I32 => {
+            let number = u32::try_from(module.constants[id].as_int()?).ok()?;
+            MdValue::Const(cx.int(TypeId::I32, number.into()))
+        }
+        _ if name == b"ProfileSummary" => value,
+        _ => return None,
+    };
+    cx.settle(Lost::ModuleFlag, Site::Node(flag));
     let behavior = MdValue::Const(cx.int(TypeId::I32, flag_behavior::OVERRIDE as i64));
     cx.module.metadata.replace(flag, Node::Tuple(&[behavior, key, value]));
     Some(())

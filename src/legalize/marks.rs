@@ -3,15 +3,15 @@
 use std::mem;
 
 use super::aliases::listed_as_used;
-use super::context::{Context, is_declaration, module_flag, own_constants};
+use super::context::{Context, is_declaration, own_constants};
 use super::flow::cast;
-use crate::diag::{Lost, Site};
+use crate::diag::{LossRecord, Lost, Site};
 use crate::ir::{
     AttachmentKind, GlobalId, GlobalKind, MdValue, Module, Type, TypeId, Variable, find_attachment,
 };
 use crate::vocabulary::dialect_metadata::NamedMd;
 use crate::vocabulary::release::Feature;
-use crate::vocabulary::{CastOp, Linkage, MdKind, Property, Sanitizer};
+use crate::vocabulary::{CastOp, Linkage, MdKind, Property, Sanitizer, Visibility, Weight};
 
 /// By the numbers of the module flag `Code Model`.
 const CODE_MODELS: [&str; 5] = ["tiny", "small", "kernel", "medium", "large"];
@@ -29,9 +29,13 @@ pub fn lower(cx: &mut Context<'_, '_>) {
             && !*types_are_read.get_or_insert_with(|| reads_types(cx.module))
         {
             let kind = AttachmentKind::Known(MdKind::Type);
+            // Another module may be built to check or devirtualize the calls of a hidden class.
+            let is_hidden = global.properties.visibility == Visibility::Hidden;
+            let weight = if is_hidden { Weight::Degrades } else { Weight::Hint };
+            let record = LossRecord::new(Lost::Attachment(kind), Site::Global(id), weight);
             let attachments = &mut cx.module.globals[id].attachments;
             for _ in 0..attachments.extract_if(.., |attachment| attachment.kind == kind).count() {
-                cx.settle(Lost::Attachment(kind), Site::Global(id));
+                cx.findings.ledger.record(cx.module, record);
             }
         }
         if is_marked {
@@ -60,7 +64,7 @@ fn variable<'m, 'a>(module: &'m mut Module<'a>, id: GlobalId) -> &'m mut Variabl
 /// marks every vtable with `!type` too, and nothing reads that.
 fn reads_types(module: &Module<'_>) -> bool {
     let flags = ["Virtual Function Elim", "Cross-DSO CFI", "CFI Canonical Jump Tables"];
-    flags.into_iter().any(|key| module_flag(module, key).is_some())
+    flags.into_iter().any(|key| module.flag(key).is_some())
         || module.globals.items.iter().any(|global| {
             let name = global.intrinsic_name().unwrap_or_default();
             name.starts_with(b"llvm.type.")
@@ -72,7 +76,7 @@ fn reads_types(module: &Module<'_>) -> bool {
 /// The address sanitizers read their marks once, from definitions, and leave a flag when done.
 fn settle_sanitizers(cx: &mut Context<'_, '_>, id: GlobalId) {
     for sanitizer in mem::take(&mut variable(cx.module, id).sanitizers) {
-        let is_done = |flag| module_flag(cx.module, flag).is_some();
+        let is_done = |flag| cx.module.flag(flag).is_some();
         let is_declared = is_declaration(&cx.module.globals[id]);
         let is_moot = match sanitizer {
             Sanitizer::NoAddress => is_declared || is_done("nosanitize_address"),
@@ -92,7 +96,7 @@ fn settle_sanitizers(cx: &mut Context<'_, '_>, id: GlobalId) {
 
 /// A variable need not repeat the module's code model, and only two back ends read its own.
 fn settle_code_model(cx: &mut Context<'_, '_>, id: GlobalId) {
-    let number = module_flag(cx.module, "Code Model").map(|flag| cx.module.md_int(flag));
+    let number = cx.module.flag("Code Model").map(|flag| cx.module.md_int(flag));
     let general = number.map_or(Some(1), |number| usize::try_from(number?).ok());
     let target = cx.module.target();
     let is_read = target.is_absent() || target.is_x86_64() || target.is("loongarch powerpc ppc");
@@ -139,7 +143,7 @@ fn settle_flags(cx: &mut Context<'_, '_>, wanted: impl Fn(&[u8]) -> bool) -> Opt
 /// LLVM 19 and 20 make AMDGPU code objects of version 5 unless a flag says otherwise.
 fn settle_code_object_version(cx: &mut Context<'_, '_>) {
     const KEY: &str = "amdhsa_code_object_version";
-    if module_flag(cx.module, KEY).and_then(|value| cx.module.md_int(value)) == Some(500) {
+    if cx.module.flag(KEY).and_then(|value| cx.module.md_int(value)) == Some(500) {
         settle_flags(cx, |key| key == KEY.as_bytes());
     }
 }
@@ -160,11 +164,11 @@ fn spell_out_image_info(cx: &mut Context<'_, '_>) -> Option<GlobalId> {
     const VERSION: &str = "Objective-C Image Info Version";
     const SECTION: &str = "Objective-C Image Info Section";
     let module = &*cx.module;
-    let section = module.md_text(module_flag(module, SECTION)?)?.to_vec();
+    let section = module.md_text(module.flag(SECTION)?)?.to_vec();
     if section.is_empty() || !module.target().is_apple() {
         return None;
     }
-    let number = |key| module_flag(module, key).map_or(Some(0), |value| module.md_int(value));
+    let number = |key| module.flag(key).map_or(Some(0), |value| module.md_int(value));
     let bits = FIELDS
         .iter()
         .try_fold(0, |bits, &(key, shift)| Some(bits | (number(key)? as u32) << shift))?;

@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 
+use super::btf;
 use crate::diag::{LossRecord, Lost, Site, Subject};
 use crate::ir::{Arena, DiNode, Entity, MdId, MdValue, Module, NodeKind};
 use crate::verify::is_definition;
@@ -16,8 +17,11 @@ pub fn field_weight(module: &Module<'_>, node: DiNode<'_>, field: DiField) -> We
         value.as_node().is_some_and(|id| metadata.kind(id) == NodeKind::Di(kind))
     };
     let shows = match (field, node.kind) {
-        // The kernel's verifier reads these tags.
-        (DiField::Annotations, _) if module.target().is("bpf") => return Weight::Meaning,
+        (DiField::Annotations | DiField::RetainedNodes, _)
+            if btf::needs_field(module, node, field) =>
+        {
+            return Weight::Meaning;
+        }
         // A member's scope is the type that lists it, but a typedef loses its qualified name.
         (DiField::Scope, DiKind::DerivedType | DiKind::BasicType) => {
             let scope = node.get(field);

@@ -3,6 +3,7 @@
 //! Where a node would come back from MLIR's exporter saying something false, or not at all, it is
 //! rewritten to say less. All cores look for such nodes; one then rewrites them where they lie.
 
+mod btf;
 pub mod fields;
 mod functions;
 mod globals;
@@ -93,7 +94,7 @@ struct Setting {
     /// Whether the declaration of a C++ method would no longer say that it has a `this`.
     loses_this: bool,
     is_code_view: bool,
-    /// Whether the kernel loads the types, and refuses all if one name is no identifier.
+
     is_btf: bool,
     is_big_endian: bool,
 }
@@ -104,9 +105,7 @@ impl Setting {
         let has = |wanted| {
             units.iter().filter_map(|&unit| metadata.di(unit)).any(|it| Language::of(it) == wanted)
         };
-        let is_code_view = metadata.named_operands("llvm.module.flags").iter().any(|&flag| {
-            matches!(metadata.tuple(flag), Some(&[_, key, _]) if module.md_text(key) == Some(b"CodeView"))
-        });
+        let is_code_view = module.flag("CodeView").is_some();
         let lacks_flags = !version.holds(DiKind::DerivedType, DiField::Flags);
         Self {
             version,
@@ -120,7 +119,7 @@ impl Setting {
                 && !has(Language::ObjectiveC)
                 && !is_code_view,
             is_code_view,
-            is_btf: module.target().is("bpf"),
+            is_btf: btf::is_written(module),
             is_big_endian: DataLayout::of(module).big_endian,
         }
     }

@@ -4,6 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::Setting;
+use super::btf;
 use super::loss::Subjects;
 use crate::diag::{Ledger, Lost};
 use crate::ir::{DiNode, Field, MdId, MdValue, Module, Node, NodeKind};
@@ -77,10 +78,7 @@ impl<'r, 'a> Rewriter<'r, 'a> {
     /// A name that a rewrite makes up.
     pub fn text(&mut self, mut bytes: Vec<u8>) -> MdValue {
         if self.setting.is_btf {
-            bytes
-                .iter_mut()
-                .filter(|byte| !byte.is_ascii_alphanumeric())
-                .for_each(|byte| *byte = b'_');
+            btf::make_identifier(&mut bytes);
         }
         MdValue::Text(self.module.texts.push(bytes.into()))
     }

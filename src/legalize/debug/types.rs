@@ -1,12 +1,13 @@
 //! Types whose values a debugger would misread: enumerations, ranges, sets and odd arrays;
 //! and typedefs that it would confuse.
 
+use super::btf;
 use super::rewriter::{Rewriter, basic_type, bits};
 use super::{Fix, Setting};
 use crate::diag::Lost;
 use crate::ir::{DiNode, MdId, MdValue, Module, NodeKind};
 use crate::parallel;
-use crate::vocabulary::Weight::{Degrades, Hint};
+use crate::vocabulary::Weight::{Degrades, Hint, Meaning};
 use crate::vocabulary::dwarf::{flag, tag};
 use crate::vocabulary::{DiField, DiKind};
 
@@ -131,7 +132,10 @@ impl Rewriter<'_, '_> {
     pub(super) fn enumeration(&mut self, id: MdId) {
         let enumerators = self.list(id, DiField::Elements);
         let enumerators = || enumerators.iter().filter_map(|it| it.as_node());
-        enumerators().for_each(|enumerator| self.lose(Lost::Node, enumerator, id, Degrades));
+        for enumerator in enumerators() {
+            let is_read = btf::needs_enumerator(self.module, self.node(enumerator));
+            self.lose(Lost::Node, enumerator, id, if is_read { Meaning } else { Degrades });
+        }
         let node = self.node(id);
         // A typedef of C's tag would hide a variable of that name. Only C's have no identifier.
         let is_tag = self.setting.has_c && node.get(DiField::Identifier) == MdValue::Null;
