@@ -55,6 +55,7 @@ impl Lost {
                 name => Weight::of_named_metadata(name),
             },
             Self::ModuleFlag => match Weight::of_module_flag(&name()) {
+                _ if *name() == *b"PIC Level" && has_secure_plt(module) => Weight::Meaning,
                 Weight::Meaning if is_default_flag(module, site) => Weight::Hint,
                 weight => weight,
             },
@@ -96,6 +97,26 @@ fn shares_comdat(module: &Module<'_>, site: Site) -> Option<bool> {
     Some(global.properties.comdat? == other.properties.comdat?)
 }
 
+/// Whether any function has this among its target features.
+fn has_feature(module: &Module<'_>, wanted: &[u8]) -> bool {
+    let mut lists = module
+        .attributes
+        .sets
+        .iter()
+        .filter_map(|(set, _)| module.attributes.custom(set, "target-features"));
+    lists.any(|list| list.split(|&byte| byte == b',').any(|feature| feature == wanted))
+}
+
+/// On 32-bit PowerPC, calls through such a PLT agree with their function on a base register only
+/// if the level of PIC is known.
+fn has_secure_plt(module: &Module<'_>) -> bool {
+    let target = module.target();
+    target.is("powerpc ppc")
+        && !target.is("powerpc64 ppc64")
+        && module.has_flag("PIC Level")
+        && (target.has("musl freebsd netbsd openbsd") || has_feature(module, b"+secure-plt"))
+}
+
 /// Whether a module flag says what its absence would.
 fn is_default_flag(module: &Module<'_>, site: Site) -> bool {
     let Site::Node(flag) = site else { return false };
@@ -104,15 +125,7 @@ fn is_default_flag(module: &Module<'_>, site: Site) -> bool {
         (b"Code Model", number) => number == Some(1),
         // The back end takes the widest registers that the features give.
         (b"target-abi", _) => {
-            let lists = |wanted: &[u8]| {
-                let mut all = module.attributes.sets.iter().flat_map(|(_, set)| set);
-                all.any(|it| match it {
-                    Attribute::Custom(key, list) if **key == *b"target-features" => {
-                        list.split(|&byte| byte == b',').any(|feature| feature == wanted)
-                    }
-                    _ => false,
-                })
-            };
+            let lists = |wanted| has_feature(module, wanted);
             match module.md_text(value).unwrap_or_default() {
                 b"lp64d" | b"ilp32d" => lists(b"+d"),
                 b"lp64" | b"ilp32" => !lists(b"+d") && !lists(b"+f"),

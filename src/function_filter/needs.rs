@@ -8,6 +8,7 @@ use petgraph::visit::Dfs;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::ids::{self, Id};
+use crate::ir::ComdatMembers;
 use crate::ir::{
     Arena, AttrListId, AttrSetId, ComdatId, ConstId, ConstKind, Constant, DiNode, Entity, GlobalId,
     GlobalKind, MdId, MdValue, Module, Node, StructId, Type, TypeId,
@@ -77,7 +78,7 @@ struct Walk<'m, 'a> {
     module: &'m mut Module<'a>,
     needed: Needed,
     /// A linker keeps or drops a comdat whole, so one member needs the others.
-    members: FxHashMap<ComdatId, Vec<GlobalId>>,
+    members: ComdatMembers,
     /// The names of globals, once there is assembly that might mention them.
     by_name: Option<FxHashMap<Vec<u8>, GlobalId>>,
     has_asm: bool,
@@ -91,10 +92,7 @@ struct Walk<'m, 'a> {
 
 /// Also cuts the module's lists down to what is needed.
 pub fn of(module: &mut Module<'_>, roots: &[GlobalId]) -> Needed {
-    let mut members = FxHashMap::<_, Vec<_>>::default();
-    for (id, global) in module.globals.iter() {
-        global.properties.comdat.into_iter().for_each(|it| members.entry(it).or_default().push(id));
-    }
+    let members = ComdatMembers::new(module);
     let mut walk = Walk {
         module,
         needed: Needed::default(),
@@ -152,7 +150,7 @@ impl Walk<'_, '_> {
                     ids::in_attribute(&mut attribute.clone(), &mut |id| needed.add(id));
                 }
             } else if let Some(id) = needed.comdats.waiting.pop() {
-                self.members[&id].iter().for_each(|&member| needed.globals.add(member));
+                self.members.of(id).iter().for_each(|&member| needed.globals.add(member));
             } else if let Some(id) = needed.globals.waiting.pop() {
                 ids::in_global(&mut module.globals[id], &mut |id| needed.add(id));
                 if matches!(&module.globals[id].kind, GlobalKind::Variable(it) if !it.constant) {

@@ -6,6 +6,7 @@
 
 mod attribute;
 mod body;
+mod comdat;
 mod constant;
 pub mod draft;
 mod field;
@@ -22,6 +23,7 @@ mod types;
 
 pub use attribute::*;
 pub use body::*;
+pub use comdat::ComdatMembers;
 pub use constant::*;
 pub use field::Field;
 pub use global::*;

@@ -51,12 +51,7 @@ pub fn listed_as_used(module: &Module<'_>) -> FxHashSet<GlobalId> {
     let is_list = |name: Option<&[u8]>| matches!(name, Some(b"llvm.used" | b"llvm.compiler.used"));
     let lists = module.globals.items.iter().filter(|global| is_list(global.name.text()));
     let entries = lists.flat_map(own_constants).flat_map(|list| module.constants[list].parts());
-    let uncast = |&entry: &ConstId| {
-        let casts =
-            std::iter::successors(Some(entry), |&id| module.constants[id].parts().first().copied());
-        module.constants[casts.last()?].kind.global()
-    };
-    entries.filter_map(uncast).collect()
+    entries.filter_map(|&entry| module.base_global(entry)).collect()
 }
 
 /// An alias that only this module can see is its aliasee.

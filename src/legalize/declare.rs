@@ -1,7 +1,8 @@
 //! `--unsupported declare`: turns the definitions at fault into declarations.
 //!
-//! One takes others with it: its aliases, and whatever holds the address of one of its blocks. If
-//! even its declaration is at fault, it is left out whole, and takes all its users with it.
+//! One takes others with it: its aliases, whatever holds the address of one of its blocks or reaches
+//! into its frame, and its comdat if it is local. If even its declaration is at fault, it is left out
+//! whole, and takes all its users with it.
 
 use std::mem;
 
@@ -11,8 +12,8 @@ use super::context::{ADDED, Context, declared_variable, is_declaration, own_cons
 use super::faults::{self, Fault, Tables};
 use crate::ir::Entity;
 use crate::ir::{
-    Arena, AttachmentKind, ConstId, ConstKind, Constant, Function, GlobalId, GlobalKind, Module,
-    Offset, Op, Variable,
+    Arena, AttachmentKind, ComdatMembers, ConstId, ConstKind, Constant, Function, Global, GlobalId,
+    GlobalKind, Module, Offset, Op, Variable,
 };
 use crate::parallel;
 use crate::vocabulary::{Linkage, MdKind};
@@ -33,6 +34,8 @@ struct Users {
     of_global: FxHashMap<GlobalId, Vec<ConstId>>,
     constants: FxHashMap<ConstId, Vec<ConstId>>,
     globals: FxHashMap<ConstId, Vec<(GlobalId, Offset)>>,
+    /// The address of a function, and a handler of exceptions that reaches into its frame.
+    in_frames: FxHashSet<(ConstId, GlobalId)>,
 }
 
 impl Users {
@@ -56,6 +59,7 @@ impl Users {
                     body.operands(inst).iter().filter_map(|it| Some((it.as_const()?, inst.offset)))
                 })
             });
+            users.in_frames.extend(frames_reached(module, global).map(|frame| (frame, id)));
             let own = own_constants(global).map(|constant| (constant, global.offset));
             for (constant, offset) in own.chain(code).filter(|it| names_global[it.0]) {
                 let users = users.globals.entry(constant).or_default();
@@ -68,6 +72,23 @@ impl Users {
     }
 }
 
+fn frames_reached<'m>(
+    module: &'m Module<'_>,
+    global: &'m Global<'_>,
+) -> impl Iterator<Item = ConstId> + 'm {
+    global.body().into_iter().flat_map(|body| {
+        let calls = body.insts.items.iter().filter(|inst| inst.op.call().is_some());
+        calls.filter_map(|inst| {
+            let &[callee, frame, ..] = body.operands(inst) else { return None };
+            let reaches = matches!(
+                module.intrinsic_name(callee)?,
+                b"llvm.localrecover" | b"llvm.eh.recoverfp"
+            );
+            frame.as_const().filter(|_| reaches)
+        })
+    })
+}
+
 /// `found` is sorted by global.
 pub fn leave_out(cx: &mut Context<'_, '_>, tables: &Tables, found: Vec<Fault>) {
     let is_new = |id: &GlobalId| found.binary_search_by_key(id, |fault| fault.global).is_err();
@@ -78,10 +99,11 @@ pub fn leave_out(cx: &mut Context<'_, '_>, tables: &Tables, found: Vec<Fault>) {
     if pending.is_empty() {
         return;
     }
-    let users = Users::new(cx.module);
+    let (users, comdats) = (Users::new(cx.module), ComdatMembers::new(cx.module));
     let mut is_done = Arena::filled(false, cx.module.globals.len());
     let mut gone = is_done.clone();
-    let (mut seen, mut partial) = (FxHashSet::default(), FxHashSet::default());
+    let (mut seen, mut partial, mut whole) =
+        (FxHashSet::default(), FxHashSet::default(), FxHashSet::default());
     // Each is reported for a fault of its own if it has one.
     pending.iter().for_each(|fault| is_done[fault.global] = true);
     while let Some(fault) = pending.pop() {
@@ -91,8 +113,20 @@ pub fn leave_out(cx: &mut Context<'_, '_>, tables: &Tables, found: Vec<Fault>) {
         let is_added =
             cx.module.globals[id].name.text().is_some_and(|it| it.starts_with(ADDED.as_bytes()));
         let was_defined = !is_declaration(&cx.module.globals[id]);
+        partial.extend(comdats.comdat_of[id]);
+        // Only another object's whole comdat can make up for a local member.
+        if let Some(comdat) = comdats.comdat_of[id]
+            && cx.module.globals[id].properties.linkage.is_local()
+            && whole.insert(comdat)
+        {
+            for &global in
+                comdats.of(comdat).iter().filter(|&&it| !mem::replace(&mut is_done[it], true))
+            {
+                let construct = "a comdat without one of its local members".into();
+                pending.push(Fault { global, offset: cx.module.globals[global].offset, construct });
+            }
+        }
         if was_defined {
-            partial.extend(cx.module.globals[id].properties.comdat);
             declare(cx, id);
         }
         gone[id] = is_added
@@ -116,7 +150,12 @@ pub fn leave_out(cx: &mut Context<'_, '_>, tables: &Tables, found: Vec<Fault>) {
             );
             for &(global, offset) in users.globals.get(&constant).into_iter().flatten() {
                 if !is_done[global]
-                    && let Some(construct) = consequence(cx.module, global, taint)
+                    && let Some(construct) = consequence(cx.module, global, taint).or_else(|| {
+                        users
+                            .in_frames
+                            .contains(&(constant, global))
+                            .then(|| "the frame of a declaration".into())
+                    })
                 {
                     is_done[global] = true;
                     pending.push(Fault { global, offset, construct });
@@ -183,6 +222,7 @@ fn declare(cx: &mut Context<'_, '_>, id: GlobalId) {
     };
     global.attachments.retain(|it| !is_function && it.kind == AttachmentKind::Known(MdKind::Dbg));
     let properties = &mut global.properties;
+
     (properties.linkage, properties.comdat, properties.partition) = (Linkage::External, None, None);
     properties.dll_storage = None;
     if is_function {

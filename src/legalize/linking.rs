@@ -12,7 +12,9 @@ use crate::vocabulary::dwarf::subprogram_flag;
 use crate::vocabulary::{AttrKind, DiField, DiKind, MdKind, flag_behavior};
 
 pub fn lower(cx: &mut Context<'_, '_>) {
-    if cx.options.conventions.linkable_flags && cx.release >= NamedMd::ModuleFlags.since() {
+    if cx.release < NamedMd::ModuleFlags.since() {
+        declare_stack_guard(cx);
+    } else if cx.options.conventions.linkable_flags {
         let flags = cx.module.metadata.named_operands(NamedMd::ModuleFlags.ll()).to_vec();
         flags.into_iter().filter_map(MdValue::as_node).for_each(|flag| _ = overrule(cx, flag));
     }
@@ -28,22 +30,44 @@ fn overrule(cx: &mut Context<'_, '_>, flag: MdId) -> Option<()> {
     let &[behavior, key, value] = module.metadata.tuple(MdValue::Node(flag))? else { return None };
     let name = module.md_text(key)?;
     // LLVM gives the flag for garbage collection its width again as it reads it.
-    if module.md_int(behavior)? != flag_behavior::ERROR || name == b"Objective-C Garbage Collection"
-    {
+    let is_resized = matches!(value, MdValue::Const(id) if module.constants[id].ty != TypeId::I32)
+        && name != b"Objective-C Garbage Collection";
+    let is_summary = name == b"ProfileSummary";
+    if module.md_int(behavior)? != flag_behavior::ERROR || !(is_resized || is_summary) {
         return None;
     }
-    let value = match value {
-        MdValue::Const(id) if module.constants[id].ty != TypeId::I32 => {
-            let number = u32::try_from(module.constants[id].as_int()?).ok()?;
-            MdValue::Const(cx.int(TypeId::I32, number.into()))
-        }
-        _ if name == b"ProfileSummary" => value,
-        _ => return None,
-    };
-    cx.settle(Lost::ModuleFlag, Site::Node(flag));
+    // `to_mlir` reports another width.
+    if is_summary {
+        cx.settle(Lost::ModuleFlag, Site::Node(flag));
+    }
     let behavior = MdValue::Const(cx.int(TypeId::I32, flag_behavior::OVERRIDE as i64));
     cx.module.metadata.replace(flag, Node::Tuple(&[behavior, key, value]));
     Some(())
+}
+
+/// A back end that has to declare the stack protector's guard takes it for the module's own, unless
+/// a flag says that the code is position-independent. No shared library could be linked of that.
+fn declare_stack_guard(cx: &mut Context<'_, '_>) {
+    use AttrKind::{StackProtect, StackProtectReq, StackProtectStrong};
+    const GUARD: &[u8] = b"__stack_chk_guard";
+    const DIRECT: &str = "direct-access-external-data";
+    let (module, target) = (&*cx.module, cx.module.target());
+    let is_direct =
+        module.flag(DIRECT).map_or(!module.has_flag("PIC Level"), |_| module.has_flag(DIRECT));
+    let is_in_thread = target.has("linux")
+        && (target.is_x86_64() || target.is_x86_32() || target.is("powerpc ppc s390x"));
+    let is_protected = |list: AttrListId| {
+        let set = module.attributes[list].function;
+        [StackProtect, StackProtectReq, StackProtectStrong]
+            .into_iter()
+            .any(|it| module.attributes.has(set, it))
+    };
+    let is_needed = !(is_direct || is_in_thread || target.is_coff() || target.is_apple())
+        && module.functions().any(|it| it.2.body.is_some() && is_protected(it.2.attributes));
+    if is_needed && cx.find(GUARD).is_none() {
+        let guard = cx.variable(GUARD.to_vec(), TypeId::PTR, None, 0);
+        list_as_used(cx, vec![guard]);
+    }
 }
 
 /// An object says that it can be hot-patched only if its module has a unit, which Clang makes even
