@@ -7,7 +7,7 @@ use crate::ir::{
     AttachmentKind, AttrSetId, Attribute, ConstKind, Global, MdValue, Module, TypeId,
     find_attachment,
 };
-use crate::vocabulary::{AttrKind, MdKind, Property, Weight};
+use crate::vocabulary::{AttrKind, MdKind, Property, TailKind, Weight};
 
 impl Lost {
     pub fn weight(self, module: &Module<'_>, site: Site) -> Weight {
@@ -43,6 +43,9 @@ impl Lost {
             }
             Self::Bundle(tag) => Weight::of_bundle(&module.texts[tag]),
             Self::Convention(_) => Weight::Meaning,
+            Self::Tail(TailKind::Tail) if guarantees_tail_calls(module, site) == Some(true) => {
+                Weight::Meaning
+            }
             Self::Tail(kind) => kind.weight(),
             Self::TlsModel(model) => model.weight(),
             Self::Sanitizer(sanitizer) => sanitizer.weight(),
@@ -69,6 +72,12 @@ impl Lost {
 
 fn of_function(module: &Module<'_>, site: Site) -> AttrSetId {
     site.global().map_or(AttrSetId::EMPTY, |id| Site::Global(id).attributes(module))
+}
+
+/// Whether the convention of the call at `site` promises that a `tail` call takes no stack.
+fn guarantees_tail_calls(module: &Module<'_>, site: Site) -> Option<bool> {
+    let call = &module.globals[site.global()?].body()?.calls[site.inst(module)?.op.call()?];
+    Some(matches!(call.calling_conv.ll()?, "tailcc" | "swifttailcc"))
 }
 
 fn has_global(module: &Module<'_>, name: &[u8]) -> bool {

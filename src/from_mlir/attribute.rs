@@ -25,6 +25,11 @@ impl<'a> Builder<'_, 'a> {
         meant: &mut Meant<'a>,
     ) -> Built<AttrListId> {
         let mut named = self.function_attributes(unread)?;
+        // The exporter sets these before it reads `passthrough`, and the others after.
+        let is_early = |it: &mut Attribute<'_>| {
+            matches!(it.name(), b"frame-pointer" | b"memory" | b"target-features" | b"uwtable")
+        };
+        meant.defaults.extend(named.extract_if(.., is_early));
         named.append(&mut meant.attributes);
         let [before, after] =
             [take(&mut meant.defaults), named].map(|it| self.module.attributes.set(it));

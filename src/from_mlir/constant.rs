@@ -146,6 +146,11 @@ impl Builder<'_, '_> {
                         let value = big_integer(text)?;
                         let least = -(BigInt::from(1) << (width - 1).min(value.bits() as u32));
                         let fits = value.bits() <= width.into() && value >= least;
+                        let is_negative = written.is_some()
+                            && value > BigInt::ZERO
+                            && value.bits() == u64::from(width);
+                        let value =
+                            if is_negative { value - (BigInt::from(1) << width) } else { value };
                         (fits || written.is_none()).then(|| self.big_int(ty, &value))
                     }
                     (&Type::Float(own), &Type::Float(kind)) if own == kind => {
