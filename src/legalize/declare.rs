@@ -93,7 +93,7 @@ fn frames_reached<'m>(
 pub fn leave_out(cx: &mut Context<'_, '_>, tables: &Tables, found: Vec<Fault>) {
     let is_new = |id: &GlobalId| found.binary_search_by_key(id, |fault| fault.global).is_err();
     let mut pending = parallel::filter_map(cx.module.globals.len(), |index| {
-        faults::first_loss(cx, Some(GlobalId::new(index)).filter(is_new)?)
+        faults::first_loss(cx, tables, Some(GlobalId::new(index)).filter(is_new)?)
     });
     pending.extend(found);
     if pending.is_empty() {

@@ -1,6 +1,6 @@
 //! Branches that the dialect or its exporter cannot take.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::builder::Builder;
 use super::context::Context;
@@ -96,41 +96,24 @@ pub fn cast(module: &mut Module<'_>, op: CastOp, value: ConstId, ty: TypeId) -> 
     module.constants.intern(ty, ConstKind::Expr(cast.into()))
 }
 
-/// Makes of each block address among `constants` the pointer with that block's `number`.
-fn replace_addresses(
-    cx: &mut Context<'_, '_>,
-    constants: impl Iterator<Item = ConstId>,
-    number: impl Fn(BlockId) -> i64,
-) {
-    let (mut numbers, mut gone) = (FxHashMap::default(), FxHashSet::default());
-    for id in constants {
-        if let ConstKind::BlockAddress(function, block) = cx.module.constants[id].kind {
-            cx.lose(Lost::Property(Property::BlockAddress), Site::Constant(function, id));
-            let (number, ty) = (cx.int(TypeId::I64, number(block)), cx.module.constants[id].ty);
-            numbers.insert(id, cast(cx.module, CastOp::IntToPtr, number, ty));
-            gone.insert((function, block));
-        }
-    }
-    if !numbers.is_empty() {
-        cx.module.replace_constants(&numbers);
-        cx.module.retain_constants(|kind| {
-            !matches!(*kind, ConstKind::BlockAddress(id, block) if gone.contains(&(id, block)))
-        });
-    }
-}
-
-/// The address of a block that nothing reaches is 1, as it is once LLVM has deleted the block.
-pub fn forget_addresses(cx: &mut Context<'_, '_>, unreached: &[ConstId]) {
-    replace_addresses(cx, unreached.iter().copied(), |_| 1);
-}
-
 /// Without the operations, a block's address is its number, and `indirectbr` a switch on that.
 pub fn number_blocks(cx: &mut Context<'_, '_>) {
     if cx.has(Feature::BlockAddresses) {
         return;
     }
-    let all = (0..cx.module.constants.table.len()).map(ConstId::new);
-    replace_addresses(cx, all, |block| block.index() as i64);
+    let mut numbers = FxHashMap::default();
+    for id in (0..cx.module.constants.table.len()).map(ConstId::new) {
+        if let ConstKind::BlockAddress(function, block) = cx.module.constants[id].kind {
+            cx.lose(Lost::Property(Property::BlockAddress), Site::Constant(function, id));
+            let (number, ty) =
+                (cx.int(TypeId::I64, block.index() as i64), cx.module.constants[id].ty);
+            numbers.insert(id, cast(cx.module, CastOp::IntToPtr, number, ty));
+        }
+    }
+    if !numbers.is_empty() {
+        cx.module.replace_constants(&numbers);
+        cx.module.retain_constants(|kind| !matches!(kind, ConstKind::BlockAddress(..)));
+    }
     for (function, insts) in
         cx.select(&cx.all_globals(), |_, inst| matches!(inst.op, Op::IndirectBr))
     {

@@ -47,10 +47,6 @@ pub fn apply(module: &mut Module<'_>, options: &Options, findings: &mut Findings
     lower_symbols(&mut cx);
 
     let mut tables = Tables::new(&cx);
-    if !tables.unreached.is_empty() {
-        flow::forget_addresses(&mut cx, &tables.unreached);
-        tables = Tables::new(&cx);
-    }
     let mut functions = survey::unusual_functions(&cx, &tables);
     let known = (cx.module.globals.len(), cx.module.constants.table.len());
     lower_code(&mut cx, &mut functions);

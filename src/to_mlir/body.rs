@@ -29,7 +29,8 @@ impl<'c> Writer<'c> {
         self.body = body;
         let cfg = Cfg::new(body);
         let (cx, function) = (self.cx, self.global);
-        self.edges.compute(body, &cfg, cx.carrier.is_some());
+        let is_kept = |block| cx.carrier.is_some() || cx.tagged_blocks.contains(&(function, block));
+        self.edges.compute(body, &cfg, is_kept);
         self.name_body();
         self.plan_guards(&cfg);
 

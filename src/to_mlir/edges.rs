@@ -24,15 +24,19 @@ pub struct Edges {
 }
 
 impl Edges {
-    /// A block that nothing reaches is written only if `keeps_all`.
-    pub fn compute(&mut self, body: &Body<'_>, cfg: &Cfg, keeps_all: bool) {
+    /// `is_tagged` says whose address is taken: such a block is written even if nothing reaches it.
+    pub fn compute(&mut self, body: &Body<'_>, cfg: &Cfg, is_tagged: impl Fn(BlockId) -> bool) {
         self.written.items.clear();
-        self.written.items.extend(body.blocks.ids().map(|it| keeps_all || cfg.is_reachable(it)));
+        self.written.items.extend(body.blocks.ids().map(|block| cfg.is_reachable(block)));
         self.order.clear();
         self.order.extend_from_slice(cfg.reverse_postorder());
-        if keeps_all && self.order.len() < body.blocks.len() {
-            let unreached = body.blocks.ids().filter(|&block| !cfg.is_reachable(block));
-            self.order.extend(cfg.unreachable_from(&Vec::from_iter(unreached)));
+        let tagged: Vec<BlockId> =
+            body.blocks.ids().filter(|&block| !self.written[block] && is_tagged(block)).collect();
+        if !tagged.is_empty() {
+            let mut kept = cfg.unreachable_from(&tagged);
+            kept.iter().for_each(|&block| self.written[block] = true);
+            kept.arrange();
+            self.order.extend(cfg.unreachable_from(&kept));
         }
 
         self.arguments.clear();

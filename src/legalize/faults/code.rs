@@ -7,12 +7,13 @@ use crate::analysis::Cfg;
 use crate::diag::{Site, printable};
 use crate::intrinsic::{CallForm, Catalog};
 use crate::ir::{
-    Body, CallId, ConstKind, GlobalId, Inst, InstId, Module, Op, Type, TypeId, Value,
-    find_attachment,
+    Arena, BlockId, Body, CallId, ConstKind, GlobalId, Inst, InstId, Module, Op, Type, TypeId,
+    Value, find_attachment,
 };
 use crate::legalize::assembly::called_asm;
 use crate::legalize::context::Context;
 use crate::legalize::{atomics, flow, pointers};
+use crate::stable_sort::Arrange;
 use crate::vocabulary::dialect_metadata::NamedMd;
 use crate::vocabulary::release::Feature;
 use crate::vocabulary::{AttrKind, CastOp, MdKind, RmwOp, TailKind};
@@ -72,14 +73,29 @@ pub fn pure_fault(
     }
 }
 
+/// The blocks that are written, in the order in which the exporter takes them: those that the entry
+/// reaches, and those that one whose address is taken does.
+pub fn written_blocks(tables: &Tables, function: GlobalId, cfg: &Cfg) -> Vec<BlockId> {
+    let addressed = tables.addressed.get(&function).into_iter().flatten().copied();
+    let mut roots = Vec::from_iter(addressed.filter(|&block| !cfg.is_reachable(block)));
+    roots.arrange();
+    let mut kept = cfg.unreachable_from(&roots);
+    kept.arrange();
+    [cfg.reverse_postorder(), &cfg.unreachable_from(&kept)].concat()
+}
+
 /// The first of what `check` finds in the blocks that are written.
 pub fn first_written<T>(
-    body: &Body<'_>,
+    tables: &Tables,
+    (function, body): (GlobalId, &Body<'_>),
     mut check: impl FnMut(InstId, &Inst) -> Option<T>,
 ) -> Option<T> {
-    let cfg = Cfg::new(body);
-    let written = body.blocks.ids().filter(|&block| cfg.is_reachable(block));
-    written.flat_map(|block| body.block_insts(block)).find_map(|(id, inst)| check(id, inst))
+    let mut blocks = written_blocks(tables, function, &Cfg::new(body));
+    blocks.arrange();
+    blocks
+        .into_iter()
+        .flat_map(|block| body.block_insts(block))
+        .find_map(|(id, inst)| check(id, inst))
 }
 
 impl<'k, 'c, 'a> Checker<'k, 'c, 'a> {
@@ -99,7 +115,28 @@ impl<'k, 'c, 'a> Checker<'k, 'c, 'a> {
         // Which blocks are written matters only if there is a fault.
         let mut check = checker();
         let found = body.insts.iter().find_map(|(id, inst)| check(id, inst));
-        found.and_then(|_| first_written(body, checker()))
+        found.and_then(|_| first_written(self.tables, (function, body), checker())).or_else(|| {
+            let early = self.early_use(function, body)?;
+            let construct =
+                "a use before its definition, in unreachable code whose address is taken,";
+            Some((Site::Inst(function, early), construct.into()))
+        })
+    }
+
+    /// Code that nothing reaches may use a value before its definition, which crashes the exporter.
+    fn early_use(&self, function: GlobalId, body: &Body<'_>) -> Option<InstId> {
+        self.tables.addressed.get(&function)?;
+        let order = written_blocks(self.tables, function, &Cfg::new(body));
+        let insts = || order.iter().flat_map(|&block| body.block_insts(block));
+        let mut is_to_come = Arena::filled(false, body.insts.len());
+        insts().for_each(|(id, _)| is_to_come[id] = true);
+        insts().find_map(|(id, inst)| {
+            let mut definitions = body.operands(inst).iter().filter_map(|value| value.as_inst());
+            let is_early =
+                !matches!(inst.op, Op::Phi | Op::Record(_)) && definitions.any(|it| is_to_come[it]);
+            is_to_come[id] = false;
+            is_early.then_some(id)
+        })
     }
 
     pub(super) fn instruction(

@@ -1,8 +1,8 @@
 //! Foresees the losses of meaning that `to_mlir` would report, so that `--unsupported declare` can
 //! leave out the definitions that have one.
 
-use super::Fault;
 use super::code::{first_written, has_plain_personality};
+use super::{Fault, Tables};
 use crate::diag::{LossRecord, Lost, Site, printable};
 use crate::intrinsic::lowers_alignment;
 use crate::ir::{
@@ -23,13 +23,13 @@ struct Forecast<'f, 'c, 'a> {
     first: Option<Fault>,
 }
 
-pub fn first_loss(cx: &Context<'_, '_>, id: GlobalId) -> Option<Fault> {
+pub fn first_loss(cx: &Context<'_, '_>, tables: &Tables, id: GlobalId) -> Option<Fault> {
     let (mut forecast, global) = (Forecast { cx, global: id, first: None }, &cx.module.globals[id]);
     forecast.declaration(global);
     forecast.definition(global);
     forecast.first.take().or_else(|| {
         let body = global.body()?;
-        first_written(body, |id, inst| {
+        first_written(tables, (id, body), |id, inst| {
             forecast.instruction(body, id, inst);
             forecast.first.take()
         })

@@ -9,8 +9,8 @@ use super::formless::changes_shape;
 use crate::analysis::Cfg;
 use crate::intrinsic::{Intrinsic, Standing};
 use crate::ir::{
-    Arena, AttrListId, AttrValue, Attribute, ConstId, ConstKind, Constant, GlobalId, GlobalKind,
-    Module, Op, Type, TypeId, Value,
+    Arena, AttrListId, AttrValue, Attribute, BlockId, ConstId, ConstKind, Constant, GlobalId,
+    GlobalKind, Module, Op, Type, TypeId, Value,
 };
 use crate::legalize::context::Context;
 use crate::options::MlirVersion;
@@ -31,10 +31,7 @@ pub struct Tables {
     /// The constants that hold the address of an ifunc.
     ifuncs: FxHashSet<ConstId>,
     has_unknown_targets: bool,
-    /// The functions that have a block whose address is taken.
-    addressed: FxHashSet<GlobalId>,
-    /// The addresses of blocks that nothing reaches.
-    pub unreached: Vec<ConstId>,
+    pub(super) addressed: FxHashMap<GlobalId, Vec<BlockId>>,
     /// The intrinsics of which a call may have no form.
     doubtful: Arena<GlobalId, bool>,
     scope_declaration: Option<GlobalId>,
@@ -77,7 +74,7 @@ impl Tables {
     }
 
     pub fn has_addressed_blocks(&self, function: GlobalId) -> bool {
-        self.addressed.contains(&function)
+        self.addressed.contains_key(&function)
     }
 
     #[inline]
@@ -160,11 +157,11 @@ impl Tables {
         let (mut has_indirect_branch, mut graphs) = (FxHashMap::default(), FxHashMap::default());
         for (id, constant) in module.constants.table.iter() {
             let mut fault = own_fault(cx, constant);
-            if let ConstKind::BlockAddress(function, block) = constant.kind
-                && let Some(body) = module.globals[function].body()
-            {
-                self.addressed.insert(function);
-                let branches = || body.insts.items.iter().any(|it| it.op == Op::IndirectBr);
+            if let ConstKind::BlockAddress(function, block) = constant.kind {
+                self.addressed.entry(function).or_default().push(block);
+                let body = module.globals[function].body().into_iter();
+                let branches =
+                    || body.flat_map(|it| &it.insts.items).any(|it| it.op == Op::IndirectBr);
                 // A number can stand for an address only if that is all that it is used for.
                 if !cx.has(Feature::BlockAddresses)
                     && (cx.options.lossless
@@ -172,9 +169,10 @@ impl Tables {
                 {
                     fault = Some("`blockaddress` of a function without `indirectbr`");
                 }
-                // MLIR's passes delete such a block, and then reject its address.
-                if !graphs.entry(function).or_insert_with(|| Cfg::new(body)).is_reachable(block) {
-                    self.unreached.push(id);
+                // MLIR's passes delete such a block, and then reject its address unless that is carried.
+                if let Some(body) = module.globals[function].body().filter(|_| cx.options.lossless)
+                    && !graphs.entry(function).or_insert_with(|| Cfg::new(body)).is_reachable(block)
+                {
                     fault = Some("`blockaddress` of an unreachable block");
                 }
             }

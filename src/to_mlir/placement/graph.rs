@@ -5,8 +5,9 @@ use std::io::{self, Write};
 use super::{Change, decide};
 use crate::analysis::{Cfg, variable_name};
 use crate::diag::{Ledger, printable};
-use crate::ir::{BlockId, Body, Entity, GlobalId, Module, Op, TypeId};
+use crate::ir::{BlockId, Body, ConstKind, Entity, GlobalId, Module, Op, TypeId};
 use crate::options::DebugPlacement;
+use crate::stable_sort::Arrange;
 
 /// Draws nothing for a function without a body.
 pub fn write(
@@ -18,7 +19,15 @@ pub fn write(
     let global = &module.globals[function];
     let Some(body) = global.body() else { return Ok(()) };
     let cfg = Cfg::new(body);
-    let noted = (body.blocks.ids().filter(|&block| cfg.is_reachable(block)))
+    let tagged = module.constants.table.iter().filter_map(|(_, constant)| match constant.kind {
+        ConstKind::BlockAddress(owner, block) if owner == function => Some(block),
+        _ => None,
+    });
+    let mut written =
+        cfg.unreachable_from(&Vec::from_iter(tagged.filter(|&block| !cfg.is_reachable(block))));
+    written.extend(cfg.reverse_postorder());
+    written.arrange();
+    let noted = (written.into_iter())
         .flat_map(|block| body.block_insts(block))
         .filter_map(|(id, inst)| matches!(inst.op, Op::Record(_)).then_some(id));
     let (_, changes) =
