@@ -101,9 +101,9 @@ pub fn rewrite<'a>(
     };
     layout.iter().for_each(|&block| builder.study(block));
     let mut blocks = builder.graph(&plan.top, None);
-    // The blocks on the edges of invokes.
+    // The blocks that only an address leads to, and those on the edges of invokes.
     for &block in &layout {
-        if builder.source(block).is_none() {
+        if builder.source(block).is_none_or(|block| !function.cfg.is_reachable(block)) {
             builder.copy_block(block);
             blocks.push(block);
         }
