@@ -4,7 +4,6 @@ use crate::ir::{
     Arena, AttrList, Attributes, Body, ConstId, ConstKind, Global, GlobalId, GlobalKind, Inst,
     InstId, Module, Op,
 };
-use crate::stable_sort::Arrange;
 use crate::vocabulary::{AttrKind, TailKind, Visibility};
 
 /// `ignored` is shown each instruction with its function, and says how many of its first operands
@@ -43,18 +42,6 @@ pub fn address_taken(
         }
     }
     is_taken
-}
-
-/// The functions that have a block whose address may be taken, in order.
-pub fn with_addressed_blocks(module: &Module<'_>) -> Vec<GlobalId> {
-    let constants = module.constants.table.iter();
-    let mut functions = Vec::from_iter(constants.filter_map(|(_, constant)| match constant.kind {
-        ConstKind::BlockAddress(function, _) => Some(function),
-        _ => None,
-    }));
-    functions.arrange();
-    functions.dedup();
-    functions
 }
 
 /// The function that an instruction calls just as it is declared, without bundles or `musttail`.

@@ -1,11 +1,13 @@
 //! The control-flow graph.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use petgraph::visit::{DfsPostOrder, GraphBase, GraphRef, IntoNeighbors, VisitMap};
 
 use super::{Adjacency, Dominators, Few, Lists};
 use crate::ir::{BlockId, Body, Entity};
+use crate::stable_sort::Arrange;
 
 /// The edges between a function's blocks. An edge that a terminator names twice is here twice.
 #[derive(Clone, Debug)]
@@ -88,8 +90,20 @@ impl Cfg {
         &self.reverse_postorder
     }
 
+    /// The blocks that the entry or one of `kept` leads to, in the order in which MLIR's exporter
+    /// takes them.
+    pub fn written_blocks(&self, kept: impl Iterator<Item = BlockId>) -> Cow<'_, [BlockId]> {
+        let roots = Vec::from_iter(kept.filter(|&block| !self.is_reachable(block)));
+        if roots.is_empty() {
+            return self.reverse_postorder().into();
+        }
+        let mut others = self.unreachable_from(&roots);
+        others.arrange();
+        [self.reverse_postorder(), &self.unreachable_from(&others)].concat().into()
+    }
+
     /// The unreachable blocks that `roots` lead to: in reverse postorder from each root in turn.
-    pub fn unreachable_from(&self, roots: &[BlockId]) -> Vec<BlockId> {
+    fn unreachable_from(&self, roots: &[BlockId]) -> Vec<BlockId> {
         let (mut seen, mut done) = (self.reachable.clone(), self.reachable.clone());
         let (discovered, finished) = (BlockSet(&mut seen), BlockSet(&mut done));
         let (mut walk, mut order) =

@@ -1,5 +1,6 @@
 //! Facts about a function's code, shared by the verifier, the passes, `to_mlir` and `raise`.
 
+mod addressed;
 mod calls;
 mod cfg;
 pub mod counted;
@@ -9,9 +10,8 @@ mod loops;
 mod record_event;
 pub mod trips;
 
-pub use calls::{
-    Interposition, address_taken, call_attributes, call_has, plain_callee, with_addressed_blocks,
-};
+pub use addressed::AddressedBlocks;
+pub use calls::{Interposition, address_taken, call_attributes, call_has, plain_callee};
 pub use cfg::Cfg;
 pub use dominators::Dominators;
 pub use loops::{LoopId, Loops};

@@ -57,11 +57,7 @@ impl Lost {
                 b"llvm.tysan.globals" if has_global(module, b"tysan.module_ctor") => Weight::Hint,
                 name => Weight::of_named_metadata(name),
             },
-            Self::ModuleFlag => match Weight::of_module_flag(&name()) {
-                _ if *name() == *b"PIC Level" && has_secure_plt(module) => Weight::Meaning,
-                Weight::Meaning if is_default_flag(module, site) => Weight::Hint,
-                weight => weight,
-            },
+            Self::ModuleFlag => flag_weight(module, &name(), site),
             Self::Instruction | Self::LoopHint(_) => Weight::Hint,
             // Whoever knows that a debugger shows the same without one of these says so.
             Self::Record(_) | Self::Node | Self::Field(_) => Weight::Degrades,
@@ -124,6 +120,14 @@ fn has_secure_plt(module: &Module<'_>) -> bool {
         && !target.is("powerpc64 ppc64")
         && module.has_flag("PIC Level")
         && (target.has("musl freebsd netbsd openbsd") || has_feature(module, b"+secure-plt"))
+}
+
+fn flag_weight(module: &Module<'_>, key: &[u8], site: Site) -> Weight {
+    match Weight::of_module_flag(key) {
+        _ if key == b"PIC Level" && has_secure_plt(module) => Weight::Meaning,
+        Weight::Meaning if is_default_flag(module, site) => Weight::Hint,
+        weight => weight,
+    }
 }
 
 /// Whether a module flag says what its absence would.

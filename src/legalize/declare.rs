@@ -10,10 +10,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::context::{ADDED, Context, declared_variable, is_declaration, own_constants};
 use super::faults::{self, Fault, Tables};
-use crate::ir::Entity;
 use crate::ir::{
-    Arena, AttachmentKind, ComdatMembers, ConstId, ConstKind, Constant, Function, Global, GlobalId,
-    GlobalKind, Module, Offset, Op, Variable,
+    Arena, AttachmentKind, ComdatMembers, ConstId, ConstKind, Constant, Entity, Function, Global,
+    GlobalId, GlobalKind, Module, Offset, Op, Variable,
 };
 use crate::parallel;
 use crate::vocabulary::{Linkage, MdKind};
@@ -149,13 +148,11 @@ pub fn leave_out(cx: &mut Context<'_, '_>, tables: &Tables, found: Vec<Fault>) {
                 users.constants.get(&constant).into_iter().flatten().map(|&it| (it, taint)),
             );
             for &(global, offset) in users.globals.get(&constant).into_iter().flatten() {
+                let is_in_frame = || users.in_frames.contains(&(constant, global));
+                let lost_frame = || is_in_frame().then(|| "the frame of a declaration".into());
                 if !is_done[global]
-                    && let Some(construct) = consequence(cx.module, global, taint).or_else(|| {
-                        users
-                            .in_frames
-                            .contains(&(constant, global))
-                            .then(|| "the frame of a declaration".into())
-                    })
+                    && let Some(construct) =
+                        consequence(cx.module, global, taint).or_else(lost_frame)
                 {
                     is_done[global] = true;
                     pending.push(Fault { global, offset, construct });

@@ -50,10 +50,11 @@ fn overrule(cx: &mut Context<'_, '_>, flag: MdId) -> Option<()> {
 fn declare_stack_guard(cx: &mut Context<'_, '_>) {
     use AttrKind::{StackProtect, StackProtectReq, StackProtectStrong};
     const GUARD: &[u8] = b"__stack_chk_guard";
-    const DIRECT: &str = "direct-access-external-data";
     let (module, target) = (&*cx.module, cx.module.target());
-    let is_direct =
-        module.flag(DIRECT).map_or(!module.has_flag("PIC Level"), |_| module.has_flag(DIRECT));
+    let is_direct = match module.flag("direct-access-external-data") {
+        Some(value) => module.md_int(value) != Some(0),
+        None => !module.has_flag("PIC Level"),
+    };
     let is_in_thread = target.has("linux")
         && (target.is_x86_64() || target.is_x86_32() || target.is("powerpc ppc s390x"));
     let is_protected = |list: AttrListId| {

@@ -35,7 +35,7 @@ pub fn unusual_functions(cx: &Context<'_, '_>, tables: &Tables) -> Vec<GlobalId>
     let is_unusual = |function: GlobalId, body: &Body<'_>| {
         let mut exception_type = None;
         all_are
-            || tables.has_addressed_blocks(function)
+            || tables.addressed.are_in(function)
             || body
                 .calls
                 .items

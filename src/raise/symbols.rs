@@ -6,9 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::inlining::{self, Care};
 use crate::analysis::counted::is_pure;
-use crate::analysis::{
-    Cfg, Interposition, Loops, address_taken, plain_callee, with_addressed_blocks,
-};
+use crate::analysis::{AddressedBlocks, Cfg, Interposition, Loops, address_taken, plain_callee};
 use crate::diag::{Findings, Unraised};
 use crate::ir::layout::DataLayout;
 use crate::ir::{
@@ -26,7 +24,7 @@ pub struct Symbols<'m> {
     needs: Arena<GlobalId, Care>,
     /// The others that, if inlined in an `scf.for`, would allocate on each trip.
     names_with_slots: FxHashSet<&'m [u8]>,
-    with_addressed_blocks: Vec<GlobalId>,
+    addressed: AddressedBlocks,
 }
 
 impl<'m> Symbols<'m> {
@@ -68,18 +66,17 @@ impl<'m> Symbols<'m> {
             1
         });
         let interposition = Interposition::of(module);
-        let with_addressed_blocks = with_addressed_blocks(module);
+        let addressed = AddressedBlocks::new(module);
         let functions = module.functions().filter(|it| it.1.intrinsic_name().is_none());
         let judge = |&(id, global, _): &(GlobalId, &Global<'_>, _)| {
             let is_replaceable = global.body().is_some() && interposition.may_replace(global);
-            let is_addressed = with_addressed_blocks.binary_search(&id).is_ok();
             (header_fault(module, layout, global))
                 .or(is_for_gpu(global)
                     .then_some("it has GPU attributes that only `llvm.func` takes"))
                 .or(is_replaceable.then_some("the linker may replace it"))
                 .or(is_taken[id].then_some("its address is taken"))
                 .or(uses[id])
-                .or(is_addressed.then_some(ADDRESSED_BLOCKS))
+                .or(addressed.are_in(id).then_some(ADDRESSED_BLOCKS))
                 .or_else(|| body_fault(module, global.body()?))
         };
         let functions = Vec::from_iter(functions);
@@ -109,7 +106,7 @@ impl<'m> Symbols<'m> {
         };
         let with_slots = module.globals.ids().filter(has_slots);
         let names_with_slots = with_slots.filter_map(|id| module.globals[id].name.text()).collect();
-        Self { is_raised, names, needs, names_with_slots, with_addressed_blocks }
+        Self { is_raised, names, needs, names_with_slots, addressed }
     }
 
     pub fn is_raised(&self, id: GlobalId) -> bool {
@@ -129,7 +126,7 @@ impl<'m> Symbols<'m> {
     }
 
     pub fn has_addressed_blocks(&self, id: GlobalId) -> bool {
-        self.with_addressed_blocks.binary_search(&id).is_ok()
+        self.addressed.are_in(id)
     }
 }
 

@@ -29,8 +29,11 @@ impl<'c> Writer<'c> {
         self.body = body;
         let cfg = Cfg::new(body);
         let (cx, function) = (self.cx, self.global);
-        let is_kept = |block| cx.carrier.is_some() || cx.tagged_blocks.contains(&(function, block));
-        self.edges.compute(body, &cfg, is_kept);
+        let order = match cx.carrier {
+            Some(_) => cfg.written_blocks(body.blocks.ids()),
+            None => cfg.written_blocks(cx.tagged_blocks.of(function)),
+        };
+        self.edges.compute(body, &order);
         self.name_body();
         self.plan_guards(&cfg);
 
@@ -39,8 +42,7 @@ impl<'c> Writer<'c> {
         converted.items.resize(body.insts.len(), None);
         noted.clear();
         records.clear();
-        let mut index = 0;
-        while let Some(block) = self.edges.in_order(index) {
+        for &block in &*order {
             self.block_header(block);
             for (id, inst) in body.block_insts(block) {
                 match inst.op {
@@ -54,7 +56,6 @@ impl<'c> Writer<'c> {
                     }
                 }
             }
-            index += 1;
         }
         self.guard_lent_slots(&converted);
         self.guard_whole_slots(&converted);
@@ -187,8 +188,7 @@ impl<'c> Writer<'c> {
 
     /// The operation that marks a block whose address is taken.
     fn block_tag(&mut self, id: BlockId) -> Option<OpId> {
-        let tagged = &self.cx.tagged_blocks;
-        if tagged.is_empty() || !tagged.contains(&(self.global, id)) {
+        if !self.cx.tagged_blocks.has(self.global, id) {
             return None;
         }
         if !llvm::BLOCK_TAG.releases.contains(self.cx.release) && self.cx.carrier.is_some() {

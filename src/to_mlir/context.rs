@@ -1,7 +1,5 @@
 //! What the writers of all globals share.
 
-use rustc_hash::FxHashSet;
-
 use super::attributes::AttributeTable;
 use super::callees::Callees;
 use super::carry::Carrier;
@@ -9,9 +7,10 @@ use super::guards::Guards;
 use super::metadata::{Plan, Sources};
 use super::naming::{comdat_table, symbol_names};
 use super::types;
+use crate::analysis::AddressedBlocks;
 use crate::intrinsic::Catalog;
 use crate::ir::layout::DataLayout;
-use crate::ir::{Arena, BlockId, ConstKind, GlobalId, Module, Text};
+use crate::ir::{Arena, GlobalId, Module, Text};
 use crate::mlir::op::Tables;
 use crate::options::{MlirVersion, Options};
 use crate::parallel;
@@ -31,8 +30,7 @@ pub struct Context<'c> {
     pub meta: Plan<'c>,
     pub intrinsics: Catalog,
     pub callees: Callees,
-    /// The blocks whose address is taken.
-    pub tagged_blocks: FxHashSet<(GlobalId, BlockId)>,
+    pub tagged_blocks: AddressedBlocks,
     pub symbols: Arena<GlobalId, Text<'c>>,
     pub comdat_table: Vec<u8>,
     pub layout: DataLayout,
@@ -63,12 +61,6 @@ impl<'c> Context<'c> {
         let (meta, sources, others) =
             Plan::new(module, options, &written, || parallel::join(tables, names));
         let ((attributes, tables, guards), (callees, intrinsics, symbols, comdat_table)) = others;
-        let tagged_blocks = (module.constants.table.iter())
-            .filter_map(|(_, constant)| match constant.kind {
-                ConstKind::BlockAddress(function, block) => Some((function, block)),
-                _ => None,
-            })
-            .collect();
         let cx = Self {
             module,
             options,
@@ -81,7 +73,7 @@ impl<'c> Context<'c> {
             meta,
             intrinsics,
             callees,
-            tagged_blocks,
+            tagged_blocks: AddressedBlocks::new(module),
             symbols,
             comdat_table,
             layout,

@@ -2,15 +2,13 @@
 
 use std::ops::Range;
 
-use crate::analysis::Cfg;
 use crate::ir::{Arena, BlockId, Body, Op, Run, Value};
 use crate::stable_sort::Arrange;
 
 #[derive(Default)]
 pub struct Edges {
     written: Arena<BlockId, bool>,
-    /// The written blocks, in the order in which MLIR's exporter takes them.
-    order: Vec<BlockId>,
+    written_count: usize,
     /// A predecessor and a stretch of `values`; sorted for each block.
     arguments: Vec<(BlockId, Run)>,
     /// For each block, its stretch of `arguments`.
@@ -24,20 +22,12 @@ pub struct Edges {
 }
 
 impl Edges {
-    /// `is_tagged` says whose address is taken: such a block is written even if nothing reaches it.
-    pub fn compute(&mut self, body: &Body<'_>, cfg: &Cfg, is_tagged: impl Fn(BlockId) -> bool) {
+    /// `order` has the blocks that are written.
+    pub fn compute(&mut self, body: &Body<'_>, order: &[BlockId]) {
         self.written.items.clear();
-        self.written.items.extend(body.blocks.ids().map(|block| cfg.is_reachable(block)));
-        self.order.clear();
-        self.order.extend_from_slice(cfg.reverse_postorder());
-        let tagged: Vec<BlockId> =
-            body.blocks.ids().filter(|&block| !self.written[block] && is_tagged(block)).collect();
-        if !tagged.is_empty() {
-            let mut kept = cfg.unreachable_from(&tagged);
-            kept.iter().for_each(|&block| self.written[block] = true);
-            kept.arrange();
-            self.order.extend(cfg.unreachable_from(&kept));
-        }
+        self.written.items.resize(body.blocks.len(), false);
+        order.iter().for_each(|&block| self.written[block] = true);
+        self.written_count = order.len();
 
         self.arguments.clear();
         self.values.clear();
@@ -83,9 +73,8 @@ impl Edges {
         self.written[block]
     }
 
-    /// The `index`th block to convert.
-    pub fn in_order(&self, index: usize) -> Option<BlockId> {
-        self.order.get(index).copied()
+    pub fn written_count(&self) -> usize {
+        self.written_count
     }
 
     /// Where the values that `from` passes to `to` are; see [`Self::value`].

@@ -106,7 +106,7 @@ pub fn output_order(cx: &Context<'_>) -> Vec<GlobalId> {
 fn addressed_functions(cx: &Context<'_>) -> FxHashMap<GlobalId, usize> {
     let module = cx.module;
     let mut uses = Vec::new();
-    for (user, global) in module.globals.iter().filter(|_| !cx.tagged_blocks.is_empty()) {
+    for (user, global) in module.globals.iter().filter(|_| !cx.tagged_blocks.all().is_empty()) {
         let operands = global.body().into_iter().flat_map(|body| &body.operands);
         let mut pending: Vec<_> = operands.copied().filter_map(Value::as_const).collect();
         let mut seen = FxHashSet::default();

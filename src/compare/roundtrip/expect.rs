@@ -1,15 +1,15 @@
 //! Makes of the legalized input the module that should come back: without the code that is left
 //! out, and with its debug records where they are placed.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::account::{Account, Anchor, Evidence};
 use super::constants::Renumbering;
 use super::records::{self, Expected};
 use super::{Trip, flow};
-use crate::analysis::Cfg;
+use crate::analysis::{AddressedBlocks, Cfg};
 use crate::ir::draft::Draft;
-use crate::ir::{Arena, BlockId, Body, ConstKind, Entity, Global, GlobalId, Module, Offset};
+use crate::ir::{Arena, BlockId, Body, Entity, Global, GlobalId, Module, Offset};
 use crate::parallel;
 use crate::to_mlir::placement::Placed;
 use crate::vocabulary::Property;
@@ -47,18 +47,15 @@ pub fn expected<'a>(
 }
 
 fn plan(input: &Module<'_>, trip: &Trip<'_>) -> Vec<Option<Plan>> {
-    let addressed = addressed_blocks(input);
+    let addressed = AddressedBlocks::new(input);
     let events: FxHashSet<Offset> = trip.events.iter().map(|event| event.offset).collect();
     let plan = |(index, global): (usize, &Global<'_>)| {
         let (function, body) = (GlobalId::new(index), global.body()?);
         let evidence =
             |offset| Evidence { offset, place: format!("`@{}`", global.name), lines: Vec::new() };
         let cfg = Cfg::new(body);
-        let mut live: Arena<BlockId, bool> =
-            body.blocks.ids().map(|it| cfg.is_reachable(it)).collect();
-        let mut roots = addressed.get(&function).cloned().unwrap_or_default();
-        roots.retain(|&block| !live[block]);
-        cfg.unreachable_from(&roots).into_iter().for_each(|block| live[block] = true);
+        let mut live = Arena::filled(false, body.blocks.len());
+        cfg.written_blocks(addressed.of(function)).iter().for_each(|&block| live[block] = true);
         let mut account = Account::default();
         for (_, block) in body.blocks.iter().filter(|&(id, _)| !live[id]) {
             let loss =
@@ -71,16 +68,6 @@ fn plan(input: &Module<'_>, trip: &Trip<'_>) -> Vec<Option<Plan>> {
         Some(Plan { live, records: placed, account })
     };
     parallel::map(input.globals.items.iter().enumerate(), plan)
-}
-
-fn addressed_blocks(module: &Module<'_>) -> FxHashMap<GlobalId, Vec<BlockId>> {
-    let mut addressed = FxHashMap::<_, Vec<_>>::default();
-    for (_, constant) in module.constants.table.iter() {
-        if let ConstKind::BlockAddress(function, block) = constant.kind {
-            addressed.entry(function).or_default().push(block);
-        }
-    }
-    addressed
 }
 
 /// Returns the new id of each block.

@@ -14,11 +14,12 @@ pub fn make_identifier(name: &mut [u8]) {
 
 /// The verifier reads tags, and refuses a function whose parameters have no names.
 pub fn needs_field(module: &Module<'_>, node: DiNode<'_>, field: DiField) -> bool {
-    let items = module.metadata.tuple(node.get(field)).unwrap_or_default().iter();
-    let mut items = items.filter_map(|it| module.metadata.di(it.as_node()?));
-    is_written(module)
-        && (field == DiField::Annotations
-            || node.node(DiField::Unit).is_some() && items.any(|it| it.small(DiField::Arg) > 0))
+    let lists_parameter = || {
+        let items = module.metadata.tuple(node.get(field)).unwrap_or_default().iter();
+        let mut items = items.filter_map(|it| module.metadata.di(it.as_node()?));
+        node.node(DiField::Unit).is_some() && items.any(|it| it.small(DiField::Arg) > 0)
+    };
+    is_written(module) && (field == DiField::Annotations || lists_parameter())
 }
 
 /// libbpf's `__ulong` keeps a map's setting in an enumerator, and a kernel option may be a tristate.

@@ -7,8 +7,8 @@ use crate::analysis::Cfg;
 use crate::diag::{Site, printable};
 use crate::intrinsic::{CallForm, Catalog};
 use crate::ir::{
-    Arena, BlockId, Body, CallId, ConstKind, GlobalId, Inst, InstId, Module, Op, Type, TypeId,
-    Value, find_attachment,
+    Arena, Body, CallId, ConstKind, GlobalId, Inst, InstId, Module, Op, Type, TypeId, Value,
+    find_attachment,
 };
 use crate::legalize::assembly::called_asm;
 use crate::legalize::context::Context;
@@ -73,24 +73,13 @@ pub fn pure_fault(
     }
 }
 
-/// The blocks that are written, in the order in which the exporter takes them: those that the entry
-/// reaches, and those that one whose address is taken does.
-pub fn written_blocks(tables: &Tables, function: GlobalId, cfg: &Cfg) -> Vec<BlockId> {
-    let addressed = tables.addressed.get(&function).into_iter().flatten().copied();
-    let mut roots = Vec::from_iter(addressed.filter(|&block| !cfg.is_reachable(block)));
-    roots.arrange();
-    let mut kept = cfg.unreachable_from(&roots);
-    kept.arrange();
-    [cfg.reverse_postorder(), &cfg.unreachable_from(&kept)].concat()
-}
-
 /// The first of what `check` finds in the blocks that are written.
 pub fn first_written<T>(
     tables: &Tables,
     (function, body): (GlobalId, &Body<'_>),
     mut check: impl FnMut(InstId, &Inst) -> Option<T>,
 ) -> Option<T> {
-    let mut blocks = written_blocks(tables, function, &Cfg::new(body));
+    let mut blocks = Cfg::new(body).written_blocks(tables.addressed.of(function)).into_owned();
     blocks.arrange();
     blocks
         .into_iter()
@@ -125,8 +114,8 @@ impl<'k, 'c, 'a> Checker<'k, 'c, 'a> {
 
     /// Code that nothing reaches may use a value before its definition, which crashes the exporter.
     fn early_use(&self, function: GlobalId, body: &Body<'_>) -> Option<InstId> {
-        self.tables.addressed.get(&function)?;
-        let order = written_blocks(self.tables, function, &Cfg::new(body));
+        let cfg = self.tables.addressed.are_in(function).then(|| Cfg::new(body))?;
+        let order = cfg.written_blocks(self.tables.addressed.of(function));
         let insts = || order.iter().flat_map(|&block| body.block_insts(block));
         let mut is_to_come = Arena::filled(false, body.insts.len());
         insts().for_each(|(id, _)| is_to_come[id] = true);

@@ -53,7 +53,7 @@ impl Formless {
     }
 
     pub fn has_addressed_blocks(&self, function: GlobalId) -> bool {
-        self.tables.has_addressed_blocks(function)
+        self.tables.addressed.are_in(function)
     }
 
     /// A function's own operation always has a form.

@@ -6,11 +6,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::code;
 use super::formless::changes_shape;
-use crate::analysis::Cfg;
+use crate::analysis::{AddressedBlocks, Cfg};
 use crate::intrinsic::{Intrinsic, Standing};
 use crate::ir::{
-    Arena, AttrListId, AttrValue, Attribute, BlockId, ConstId, ConstKind, Constant, GlobalId,
-    GlobalKind, Module, Op, Type, TypeId, Value,
+    Arena, AttrListId, AttrValue, Attribute, ConstId, ConstKind, Constant, GlobalId, GlobalKind,
+    Module, Op, Type, TypeId, Value,
 };
 use crate::legalize::context::Context;
 use crate::options::MlirVersion;
@@ -31,7 +31,7 @@ pub struct Tables {
     /// The constants that hold the address of an ifunc.
     ifuncs: FxHashSet<ConstId>,
     has_unknown_targets: bool,
-    pub(super) addressed: FxHashMap<GlobalId, Vec<BlockId>>,
+    pub addressed: AddressedBlocks,
     /// The intrinsics of which a call may have no form.
     doubtful: Arena<GlobalId, bool>,
     scope_declaration: Option<GlobalId>,
@@ -46,7 +46,7 @@ pub fn unknown_target<'m>(module: &'m Module<'_>, ty: TypeId) -> Option<&'m [u8]
 
 impl Tables {
     pub fn new(cx: &Context<'_, '_>) -> Self {
-        let mut tables = Self::default();
+        let mut tables = Self { addressed: AddressedBlocks::new(cx.module), ..Self::default() };
         tables.check_types(cx);
         tables.check_constants(cx);
         for (id, global) in cx.module.globals.iter() {
@@ -71,10 +71,6 @@ impl Tables {
     /// Whether any instruction may be at fault, whatever it does.
     pub fn has_faults(&self) -> bool {
         !self.types.is_empty() || !self.constants.is_empty() || self.has_unknown_targets
-    }
-
-    pub fn has_addressed_blocks(&self, function: GlobalId) -> bool {
-        self.addressed.contains_key(&function)
     }
 
     #[inline]
@@ -158,7 +154,6 @@ impl Tables {
         for (id, constant) in module.constants.table.iter() {
             let mut fault = own_fault(cx, constant);
             if let ConstKind::BlockAddress(function, block) = constant.kind {
-                self.addressed.entry(function).or_default().push(block);
                 let body = module.globals[function].body().into_iter();
                 let branches =
                     || body.flat_map(|it| &it.insts.items).any(|it| it.op == Op::IndirectBr);

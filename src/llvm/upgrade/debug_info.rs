@@ -10,16 +10,8 @@ pub type DebugFault = Option<(Offset, &'static str)>;
 const VERSION: i128 = 3;
 
 pub fn drop_if_unusable(module: &mut Module<'_>, fault: DebugFault, findings: &mut Findings) {
-    let flags = module.metadata.named_operands("llvm.module.flags").iter();
-    let version =
-        flags.filter_map(|&flag| module.metadata.tuple(flag)).find_map(|flag| match *flag {
-            [_, key, value @ MdValue::Const(_)]
-                if module.md_text(key)? == b"Debug Info Version" =>
-            {
-                module.md_int(value)
-            }
-            _ => None,
-        });
+    let version = (module.flag("Debug Info Version").filter(|it| matches!(it, MdValue::Const(_))))
+        .and_then(|value| module.md_int(value));
     let fault_offset = fault.map(|(offset, _)| offset);
     let (fault, help) = match (fault, version) {
         (None, Some(VERSION)) => return,

@@ -9,7 +9,7 @@ mod surgery;
 
 use super::edit::Editor;
 use super::{Context, target};
-use crate::analysis::{Cfg, with_addressed_blocks};
+use crate::analysis::{AddressedBlocks, Cfg};
 use crate::ir::{BlockId, Body, GlobalId, InstId, MetaOperand};
 
 /// A copy of `block` that takes over the edges from `predecessors`.
@@ -27,9 +27,8 @@ pub fn run(context: &mut Context<'_, '_>, functions: &[GlobalId]) {
         return;
     }
     // A `blockaddress` holds the number of its block, so such a function must keep its blocks.
-    let addressed = with_addressed_blocks(context.module);
-    let functions: Vec<_> =
-        functions.iter().copied().filter(|id| addressed.binary_search(id).is_err()).collect();
+    let addressed = AddressedBlocks::new(context.module);
+    let functions: Vec<_> = functions.iter().copied().filter(|&id| !addressed.are_in(id)).collect();
     context.repeat(&functions, &[&thread]);
 }
 

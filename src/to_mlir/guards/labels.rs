@@ -16,11 +16,7 @@ pub struct Labels {
 }
 
 impl Labels {
-    pub fn new(
-        module: &Module<'_>,
-        inlining: &Inlining,
-        tagged: &FxHashSet<(GlobalId, BlockId)>,
-    ) -> Self {
+    pub fn new(module: &Module<'_>, inlining: &Inlining, tagged: &[(GlobalId, BlockId)]) -> Self {
         let (returning, reached, pending, waiting) = Default::default();
         let mut walk = Walk { module, inlining, returning, reached, pending, waiting };
         for function in FxHashSet::from_iter(tagged.iter().map(|&(function, _)| function)) {
@@ -35,7 +31,8 @@ impl Labels {
         while let Some(place) = walk.pending.pop() {
             walk.go_on(place);
         }
-        let endangered = tagged.difference(&walk.reached).map(|&(function, _)| function).collect();
+        let endangered =
+            tagged.iter().filter(|it| !walk.reached.contains(it)).map(|it| it.0).collect();
         Self { endangered, returning: walk.returning }
     }
 

@@ -144,7 +144,7 @@ impl<'c> Writer<'c> {
         let can_be_marked = Key::NO_INLINE.is_on_calls(self.cx.release);
         let stays = call.inst.op.is_terminator() || can_be_marked && has(AttrKind::NoInline);
         let cuts_off_label = || {
-            let tagged = &self.cx.tagged_blocks;
+            let tagged = self.cx.tagged_blocks.all();
             !tagged.is_empty()
                 && (guards.labels.get_or_init(|| Labels::new(module, &guards.inlining, tagged)))
                     .are_cut_off(call.function, callee)
@@ -172,8 +172,7 @@ impl<'c> Writer<'c> {
         let facts = (&guards.sizes, &guards.inlining);
         self.values.pins = guards.measures.pins(self.module, facts, self.body, self.cx.release);
         // Unreachable code may use a slot that is converted after it.
-        self.values.may_use_short_slot =
-            self.edges.in_order(cfg.reverse_postorder().len()).is_some();
+        self.values.may_use_short_slot = self.edges.written_count() > cfg.reverse_postorder().len();
     }
 
     #[inline]

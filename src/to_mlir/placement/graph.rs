@@ -3,9 +3,9 @@
 use std::io::{self, Write};
 
 use super::{Change, decide};
-use crate::analysis::{Cfg, variable_name};
+use crate::analysis::{AddressedBlocks, Cfg, variable_name};
 use crate::diag::{Ledger, printable};
-use crate::ir::{BlockId, Body, ConstKind, Entity, GlobalId, Module, Op, TypeId};
+use crate::ir::{BlockId, Body, Entity, GlobalId, Module, Op, TypeId};
 use crate::options::DebugPlacement;
 use crate::stable_sort::Arrange;
 
@@ -19,13 +19,7 @@ pub fn write(
     let global = &module.globals[function];
     let Some(body) = global.body() else { return Ok(()) };
     let cfg = Cfg::new(body);
-    let tagged = module.constants.table.iter().filter_map(|(_, constant)| match constant.kind {
-        ConstKind::BlockAddress(owner, block) if owner == function => Some(block),
-        _ => None,
-    });
-    let mut written =
-        cfg.unreachable_from(&Vec::from_iter(tagged.filter(|&block| !cfg.is_reachable(block))));
-    written.extend(cfg.reverse_postorder());
+    let mut written = cfg.written_blocks(AddressedBlocks::new(module).of(function)).into_owned();
     written.arrange();
     let noted = (written.into_iter())
         .flat_map(|block| body.block_insts(block))
