@@ -124,7 +124,8 @@ impl<'a> Builder<'_, 'a> {
 
     fn add_debug_node(&mut self, node: NodeId, kind: DiKind, fields: &[Field]) -> MdId {
         let distinct = self.is_distinct(node, kind);
-        let id = self.module.metadata.add(Node::Di(DiNode { kind, fields }), distinct, self.offset);
+        let id =
+            self.module.metadata.add(Node::Di(DiNode::new(kind, fields)), distinct, self.offset);
         if kind == DiKind::CompileUnit {
             self.units.globals.insert(id, Vec::new());
         }
@@ -150,7 +151,7 @@ impl<'a> Builder<'_, 'a> {
     fn debug_node_of_fields(&mut self, node: NodeId, reserved: Option<MdId>) -> Built<MdValue> {
         let attribute = self.debug_attribute(node)?;
         let (kind, fields) = (attribute.kind, self.fields(node, attribute)?);
-        let content = DiNode { kind, fields: &fields };
+        let content = DiNode::new(kind, &fields);
         let (metadata, digest) = (&self.module.metadata, Digest::of((kind, content.fields)));
         let is_same =
             |id| metadata.di(id).is_some_and(|it| (it.kind, it.fields) == (kind, content.fields));
@@ -383,8 +384,8 @@ impl<'a> Builder<'_, 'a> {
             if !globals.is_empty() {
                 let listed = Field::new(DiField::Globals, self.tuple(&globals));
                 let fields = self.module.metadata.di(unit).map_or(&[][..], |unit| unit.fields);
-                let node =
-                    DiNode { kind: DiKind::CompileUnit, fields: &[fields, &[listed]].concat() };
+                let fields = [fields, &[listed]].concat();
+                let node = DiNode::new(DiKind::CompileUnit, &fields);
                 self.module.metadata.replace(unit, Node::Di(node));
             }
         }

@@ -145,7 +145,7 @@ fn keep_nodes(metadata: &mut Metadata<'_>, needed: &Needed, map: &Renumbering) {
             Node::Di(node) => {
                 node.fields.clone_into(&mut fields);
                 fields.iter_mut().for_each(|field| field.edit(renumber));
-                Node::Di(DiNode { fields: &fields, ..node })
+                Node::Di(DiNode::new(node.kind, &fields))
             }
         };
         metadata.add(node, old.is_distinct(id), old.offset(id));

@@ -350,7 +350,7 @@ impl Walk<'_, '_> {
             }
         }
         fields.retain(|field| field.value() != MdValue::Null);
-        let unit = DiNode { kind: DiKind::CompileUnit, fields: &fields };
+        let unit = DiNode::new(DiKind::CompileUnit, &fields);
         metadata.replace(id, Node::Di(unit));
     }
 }

@@ -4,6 +4,7 @@
 //! `table`. Each paragraph is a span of releases, a signature, and the names that share them.
 //! `tests/tools/target-intrinsics.py` makes it from LLVM's own definitions.
 
+use std::borrow::Cow;
 use std::ops::RangeInclusive;
 use std::sync::OnceLock;
 
@@ -46,7 +47,7 @@ pub(super) const RELEASES: RangeInclusive<u32> = 19..=23;
 struct Section {
     paragraphs: Vec<(RangeInclusive<u32>, Family)>,
     /// The paragraphs that have each name.
-    names: FxHashMap<String, SmallVec<[u16; 4]>>,
+    names: FxHashMap<Cow<'static, str>, SmallVec<[u16; 4]>>,
 }
 
 impl Section {
@@ -68,7 +69,9 @@ impl Section {
             let (span, signature) = heading.split_once(' ')?;
             let (first, last) = span.split_once('-')?;
             for name in names.split_ascii_whitespace() {
-                let paragraphs = section.names.entry([&prefix, name].concat()).or_default();
+                let name =
+                    if prefix.is_empty() { name.into() } else { [&prefix, name].concat().into() };
+                let paragraphs = section.names.entry(name).or_default();
                 paragraphs.push(section.paragraphs.len() as u16);
             }
             let releases = first.parse().ok()?..=last.parse().unwrap_or(u32::MAX);

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
+use std::hint::select_unpredictable;
 use std::mem::{MaybeUninit, transmute};
 
 use super::MdValue;
@@ -35,6 +36,18 @@ impl Field {
         let parts = Parts { case: self.case.into(), payload: self.payload };
         // SAFETY: `new` took these from a value, whose case fits a byte.
         unsafe { transmute::<Parts, MdValue>(parts) }
+    }
+
+    /// Adds `by` to the index of the text that it holds, if it holds one. Takes no branch.
+    #[inline(always)]
+    pub fn shift_text(&mut self, by: u32) {
+        let is_text = matches!(self.value(), MdValue::Text(_) | MdValue::Number(_));
+        // SAFETY: a text has a payload.
+        let id = unsafe {
+            select_unpredictable(is_text, self.payload, MaybeUninit::new(0)).assume_init()
+        };
+        let shifted = MaybeUninit::new(id.saturating_add(by));
+        self.payload = select_unpredictable(is_text, shifted, self.payload);
     }
 
     #[inline(always)]

@@ -4,12 +4,14 @@
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
+use std::ops::Range;
 
+use super::debug_node::FirstKeys;
 use super::{
-    ConstId, Entity, Field, Interner, Offset, Run, Text, TextId, entity, reserve_sparingly,
+    ConstId, DiNode, Entity, Field, Interner, Offset, Run, Text, TextId, entity, reserve_sparingly,
     take_exact,
 };
-use crate::vocabulary::{DiField, DiKind, MdKind};
+use crate::vocabulary::{DiKind, MdKind};
 
 entity!(MdId);
 entity!(ExprId);
@@ -80,35 +82,6 @@ impl Hash for Location {
     }
 }
 
-/// A debug node. Fields are as written, each at most once: an absent one has LLVM's default.
-#[derive(Clone, Copy, Debug)]
-pub struct DiNode<'m> {
-    pub kind: DiKind,
-    pub fields: &'m [Field],
-}
-
-impl DiNode<'_> {
-    /// `Null` if absent.
-    #[inline]
-    pub fn get(self, key: DiField) -> MdValue {
-        self.fields
-            .iter()
-            .find(|field| field.key == key)
-            .map_or(MdValue::Null, |field| field.value())
-    }
-
-    #[inline]
-    pub fn node(self, key: DiField) -> Option<MdId> {
-        self.get(key).as_node()
-    }
-
-    /// Zero if absent or not a small integer.
-    #[inline]
-    pub fn small(self, key: DiField) -> u32 {
-        if let MdValue::Int(value) = self.get(key) { value } else { 0 }
-    }
-}
-
 #[derive(Clone, Copy, Debug)]
 pub enum Node<'m> {
     Tuple(&'m [MdValue]),
@@ -134,7 +107,7 @@ impl Node<'_> {
     }
 }
 
-/// A node's content, to be changed where it lies.
+/// A node's content, to be changed where it lies. A field must keep its key.
 pub enum NodeMut<'m> {
     Tuple(&'m mut [MdValue]),
     Location(&'m mut Location),
@@ -145,7 +118,33 @@ pub enum NodeMut<'m> {
 enum Stored {
     Tuple(Run),
     Location(Location),
-    Di(DiKind, Run),
+    Di(StoredDi),
+}
+
+/// No larger than a location. A node has each field at most once, so a byte can count them.
+#[derive(Clone, Copy, Debug)]
+struct StoredDi {
+    kind: DiKind,
+    len: u8,
+    first: u32,
+    first_keys: FirstKeys,
+}
+
+impl StoredDi {
+    #[inline(always)]
+    fn new(DiNode { kind, fields, first_keys }: DiNode<'_>, first: u32) -> Self {
+        Self { kind, len: u8::try_from(fields.len()).unwrap_or(u8::MAX), first, first_keys }
+    }
+
+    #[inline(always)]
+    fn range(self) -> Range<usize> {
+        Run { first: self.first, len: self.len.into() }.range()
+    }
+
+    #[inline(always)]
+    fn node(self, pool: &[Field]) -> DiNode<'_> {
+        DiNode { kind: self.kind, fields: &pool[self.range()], first_keys: self.first_keys }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -153,6 +152,8 @@ struct Entry {
     stored: Stored,
     offset: Offset,
 }
+
+const _: () = assert!(size_of::<Entry>() <= 24);
 
 #[derive(Clone, Debug)]
 pub struct NamedMetadata<'a> {
@@ -264,8 +265,7 @@ impl Metadata<'_> {
     #[inline(always)]
     pub fn di(&self, id: MdId) -> Option<DiNode<'_>> {
         let (segment, entry) = self.nodes.find(id);
-        let Stored::Di(kind, run) = entry.stored else { return None };
-        Some(DiNode { kind, fields: &segment.fields[run.range()] })
+        if let Stored::Di(di) = entry.stored { Some(di.node(&segment.fields)) } else { None }
     }
 
     /// The operands of `!name`; none if it is absent.
@@ -297,12 +297,10 @@ impl Metadata<'_> {
         let index = id.index() - segment.first;
         // A closed segment has no room to spare, so adding to it would copy it.
         segment.entries[index].stored = match (segment.entries[index].stored, node) {
-            (Stored::Di(_, old), Node::Di(DiNode { kind, fields }))
-                if fields.len() <= old.len as usize =>
-            {
-                let run = Run { len: fields.len() as u32, ..old };
-                segment.fields[run.range()].copy_from_slice(fields);
-                Stored::Di(kind, run)
+            (Stored::Di(old), Node::Di(node)) if node.fields.len() <= old.len.into() => {
+                let new = StoredDi::new(node, old.first);
+                segment.fields[new.range()].copy_from_slice(node.fields);
+                Stored::Di(new)
             }
             _ => {
                 match node {
@@ -323,7 +321,7 @@ impl Metadata<'_> {
                 let node = match &mut entry.stored {
                     Stored::Tuple(run) => NodeMut::Tuple(&mut segment.items[run.range()]),
                     Stored::Location(location) => NodeMut::Location(location),
-                    Stored::Di(_, run) => NodeMut::Di(&mut segment.fields[run.range()]),
+                    Stored::Di(di) => NodeMut::Di(&mut segment.fields[di.range()]),
                 };
                 edit(node, entry.offset);
             }
@@ -427,9 +425,7 @@ impl Segment {
         match &entry.stored {
             Stored::Tuple(run) => Node::Tuple(&self.items[run.range()]),
             Stored::Location(location) => Node::Location(location),
-            Stored::Di(kind, run) => {
-                Node::Di(DiNode { kind: *kind, fields: &self.fields[run.range()] })
-            }
+            Stored::Di(di) => Node::Di(di.node(&self.fields)),
         }
     }
 
@@ -438,8 +434,8 @@ impl Segment {
         match node {
             Node::Tuple(items) => Stored::Tuple(Run::copy(&mut self.items, items)),
             Node::Location(location) => Stored::Location(*location),
-            Node::Di(DiNode { kind, fields }) => {
-                Stored::Di(kind, Run::copy(&mut self.fields, fields))
+            Node::Di(node) => {
+                Stored::Di(StoredDi::new(node, Run::copy(&mut self.fields, node.fields).first))
             }
         }
     }

@@ -88,7 +88,7 @@ fn keep_unit_for_hot_patches(cx: &mut Context<'_, '_>) -> Option<()> {
     let types = MdValue::Node(metadata.add(Node::Tuple(&[MdValue::Null]), false, offset));
     let mut add = |kind, fields: &[(DiField, MdValue)]| {
         let fields = Vec::from_iter(fields.iter().map(|&(key, value)| Field::new(key, value)));
-        let node = Node::Di(DiNode { kind, fields: &fields });
+        let node = Node::Di(DiNode::new(kind, &fields));
         MdValue::Node(metadata.add(node, kind == DiKind::Subprogram, offset))
     };
     let fields = [

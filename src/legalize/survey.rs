@@ -41,16 +41,22 @@ pub fn unusual_functions(cx: &Context<'_, '_>, tables: &Tables) -> Vec<GlobalId>
                 .items
                 .iter()
                 .any(|call| heavy_lists[call.attributes] || call.bundles.len > 0)
-            || body
-                .insts
-                .items
-                .iter()
+            || (body.insts.items.iter().filter(|inst| !is_plain(inst)))
                 .any(|inst| is_unusual(cx, tables, (function, body), inst, &mut exception_type))
     };
     parallel::filter_map(module.globals.len(), |index| {
         let id = GlobalId::new(index);
         is_unusual(id, module.globals[id].body()?).then_some(id)
     })
+}
+
+/// Passes most instructions with one branch. [`is_unusual`] would pass them too.
+#[inline(always)]
+fn is_plain(inst: &Inst) -> bool {
+    use Op::*;
+    matches!(inst.op, Binary(_) | ICmp(_) | Phi | Alloca { .. } | Record(_) | Ret | Br | CondBr)
+        | matches!(inst.op, Load(access) | Store(access) if access.ordering.is_none())
+        | (matches!(inst.op, Gep { .. }) & (inst.ty == TypeId::PTR))
 }
 
 /// `exception_type` is that of the function's landing pads so far.

@@ -3,7 +3,7 @@
 //! Otherwise ext4 books each 4 KiB by itself, which is a fifth of the time that writing takes.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, IoSlice, Write};
 
 use super::system;
 
@@ -33,12 +33,16 @@ impl Ahead {
 
 impl Write for Ahead {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let end = self.written + bytes.len() as u64;
+        self.write_vectored(&[IoSlice::new(bytes)])
+    }
+
+    fn write_vectored(&mut self, pieces: &[IoSlice<'_>]) -> io::Result<usize> {
+        let end = self.written + pieces.iter().map(|piece| piece.len() as u64).sum::<u64>();
         if end > self.taken {
             self.taken = end + 4 * STEP;
             system::take_room(&self.file, self.written..self.taken);
         }
-        self.file.write(bytes).inspect(|&len| self.written += len as u64)
+        self.file.write_vectored(pieces).inspect(|&len| self.written += len as u64)
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -3,11 +3,11 @@
 //! The kernel then caches it in large pages, and fills none in two steps. For parts of 70 to 200 KB
 //! as they come, that saves 15 to 45% of the time that writing takes.
 
-use std::io::{self, Write};
+use std::io::{self, ErrorKind, IoSlice, Write};
 
 const BLOCK_LEN: usize = 128 << 10;
 
-/// Unlike `BufWriter`, it fills its buffer before it writes that.
+/// Unlike `BufWriter`, it copies only what lies behind the last whole block.
 pub struct Blocks<W> {
     out: W,
     started: Vec<u8>,
@@ -25,15 +25,23 @@ impl<W: Write> Blocks<W> {
 
 impl<W: Write> Write for Blocks<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.started.len() == BLOCK_LEN {
-            self.flush()?;
+        let started = self.started.len();
+        let whole = ((started + bytes.len()) / BLOCK_LEN * BLOCK_LEN).saturating_sub(started);
+        let (whole, rest) = bytes.split_at(whole);
+        if !whole.is_empty() {
+            let mut pieces = &mut [IoSlice::new(&self.started), IoSlice::new(whole)][..];
+            while !pieces.is_empty() {
+                match self.out.write_vectored(pieces) {
+                    Ok(0) => return Err(ErrorKind::WriteZero.into()),
+                    Ok(len) => IoSlice::advance_slices(&mut pieces, len),
+                    Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                    Err(error) => return Err(error),
+                }
+            }
+            self.started.clear();
         }
-        if self.started.is_empty() && bytes.len() >= BLOCK_LEN {
-            return self.out.write(&bytes[..bytes.len() / BLOCK_LEN * BLOCK_LEN]);
-        }
-        let len = bytes.len().min(BLOCK_LEN - self.started.len());
-        self.started.extend_from_slice(&bytes[..len]);
-        Ok(len)
+        self.started.extend_from_slice(rest);
+        Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {

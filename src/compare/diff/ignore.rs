@@ -78,14 +78,14 @@ fn strip_expressions(module: &mut Module<'_>) {
 
 fn strip_debug_fields(module: &mut Module<'_>) {
     for id in module.metadata.ids() {
-        let Some(DiNode { kind, fields }) = module.metadata.di(id) else { continue };
+        let Some(DiNode { kind, fields, .. }) = module.metadata.di(id) else { continue };
         let mut kept = fields.to_vec();
         // The nodes of a list weigh for themselves.
         kept.retain(|it| {
             it.key.weight() != Weight::Hint || module.metadata.tuple(it.value()).is_some()
         });
         if kept.len() < fields.len() {
-            module.metadata.replace(id, Node::Di(DiNode { kind, fields: &kept }));
+            module.metadata.replace(id, Node::Di(DiNode::new(kind, &kept)));
         }
     }
 }

@@ -27,7 +27,7 @@ pub fn move_listed_globals(module: &mut Module<'_>) {
             {
                 let listed = Field::new(DiField::Unit, MdValue::Node(unit));
                 let (kind, fields) = (node.kind, [node.fields, &[listed]].concat());
-                module.metadata.replace(id, Node::Di(DiNode { kind, fields: &fields }));
+                module.metadata.replace(id, Node::Di(DiNode::new(kind, &fields)));
             }
         }
         lists.extend(list.as_node().map(|list| (list, rest)));

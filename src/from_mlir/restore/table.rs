@@ -95,7 +95,7 @@ impl Builder<'_, '_> {
             fields.retain(|field| field.key != key);
             fields.push(Field::new(key, value));
         }
-        self.module.metadata.replace(id, Node::Di(DiNode { kind, fields: &fields }));
+        self.module.metadata.replace(id, Node::Di(DiNode::new(kind, &fields)));
         Some(())
     }
 

@@ -34,7 +34,7 @@ impl Builder<'_, '_> {
             let (mut fields, all) = (node.fields.to_vec(), [retained, &variables].concat());
             fields.retain(|field| field.key != DiField::RetainedNodes);
             fields.push(Field::new(DiField::RetainedNodes, self.tuple(&all)));
-            let node = DiNode { kind: DiKind::Subprogram, fields: &fields };
+            let node = DiNode::new(DiKind::Subprogram, &fields);
             self.module.metadata.replace(subprogram, Node::Di(node));
         }
     }

@@ -46,7 +46,7 @@ impl<'r, 'a> Rewriter<'r, 'a> {
 
     /// A node that is no debug node has no fields.
     pub fn node(&self, id: MdId) -> DiNode<'_> {
-        self.module.metadata.di(id).unwrap_or(DiNode { kind: DiKind::Generic, fields: &[] })
+        self.module.metadata.di(id).unwrap_or(DiNode::new(DiKind::Generic, &[]))
     }
 
     pub fn is(&self, id: Option<MdId>, kind: DiKind) -> bool {
@@ -96,7 +96,7 @@ impl<'r, 'a> Rewriter<'r, 'a> {
     pub fn add(&mut self, near: MdId, kind: DiKind, fields: &[(DiField, MdValue)]) -> MdId {
         let (fields, offset) = (with_changes(&[], fields), self.module.metadata.offset(near));
         let is_distinct = kind == DiKind::GlobalVariable;
-        self.module.metadata.add(Node::Di(DiNode { kind, fields: &fields }), is_distinct, offset)
+        self.module.metadata.add(Node::Di(DiNode::new(kind, &fields)), is_distinct, offset)
     }
 
     pub fn add_list(&mut self, near: MdId, items: &[MdValue]) -> MdValue {
@@ -119,20 +119,20 @@ impl<'r, 'a> Rewriter<'r, 'a> {
     pub fn copy(&mut self, id: MdId, changes: &[(DiField, MdValue)]) -> MdId {
         let (node, offset) = (self.node(id), self.module.metadata.offset(id));
         let (kind, fields) = (node.kind, with_changes(node.fields, changes));
-        self.module.metadata.add(Node::Di(DiNode { kind, fields: &fields }), false, offset)
+        self.module.metadata.add(Node::Di(DiNode::new(kind, &fields)), false, offset)
     }
 
     /// Gives some fields other values; `Null` removes one.
     pub fn edit(&mut self, id: MdId, changes: &[(DiField, MdValue)]) {
         let node = self.node(id);
         let (kind, fields) = (node.kind, with_changes(node.fields, changes));
-        self.module.metadata.replace(id, Node::Di(DiNode { kind, fields: &fields }));
+        self.module.metadata.replace(id, Node::Di(DiNode::new(kind, &fields)));
     }
 
     /// Makes `id` another node altogether, for all that refer to it.
     pub fn replace(&mut self, id: MdId, kind: DiKind, fields: &[(DiField, MdValue)]) {
         let fields = with_changes(&[], fields);
-        self.module.metadata.replace(id, Node::Di(DiNode { kind, fields: &fields }));
+        self.module.metadata.replace(id, Node::Di(DiNode::new(kind, &fields)));
     }
 
     /// A type of so many bytes: an integer if there is one, and otherwise an array of bytes.

@@ -192,7 +192,7 @@ impl MetadataReader<'_, '_> {
             let ledger = &mut self.part.findings.ledger;
             ledger.warn(Code::UnknownConstruct, "a later field", kind.ll(), offset);
         }
-        let node = Node::Di(DiNode { kind, fields: &self.scratch.fields });
+        let node = Node::Di(DiNode::new(kind, &self.scratch.fields));
         Ok(MdValue::Node(self.part.node(node, head & 1 != 0, offset)))
     }
 

@@ -118,7 +118,7 @@ impl<'a> Reader<'a> {
             let value = MdValue::Int(old_flags.0);
             self.stacks.fields.push(Field::new(DiField::SpFlags, value));
         }
-        let node = DiNode { kind, fields: &self.stacks.fields[base..] };
+        let node = DiNode::new(kind, &self.stacks.fields[base..]);
         let id = self.unit.module.metadata.add(Node::Di(node), distinct, offset);
         if let Some(fault) = self.node_fault(node, seen, distinct) {
             self.report(Problem::error(

@@ -165,6 +165,7 @@ impl<'a> Reader<'a> {
     fn atomicity(&mut self, i: Input<'a>) -> Parsed<'a, Access> {
         let (i, (scope, ordering)) = (clause("syncscope", parens(string)), ordering).parse(i)?;
         let sync_scope = scope.filter(|name| !name.is_empty()).map(|name| self.text(name));
+        self.unit.has_sync_scopes |= sync_scope.is_some();
         Ok((i, Access { ordering: Some(ordering), sync_scope, ..Access::plain(Align(0)) }))
     }
 

@@ -90,6 +90,7 @@ pub struct Unit<'a> {
     pub findings: Findings,
     /// How many of its first types are those of the first unit too.
     pub shared_types: usize,
+    pub has_sync_scopes: bool,
     /// By provisional [`GlobalId`].
     pub global_uses: OrderedMap<GlobalUse<'a>, FirstUse>,
     /// By provisional `ComdatId`.

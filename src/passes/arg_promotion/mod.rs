@@ -115,9 +115,9 @@ fn forbid_debugger_calls(module: &mut Module<'_>, id: GlobalId) -> Option<()> {
     }
     // Other functions may share the type.
     let (kind, fields) = with(metadata.di(old)?, DiField::Cc, no_call);
-    let new = metadata.add(Node::Di(DiNode { kind, fields: &fields }), false, metadata.offset(old));
+    let new = metadata.add(Node::Di(DiNode::new(kind, &fields)), false, metadata.offset(old));
     let (kind, fields) = with(metadata.di(subprogram)?, DiField::Type, MdValue::Node(new));
-    metadata.replace(subprogram, Node::Di(DiNode { kind, fields: &fields }));
+    metadata.replace(subprogram, Node::Di(DiNode::new(kind, &fields)));
     Some(())
 }
 

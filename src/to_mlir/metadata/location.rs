@@ -75,14 +75,10 @@ impl Locations {
 
 /// Only a call's location is ever distinct.
 pub fn separate_calls(metadata: &Metadata<'_>, locations: &[MdId]) -> Separators {
-    let calls = locations.iter().filter(|&&id| metadata.is_distinct(id));
-    Separators::new(
-        calls.clone().count(),
-        calls.filter_map(|&id| {
-            let at = metadata.location(id)?;
-            Some((id, (at.scope, at.inlined_at, at.line, at.column)))
-        }),
-    )
+    let calls = Vec::from_iter(locations.iter().copied().filter(|&id| metadata.is_distinct(id)));
+    let content =
+        |id| metadata.location(id).map(|at| (at.scope, at.inlined_at, at.line, at.column));
+    Separators::new(&calls, content)
 }
 
 /// Defines runs of locations.

@@ -5,8 +5,9 @@
 //! in a *separator*: a `DILexicalBlockFile`, which is no scope to a debugger, with a discriminator
 //! of its own.
 
-use std::hash::Hash;
+use std::hash::{BuildHasher, Hash};
 
+use hashbrown::HashTable;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::debug::{AttrId, DebugInfo, key_of, row_of};
@@ -25,11 +26,16 @@ pub struct Separators {
 }
 
 impl Separators {
-    /// Takes about `count` distinct nodes, each with its content.
-    pub fn new<K: Hash + Eq>(count: usize, nodes: impl Iterator<Item = (MdId, K)>) -> Self {
-        let mut counts = FxHashMap::<K, u32>::with_capacity_and_hasher(count, FxBuildHasher);
-        let numbered = nodes.map(|(id, content)| {
-            (id, *counts.entry(content).and_modify(|count| *count += 1).or_default())
+    /// Takes distinct nodes; `content` says what each is without its identity.
+    pub fn new<K: Hash + Eq>(nodes: &[MdId], content: impl Fn(MdId) -> K) -> Self {
+        // Only the first node with each content and a count, so that the table stays in the cache.
+        let mut firsts = HashTable::<(MdId, u32)>::with_capacity(nodes.len());
+        let numbered = nodes.iter().map(|&id| {
+            let own = content(id);
+            let is_alike = |&(first, _): &_| content(first) == own;
+            let rehash = |&(first, _): &_| FxBuildHasher.hash_one(content(first));
+            let entry = firsts.entry(FxBuildHasher.hash_one(&own), is_alike, rehash);
+            (id, entry.and_modify(|it| it.1 += 1).or_insert((id, 0)).get().1)
         });
         let mut all = Self::default();
         for (id, earlier) in numbered.filter(|&(_, earlier)| earlier > 0) {

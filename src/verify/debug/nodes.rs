@@ -1,9 +1,11 @@
 //! Each debug node alone: what its fields may refer to, and the rules of its kind.
 
+use std::hint::select_unpredictable;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{DebugInfo, expression};
-use crate::ir::{DiNode, Entity, Location, MdId, MdValue, Module, Node, NodeKind};
+use crate::ir::{DiNode, Entity, Field, Location, MdId, MdValue, Module, Node, NodeKind};
 use crate::parallel;
 use crate::verify::{Check, ensure};
 use crate::vocabulary::dwarf::{flag, subprogram_flag, tag};
@@ -110,13 +112,17 @@ const fn allowed(kind: DiKind, field: DiField) -> Allowed {
     }
 }
 
-/// [`allowed`], by kind and field.
-static ALLOWED: [[Allowed; DiField::ALL.len()]; DiKind::ALL.len()] = {
-    let (mut all, mut kinds) = ([[Allowed::Any; _]; _], DiKind::ALL);
+/// By kind and field, the sorts that are right with no further check.
+static PLAINLY_ALLOWED: [[Sorts; DiField::ALL.len()]; DiKind::ALL.len()] = {
+    let (mut all, mut kinds) = ([[NULL; _]; _], DiKind::ALL);
     while let [kind, later_kinds @ ..] = kinds {
         let mut fields = kind.fields();
         while let [field, later_fields @ ..] = fields {
-            all[*kind as usize][*field as usize] = allowed(*kind, *field);
+            all[*kind as usize][*field as usize] |= match (*field, allowed(*kind, *field)) {
+                (DiField::Tag, _) | (_, Allowed::List(_)) => 0,
+                (_, Allowed::Any) => !EXPRESSION,
+                (_, Allowed::One(sorts)) => sorts & !EXPRESSION,
+            };
             fields = later_fields;
         }
         kinds = later_kinds;
@@ -148,19 +154,21 @@ fn tags(kind: DiKind) -> &'static [u32] {
     }
 }
 
-#[inline]
+/// Takes no branch, since none could foresee the sort. There must be a node.
+#[inline(always)]
 fn sort(module: &Module<'_>, value: MdValue) -> Sorts {
-    match value {
-        MdValue::Null => NULL,
+    let of_node = match module.metadata.kind(value.as_node().unwrap_or(MdId::at(0))) {
+        NodeKind::Tuple => TUPLE,
+        NodeKind::Location => LOCATION,
+        NodeKind::Di(kind) => 1 << kind as u32,
+    };
+    let of_other = match value {
+        MdValue::Null | MdValue::Node(_) => NULL,
         MdValue::Expr(_) => EXPRESSION,
         MdValue::Text(_) => TEXT,
         MdValue::Const(_) | MdValue::Int(_) | MdValue::Number(_) => CONSTANT,
-        MdValue::Node(id) => match module.metadata.kind(id) {
-            NodeKind::Tuple => TUPLE,
-            NodeKind::Location => LOCATION,
-            NodeKind::Di(kind) => kinds(&[kind]),
-        },
-    }
+    };
+    select_unpredictable(matches!(value, MdValue::Node(_)), of_node, of_other)
 }
 
 /// The sorts of all the operands of a tuple.
@@ -263,8 +271,10 @@ impl DebugInfo<'_, '_> {
     }
 
     fn fields(&self, node: DiNode<'_>) -> Check {
-        for field in node.fields.iter().filter(|field| field.value() != MdValue::Null) {
-            let fits = match (ALLOWED[node.kind as usize][field.key as usize], field.value()) {
+        let plain = &PLAINLY_ALLOWED[node.kind as usize];
+        let is_open = |it: &&Field| sort(self.module, it.value()) & plain[it.key as usize] == 0;
+        for field in node.fields.iter().filter(is_open) {
+            let fits = match (allowed(node.kind, field.key), field.value()) {
                 (Allowed::Any, _) => true,
                 (Allowed::One(sorts), value) => sort(self.module, value) & sorts != 0,
                 (Allowed::List(sorts), list) => {

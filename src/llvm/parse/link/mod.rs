@@ -5,6 +5,7 @@
 //!    the ids that one pass over the whole source would have given.
 //! 3. Each unit's code and metadata are patched where they lie, in parallel, and then moved.
 
+mod comdats;
 mod numbers;
 mod patch;
 mod symbols;
@@ -12,14 +13,15 @@ mod tables;
 
 use std::mem::take;
 
+use super::state::report;
 use super::unit::{OrderedMap, Unit};
 use crate::diag::Findings;
-use crate::ir::{Entity, GlobalId, MdValue, Module, NamedMetadata, Node, Texts};
+use crate::ir::{MdValue, Module, NamedMetadata, Node, Texts};
 use crate::llvm::upgrade::DebugFault;
 use crate::parallel::{self, concatenate};
 use numbers::{NodeNumbers, report_undefined};
 use patch::close_expressions;
-use symbols::Symbols;
+use symbols::{Symbols, number_globals};
 use tables::{Groups, Renumbering};
 
 /// The module means something only if `findings` has no error afterwards.
@@ -51,16 +53,28 @@ pub fn link<'a>(
         first_node += unit.module.metadata.len();
         first_text += unit.module.texts.len();
     }
-    let mut symbols = Symbols::define(&mut module, &mut units, findings);
-    let look_up = |(unit, map)| symbols.look_up(&module, unit, map);
-    let (numbers, found) = parallel::join(
-        || NodeNumbers::new(&units, &maps, findings),
-        || parallel::map(units.iter().zip(&maps), look_up),
-    );
-    for (index, map) in maps.iter_mut().enumerate() {
+    number_globals(&mut units, findings);
+    let comdats = units.iter_mut().map(|unit| take(&mut unit.module.comdats.items));
+    module.comdats = concatenate(comdats.collect()).into();
+    let texts = Vec::from_iter(units.iter_mut().map(|unit| take(&mut unit.module.texts)));
+    let mut other_findings = Findings::default();
+    let find_globals = || {
+        let symbols = Symbols::define(&units, findings);
+        let look_up = |(unit, map)| symbols.look_up(&module.types, unit, map);
+        let found = parallel::map(units.iter().zip(&maps), look_up);
+        (symbols, found)
+    };
+    let find_others = || {
+        module.texts.append(texts);
+        let comdats = comdats::resolve(&module.comdats, &units, &mut other_findings);
+        (comdats, NodeNumbers::new(&units, &maps, &mut other_findings))
+    };
+    let ((mut symbols, found), (comdats, numbers)) = parallel::join(find_globals, find_others);
+    other_findings.problems.into_iter().for_each(|problem| report(findings, problem));
+    for (index, (map, comdats)) in maps.iter_mut().zip(comdats).enumerate() {
         symbols.resolve(&module, &units, index, &found[index], map, findings);
+        map.comdats = comdats;
     }
-    module.texts.append(units.iter_mut().map(|unit| take(&mut unit.module.texts)).collect());
     // Growing would hash them again. Most of a unit's constants are also another's.
     module
         .constants
@@ -115,8 +129,6 @@ fn gather<'a>(
         }
     }
     module.metadata.named = named.into_values().collect();
-    let mut places = (0..).map(GlobalId::new);
-    module.globals.items.retain(|_| places.next().is_some_and(|place| symbols.keeps(place)));
-    module.globals.items.extend(symbols.into_declarations());
+    symbols.settle(&mut module.globals.items);
     faults.into_iter().min()
 }

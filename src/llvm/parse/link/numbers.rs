@@ -63,6 +63,12 @@ impl NodeNumbers {
         is_free
     }
 
+    /// Whether a provisional id, if there is one, is the final one too.
+    #[inline(always)]
+    pub fn keeps(&self, node: Option<MdId>) -> bool {
+        node.map_or(0, |node| node.index() + 1) <= self.in_order as usize
+    }
+
     #[inline]
     pub fn get(&self, number: u32) -> Option<MdValue> {
         let Some(later) = number.checked_sub(self.in_order) else {

@@ -5,8 +5,9 @@ use rustc_hash::FxHashMap;
 use super::numbers::NodeNumbers;
 use super::tables::Renumbering;
 use crate::ir::{
-    Attachment, AttachmentKind, Body, ConstId, Entity, ExprId, Global, GlobalKind, MdId, MdValue,
-    MetaOperand, Module, NodeMut, Offset, Op, TextId, TypeId, Value,
+    Arena, Attachment, AttachmentKind, Body, ConstId, Entity, ExprId, Global, GlobalKind, Inst,
+    MdId, MdValue, MetaOperand, Module, NodeMut, Offset, Op, Record, RecordId, TextId, TypeId,
+    Value,
 };
 use crate::llvm::parse::unit::{NodeRef, References, Unit};
 use crate::llvm::upgrade::{DebugFault, with_deref};
@@ -50,7 +51,8 @@ pub fn close_expressions(
 
 pub fn patch(unit: &mut Unit<'_>, map: &Renumbering, numbers: &NodeNumbers) {
     // These have served, and are freed here on all threads.
-    (unit.global_uses, unit.comdat_uses, unit.module.types) = Default::default();
+    (unit.global_uses, unit.comdat_uses, unit.module.types, unit.block_numbers) =
+        Default::default();
     let Unit { module, references, undefined_nodes: undefined, debug_fault, .. } = unit;
     let mut patcher = Patcher { map, numbers, references, undefined, debug_fault, offset: 0 };
     for global in &mut module.globals.items {
@@ -62,9 +64,16 @@ pub fn patch(unit: &mut Unit<'_>, map: &Renumbering, numbers: &NodeNumbers) {
             NodeMut::Tuple(items) => items.iter_mut().for_each(|item| patcher.metadata(item)),
             NodeMut::Di(fields) => {
                 for field in fields {
-                    field.edit(|value| patcher.metadata(value));
+                    field.shift_text(map.first_text as u32);
+                    let value = field.value();
+                    if matches!(value, MdValue::Expr(_) | MdValue::Const(_))
+                        | !numbers.keeps(value.as_node())
+                    {
+                        field.edit(|value| patcher.metadata(value));
+                    }
                 }
             }
+            NodeMut::Location(at) if numbers.keeps(at.inlined_at.max(Some(at.scope))) => {}
             NodeMut::Location(location) => {
                 patcher.debug_node(&mut location.scope);
                 location.inlined_at.iter_mut().for_each(|node| patcher.debug_node(node));
@@ -206,32 +215,58 @@ impl Patcher<'_> {
                 self.metadata(value);
             }
         }
+        // As LLVM prints them, nodes keep their ids, and so do the types that most code has.
+        let is_kept = |it: &Attachment| match (it.kind, it.value) {
+            (AttachmentKind::Known(_), MdValue::Node(id)) => self.numbers.keeps(Some(id)),
+            _ => false,
+        };
+        let keeps_record =
+            |it: &Record| self.numbers.keeps(it.assignment.map(|it| it.id).max(Some(it.variable)));
+        let keeps_others = !self.map.has_sync_scopes
+            && body.attachments.iter().all(is_kept)
+            && body.records.items.iter().all(keeps_record);
+        for record in &mut body.records.items {
+            self.expression(&mut record.expression);
+            record.assignment.iter_mut().for_each(|it| self.expression(&mut it.address_expression));
+        }
         for inst in &mut body.insts.items {
-            self.offset = inst.offset;
-            self.ty(&mut inst.ty);
-            inst.location.iter_mut().for_each(|node| self.debug_node(node));
-            let kept = self.attachments(&mut body.attachments[inst.attachments.range()]);
-            inst.attachments.len = kept as u32;
-            match &mut inst.op {
-                Op::Alloca { element, .. } | Op::Gep { element } => self.ty(element),
-                Op::Load(access)
-                | Op::Store(access)
-                | Op::CmpXchg(access)
-                | Op::AtomicRmw(access)
-                | Op::Fence(access) => {
-                    access.sync_scope.iter_mut().for_each(|name| self.text(name))
-                }
-                Op::Record(record) => {
-                    let record = &mut body.records[*record];
-                    self.debug_node(&mut record.variable);
-                    self.expression(&mut record.expression);
-                    if let Some(assignment) = &mut record.assignment {
-                        self.debug_node(&mut assignment.id);
-                        self.expression(&mut assignment.address_expression);
-                    }
-                }
-                _ => {}
+            let element = match inst.op {
+                Op::Alloca { element, .. } | Op::Gep { element } => element,
+                _ => TypeId::VOID,
+            };
+            let is_settled = keeps_others
+                & self.numbers.keeps(inst.location)
+                & (inst.ty.max(element).index() < self.map.shared_types);
+            if !is_settled {
+                self.instruction(inst, &mut body.attachments, &mut body.records);
             }
+        }
+    }
+
+    #[inline(never)]
+    fn instruction(
+        &mut self,
+        inst: &mut Inst,
+        attachments: &mut [Attachment],
+        records: &mut Arena<RecordId, Record>,
+    ) {
+        self.offset = inst.offset;
+        self.ty(&mut inst.ty);
+        inst.location.iter_mut().for_each(|node| self.debug_node(node));
+        inst.attachments.len = self.attachments(&mut attachments[inst.attachments.range()]) as u32;
+        match &mut inst.op {
+            Op::Alloca { element, .. } | Op::Gep { element } => self.ty(element),
+            Op::Load(access)
+            | Op::Store(access)
+            | Op::CmpXchg(access)
+            | Op::AtomicRmw(access)
+            | Op::Fence(access) => access.sync_scope.iter_mut().for_each(|name| self.text(name)),
+            Op::Record(record) => {
+                let record = &mut records[*record];
+                self.debug_node(&mut record.variable);
+                record.assignment.iter_mut().for_each(|it| self.debug_node(&mut it.id));
+            }
+            _ => {}
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Finds the globals, comdats and blocks that names refer to.
+//! Finds the globals and blocks that names refer to.
 
 use std::collections::hash_map::Entry;
 
@@ -7,10 +7,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::tables::Renumbering;
 use crate::diag::{Code, Findings, Problem};
 use crate::ir::{
-    BlockId, ComdatId, Entity, Function, Global, GlobalId, GlobalKind, Module, Offset, Properties,
-    Symbol, Text, Type, TypeId,
+    BlockId, Entity, Function, Global, GlobalId, GlobalKind, Module, Offset, Properties, Symbol,
+    Type, TypeId, Types,
 };
-use crate::llvm::parse::error::excerpt;
 use crate::llvm::parse::state::report;
 use crate::llvm::parse::unit::{GlobalUse, Unit};
 use crate::llvm::upgrade::DebugIntrinsic;
@@ -29,7 +28,6 @@ struct Definition {
 #[derive(Default)]
 pub struct Symbols<'a> {
     globals: FxHashMap<Symbol<'a>, Definition>,
-    comdats: FxHashMap<Text<'a>, ComdatId>,
     /// The blocks of each function that has one's address taken.
     labels: FxHashMap<GlobalId, FxHashMap<Symbol<'a>, BlockId>>,
     /// The declarations of `llvm.dbg.*` that nothing needs now, by their place among all globals.
@@ -41,22 +39,16 @@ pub struct Symbols<'a> {
     declarations: Vec<Global<'a>>,
 }
 
-fn redefined(name: String, offset: Offset, first: Offset) -> Problem {
+pub fn redefined(name: String, offset: Offset, first: Offset) -> Problem {
     Problem::error(Code::Redefined, offset, format!("`{name}` is defined twice"))
         .with_related(first, "first defined here")
 }
 
 impl<'a> Symbols<'a> {
-    /// Gives every global and comdat its final id, and moves the comdats into `module`.
-    pub fn define(
-        module: &mut Module<'a>,
-        units: &mut [Unit<'a>],
-        findings: &mut Findings,
-    ) -> Self {
+    /// Gives every global its final id. `units` have numbered their globals.
+    pub fn define(units: &[Unit<'a>], findings: &mut Findings) -> Self {
         let mut symbols = Self::default();
         symbols.globals.reserve(units.iter().map(|unit| unit.module.globals.len()).sum());
-        symbols.comdats.reserve(units.iter().map(|unit| unit.module.comdats.len()).sum());
-        number_globals(units, findings);
         let used: FxHashSet<&Symbol<'a>> = (units.iter().flat_map(|unit| unit.global_uses.keys()))
             .map(|usage| &usage.name)
             .filter(|name| is_debug_intrinsic(name))
@@ -97,30 +89,19 @@ impl<'a> Symbols<'a> {
                 first_block += global.body().map_or(0, |body| body.blocks.len());
             }
         }
-        for comdat in units.iter_mut().flat_map(|unit| unit.module.comdats.items.drain(..)) {
-            match symbols.comdats.entry(comdat.name.clone()) {
-                Entry::Vacant(free) => _ = free.insert(module.comdats.push(comdat)),
-                Entry::Occupied(taken) => {
-                    let (name, first) =
-                        (excerpt(&comdat.name), module.comdats[*taken.get()].offset);
-                    report(findings, redefined(format!("${name}"), comdat.offset, first));
-                }
-            }
-        }
         symbols
     }
 
     /// The global behind each use in `unit`, where there is one in the right address space.
     pub fn look_up(
         &self,
-        module: &Module<'a>,
+        types: &Types<'a>,
         unit: &Unit<'a>,
         map: &Renumbering,
     ) -> Vec<Option<GlobalId>> {
         let find = |usage: &GlobalUse<'a>| {
             let (definition, ty) = (self.globals.get(&usage.name)?, map.types[usage.ty]);
-            let fits =
-                ty == TypeId::VOID || module.types[ty] == Type::Ptr(definition.address_space);
+            let fits = ty == TypeId::VOID || types[ty] == Type::Ptr(definition.address_space);
             fits.then_some(definition.id)
         };
         unit.global_uses.keys().map(find).collect()
@@ -150,13 +131,6 @@ impl<'a> Symbols<'a> {
             let found =
                 found.map_or_else(|| self.unresolved(module, units, usage, map, first.offset), Ok);
             map.globals.push(GlobalId::new(or_report(found.map(GlobalId::index))));
-        }
-        for (name, &offset) in &unit.comdat_uses {
-            let found = self.comdats.get(name).map(|id| id.index()).ok_or_else(|| {
-                let message = format!("the comdat `${}` is never defined", excerpt(name));
-                Problem::error(Code::Undefined, offset, message)
-            });
-            map.comdats.push(ComdatId::new(or_report(found)));
         }
         for ((function, label), &offset) in &unit.block_uses {
             let function = unit.global_uses.keys()[function.index()].name.clone();
@@ -244,13 +218,13 @@ impl<'a> Symbols<'a> {
         labels.get(label).copied()
     }
 
-    /// Whether the global at this place, counted over all units, stays in the module.
-    pub fn keeps(&self, place: GlobalId) -> bool {
-        !self.dropped.contains(&place)
-    }
-
-    pub fn into_declarations(self) -> Vec<Global<'a>> {
-        self.declarations
+    /// Takes from the globals of all units those that nothing needs, and adds those that are implied.
+    pub fn settle(self, globals: &mut Vec<Global<'a>>) {
+        if !self.dropped.is_empty() {
+            let mut places = (0..).map(GlobalId::new);
+            globals.retain(|_| places.next().is_some_and(|place| !self.dropped.contains(&place)));
+        }
+        globals.extend(self.declarations);
     }
 }
 
@@ -259,7 +233,7 @@ fn is_debug_intrinsic(name: &Symbol<'_>) -> bool {
 }
 
 /// Checks that the numbers of globals rise, and gives `@""` the next one.
-fn number_globals(units: &mut [Unit<'_>], findings: &mut Findings) {
+pub fn number_globals(units: &mut [Unit<'_>], findings: &mut Findings) {
     let mut next = 0;
     for global in units.iter_mut().flat_map(|unit| &mut unit.module.globals.items) {
         if global.name.text() == Some(b"") {

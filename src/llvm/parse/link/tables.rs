@@ -19,6 +19,9 @@ type Map<I> = Arena<I, I>;
 pub struct Renumbering {
     pub first_node: usize,
     pub first_text: usize,
+    /// So many first types keep their ids.
+    pub shared_types: usize,
+    pub has_sync_scopes: bool,
     pub types: Map<TypeId>,
     pub globals: Map<GlobalId>,
     pub comdats: Map<ComdatId>,
@@ -57,7 +60,16 @@ impl Renumbering {
         let expressions = take(&mut unit.module.metadata.expressions).into_items();
         let expressions =
             expressions.map(|item| module.metadata.expressions.intern(item)).collect();
-        Self { first_node, first_text, types, expressions, ..Self::default() }
+        let Unit { shared_types, has_sync_scopes, .. } = *unit;
+        Self {
+            first_node,
+            first_text,
+            shared_types,
+            has_sync_scopes,
+            types,
+            expressions,
+            ..Self::default()
+        }
     }
 
     /// Needs the globals and blocks. `addresses` holds the constant for each global that has one.

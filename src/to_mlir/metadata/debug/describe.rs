@@ -4,7 +4,7 @@ use std::hint::black_box;
 use std::ops::Range;
 
 use super::DebugInfo;
-use super::form::{attribute_of, is_opaque, key_of, row_of};
+use super::form::{Parameters, attribute_of, is_opaque, key_of, parameter_index, row_of};
 use super::graph::{Edge, Vertex};
 use super::losses::Tally;
 use super::unroll::{AttrId, Attribute, Role};
@@ -138,19 +138,20 @@ impl<'d> Arguments<'_, 'd> {
 
     fn parameters(&mut self, attribute: &Attribute, parameters: &[Parameter]) {
         let info = self.info;
-        let arguments =
+        let mut arguments =
             info.forms.arguments(self.node, |field| self.lose(field.key, field.value()));
         let mut edges = info.graph.edges(attribute.vertex);
         let mut targets = &info.attributes.targets[attribute.first_target as usize..];
         let mut has_list = false;
-        for (index, parameter) in parameters.iter().enumerate() {
-            let (value, index) = (arguments[index], index as u8);
-            let value = match parameter.field {
-                DiField::Flags if self.vertex.is_declaration => {
-                    MdValue::Int(self.node.small(DiField::Flags) | flag::FwdDecl)
-                }
-                _ => value,
-            };
+        let mut wanted = arguments.given.0 | info.forms.implied[self.node.kind as usize].0;
+        if self.vertex.is_declaration {
+            let index = usize::from(parameter_index(self.node.kind, DiField::Flags));
+            arguments.values[index] = MdValue::Int(self.node.small(DiField::Flags) | flag::FwdDecl);
+            wanted |= 1 << index;
+        }
+        for index in Parameters(wanted) {
+            let (parameter, value, index) =
+                (&parameters[index], arguments.values[index], index as u8);
             let is_required = parameter.is_required(info.forms.version);
             // Only `--lossless` leaves a subprogram without the type that the release needs.
             if value == MdValue::Null

@@ -1,5 +1,7 @@
 //! Which debug nodes and references the chosen release of the dialect can hold.
 
+use std::ops::Range;
+
 use crate::ir::{DiNode, Entity, Field, MdId, MdValue, Module, NodeKind};
 use crate::options::{MlirVersion, Options};
 use crate::parallel;
@@ -10,7 +12,30 @@ use crate::vocabulary::dwarf::{self, flag, tag};
 use crate::vocabulary::{DiField, DiKind};
 
 /// A node's fields, in the order of its attribute's parameters.
-pub type Arguments = [MdValue; 16];
+pub struct Arguments {
+    pub values: [MdValue; MOST_PARAMETERS],
+    /// Those that it has.
+    pub given: Parameters,
+    /// Those that refer to a node.
+    pub nodes: Parameters,
+}
+
+const MOST_PARAMETERS: usize = 16;
+
+/// Some of an attribute's parameters, a bit for each. It yields their indices, in order.
+#[derive(Clone, Copy, Default)]
+pub struct Parameters(pub u32);
+
+impl Iterator for Parameters {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        let index = (self.0 != 0).then(|| self.0.trailing_zeros())?;
+        self.0 &= self.0 - 1;
+        Some(index as usize % MOST_PARAMETERS)
+    }
+}
 
 /// For each kind and field, the index of its parameter; past the end if it has none.
 static PARAMETER_INDEX: [[u8; DiField::ALL.len()]; DiKind::ALL.len()] = {
@@ -18,7 +43,7 @@ static PARAMETER_INDEX: [[u8; DiField::ALL.len()]; DiKind::ALL.len()] = {
     let mut kind = 0;
     while kind < table.len() {
         if let Some(attribute) = attribute_of(DiKind::ALL[kind]) {
-            assert!(attribute.parameters.len() <= size_of::<Arguments>() / size_of::<MdValue>());
+            assert!(attribute.parameters.len() <= MOST_PARAMETERS);
             let mut index = 0;
             while index < attribute.parameters.len() {
                 table[kind][attribute.parameters[index].field as usize] = index as u8;
@@ -65,6 +90,10 @@ pub struct Forms<'m> {
     pub module: &'m Module<'m>,
     pub version: MlirVersion,
     drops_elements: bool,
+    /// [`PARAMETER_INDEX`], without what the release lacks.
+    indices: Box<[[u8; DiField::ALL.len()]; DiKind::ALL.len()]>,
+    /// For each kind, the parameters that may be written though its node lacks them.
+    pub implied: [Parameters; DiKind::ALL.len()],
     /// The kind of each debug node that has a form.
     pub kinds: Vec<Option<DiKind>>,
 }
@@ -72,22 +101,37 @@ pub struct Forms<'m> {
 impl<'m> Forms<'m> {
     pub fn new(module: &'m Module<'m>, options: &Options) -> Self {
         let drops_elements = options.conventions.drop_composite_elements;
-        let forms =
-            Self { module, version: options.mlir_version, drops_elements, kinds: Vec::new() };
-        let kind = |index| Some(forms.kind_with_form(MdId::new(index)));
-        Self { kinds: parallel::filter_map(module.metadata.len(), kind), ..forms }
+        let (version, mut indices) = (options.mlir_version, Box::new(PARAMETER_INDEX));
+        let mut implied = [Parameters::default(); _];
+        for &kind in DiKind::ALL {
+            for (index, parameter) in parameters_of(kind).iter().enumerate() {
+                if parameter.since > version {
+                    indices[kind as usize][parameter.field as usize] = u8::MAX;
+                }
+                let is_implied = parameter.is_required(version)
+                    || matches!(
+                        (kind, parameter.field),
+                        (_, DiField::IsDefinition) | (DiKind::Subprogram, DiField::Type)
+                    );
+                implied[kind as usize].0 |= u32::from(is_implied) << index;
+            }
+        }
+        let forms = Self { module, version, drops_elements, indices, implied, kinds: Vec::new() };
+        let kinds = |ids: Range<usize>| ids.map(|it| forms.kind_with_form(MdId::new(it))).collect();
+        Self { kinds: parallel::flat_map(module.metadata.len(), &kinds), ..forms }
     }
 
     /// Sorts the fields of `node` by parameter, and hands those that have none to `left_over`.
     #[inline]
     pub fn arguments(&self, node: DiNode<'_>, mut left_over: impl FnMut(Field)) -> Arguments {
-        let parameters = parameters_of(node.kind);
-        let mut arguments = [MdValue::Null; _];
+        let indices = &self.indices[node.kind as usize];
+        let (mut arguments, mut given, mut nodes) = ([MdValue::Null; _], 0, 0);
         for &field in node.fields {
-            let index = usize::from(parameter_index(node.kind, field.key));
-            match parameters.get(index) {
-                Some(parameter) if parameter.since <= self.version => {
-                    arguments[index] = field.value()
+            match usize::from(indices[field.key as usize]) {
+                index @ ..MOST_PARAMETERS => {
+                    arguments[index] = field.value();
+                    given |= 1 << index;
+                    nodes |= u32::from(matches!(field.value(), MdValue::Node(_))) << index;
                 }
                 _ => left_over(field),
             }
@@ -116,7 +160,7 @@ impl<'m> Forms<'m> {
                 left_over(Field::new(key, std::mem::replace(argument, MdValue::Null)));
             }
         }
-        arguments
+        Arguments { values: arguments, given: Parameters(given), nodes: Parameters(nodes) }
     }
 
     #[inline]
@@ -173,7 +217,7 @@ impl<'m> Forms<'m> {
     pub fn held_items(&self, node: DiNode<'_>, field: DiField) -> Vec<Option<MdId>> {
         let (index, mut items) = (usize::from(parameter_index(node.kind, field)), Vec::new());
         if let Some(parameter) = parameters_of(node.kind).get(index) {
-            let value = self.arguments(node, drop)[index];
+            let value = self.arguments(node, drop).values[index];
             self.references(parameter.syntax, value, |item| items.push(item));
         }
         items

@@ -41,8 +41,9 @@ impl Vertex {
         let Some(node) = metadata.di(self.node) else { return };
         let start = edges.len();
         let arguments = forms.arguments(node, |_| ());
-        for (index, parameter) in parameters_of(node.kind).iter().enumerate() {
-            forms.references(parameter.syntax, arguments[index], |target| {
+        let parameters = parameters_of(node.kind);
+        for index in arguments.nodes {
+            forms.references(parameters[index].syntax, arguments.values[index], |target| {
                 let target = target.and_then(|target| by_node[target.index()]);
                 edges.push(Edge { target, parameter: index as u8 });
             });

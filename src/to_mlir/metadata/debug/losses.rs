@@ -3,7 +3,7 @@
 use super::DebugInfo;
 use super::form::is_opaque;
 use crate::diag::{Ledger, Lost};
-use crate::ir::{Arena, DiNode, Field, MdId, MdValue, Node, Offset};
+use crate::ir::{Arena, DiNode, Entity, Field, MdId, MdValue, Node, Offset};
 use crate::legalize::debug::fields::significant;
 use crate::legalize::debug::loss::{field_weight, node_weight};
 use crate::parallel;
@@ -110,8 +110,9 @@ impl DebugInfo<'_> {
     fn count_lost_nodes(&self, tally: &mut Tally) {
         let module = self.forms.module;
         let metadata = &module.metadata;
-        let is_lost =
-            |id: MdId| self.graph.find(id).is_none_or(|it| is_opaque(self.graph.vertices[it].kind));
+        let is_lost = |id: MdId| {
+            self.graph.find(id).is_none() || self.forms.kinds[id.index()].is_some_and(is_opaque)
+        };
         let lost = |value: &MdValue| value.as_node().filter(|&id| is_lost(id));
         // Nearly all that is to be read are written nodes and their lists, so all cores do that.
         let mut work = parallel::flat_map(self.graph.vertices.len(), &|vertices| {

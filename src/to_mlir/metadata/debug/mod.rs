@@ -201,14 +201,11 @@ fn unroll(
 
 fn separate_blocks(module: &Module<'_>, graph: &Graph, components: &Components) -> Separators {
     let reached = components.members().iter().map(|&id| &graph.vertices[id]);
-    let blocks =
-        Vec::from_iter(reached.filter(|it| it.kind == DiKind::LexicalBlock).map(|it| it.node));
-    Separators::new(
-        blocks.len(),
-        blocks.into_iter().filter_map(|node| {
-            let block = module.metadata.di(node).filter(|_| module.metadata.is_distinct(node))?;
-            let place = [DiField::Line, DiField::Column].map(|key| block.small(key));
-            Some((node, (block.node(DiField::Scope), block.node(DiField::File), place)))
-        }),
-    )
+    let blocks = reached.filter(|it| it.kind == DiKind::LexicalBlock).map(|it| it.node);
+    let blocks = Vec::from_iter(blocks.filter(|&node| module.metadata.is_distinct(node)));
+    Separators::new(&blocks, |node| {
+        let block = module.metadata.di(node)?;
+        let place = [DiField::Line, DiField::Column].map(|key| block.small(key));
+        Some((block.node(DiField::Scope), block.node(DiField::File), place))
+    })
 }
