@@ -87,13 +87,10 @@ static THREE_DIGITS: [[u32; 2]; 1000] = {
     all
 };
 
-/// Appends `mark`, such as `%`, and `number`. Nearly every line has several, so both go as one word.
+/// `mark`, such as `%`, and `number` as one word, and their length, unless that is too short for them.
 #[inline(always)]
-pub fn push_marked<const LEN: usize>(out: &mut Vec<u8>, mark: &[u8; LEN], number: u32) {
-    if LEN > 2 {
-        push_all(out, mark);
-        return push_marked(out, b"", number);
-    }
+pub fn short_number<const LEN: usize>(mark: &[u8; LEN], number: u32) -> Option<([u8; 8], usize)> {
+    const { assert!(LEN <= 2) };
     let (text, len) = match number as usize {
         small @ ..1000 => (u64::from(THREE_DIGITS[small][0]), THREE_DIGITS[small][0] >> 24 & 3),
         large @ ..1_000_000 => {
@@ -101,10 +98,19 @@ pub fn push_marked<const LEN: usize>(out: &mut Vec<u8>, mark: &[u8; LEN], number
             let len = high >> 24 & 3;
             (u64::from(high & 0xff_ffff) | u64::from(low) << (8 * len), len + 3)
         }
-        _ => return push_long(out, mark, itoa::Buffer::new().format(number)),
+        _ => return None,
     };
     let word = mark.iter().rev().fold(text, |word, &byte| word << 8 | u64::from(byte));
-    push_cut(out, &word.to_le_bytes(), LEN + len as usize);
+    Some((word.to_le_bytes(), LEN + len as usize))
+}
+
+/// Appends `mark` and `number`. Nearly every line has several.
+#[inline(always)]
+pub fn push_marked<const LEN: usize>(out: &mut Vec<u8>, mark: &[u8; LEN], number: u32) {
+    match short_number(mark, number) {
+        Some((word, len)) => push_cut(out, &word, len),
+        None => push_long(out, mark, itoa::Buffer::new().format(number)),
+    }
 }
 
 #[cold]
@@ -190,19 +196,48 @@ fn many_digits(i: &[u8]) -> (usize, u64) {
     i[..len].iter().try_fold(0, add).map_or((0, 0), |value| (len, value))
 }
 
-/// Each of `lanes` has all its bits set, or none.
+/// A bit for each of `items` that passes `test`, with no branch if that has none.
 #[inline(always)]
-fn first_full(lanes: [u8; 16]) -> Option<usize> {
-    // The compiler does not find this instruction, and takes ten for the portable form.
+fn passing<T: Copy>(items: &[T; 16], test: impl Fn(T) -> bool) -> u32 {
+    let mut lanes = [0u8; 16];
+    for lane in 0..16 {
+        lanes[lane] = u8::from(test(items[lane])).wrapping_neg();
+    }
+    // The compiler does not find this instruction.
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every such processor has SSE2, and any 16 bytes are a vector.
-    let (bits, bits_per_lane) = unsafe {
+    unsafe {
         use std::arch::x86_64::{__m128i, _mm_movemask_epi8};
-        (_mm_movemask_epi8(std::mem::transmute::<[u8; 16], __m128i>(lanes)), 1)
-    };
+        _mm_movemask_epi8(std::mem::transmute::<[u8; 16], __m128i>(lanes)) as u32
+    }
     #[cfg(not(target_arch = "x86_64"))]
-    let (bits, bits_per_lane) = (u128::from_le_bytes(lanes), 8);
-    (bits != 0).then(|| bits.trailing_zeros() as usize / bits_per_lane)
+    {
+        let bits = |half: u64| (half & each(1)).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+        let lanes = u128::from_le_bytes(lanes);
+        (bits(lanes as u64) | bits((lanes >> 64) as u64) << 8) as u32
+    }
+}
+
+/// Where the byte-sized `items` are that pass `test`. Sixteen are tested at a time.
+#[inline(always)]
+pub fn positions<T: Copy>(
+    items: &[T],
+    test: impl Fn(T) -> bool + Copy,
+) -> impl Iterator<Item = usize> {
+    let (mut next, mut bits) = (0, 0u32);
+    std::iter::from_fn(move || {
+        while bits == 0 {
+            let rest = items.get(next..)?;
+            bits = match rest.first_chunk() {
+                Some(chunk) => passing(chunk, test),
+                None => rest.iter().rev().fold(0, |bits, &it| bits << 1 | u32::from(test(it))),
+            };
+            next += 16;
+        }
+        let lane = bits.trailing_zeros() as usize;
+        bits &= bits - 1;
+        Some(next - 16 + lane)
+    })
 }
 
 /// A test of bytes, with its answer for each of them.
@@ -221,13 +256,9 @@ pub trait Class {
     fn prefix_len(text: &[u8]) -> usize {
         let mut rest = text;
         while let Some((chunk, later)) = rest.split_first_chunk::<16>() {
-            let mut lacking = [0; 16];
-            for lane in 0..16 {
-                lacking[lane] = u8::from(!Self::has(chunk[lane])).wrapping_neg();
-            }
-            match first_full(lacking) {
-                None => rest = later,
-                Some(lane) => return text.len() - rest.len() + lane,
+            match passing(chunk, |byte| !Self::has(byte)) {
+                0 => rest = later,
+                lacking => return text.len() - rest.len() + lacking.trailing_zeros() as usize,
             }
         }
         text.len() - rest.len() + rest.iter().take_while(|&&byte| Self::has(byte)).count()
@@ -314,6 +345,14 @@ mod tests {
                 assert!(!Unescaped::has_all(&text), "{place} of {len}");
                 assert_eq!(Unescaped::prefix_len(&text), place);
             }
+        }
+    }
+
+    #[test]
+    fn positions_are_found_in_a_list_of_any_length() {
+        for items in (0..70u8).map(|len| Vec::from_iter((0..len).map(|at| at.wrapping_mul(at)))) {
+            let expected = (0..items.len()).filter(|&at| items[at] > 40);
+            assert!(positions(&items, |item| item > 40).eq(expected));
         }
     }
 

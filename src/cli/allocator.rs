@@ -14,8 +14,8 @@ pub fn tune() {
     }
 }
 
-/// Asks for huge pages for as much memory as each thread nearly always allocates for `input`. A page
-/// that stayed half empty would cost more than it saves. If anything fails, only time is lost.
+/// Asks for huge pages for each thread's heap, if `input` is sure to fill one. Such a page takes as
+/// long to get as 40 small ones. If anything fails, only time is lost.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 pub fn expect_growth(pool: &rayon::ThreadPool, task: Task<'_>, input: &[u8]) {
     use crate::llvm::bitcode::is_binary;
@@ -46,7 +46,11 @@ pub fn expect_growth(pool: &rayon::ThreadPool, task: Task<'_>, input: &[u8]) {
         // The advice outlasts the blocks, and the allocator hands out their place next.
         // Each thread does this before its first task, and none waits for another.
         pool.spawn_broadcast(move |_| {
-            let len = (len + HUGE_PAGE).min(2 * LARGEST);
+            // One page for the start that is skipped. A last page that stays half empty is a large
+            // share of a small heap, so only a large one gets room to spare.
+            let spare = len.saturating_sub(4 * HUGE_PAGE).min(LARGEST) * 4;
+            let len =
+                (len.next_multiple_of(HUGE_PAGE) + spare + HUGE_PAGE + (64 << 10)).min(2 * LARGEST);
             let (mut first, second) =
                 (advised_block(len.min(LARGEST)), advised_block(len.saturating_sub(LARGEST)));
             // What lies before the first huge page stays taken, and is never touched.

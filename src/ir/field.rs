@@ -8,8 +8,9 @@ use std::mem::{MaybeUninit, transmute};
 use super::MdValue;
 use crate::vocabulary::DiField;
 
-/// A key and its value. Fields are up to a third of a module, so the key lies in the value's padding.
+/// A key and its value. Fields are up to a third of a module, so it has no padding.
 #[derive(Clone, Copy)]
+#[repr(Rust, packed(2))]
 pub struct Field {
     pub key: DiField,
     case: u8,
@@ -100,7 +101,7 @@ mod tests {
         ];
         for value in references.into_iter().chain(others) {
             let field = Field::new(DiField::Scope, value);
-            assert_eq!((field.key, field.value(), size_of_val(&field)), (DiField::Scope, value, 8));
+            assert_eq!((field.key, field.value(), size_of_val(&field)), (DiField::Scope, value, 6));
         }
     }
 }

@@ -11,6 +11,7 @@ use super::{
     ConstId, DiNode, Entity, Field, Interner, Offset, Run, Text, TextId, entity, reserve_sparingly,
     take_exact,
 };
+use crate::ascii::positions;
 use crate::vocabulary::{DiKind, MdKind};
 
 entity!(MdId);
@@ -234,7 +235,29 @@ impl Metadata<'_> {
 
     /// The nodes of one kind, without a look at any other.
     pub fn ids_of(&self, kind: NodeKind) -> impl Iterator<Item = MdId> {
-        self.ids().zip(&self.kinds).filter(move |(_, other)| **other == kind).map(|(id, _)| id)
+        self.ids_where(0..self.len(), move |other| other == kind)
+    }
+
+    /// Those among `ids` whose kind passes `test`, which should take no branch.
+    #[inline(always)]
+    pub fn ids_where(
+        &self,
+        ids: Range<usize>,
+        test: impl Fn(NodeKind) -> bool + Copy,
+    ) -> impl Iterator<Item = MdId> {
+        positions(&self.kinds[ids.clone()], test).map(move |at| MdId::new(ids.start + at))
+    }
+
+    /// Shows `visit` each of these nodes, with no search for it.
+    #[inline(always)]
+    pub fn visit_nodes(&self, mut ids: Range<usize>, mut visit: impl FnMut(MdId, Node<'_>)) {
+        while !ids.is_empty() {
+            let (segment, _) = self.nodes.find(MdId::new(ids.start));
+            for (entry, index) in segment.entries[ids.start - segment.first..].iter().zip(&mut ids)
+            {
+                visit(MdId::new(index), segment.node(entry));
+            }
+        }
     }
 
     #[inline]

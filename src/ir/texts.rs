@@ -47,6 +47,10 @@ impl<'a> Texts<'a> {
         TextId::new(self.len() - 1)
     }
 
+    pub fn shrink_to_fit(&mut self) {
+        self.stretches.shrink_to_fit();
+    }
+
     /// Moves those of `parts`, which have the same source, behind its own.
     pub fn append(&mut self, parts: Vec<Self>) {
         // Later phases add a few, which must not double the table.

@@ -11,5 +11,6 @@ pub mod lexical;
 pub mod metadata;
 pub mod op;
 pub mod parse;
+mod pen;
 pub mod print;
 pub mod targets;

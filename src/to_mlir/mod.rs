@@ -56,7 +56,7 @@ use crate::options::Options;
 use crate::parallel;
 
 /// Instructions per part: enough to make a write worth its call, few enough to stay in cache.
-const PART_SIZE: usize = 2048;
+const PART_SIZE: usize = 1024;
 
 /// What a thread prints at a time.
 enum Part<'o> {

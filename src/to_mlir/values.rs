@@ -3,6 +3,8 @@
 //! A function's arguments are its first values, and its instructions the next, each at its own
 //! index. Its blocks keep their indices too.
 
+use std::borrow::Cow;
+
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -73,10 +75,11 @@ impl Writer<'_> {
     /// MLIR cannot spell becomes a new number.
     pub fn name_body(&mut self) {
         let (body, ops) = (self.body, &mut self.ops);
-        let mut next = 0;
+        let (mut next, first_name) = (0, ops.pool.texts.len());
+        ops.pool.texts.items.extend(body.names.items.iter().map(|name| Cow::Borrowed(&**name)));
         // What has no result takes no number. No branch could predict which that is.
         let mut name = |written: Option<NameId>, takes_number: bool| match written {
-            Some(name) => Name::Text(&body.names[name]),
+            Some(name) => Name::Text(op::TextId::new(first_name + name.index())),
             None => {
                 next += u32::from(takes_number);
                 Name::Number(next.wrapping_sub(1))
@@ -102,8 +105,8 @@ impl Writer<'_> {
             let all = (args.iter_mut().map(|value| &mut value.name))
                 .chain(ops.blocks.items.iter_mut().map(|block| &mut block.name))
                 .chain(results.map(|value| &mut value.name));
-            for slot in all.filter(|slot| matches!(slot, Name::Text(text) if !is_local_name(text)))
-            {
+            let is_odd = |text| !is_local_name(&ops.pool.texts[text]);
+            for slot in all.filter(|slot| matches!(**slot, Name::Text(text) if is_odd(text))) {
                 *slot = name(None, true);
             }
         }

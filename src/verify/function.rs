@@ -183,6 +183,15 @@ impl Verifier<'_, '_> {
                 (Op::Binary(op), &[a, b]) => {
                     !op.is_float() && is_integer(inst.ty) && [ty(a), ty(b)] == [inst.ty; 2]
                 }
+                (Op::Gep { element }, &[base, index]) => {
+                    is_word(element)
+                        && [ty(base), inst.ty] == [TypeId::PTR; 2]
+                        && is_integer(ty(index))
+                }
+                (Op::Phi, pairs) => {
+                    let fits = |pair: &[Value]| matches!(*pair, [value, Value::Block(_)] if ty(value) == inst.ty);
+                    is_word(inst.ty) && pairs.chunks(2).all(fits)
+                }
                 _ => false,
             }
     }

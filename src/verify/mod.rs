@@ -28,6 +28,8 @@ mod operation;
 mod tbaa;
 mod types;
 
+use std::sync::OnceLock;
+
 use debug::DebugInfo;
 pub use debug::{is_definition, variable_bits};
 
@@ -102,15 +104,18 @@ struct Verifier<'m, 'a> {
 
 /// Errors go to `findings`. Malformed debug info is taken out, with a warning.
 pub fn verify(module: &mut Module<'_>, findings: &mut Findings) {
-    let mut errors = match parallel::join(|| Verifier::new(module), || DebugInfo::new(module)) {
-        (Ok(verifier), debug_info) => {
-            let ((mut errors, misuse), verdict) =
-                parallel::join(|| verifier.globals(&debug_info), || debug_info.verdict());
+    let debug_info = OnceLock::new();
+    let studied = || debug_info.get_or_init(|| DebugInfo::new(module));
+    let check_globals = || Verifier::new(module).map(|it| (it.globals(&debug_info), it));
+    let mut errors = match parallel::join(|| studied().verdict(), check_globals) {
+        (verdict, Ok(((mut errors, suspects), verifier))) => {
+            let misuse = |&id: &GlobalId| studied().first_misuse(&module.globals[id]);
+            let misuse = suspects.iter().find_map(misuse);
             verifier.named_metadata(&mut errors);
             errors.0.extend(verdict.apply(misuse, module, findings));
             errors
         }
-        (Err(errors), _) => errors,
+        (_, Err(errors)) => errors,
     };
     errors.0.arrange_by_key(|problem| problem.offset);
     findings.problems.append(&mut errors.0);
@@ -134,20 +139,17 @@ impl<'m, 'a> Verifier<'m, 'a> {
         Ok(verifier)
     }
 
-    /// Also gives the first misuse of debug info, which is sought while each body is in the cache.
-    fn globals(&self, debug_info: &DebugInfo<'_, '_>) -> (Errors, Option<(Offset, Fault)>) {
+    /// Also lists those that may misuse debug info. That is sought while each body is in the cache,
+    /// as soon as another thread has studied the nodes.
+    fn globals(&self, debug_info: &OnceLock<DebugInfo<'_, '_>>) -> (Errors, Vec<GlobalId>) {
         let found = parallel::filter_map(self.module.globals.len(), |index| {
-            let id = GlobalId::new(index);
-            let (errors, misuse) =
-                (self.global(id), debug_info.first_misuse(&self.module.globals[id]));
-            (!errors.0.is_empty() || misuse.is_some()).then_some((errors, misuse))
+            let (id, global) = (GlobalId::new(index), &self.module.globals.items[index]);
+            let errors = self.global(id);
+            let is_suspect = debug_info.get().is_none_or(|it| it.first_misuse(global).is_some());
+            (!errors.0.is_empty() || is_suspect).then_some((errors, is_suspect.then_some(id)))
         });
-        found.into_iter().fold(
-            Default::default(),
-            |(mut errors, misuse), (mut more, later_misuse)| {
-                errors.0.append(&mut more.0);
-                (errors, misuse.or(later_misuse))
-            },
-        )
+        let (errors, suspects): (Vec<_>, Vec<_>) = found.into_iter().unzip();
+        let errors = errors.into_iter().flat_map(|errors| errors.0).collect();
+        (Errors(errors), suspects.into_iter().flatten().collect())
     }
 }

@@ -9,9 +9,7 @@ use super::Setting;
 use super::members::Flaw;
 use super::namesakes::{Found, Outer, behind_typedefs};
 use super::rewriter::Rewriter;
-use crate::ir::{
-    DiNode, Entity, GlobalId, GlobalKind, MdId, MdValue, Module, NodeKind, find_attachment,
-};
+use crate::ir::{DiNode, GlobalId, GlobalKind, MdId, MdValue, Module, NodeKind, find_attachment};
 use crate::parallel;
 use crate::vocabulary::dwarf::{flag, tag};
 use crate::vocabulary::release::Feature;
@@ -52,8 +50,12 @@ pub(super) fn find(
             search.outer.add(namespace, name, id);
         }
     }
-    let found = parallel::filter_map(module.metadata.len(), |index| {
-        Some(search.hiders(MdId::new(index))?).filter(|all| !all.is_empty())
+    let found = parallel::flat_map(module.metadata.len(), &|ids| {
+        use DiKind::{CompositeType, GlobalVariable, Subprogram};
+        let may_hide =
+            |kind| matches!(kind, NodeKind::Di(CompositeType | GlobalVariable | Subprogram));
+        let nodes = module.metadata.ids_where(ids, may_hide);
+        nodes.filter_map(|id| search.hiders(id)).filter(|all| !all.is_empty()).collect()
     });
     let local = renamed.iter().filter_map(|&(id, scope)| search.over_global(scope, id));
     found.into_iter().flatten().chain(local).collect()
@@ -114,18 +116,13 @@ impl<'m, 'a> Search<'m, 'a> {
     }
 
     fn hiders(&self, id: MdId) -> Option<Vec<Hider>> {
-        use DiKind::{CompositeType, GlobalVariable, Subprogram};
-        let NodeKind::Di(kind @ (CompositeType | GlobalVariable | Subprogram)) =
-            self.module.metadata.kind(id)
-        else {
-            return None;
-        };
+        use DiKind::{GlobalVariable, Subprogram};
         let node = self.module.metadata.di(id)?;
         let over_global = |scope, node| self.over_global(scope, node);
         let parameters =
             self.list(node, DiField::TemplateParams).filter_map(|it| over_global(id, it));
         let (elements, scope) = (|| self.list(node, DiField::Elements), node.node(DiField::Scope));
-        Some(match kind {
+        Some(match node.kind {
             GlobalVariable
                 if self.kept.contains(&id)
                     || node.get(DiField::IsDefinition) == MdValue::Int(0) =>

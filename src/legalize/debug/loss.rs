@@ -61,6 +61,11 @@ impl Subjects {
     /// How many steps are taken toward a name.
     const STEPS: usize = 16;
 
+    /// Does now what the first loss at a nameless node would, for a thread that would otherwise wait.
+    pub fn prepare(&self, module: &Module<'_>) {
+        self.users.get_or_init(|| find_users(module));
+    }
+
     /// The record of a loss at `site`, which is a part of `owner` or that node itself.
     pub fn record(
         &self,
@@ -104,7 +109,7 @@ impl Subjects {
     }
 }
 
-fn has_name(node: DiNode<'_>) -> bool {
+pub(super) fn has_name(node: DiNode<'_>) -> bool {
     node.get(DiField::Name) != MdValue::Null
 }
 
@@ -112,11 +117,13 @@ fn find_users(module: &Module<'_>) -> Arena<MdId, Option<MdId>> {
     use DiKind::*;
     let metadata = &module.metadata;
     let mut users = Arena::filled(None, metadata.len());
-    for id in metadata.ids() {
+    let has_type = |kind| {
+        matches!(kind, NodeKind::Di(DerivedType | CompositeType | GlobalVariable | LocalVariable))
+    };
+    for id in metadata.ids_where(0..metadata.len(), has_type) {
         let field = match metadata.kind(id) {
             NodeKind::Di(DerivedType | CompositeType) => DiField::BaseType,
-            NodeKind::Di(GlobalVariable | LocalVariable) => DiField::Type,
-            _ => continue,
+            _ => DiField::Type,
         };
         if let Some(ty) = metadata.di(id).and_then(|node| node.node(field)) {
             users[ty].get_or_insert(id);

@@ -14,10 +14,11 @@ mod namesakes;
 mod rewriter;
 mod types;
 
+use self::loss::Subjects;
 use self::rewriter::Rewriter;
 use crate::diag::Ledger;
 use crate::ir::layout::DataLayout;
-use crate::ir::{DiNode, Entity, MdId, Module, NodeKind};
+use crate::ir::{DiNode, MdId, Module, NodeKind};
 use crate::options::{MlirVersion, Options};
 use crate::parallel;
 use crate::stable_sort::Arrange;
@@ -94,7 +95,6 @@ struct Setting {
     /// Whether the declaration of a C++ method would no longer say that it has a `this`.
     loses_this: bool,
     is_code_view: bool,
-
     is_btf: bool,
     is_big_endian: bool,
 }
@@ -153,15 +153,26 @@ pub fn apply(module: &mut Module<'_>, options: &Options, ledger: &mut Ledger) {
     let setting = Setting::new(module, options.mlir_version, &units);
     let wants_all = options.conventions.debug_rewrites;
     let may_hide = wants_all && setting.is_c_family;
-    let noted = parallel::filter_map(module.metadata.len(), |index| {
-        let id = MdId::new(index);
+    let note = |id| {
         let found = if may_hide { setting.where_found(module, id) } else { None };
         let fix = setting.fix_for(module, id).filter(|fix| wants_all || fix.is_essential());
         (fix.is_some() || found.is_some()).then_some((id, fix, found))
+    };
+    let noted = parallel::flat_map(module.metadata.len(), &|ids| {
+        let nodes = module.metadata.ids_where(ids, |kind| matches!(kind, NodeKind::Di(_)));
+        nodes.filter_map(note).collect()
     });
+    let subjects = Subjects::default();
     let sort_fixes = || {
         let mut fixes = Vec::from_iter(noted.iter().filter_map(|&(id, fix, _)| Some((fix?, id))));
         fixes.arrange_by_key(|&(fix, _)| fix);
+        let is_nameless = |id| module.metadata.di(id).is_some_and(|it| !loss::has_name(it));
+        if fixes
+            .iter()
+            .any(|&(fix, id)| matches!(fix, Fix::Members | Fix::Enumeration) && is_nameless(id))
+        {
+            subjects.prepare(module);
+        }
         fixes
     };
     let find_names = || {
@@ -172,7 +183,7 @@ pub fn apply(module: &mut Module<'_>, options: &Options, ledger: &mut Ledger) {
     let (fixes, (hiders, ambiguous)) =
         parallel::join(sort_fixes, || may_hide.then(find_names).unwrap_or_default());
 
-    let mut rewriter = Rewriter::new(module, setting, ledger);
+    let mut rewriter = Rewriter::new(module, setting, subjects, ledger);
     let (usings, fixes) = fixes.split_at(fixes.partition_point(|&(fix, _)| fix == Fix::Using));
     rewriter.make(usings);
     if wants_all {

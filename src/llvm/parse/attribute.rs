@@ -16,7 +16,7 @@ use super::token::{
 };
 use super::types::is_type_word;
 use super::unit::OpenAttrList;
-use crate::ascii::{Class, class};
+use crate::ascii::{Class, Prefix, class};
 use crate::diag::Code;
 use crate::ir::{Align, AttrSetId, AttrValue, Attribute, Text, TypeId};
 use crate::llvm::upgrade::{ANY_MEMORY, READS, old_memory_effects};
@@ -49,6 +49,13 @@ fn known_attribute(word: &[u8], rest: Input<'_>) -> Option<AttrKind> {
         (kind, b'(') if kind.shape() == AttrShape::Unit => None,
         (kind, _) => Some(kind),
     }
+}
+
+/// Knows the words that most often follow a call or a function's header.
+#[inline(always)]
+fn starts_no_attribute(i: Input<'_>) -> bool {
+    let words: [&[u8]; 7] = [b"br ", b"call ", b"store ", b"ret ", b"to ", b"tail ", b"comdat "];
+    words.into_iter().any(|word| i.starts(word))
 }
 
 fn find_bits(table: &'static [(&str, u64)]) -> impl Fn(&[u8]) -> Option<u64> {
@@ -106,7 +113,10 @@ impl<'a> Reader<'a> {
                 i = rest;
                 continue;
             }
-            let (rest, set) = self.value_attributes(i, Place::Function)?;
+            let (rest, set) = match starts_no_attribute(i) {
+                true => (i, AttrSetId::EMPTY),
+                false => self.value_attributes(i, Place::Function)?,
+            };
             if rest.len() == i.len() {
                 list.function = self.unit.module.attributes.union(&sets);
                 return Ok((i, ()));

@@ -10,10 +10,12 @@ use super::token::{
     numbered, peek, punct, skip, string, uint32, uint64,
 };
 use super::unit::References;
-use crate::ascii::Prefix;
+use crate::ascii::{Class, Prefix, class};
 use crate::diag::Code;
 use crate::ir::{Attachment, AttachmentKind, ExprId, MdValue, NamedMetadata, Node, Offset, TypeId};
 use crate::vocabulary::{DiKind, MdKind, dwarf};
+
+class!(PlainOperation: |byte| byte.is_ascii_alphanumeric() | (byte == b'_') | (byte == b',') | (byte == b' '));
 
 impl<'a> Reader<'a> {
     /// Rules `node_definition` and `named_metadata`.
@@ -78,8 +80,17 @@ impl<'a> Reader<'a> {
 
     #[inline(never)]
     fn inline_node(&mut self, i: Input<'a>) -> Parsed<'a, MdValue> {
-        if let Some(i) = i.behind(b"!DIExpression()") {
-            return Ok((skip(i), MdValue::Expr(ExprId::EMPTY)));
+        if let Some(i) = i.behind(b"!DIExpression(") {
+            if let Some(i) = i.behind(b")") {
+                return Ok((skip(i), MdValue::Expr(ExprId::EMPTY)));
+            }
+            let (text, rest) = PlainOperation::span(i);
+            if let Some(rest) = rest.behind(b")")
+                && let Some(&known) = self.expression_spellings.get(text)
+                && self.depth == 0
+            {
+                return Ok((skip(rest), MdValue::Expr(known)));
+            }
         }
         if let Some(i) = after(b'!', i).filter(|i| peek(i).is_ascii_digit()) {
             let (i, number) = uint32(i)?;
@@ -191,6 +202,13 @@ impl<'a> Reader<'a> {
         })?;
         let expressions = &mut self.unit.module.metadata.expressions;
         let known = expressions.find(&elements[..]);
-        Ok((i, MdValue::Expr(known.unwrap_or_else(|| expressions.intern(elements[..].into())))))
+        let id = known.unwrap_or_else(|| expressions.intern(elements[..].into()));
+        // Few spellings make up most of them. One with a finding must be read again.
+        if let (text, [b')', ..]) = PlainOperation::span(&start[1..])
+            && self.unit.debug_fault.is_none()
+        {
+            self.expression_spellings.insert(text, id);
+        }
+        Ok((i, MdValue::Expr(id)))
     }
 }

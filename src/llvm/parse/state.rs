@@ -13,8 +13,8 @@ use super::unit::Unit;
 use crate::diag::{Code, Findings, Problem};
 use crate::ir::layout::DataLayout;
 use crate::ir::{
-    Arena, AttrSetId, Attribute, Body, ConstId, Field, MAX_NESTING, MdValue, NamedStruct, Offset,
-    StructId, Text, TextId, Texts, TypeId, Types,
+    Arena, AttrSetId, Attribute, Body, ConstId, ExprId, Field, MAX_NESTING, MdValue, Metadata,
+    NamedStruct, Offset, StructId, Text, TextId, Texts, TypeId, Types,
 };
 
 /// More errors than this help nobody.
@@ -36,6 +36,8 @@ pub struct Reader<'a> {
     pub recent_types: RecentTypes,
     /// The set that a text starts with, and how much of it that takes.
     pub attribute_spellings: FxHashMap<(Place, &'a [u8]), (AttrSetId, usize)>,
+    /// The expression that each list of operations has been.
+    pub expression_spellings: FxHashMap<&'a [u8], ExprId>,
     pub in_variadic: bool,
     /// What the last typed pointer pointed to.
     pub pointee: Option<TypeId>,
@@ -49,6 +51,7 @@ pub struct Spare<'a> {
     structs: Arena<StructId, NamedStruct<'a>>,
     body: Body<'a>,
     locals: Locals<'a>,
+    metadata: Metadata<'a>,
 }
 
 /// The items of the lists being read; an inner list lies on top of the one around it.
@@ -76,10 +79,11 @@ impl<'a> Reader<'a> {
     }
 
     /// A reader for a later stretch of the source, which knows the types and layout read so far.
-    pub fn fork(&self, Spare { structs, body, locals }: Spare<'a>) -> Self {
+    pub fn fork(&self, Spare { structs, body, locals, metadata }: Spare<'a>) -> Self {
         let mut fork = Self { body, locals, ..Self::new(self.source) };
         let structs = if structs.is_empty() { self.types().structs.clone() } else { structs };
         fork.unit.module.types = Types { table: self.types().table.clone(), structs };
+        fork.unit.module.metadata = metadata;
         fork.unit.shared_types = self.types().table.len();
         fork.layout = self.layout.clone();
         fork.type_names = self.type_names.clone();
@@ -89,9 +93,13 @@ impl<'a> Reader<'a> {
     /// Ends a fork that has read its stretch without a fault, and so has changed no struct.
     pub fn finish_fork(self) -> (Unit<'a>, Spare<'a>) {
         let Self { mut unit, body, locals, .. } = self;
-        unit.module.metadata = unit.module.metadata.take_exact();
+        let mut metadata = std::mem::take(&mut unit.module.metadata);
+        unit.module.metadata = metadata.take_exact();
+        // The next fork takes the room that doubling has left.
+        unit.module.globals.items.shrink_to_fit();
+        unit.module.texts.shrink_to_fit();
         let structs = std::mem::take(&mut unit.module.types.structs);
-        (unit, Spare { structs, body, locals })
+        (unit, Spare { structs, body, locals, metadata })
     }
 
     #[inline(always)]

@@ -10,6 +10,7 @@ pub use stock::StockDefinitions;
 pub use text::{Lines, Names, push_with_aliases};
 
 use crate::mlir::lexical::push_string;
+use crate::mlir::pen::Piece;
 use crate::vocabulary::dialect_metadata::rows::{Key, Row};
 use crate::vocabulary::dwarf;
 
@@ -175,19 +176,20 @@ pub enum Attribute<'r> {
 #[derive(Clone, Debug)]
 pub struct FileName<'m> {
     pub name: &'m [u8],
-    literal: Vec<u8>,
+    literal: Vec<Piece>,
+    cost: usize,
 }
 
 impl<'m> FileName<'m> {
     pub fn new(name: &'m [u8]) -> Self {
         let mut literal = Vec::with_capacity(name.len() + 2);
         push_string(&mut literal, name);
-        Self { name, literal }
+        Self { name, literal: Piece::all(&literal).collect(), cost: literal.len() }
     }
 
     /// The bytes that each mention takes in text.
     pub fn cost(&self) -> usize {
-        self.literal.len()
+        self.cost
     }
 }
 

@@ -3,6 +3,7 @@
 use super::stock::StockNames;
 use super::{Alias, Attribute, Definitions, Entry, Family, FileName, Location, Record, Value};
 use crate::mlir::lexical::{Word, append, push_int, push_marked, push_string, push_symbol};
+use crate::mlir::pen::Pen;
 use crate::vocabulary::dialect_metadata::rows::{Key, Layout, Row, loop_annotation};
 use crate::vocabulary::dwarf::{self, op};
 
@@ -36,6 +37,14 @@ impl Names {
         }
     }
 
+    #[inline(always)]
+    pub(in crate::mlir) fn write(&self, pen: &mut Pen<'_>, alias: Alias) {
+        match &self.0 {
+            Some(stock) => pen.lend(|out| stock.push(out, alias)),
+            None => write_own_name(pen, alias),
+        }
+    }
+
     pub fn push_record(&self, out: &mut Vec<u8>, record: &Record<'_>) {
         Printer { out, spelling: self }.record(record);
     }
@@ -46,9 +55,10 @@ impl Names {
     }
 }
 
+/// What follows the `#`, where that is one letter.
 #[inline(always)]
-fn push_own_name(out: &mut Vec<u8>, alias: Alias) {
-    let letter = match alias.family {
+fn letter(family: Family) -> Option<u8> {
+    Some(match family {
         Family::File => b'f',
         Family::Type => b't',
         Family::Scope => b's',
@@ -60,24 +70,39 @@ fn push_own_name(out: &mut Vec<u8>, alias: Alias) {
         Family::Position => b'r',
         Family::AliasScope => b'a',
         Family::Group => b'g',
-        _ => return push_longer_name(out, alias),
-    };
-    push_marked(out, &[b'#', letter], alias.number);
+        _ => return None,
+    })
+}
+
+#[inline(always)]
+fn push_own_name(out: &mut Vec<u8>, alias: Alias) {
+    match letter(alias.family) {
+        Some(letter) => push_marked(out, &[b'#', letter], alias.number),
+        None => push_longer_name(out, alias),
+    }
+}
+
+#[inline(always)]
+fn write_own_name(pen: &mut Pen<'_>, alias: Alias) {
+    match letter(alias.family) {
+        Some(letter) => pen.marked(&[b'#', letter], alias.number),
+        None => pen.lend(|out| push_longer_name(out, alias)),
+    }
 }
 
 fn push_longer_name(out: &mut Vec<u8>, Alias { family, number }: Alias) {
     match family {
         Family::Void => append!(out, "#void"),
         Family::LoopOptions(key) => push_loop_options(out, number, key),
-        Family::Function => push_marked(out, b"#fn", number),
+        Family::Function => append!(out, "#fn", number),
         Family::FunctionName => append!(out, "#name", number),
         Family::FunctionPosition => append!(out, "#line", number),
-        Family::TbaaNode => push_marked(out, b"#tn", number),
-        Family::TbaaTag => push_marked(out, b"#tt", number),
-        Family::Domain => push_marked(out, b"#ad", number),
-        Family::ScopeList => push_marked(out, b"#al", number),
-        Family::GroupList => push_marked(out, b"#gl", number),
-        Family::Loop => push_marked(out, b"#lp", number),
+        Family::TbaaNode => append!(out, "#tn", number),
+        Family::TbaaTag => append!(out, "#tt", number),
+        Family::Domain => append!(out, "#ad", number),
+        Family::ScopeList => append!(out, "#al", number),
+        Family::GroupList => append!(out, "#gl", number),
+        Family::Loop => append!(out, "#lp", number),
         _ => append!(out, "#unknown"),
     }
 }
@@ -112,10 +137,37 @@ impl Definitions for Lines<'_> {
     }
 
     fn location(&mut self, alias: Alias, location: &Location<'_>) {
-        push_own_name(self.0, alias);
-        append!(self.0, " = loc(");
-        Printer { out: self.0, spelling: OwnNames }.location(location);
-        append!(self.0, ")\n");
+        let mut pen = Pen::new(self.0);
+        write_own_name(&mut pen, alias);
+        pen.put(b" = loc(");
+        let (place, caller) = match *location {
+            Location::CallSite { callee, caller } => (callee, Some(caller)),
+            _ => (location, None),
+        };
+        if caller.is_some() {
+            pen.put(b"callsite(");
+        }
+        // Nearly each is a place in a scope, or a call of one.
+        match *place {
+            Location::Alias(alias) => write_own_name(&mut pen, alias),
+            Location::Fused {
+                metadata: Attribute::Alias(scope),
+                parts: &[Location::Position { file, line, column }],
+            } => {
+                pen.put(b"fused<");
+                write_own_name(&mut pen, scope);
+                pen.put(b">[");
+                write_position(&mut pen, file, line, column);
+                pen.put(b"]");
+            }
+            _ => pen.lend(|out| Printer { out, spelling: OwnNames }.location(place)),
+        }
+        if let Some(caller) = caller {
+            pen.put(b" at ");
+            write_own_name(&mut pen, caller);
+            pen.put(b")");
+        }
+        pen.put(b")\n");
     }
 }
 
@@ -158,45 +210,21 @@ impl<S: Spelling> Printer<'_, S> {
         self.spelling.alias(self.out, alias);
     }
 
-    /// Nearly each is a place in a scope, or a call of one.
-    #[inline(always)]
     pub fn location(&mut self, location: &Location<'_>) {
-        let (place, caller) = match *location {
-            Location::CallSite { callee, caller } => (callee, Some(caller)),
-            _ => (location, None),
-        };
-        if caller.is_some() {
-            append!(self.out, "callsite(");
-        }
-        match *place {
-            Location::Alias(alias) => self.alias(alias),
-            Location::Fused {
-                metadata: Attribute::Alias(scope),
-                parts: &[Location::Position { file, line, column }],
-            } => {
-                append!(self.out, "fused<");
-                self.alias(scope);
-                append!(self.out, ">[");
-                push_position(self.out, file, line, column);
-                append!(self.out, "]");
-            }
-            _ => self.any_location(place),
-        }
-        if let Some(caller) = caller {
-            append!(self.out, " at ");
-            self.alias(caller);
-            append!(self.out, ")");
-        }
-    }
-
-    #[inline(never)]
-    fn any_location(&mut self, location: &Location<'_>) {
         match *location {
             Location::Unknown => append!(self.out, "unknown"),
-            Location::Alias(_) | Location::CallSite { .. } => self.location(location),
+            Location::Alias(alias) => self.alias(alias),
+            Location::CallSite { callee, caller } => {
+                append!(self.out, "callsite(");
+                self.location(callee);
+                append!(self.out, " at ");
+                self.alias(caller);
+                append!(self.out, ")");
+            }
             Location::Name(name) => push_string(self.out, name),
             Location::Position { file, line, column } => {
-                push_position(self.out, file, line, column)
+                let mut pen = Pen::new(self.out);
+                write_position(&mut pen, file, line, column);
             }
             Location::Fused { metadata, parts } => {
                 append!(self.out, "fused<");
@@ -209,7 +237,7 @@ impl<S: Spelling> Printer<'_, S> {
                     if index > 0 {
                         append!(self.out, ", ");
                     }
-                    self.any_location(part);
+                    self.location(part);
                 }
                 self.out.push(b']');
             }
@@ -292,7 +320,7 @@ impl<S: Spelling> Printer<'_, S> {
             Value::Fused { metadata, part } => {
                 append!(out, "loc(");
                 let metadata = Attribute::Alias(metadata);
-                self.any_location(&Location::Fused { metadata, parts: &[Location::Alias(part)] });
+                self.location(&Location::Fused { metadata, parts: &[Location::Alias(part)] });
                 self.out.push(b')');
             }
         }
@@ -300,10 +328,12 @@ impl<S: Spelling> Printer<'_, S> {
 }
 
 #[inline(always)]
-fn push_position(out: &mut Vec<u8>, file: &FileName<'_>, line: u32, column: u16) {
-    append!(out, &file.literal[..]);
-    push_marked(out, b":", line);
-    push_marked(out, b":", column.into());
+fn write_position(pen: &mut Pen<'_>, file: &FileName<'_>, line: u32, column: u16) {
+    for piece in &file.literal {
+        pen.piece(piece);
+    }
+    pen.marked(b":", line);
+    pen.marked(b":", column.into());
 }
 
 /// Flags have no prefix, and several are one string.

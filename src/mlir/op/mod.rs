@@ -28,9 +28,9 @@ pub struct Tables<'a> {
 
 /// The name of a value or block, without its sigil. It is unique within a function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Name<'a> {
+pub enum Name {
     /// Must pass [`crate::mlir::lexical::is_local_name`].
-    Text(&'a [u8]),
+    Text(TextId),
     Number(u32),
     /// `arg0`.
     Argument(u32),
@@ -50,9 +50,9 @@ pub enum Location {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Value<'a> {
+pub struct Value {
     pub ty: TypeId,
-    pub name: Name<'a>,
+    pub name: Name,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -69,8 +69,8 @@ pub struct Successor {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Block<'a> {
-    pub name: Name<'a>,
+pub struct Block {
+    pub name: Name,
     /// A stretch of [`Ops::arguments`].
     pub arguments: Run,
     /// A stretch of [`Ops::order`].
@@ -117,8 +117,8 @@ impl Op {
 #[derive(Default)]
 pub struct Ops<'a> {
     pub ops: Arena<OpId, Op>,
-    pub values: Arena<ValueId, Value<'a>>,
-    pub blocks: Arena<BlockId, Block<'a>>,
+    pub values: Arena<ValueId, Value>,
+    pub blocks: Arena<BlockId, Block>,
     pub lists: Vec<ValueId>,
     pub successors: Vec<Successor>,
     pub properties: Vec<(Key, Attr)>,
@@ -203,7 +203,7 @@ impl<'a> Ops<'a> {
         self.ops.push(op)
     }
 
-    pub fn fresh_name(&mut self) -> Name<'a> {
+    pub fn fresh_name(&mut self) -> Name {
         self.next_number += 1;
         Name::Number(self.next_number - 1)
     }
@@ -214,7 +214,7 @@ impl<'a> Ops<'a> {
         self.values.push(Value { ty, name })
     }
 
-    pub fn new_block(&mut self, name: Name<'a>) -> BlockId {
+    pub fn new_block(&mut self, name: Name) -> BlockId {
         self.blocks.push(Block { name, arguments: Run::default(), ops: Run::default() })
     }
 

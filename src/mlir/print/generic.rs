@@ -38,7 +38,8 @@ impl Lines<'_> {
         let mut entries = SmallVec::<[Entry<'_>; 4]>::from_slice(self.ops.attributes_of(op));
         self.sorted_dict(&mut entries);
         self.put(" : ");
-        self.function_type(&self.ops.all_operands(op), op);
+        let operands = self.ops.all_operands(op);
+        self.hand().function_type(&operands, op);
     }
 
     /// Appends ` <{a = 1}>`, if there are any.

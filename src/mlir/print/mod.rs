@@ -17,8 +17,9 @@ pub use self::attr::MOST_DECIMAL_ELEMENTS;
 use self::script::Scripts;
 use super::metadata::Names;
 use super::op::{
-    Attr, BlockId, Dense, Location, Name, Op, OpId, Ops, Pool, SharedId, Tables, TypeId, ValueId,
+    Attr, BlockId, Dense, Location, Name, OpId, Ops, Pool, SharedId, Tables, TypeId, ValueId,
 };
+use super::pen::Piece;
 use crate::arena::{Arena, Run};
 use crate::mlir::lexical::{append, push_marked, push_start, push_string, push_word};
 use crate::vocabulary::release::MlirVersion;
@@ -40,6 +41,8 @@ pub struct Text<'t> {
     /// Each is a stretch of `spellings`.
     types: Arena<TypeId, Run>,
     shared: Arena<SharedId, Run>,
+    /// The same as `types`, where that is short.
+    short_types: Arena<TypeId, Option<Piece>>,
     spellings: Vec<u8>,
     /// The lines that define the aliases of both.
     aliases: Vec<u8>,
@@ -77,20 +80,23 @@ impl<'t> Text<'t> {
             style,
             types: Arena::filled(Run::default(), tables.types.table.len()),
             shared: Arena::default(),
+            short_types: Arena::default(),
             spellings: Vec::new(),
             aliases: Vec::new(),
             scripts: Scripts::default(),
         };
         text.spell_types();
+        text.short_types =
+            text.types.items.iter().map(|it| Piece::new(&text.spellings[it.range()])).collect();
         text.spell_shared();
         text
     }
 
     /// One that writes every type and attribute out in full, for text within bytecode.
     pub fn without_aliases(tables: &'t Tables<'t>, names: &'t Names, release: MlirVersion) -> Self {
-        let (types, shared, spellings, aliases, scripts) = Default::default();
+        let (types, shared, short_types, spellings, aliases, scripts) = Default::default();
         let style = Style { release, stock: false, generic: false };
-        Self { tables, names, style, types, shared, spellings, aliases, scripts }
+        Self { tables, names, style, types, shared, short_types, spellings, aliases, scripts }
     }
 
     pub fn push_type(&self, pool: &Pool<'_>, ty: TypeId, out: &mut Vec<u8>) {
@@ -156,7 +162,7 @@ impl Text<'_> {
                 " ({\n"
             });
         } else {
-            lines.syntax(module, false);
+            lines.header(module);
             lines.put(" {\n");
         }
     }
@@ -176,7 +182,8 @@ impl Text<'_> {
             lines.put(")");
             lines.generic_tail(module);
         }
-        lines.end_line(module.location);
+        lines.location(module.location);
+        lines.put("\n");
     }
 }
 
@@ -230,41 +237,6 @@ impl Lines<'_> {
         }
     }
 
-    fn operations(&mut self, all: &[OpId]) {
-        let ops = self.ops;
-        for &op in all {
-            let op = &ops.ops[op];
-            self.indent(self.depth);
-            let is_bound = match *ops.list(op.results) {
-                [] => false,
-                [only] if matches!(ops.values[only].name, Name::Unused) => false,
-                [only] => {
-                    self.value(only);
-                    true
-                }
-                ref results => {
-                    self.values(results);
-                    true
-                }
-            };
-            self.syntax(op, is_bound);
-            self.end_line(op.location);
-        }
-    }
-
-    #[inline(always)]
-    fn end_line(&mut self, location: Location) {
-        if let Location::Alias(alias) = location {
-            self.put(" loc(");
-            self.to.text.names.push(&mut self.to.out, alias);
-            return self.put(")\n");
-        }
-        if !matches!(location, Location::None) {
-            self.location(location);
-        }
-        self.to.out.push(b'\n');
-    }
-
     fn location(&mut self, location: Location) {
         match location {
             Location::None => {}
@@ -310,18 +282,18 @@ impl Lines<'_> {
     }
 
     #[inline(always)]
-    fn name(&mut self, sigil: u8, name: &Name<'_>) {
+    fn name(&mut self, sigil: u8, name: &Name) {
         match *name {
             Name::Number(number) => push_marked(&mut self.to.out, &[sigil], number),
             _ => self.other_name(sigil, name),
         }
     }
 
-    fn other_name(&mut self, sigil: u8, name: &Name<'_>) {
+    fn other_name(&mut self, sigil: u8, name: &Name) {
         self.to.out.push(sigil);
         match *name {
-            Name::Text(text) => push_word(&mut self.to.out, text),
-            Name::Argument(index) => push_marked(&mut self.to.out, b"arg", index),
+            Name::Text(text) => push_word(&mut self.to.out, &self.ops.pool.texts[text]),
+            Name::Argument(index) => append!(&mut self.to.out, "arg", index),
             Name::Number(_) | Name::Unused => {}
         }
     }
@@ -367,20 +339,5 @@ impl Lines<'_> {
         self.values(values);
         self.put(" : ");
         self.types_of(values);
-    }
-
-    /// Appends `(i32, i32) -> i32`.
-    fn function_type(&mut self, operands: &[ValueId], op: &Op) {
-        self.put("(");
-        self.types_of(operands);
-        self.put(") -> ");
-        match self.ops.list(op.results) {
-            &[only] => self.type_of(only),
-            results => {
-                self.put("(");
-                self.types_of(results);
-                self.put(")");
-            }
-        }
     }
 }

@@ -1,7 +1,7 @@
 //! The syntax that no list of steps can say. `mlir::parse` reads each of these.
 
 use super::{Lines, Put};
-use crate::mlir::dialect::{DYNAMIC_INDEX, Key, Odd};
+use crate::mlir::dialect::{Key, Odd};
 use crate::mlir::lexical::{append, push_int};
 use crate::mlir::op::{Attr, Op, Type, TypeId};
 use crate::vocabulary::release::Feature;
@@ -36,17 +36,7 @@ impl Lines<'_> {
                     self.to.attr(ty);
                 }
             }
-            Odd::Indices => {
-                let mut operands = ops.list(op.operands)[1..].iter();
-                self.put("[");
-                self.each(ops.pool.ints_of(ops.property(op, Key::Indices)), |lines, &index| {
-                    match (index == DYNAMIC_INDEX).then(|| operands.next()).flatten() {
-                        Some(&operand) => lines.value(operand),
-                        None => push_int(&mut lines.to.out, index),
-                    }
-                });
-                self.put("]");
-            }
+            Odd::Indices => self.hand().indices(op),
             Odd::Clauses => {
                 for &clause in ops.list(op.operands) {
                     let ty = self.to.type_at(ops.values[clause].ty);

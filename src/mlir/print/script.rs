@@ -9,6 +9,7 @@ use std::sync::OnceLock;
 use super::Text;
 use crate::mlir::dialect::{Key, Odd, Opcode, RESULT, Row, Step};
 use crate::mlir::op::{Attr, Op, Pool};
+use crate::mlir::pen::Piece;
 use crate::stable_sort::Arrange;
 
 /// All that a script depends on.
@@ -51,13 +52,8 @@ pub enum Action {
 /// Text, and then an action.
 #[derive(Clone, Copy)]
 pub struct Cue {
-    pub text: [u8; Cue::MOST_TEXT],
-    pub len: u8,
+    pub text: Piece,
     pub action: Action,
-}
-
-impl Cue {
-    pub const MOST_TEXT: usize = 32;
 }
 
 pub struct Script {
@@ -219,17 +215,13 @@ impl Draft<'_> {
                 _ => speller.assigned(&value),
             };
         }
-        let mut rest = &self.text[..];
-        loop {
-            let (mut text, len) = ([0; _], rest.len().min(Cue::MOST_TEXT));
-            text[..len].copy_from_slice(&rest[..len]);
-            rest = &rest[len..];
-            let action = if rest.is_empty() { action } else { Action::Nothing };
-            self.script.cues.push(Cue { text, len: len as u8, action });
-            if rest.is_empty() {
-                return self.text.clear();
-            }
+        let cues = &mut self.script.cues;
+        cues.extend(Piece::all(&self.text).map(|text| Cue { text, action: Action::Nothing }));
+        match cues.last_mut().filter(|_| !self.text.is_empty()) {
+            Some(last) => last.action = action,
+            None => cues.push(Cue { text: Piece::default(), action }),
         }
+        self.text.clear();
     }
 
     /// After a space, unless a bracket has just been opened.

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU8, Ordering};
 
 use rustc_hash::FxHashSet;
 
+use crate::ascii::positions;
 use crate::ir::{
     AttachmentKind, Body, Entity, ExprId, Global, GlobalId, MdId, MdValue, Metadata, Module, Node,
 };
@@ -59,9 +60,16 @@ impl Recent {
 }
 
 pub struct Usage {
+    /// The bits of [`Uses`].
+    nodes: Vec<u8>,
+    expressions: Vec<u8>,
+    mentions: Vec<Mentions>,
+}
+
+/// The marks of a [`Usage`], while all threads set them.
+struct Marks {
     nodes: Vec<AtomicU8>,
     expressions: Vec<AtomicU8>,
-    mentions: Vec<Mentions>,
 }
 
 impl Usage {
@@ -69,12 +77,12 @@ impl Usage {
         let unused = |count| (0..count).map(|_| AtomicU8::new(0)).collect();
         let metadata = &module.metadata;
         let (nodes, expressions) = (unused(metadata.len()), unused(metadata.expressions.len()));
-        let usage = Self { nodes, expressions, mentions: Vec::new() };
+        let marks = Marks { nodes, expressions };
         let scan_all = |functions: &[GlobalId]| {
             let (mut mentions, mut loops) = (Mentions::default(), Vec::new());
             let mut recent = Recent([None; _]);
             for body in functions.iter().filter_map(|&id| module.globals[id].body()) {
-                usage.scan(body, &mut mentions, &mut recent, &mut loops);
+                marks.scan(body, &mut mentions, &mut recent, &mut loops);
             }
             (mentions, loops)
         };
@@ -82,41 +90,8 @@ impl Usage {
             parallel::map(written.chunks(8), scan_all).into_iter().unzip();
         let locations = locations_of_loops(metadata, loops.concat());
         mentions.push(Mentions { locations, ..Mentions::default() });
-        Self { mentions, ..usage }
-    }
-
-    fn scan(
-        &self,
-        body: &Body<'_>,
-        mentions: &mut Mentions,
-        recent: &mut Recent,
-        loops: &mut Vec<MdId>,
-    ) {
-        for inst in &body.insts.items {
-            if let Some(location) = inst.location {
-                recent.note(&mut mentions.locations, location);
-            }
-            for attachment in body.attachments(inst) {
-                if let (AttachmentKind::Known(kind), MdValue::Node(id)) =
-                    (attachment.kind, attachment.value)
-                {
-                    self.add(id, Uses::of_attachment(kind));
-                    if kind == MdKind::Loop {
-                        loops.push(id);
-                    }
-                    if Uses::of_attachment(kind) == Uses::SCOPES {
-                        recent.note(&mut mentions.scope_lists, id);
-                    }
-                }
-            }
-        }
-        for record in &body.records.items {
-            recent.note(&mut mentions.subjects, record.variable);
-            let address = record.assignment.map(|assignment| assignment.address_expression);
-            for expression in [record.expression].into_iter().chain(address) {
-                mark(&self.expressions[expression.index()], 1);
-            }
-        }
+        let settle = |cells: Vec<AtomicU8>| cells.into_iter().map(AtomicU8::into_inner).collect();
+        Self { nodes: settle(marks.nodes), expressions: settle(marks.expressions), mentions }
     }
 
     /// Those of instructions and loops, some more than once.
@@ -135,23 +110,57 @@ impl Usage {
     }
 
     #[inline]
-    fn add(&self, id: MdId, uses: Uses) {
-        mark(&self.nodes[id.index()], uses.bits());
-    }
-
-    #[inline]
     pub fn of(&self, id: MdId) -> Uses {
-        Uses::from_bits_retain(self.nodes[id.index()].load(Ordering::Relaxed))
+        Uses::from_bits_retain(self.nodes[id.index()])
     }
 
     /// The nodes that are named in any of these ways.
     pub fn nodes(&self, uses: Uses) -> impl Iterator<Item = MdId> {
-        marked(&self.nodes, uses.bits()).into_iter()
+        positions(&self.nodes, move |bits| bits & uses.bits() != 0).map(MdId::new)
     }
 
     /// The expressions of records, but for the empty one.
     pub fn expressions(&self) -> Vec<ExprId> {
-        marked(&self.expressions, 1).into_iter().filter(|&id| id != ExprId::EMPTY).collect()
+        positions(&self.expressions, |bit| bit != 0)
+            .map(ExprId::new)
+            .filter(|&id| id != ExprId::EMPTY)
+            .collect()
+    }
+}
+
+impl Marks {
+    fn scan(
+        &self,
+        body: &Body<'_>,
+        mentions: &mut Mentions,
+        recent: &mut Recent,
+        loops: &mut Vec<MdId>,
+    ) {
+        for inst in &body.insts.items {
+            if let Some(location) = inst.location {
+                recent.note(&mut mentions.locations, location);
+            }
+            for attachment in body.attachments(inst) {
+                if let (AttachmentKind::Known(kind), MdValue::Node(id)) =
+                    (attachment.kind, attachment.value)
+                {
+                    mark(&self.nodes[id.index()], Uses::of_attachment(kind).bits());
+                    if kind == MdKind::Loop {
+                        loops.push(id);
+                    }
+                    if Uses::of_attachment(kind) == Uses::SCOPES {
+                        recent.note(&mut mentions.scope_lists, id);
+                    }
+                }
+            }
+        }
+        for record in &body.records.items {
+            recent.note(&mut mentions.subjects, record.variable);
+            let address = record.assignment.map(|assignment| assignment.address_expression);
+            for expression in [record.expression].into_iter().chain(address) {
+                mark(&self.expressions[expression.index()], 1);
+            }
+        }
     }
 }
 
@@ -182,16 +191,6 @@ fn mark(cell: &AtomicU8, bits: u8) {
     if cell.load(Ordering::Relaxed) & bits != bits {
         cell.fetch_or(bits, Ordering::Relaxed);
     }
-}
-
-fn marked<I: Entity>(cells: &[AtomicU8], bits: u8) -> Vec<I> {
-    let mut all = Vec::new();
-    for (index, cell) in cells.iter().enumerate() {
-        if cell.load(Ordering::Relaxed) & bits != 0 {
-            all.push(I::new(index));
-        }
-    }
-    all
 }
 
 /// The nodes of a global's `!dbg` attachments.

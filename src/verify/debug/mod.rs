@@ -22,7 +22,7 @@ use used::{Roots, used_nodes};
 use super::{Check, Fault, ensure};
 use crate::analysis::Interposition;
 use crate::diag::{Code, Findings, Problem};
-use crate::ir::{Arena, Entity, MdId, MdValue, Module, Node, NodeKind, Offset};
+use crate::ir::{Arena, MdId, MdValue, Module, Node, NodeKind, Offset};
 use crate::parallel;
 use crate::vocabulary::DiKind;
 
@@ -96,13 +96,17 @@ impl<'m, 'a> DebugInfo<'m, 'a> {
 
     /// Checks every node.
     pub fn verdict(&self) -> Verdict {
-        let count = self.module.metadata.len();
-        let found = parallel::filter_map(count, |index| {
-            let id = MdId::new(index);
-            match self.node(id) {
-                Err(fault) => Some((id, fault, false)),
-                Ok(()) => Some((id, self.membership(id).err()?, true)),
-            }
+        let metadata = &self.module.metadata;
+        let found = parallel::flat_map(metadata.len(), &|ids| {
+            let mut found = Vec::new();
+            metadata.visit_nodes(ids, |id, node| {
+                if let Err(fault) = self.node(id, node) {
+                    found.push((id, fault, false));
+                } else if let Err(fault) = self.membership(id, node) {
+                    found.push((id, fault, true));
+                }
+            });
+            found
         });
         let (mut nodes, mut strays) = (Vec::new(), Vec::new());
         for (id, fault, is_stray) in found {

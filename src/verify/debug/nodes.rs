@@ -5,7 +5,7 @@ use std::hint::select_unpredictable;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{DebugInfo, expression};
-use crate::ir::{DiNode, Entity, Field, Location, MdId, MdValue, Module, Node, NodeKind};
+use crate::ir::{DiNode, Field, Location, MdId, MdValue, Module, Node, NodeKind};
 use crate::parallel;
 use crate::verify::{Check, ensure};
 use crate::vocabulary::dwarf::{flag, subprogram_flag, tag};
@@ -187,11 +187,12 @@ impl Lists {
 
     pub fn new(module: &Module<'_>) -> Self {
         let metadata = &module.metadata;
-        let long = parallel::filter_map(metadata.len(), |index| {
-            let id = Some(MdId::new(index)).filter(|&id| metadata.kind(id) == NodeKind::Tuple)?;
-            let list = MdValue::Node(id);
-            let items = metadata.tuple(list).filter(|items| items.len() >= Self::LONG)?;
-            Some((list, contents(module, items)))
+        let long = parallel::flat_map(metadata.len(), &|ids| {
+            let lists = metadata.ids_where(ids, |kind| matches!(kind, NodeKind::Tuple));
+            Vec::from_iter(lists.map(MdValue::Node).filter_map(|list| {
+                let items = metadata.tuple(list).filter(|items| items.len() >= Self::LONG)?;
+                Some((list, contents(module, items)))
+            }))
         });
         let units = metadata.named_operands("llvm.dbg.cu").iter().copied().collect();
         Self { long: long.into_iter().collect(), units }
@@ -214,8 +215,8 @@ pub fn is_definition(subprogram: DiNode<'_>) -> bool {
 
 impl DebugInfo<'_, '_> {
     #[inline]
-    pub(super) fn node(&self, id: MdId) -> Check {
-        match self.module.metadata.node(id) {
+    pub(super) fn node(&self, id: MdId, node: Node<'_>) -> Check {
+        match node {
             Node::Location(location) => self.location(id, location),
             Node::Di(node) => self.fields(node).and_then(|()| self.rules(id, node)),
             Node::Tuple(items) => items.iter().try_for_each(|item| match *item {
@@ -227,12 +228,8 @@ impl DebugInfo<'_, '_> {
 
     /// Checks that a definition has a unit, and that a unit is listed.
     #[inline]
-    pub(super) fn membership(&self, id: MdId) -> Check {
-        let metadata = &self.module.metadata;
-        let NodeKind::Di(DiKind::CompileUnit | DiKind::Subprogram) = metadata.kind(id) else {
-            return Ok(());
-        };
-        let Some(node) = metadata.di(id) else { return Ok(()) };
+    pub(super) fn membership(&self, id: MdId, node: Node<'_>) -> Check {
+        let Node::Di(node) = node else { return Ok(()) };
         ensure!(
             node.kind != DiKind::CompileUnit || self.lists.units.contains(&MdValue::Node(id)),
             "a `!DICompileUnit` is not in `!llvm.dbg.cu`"

@@ -117,7 +117,13 @@ impl<'m> Forms<'m> {
             }
         }
         let forms = Self { module, version, drops_elements, indices, implied, kinds: Vec::new() };
-        let kinds = |ids: Range<usize>| ids.map(|it| forms.kind_with_form(MdId::new(it))).collect();
+        let kinds = |ids: Range<usize>| {
+            let (mut kinds, first) = (vec![None; ids.len()], ids.start);
+            for id in module.metadata.ids_where(ids, |kind| matches!(kind, NodeKind::Di(_))) {
+                kinds[id.index() - first] = forms.kind_with_form(id);
+            }
+            kinds
+        };
         Self { kinds: parallel::flat_map(module.metadata.len(), &kinds), ..forms }
     }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::components::Components;
 use super::form::{Forms, parameter_index, parameters_of};
+use crate::ascii::positions;
 use crate::ir::{Arena, Entity, MdId, Run, entity};
 use crate::options::MlirVersion;
 use crate::parallel;
@@ -107,18 +108,21 @@ impl Graph {
     pub fn new(forms: &Forms<'_>) -> Self {
         let mut vertices: Arena<VertexId, Vertex> =
             Vec::with_capacity(forms.kinds.iter().flatten().count()).into();
-        let by_node = Vec::from_iter(forms.kinds.iter().enumerate().map(|(index, &kind)| {
-            Some(vertices.push(Vertex {
-                kind: kind?,
-                node: MdId::new(index),
-                is_definition: false,
-                is_exported_distinct: false,
-                is_declaration: false,
-                is_used: false,
-                owner: None,
-                edges: Run::default(),
-            }))
-        }));
+        let mut by_node = vec![None; forms.kinds.len()];
+        for index in positions(&forms.kinds, |kind| kind.is_some()) {
+            by_node[index] = forms.kinds[index].map(|kind| {
+                vertices.push(Vertex {
+                    kind,
+                    node: MdId::new(index),
+                    is_definition: false,
+                    is_exported_distinct: false,
+                    is_declaration: false,
+                    is_used: false,
+                    owner: None,
+                    edges: Run::default(),
+                })
+            });
+        }
         let read_all = |chunk: &mut [Vertex]| {
             let mut edges = Vec::with_capacity(4 * chunk.len());
             chunk.iter_mut().for_each(|vertex| vertex.read(forms, &by_node, &mut edges));
