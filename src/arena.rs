@@ -86,7 +86,7 @@ impl<I: Entity, T> Arena<I, T> {
         vec![value; len].into()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, item: T) -> I {
         self.items.push(item);
         I::new(self.items.len() - 1)

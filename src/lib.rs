@@ -34,6 +34,7 @@ mod from_mlir;
 mod function_filter;
 mod intrinsic;
 mod ir;
+mod lanes;
 mod legalize;
 mod llvm;
 mod mlir;

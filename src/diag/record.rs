@@ -87,7 +87,8 @@ pub struct LossRecord {
 pub(super) type Spelling = SmallVec<[u8; 40]>;
 
 fn spell(parts: &[&[u8]]) -> Spelling {
-    let mut spelling = Spelling::new();
+    let Some((first, parts)) = parts.split_first() else { return Spelling::new() };
+    let mut spelling = Spelling::from_slice(first);
     parts.iter().for_each(|part| spelling.extend_from_slice(part));
     spelling
 }

@@ -121,6 +121,7 @@ impl<'a> Attributes<'a> {
     }
 
     /// All the attributes of `sets`; of two with one key, that of the later set holds.
+    #[inline(always)]
     pub fn union(&mut self, sets: &[AttrSetId]) -> AttrSetId {
         match *sets {
             [] => AttrSetId::EMPTY,

@@ -1,7 +1,7 @@
 //! A debug node, and the search for one of its fields.
 
 use super::{Field, MdId, MdValue};
-use crate::ascii::each;
+use crate::lanes::each;
 use crate::vocabulary::{DiField, DiKind};
 
 /// Fields are as written, each at most once: an absent one has LLVM's default.
@@ -43,19 +43,19 @@ impl<'m> DiNode<'m> {
     }
 
     /// `Null` if absent.
-    #[inline]
+    #[inline(always)]
     pub fn get(self, key: DiField) -> MdValue {
         let mut rest = self.fields.get(self.first_keys.position(key)..).unwrap_or_default().iter();
         rest.find(|field| field.key == key).map_or(MdValue::Null, Field::value)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn node(self, key: DiField) -> Option<MdId> {
         self.get(key).as_node()
     }
 
     /// Zero if absent or not a small integer.
-    #[inline]
+    #[inline(always)]
     pub fn small(self, key: DiField) -> u32 {
         if let MdValue::Int(value) = self.get(key) { value } else { 0 }
     }

@@ -11,7 +11,7 @@ use super::{
     ConstId, DiNode, Entity, Field, Interner, Offset, Run, Text, TextId, entity, reserve_sparingly,
     take_exact,
 };
-use crate::ascii::positions;
+use crate::lanes::positions;
 use crate::vocabulary::{DiKind, MdKind};
 
 entity!(MdId);

@@ -42,7 +42,7 @@ pub fn lower(cx: &mut Context<'_, '_>, functions: &[GlobalId]) {
     let has_addresses = PTRTOADDR.releases.contains(cx.release);
     let is_lowered = |body: &Body<'_>, inst: &Inst| {
         needs_lowering(module, body, inst)
-            && !(has_addresses && inst.op == Op::Cast(CastOp::PtrToAddr))
+            && !(has_addresses && matches!(inst.op, Op::Cast(CastOp::PtrToAddr)))
     };
     for (function, insts) in cx.select(functions, is_lowered) {
         insts.iter().for_each(|&id| cx.lose(Lost::Instruction, Site::Inst(function, id)));

@@ -34,14 +34,14 @@ impl Writer<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn take_metadata(&mut self, kind: MdKind) -> Option<Attr> {
         let value = Attr::Alias(self.cx.meta.attribute_of(kind, self.left.attachment(kind)?)?);
         self.left.keep(kind);
         Some(if kind == MdKind::Tbaa { self.ops.pool.array([value]) } else { value })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn take_mmra(&mut self) {
         if let Some(value) = self.left.attachment(MdKind::Mmra)
             && self.cx.has(Feature::Mmra)
@@ -53,6 +53,7 @@ impl Writer<'_> {
     }
 
     /// One tag, or a list of some.
+    #[cold]
     fn mmra_tags(&mut self, value: MdValue) -> Option<Attr> {
         let (module, pool) = (self.module, &mut self.ops.pool);
         let mut tag = |value| {
@@ -67,7 +68,7 @@ impl Writer<'_> {
     }
 
     /// The dialect holds one of the two kinds.
-    #[inline]
+    #[inline(always)]
     pub fn take_dereferenceable(&mut self, row: &Row) {
         for kind in [MdKind::Dereferenceable, MdKind::DereferenceableOrNull] {
             if let Some(value) = self.left.attachment(kind)
@@ -87,7 +88,7 @@ impl Writer<'_> {
     }
 
     /// Takes `!prof`, if it is one weight for each of `successors`.
-    #[inline]
+    #[inline(always)]
     pub fn take_weights(&mut self, successors: usize) -> Option<()> {
         let module = self.module;
         let (&kind, mut weights) =

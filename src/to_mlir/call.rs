@@ -108,7 +108,7 @@ impl<'c> Writer<'c> {
         op
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn take_convention(&mut self, convention: CallingConv) {
         match convention {
             CallingConv::C => {}
@@ -151,11 +151,15 @@ impl<'c> Writer<'c> {
     }
 
     /// Adds the operands of the bundles to those of `op`, which has no properties yet.
-    #[inline]
+    #[inline(always)]
     pub fn take_bundles(&mut self, call: &Call<'c>, op: &mut Op) {
-        if call.details.bundles.len == 0 {
-            return;
+        if call.details.bundles.len > 0 {
+            self.take_some_bundles(call, op);
         }
+    }
+
+    #[cold]
+    fn take_some_bundles(&mut self, call: &Call<'c>, op: &mut Op) {
         let (module, body) = (self.module, self.body);
         let bundles = || body.call_bundles(call.inst, call.call);
         if !op.row.has(Key::BundleTags, self.cx.release) {
@@ -171,6 +175,7 @@ impl<'c> Writer<'c> {
     }
 
     /// Takes the attributes of the arguments and the result, for an operation that has them all.
+    #[inline(always)]
     pub fn take_value_attributes(&mut self, call: &Call<'c>, row: &Row) {
         let AttrList { params, result, .. } = call.attributes;
         if params.is_empty() && *result == AttrSetId::EMPTY {
@@ -200,6 +205,7 @@ impl<'c> Writer<'c> {
         self.set_dicts(Key::ArgAttrs, &dicts);
     }
 
+    #[inline(always)]
     pub fn take_result_attributes(&mut self, call: &Call<'c>) {
         if call.inst.ty == TypeId::VOID {
             return self.lose_attribute_set(call.attributes.result, call.result());
@@ -209,7 +215,7 @@ impl<'c> Writer<'c> {
     }
 
     /// The attributes of an argument or result. Loses those that have no form.
-    #[inline]
+    #[inline(always)]
     pub fn take_dict(&mut self, set: AttrSetId, site: Site) -> Attr {
         let made = &self.cx.attributes.values[set];
         self.lose_attributes(set, made.lost.iter().copied(), site);
@@ -217,7 +223,7 @@ impl<'c> Writer<'c> {
     }
 
     /// Sets a list of dictionaries, unless all are empty.
-    #[inline]
+    #[inline(always)]
     pub fn set_dicts(&mut self, key: Key, dicts: &[Attr]) {
         if !dicts.iter().all(Attr::is_empty_dict) {
             let list = self.ops.pool.array(dicts.iter().copied());

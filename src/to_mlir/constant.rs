@@ -49,6 +49,7 @@ impl Writer<'_> {
     }
 
     /// Adds an operation to the prelude, with the properties that have been set.
+    #[inline(always)]
     pub(super) fn define(
         &mut self,
         row: &'static Row,
@@ -70,6 +71,7 @@ impl Writer<'_> {
         self.literal(bits, ty)
     }
 
+    #[inline(always)]
     fn literal(&mut self, value: Attr, ty: op::TypeId) -> ValueId {
         self.ops.set(Key::Value, value);
         self.define(&llvm::CONSTANT, &[], ty)

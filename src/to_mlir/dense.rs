@@ -11,6 +11,7 @@ use crate::vocabulary::FloatKind;
 
 const MOST_GUARDED_LANES: u64 = 1024;
 
+#[inline(always)]
 pub fn attribute<'c>(pool: &mut Pool<'c>, cx: &Context<'c>, id: ConstId) -> Option<Attr> {
     let constant = &cx.module.constants[id];
     match &constant.kind {
@@ -30,7 +31,7 @@ fn is_guarded(cx: &Context<'_>, element: TypeId, numbers: &[u128]) -> bool {
 }
 
 /// The attribute of an integer, or of a float other than `ppc_fp128`.
-#[inline]
+#[inline(always)]
 pub fn number(pool: &mut Pool<'_>, module: &Module<'_>, id: ConstId) -> Option<Attr> {
     let constant = &module.constants[id];
     let own = ty(constant.ty);

@@ -16,6 +16,7 @@ const INLINE_INDEX_BITS: u32 = 29;
 
 impl<'c> Writer<'c> {
     /// Converts one instruction of `block`, other than a phi or a debug record.
+    #[inline(always)]
     pub fn instruction(&mut self, block: BlockId, id: InstId, inst: &'c Inst) -> Option<OpId> {
         let operands = self.body.operands(inst);
         self.left =
@@ -33,13 +34,16 @@ impl<'c> Writer<'c> {
             op if op.is_terminator() => self.terminator(block, op, operands),
             op => self.pure_operation(op, inst.ty, operands),
         };
-        let op = op.map(|op| self.finish(op, self.result(id), self.location(inst.location)));
+        let op = op.map(
+            #[inline(always)]
+            |op| self.finish(op, self.result(id), self.location(inst.location)),
+        );
         self.lose_leftovers();
         op
     }
 
     /// Starts an operation that a constant expression could be too.
-    #[inline]
+    #[inline(always)]
     pub fn pure_operation(&mut self, op: Op, result: TypeId, operands: &[Value]) -> Option<op::Op> {
         let (started, key, value) = match (op, operands) {
             (Op::Binary(op), _) => return Some(self.start(llvm::binary(op), operands)),
@@ -100,6 +104,7 @@ impl<'c> Writer<'c> {
         let (module, may_inline) = (self.module, self.cx.conventions.inline_indices);
         // What the next index selects in; the first steps over whole elements.
         let mut container: Option<TypeId> = None;
+        #[inline(always)]
         move |index: Value| {
             let constant = index.as_const().map(|constant| &module.constants[constant]);
             let number = constant.and_then(|constant| match constant.kind {
@@ -117,6 +122,7 @@ impl<'c> Writer<'c> {
         }
     }
 
+    #[inline(always)]
     fn element_pointer(&mut self, element: TypeId, base: Value, indices: &[Value]) -> op::Op {
         let mut operands = SmallVec::<[Value; 4]>::new();
         operands.push(base);

@@ -30,7 +30,7 @@ impl Default for Leftovers<'_> {
 }
 
 impl<'c> Leftovers<'c> {
-    #[inline]
+    #[inline(always)]
     pub fn new(site: Site, flags: Flags, attachments: &'c [Attachment]) -> Self {
         let kinds = attachments.iter().fold(0, |kinds, attachment| match attachment.kind {
             AttachmentKind::Known(kind) => kinds | 1 << kind as u32,
@@ -39,7 +39,7 @@ impl<'c> Leftovers<'c> {
         Self { site, flags, attachments, kinds, written: 0 }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_empty(&self) -> bool {
         self.flags.is_empty() && self.kinds == 0
     }
@@ -58,7 +58,7 @@ impl<'c> Leftovers<'c> {
     }
 
     /// Looks at an attachment without taking it.
-    #[inline]
+    #[inline(always)]
     pub fn attachment(&self, kind: MdKind) -> Option<MdValue> {
         self.has(kind).then(|| find_attachment(self.attachments, kind))?
     }
@@ -94,13 +94,14 @@ impl<'c> Leftovers<'c> {
 
 impl Writer<'_> {
     /// Loses the flags and attachments that are left over.
-    #[inline]
+    #[inline(always)]
     pub fn lose_leftovers(&mut self) {
         if !self.left.is_empty() {
             self.lose_all_left();
         }
     }
 
+    #[inline(never)]
     fn lose_all_left(&mut self) {
         let left = self.left;
         for &(flag, _) in Flags::WORDS.iter().filter(|(flag, _)| left.flags.contains(*flag)) {

@@ -7,6 +7,7 @@ use crate::mlir::dialect::{Key, Row, llvm};
 use crate::mlir::op::{Attr, Op};
 
 impl Writer<'_> {
+    #[inline(always)]
     pub fn alloca(&mut self, element: TypeId, align: Align, operands: &[Value]) -> Op {
         self.guard_slot(element);
         let op = self.start(&llvm::ALLOCA, operands);
@@ -17,7 +18,7 @@ impl Writer<'_> {
     }
 
     /// Starts a load, a store, a `cmpxchg` or an `atomicrmw`.
-    #[inline]
+    #[inline(always)]
     pub fn access(&mut self, row: &'static Row, access: Access, operands: &[Value]) -> Op {
         self.guard_place();
         let op = self.start(row, operands);

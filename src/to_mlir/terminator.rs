@@ -9,6 +9,7 @@ use crate::mlir::dialect::{Key, llvm};
 use crate::mlir::op::{self, Successor, ValueId};
 
 impl Writer<'_> {
+    #[inline(always)]
     pub fn terminator(&mut self, from: BlockId, op: Op, operands: &[Value]) -> Option<op::Op> {
         let (row, own) = match op {
             Op::Ret => (&llvm::RETURN, operands.len()),
@@ -37,6 +38,7 @@ impl Writer<'_> {
     }
 
     /// The edges out of `from`, each with what it passes.
+    #[inline(always)]
     pub fn successors(&mut self, from: BlockId, all: impl IntoIterator<Item = BlockId>) -> Run {
         let first = self.ops.successors.len();
         for to in all {

@@ -118,7 +118,7 @@ impl Writer<'_> {
     }
 
     /// `None` for an instruction that has no result or is not written.
-    #[inline]
+    #[inline(always)]
     pub fn result(&self, inst: InstId) -> Option<ValueId> {
         let value = ValueId::new(self.body.args.len() + inst.index());
         (self.ops.values[value].ty != op::TypeId::VOID).then_some(value)

@@ -131,7 +131,7 @@ impl<'c> Writer<'c> {
 
     /// The location for a `!dbg`. Without one, MLIR's parser gives an operation its place in the
     /// MLIR file, and the exporter takes that for a line of the function's source.
-    #[inline]
+    #[inline(always)]
     pub fn location(&self, location: Option<MdId>) -> Location {
         match self.cx.meta.location_of(location) {
             Some(alias) => Location::Alias(alias),

@@ -50,7 +50,7 @@ impl Passed {
         self.roles[node].fetch_or(role as u8, Relaxed);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn once(&self, node: MdId, role: Role, check: impl FnOnce() -> Check) -> Check {
         if !self.has(node, role) {
             check()?;

@@ -243,6 +243,7 @@ impl<'f> Flow<'f> {
         definition < self.entry_end || self.dominates(definition, block)
     }
 
+    #[inline(always)]
     fn dominates(&self, definition: InstId, block: BlockId) -> bool {
         let Dominance { tree, block_of, sole_entrance } = self.dominance();
         let Some(normal) = self.normal_destination(definition) else {

@@ -75,6 +75,7 @@ impl Verifier<'_, '_> {
     }
 
     /// Some types cross only the boundary of an intrinsic.
+    #[inline(always)]
     pub(super) fn ordinary_signature(&self, signature: &Signature) -> Check {
         let is_special = |&&ty: &&TypeId| {
             matches!(self.module.types[ty], Type::Metadata | Type::Token | Type::X86Amx)
@@ -132,11 +133,11 @@ impl Verifier<'_, '_> {
                 continue;
             }
             has_swift_error |= inst.flags.contains(Flags::SWIFTERROR);
-            let check = (self.instruction(definition, inst, &mut exception_type))
-                .and_then(|()| {
-                    inst.op.call().map_or(Ok(()), |call| self.call(definition, id, call))
-                })
-                .and_then(|()| self.instruction_attachments(body, inst));
+            let mut check = self.instruction(definition, inst, &mut exception_type);
+            if let (Ok(()), Some(call)) = (&check, inst.op.call()) {
+                check = self.call(definition, id, call);
+            }
+            let check = check.and_then(|()| self.instruction_attachments(body, inst));
             errors.note(inst.offset, check);
         }
         // The checks that follow rely on each instruction having the operands of its kind.

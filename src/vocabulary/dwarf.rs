@@ -13,7 +13,8 @@ pub struct Names {
 impl Names {
     #[inline]
     pub fn value(&self, name: &[u8]) -> Option<u32> {
-        (self.lookup)(name.strip_prefix(self.prefix.as_bytes())?)
+        let (prefix, suffix) = name.split_at_checked(self.prefix.len())?;
+        (self.lookup)(suffix).filter(|_| self.prefix.bytes().eq(prefix.iter().copied()))
     }
 
     /// Of a name without the prefix.

@@ -57,7 +57,7 @@ fn the_two_languages_know_nothing_of_each_other() {
     assert!(
         !folders["ir"]
             .iter()
-            .any(|it| !["arena", "stable_sort", "vocabulary"].contains(&it.as_str()))
+            .any(|it| !["arena", "lanes", "stable_sort", "vocabulary"].contains(&it.as_str()))
     );
     assert!(!folders["mlir"].iter().any(|it| ["ir", "llvm", "intrinsic"].contains(&it.as_str())));
     assert!(!folders["llvm"].contains("mlir"));

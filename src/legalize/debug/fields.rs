@@ -39,6 +39,7 @@ fn default_number(kind: DiKind, key: DiField) -> Option<u32> {
 }
 
 /// The value of a field, or `Null` if it only says what its absence would.
+#[inline(always)]
 pub fn significant(module: &Module<'_>, node: DiNode<'_>, key: DiField) -> MdValue {
     let value = match node.get(key) {
         MdValue::Node(id) if key == DiField::Scope => {

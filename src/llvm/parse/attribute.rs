@@ -100,7 +100,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Rule `function_attributes`.
-    #[inline]
+    #[inline(always)]
     pub fn function_attributes(
         &mut self,
         mut i: Input<'a>,
@@ -264,7 +264,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Rule `alignment`, behind its keyword.
-    #[inline]
+    #[inline(always)]
     pub fn alignment(&mut self, at: Input<'a>) -> Parsed<'a, Align> {
         let (i, bytes) = if peek(at) == b'(' { parens(uint64).parse(at)? } else { uint64(at)? };
         let align = Align::from_bytes(bytes).unwrap_or_else(|| {

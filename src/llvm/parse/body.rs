@@ -20,7 +20,7 @@ use crate::stable_sort::Arrange;
 use crate::vocabulary::MdKind;
 
 /// Rule `label`, if one is next.
-#[inline]
+#[inline(always)]
 fn label(i: Input<'_>) -> Option<(Input<'_>, Symbol<'_>)> {
     if let Some(([b':', rest @ ..], number)) = digits(i) {
         return Some((skip(rest), Symbol::Numbered(u32::try_from(number).ok()?)));

@@ -88,7 +88,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Rule `call_head`.
-    #[inline]
+    #[inline(always)]
     fn call_head(&mut self, i: Input<'a>) -> Parsed<'a, Head> {
         if let Some((i, ty)) = common_type(i) {
             let (calling_conv, result_attributes) = (CallingConv::C, AttrSetId::EMPTY);
@@ -211,11 +211,13 @@ impl<'a> Reader<'a> {
     }
 
     /// Rule `bundles`, if they are next.
-    #[inline]
+    #[inline(always)]
     pub fn bundles(&mut self, start: Input<'a>) -> Parsed<'a, Run> {
-        if peek(start) != b'[' {
-            return Ok((start, Run::default()));
-        }
+        if peek(start) == b'[' { self.some_bundles(start) } else { Ok((start, Run::default())) }
+    }
+
+    #[cold]
+    fn some_bundles(&mut self, start: Input<'a>) -> Parsed<'a, Run> {
         let first = self.body.bundles.len();
         let (i, ()) = list(SQUARE, start, |i| {
             let (i, tag) = string(i)?;

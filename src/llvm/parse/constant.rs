@@ -144,6 +144,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The address of the global `name`, which is written at `at` with type `ty`.
+    #[inline(always)]
     pub fn address_of(
         &mut self,
         at: Input<'a>,

@@ -275,7 +275,7 @@ impl<'a> Reader<'a> {
     }
 
     /// One of `names`. A name that only a later LLVM has is read as 0.
-    #[inline]
+    #[inline(always)]
     fn named_constant(&mut self, at: Input<'a>, names: &Names, kind: DiKind) -> Parsed<'a, u32> {
         let (i, name) = long_word(at);
         let renamed = || RENAMED.iter().find(|row| row.0.as_bytes() == name);

@@ -178,7 +178,7 @@ impl<'a> Reader<'a> {
 
     /// Rule `comdat_use`, if it is next. Without a name it means that of its `owner`.
     fn comdat_use(&mut self, at: Input<'a>, owner: &Symbol<'a>) -> Parsed<'a, Option<ComdatId>> {
-        let (i, name) = match (clause("comdat", opt(parens(comdat_name))).parse(at)?, owner) {
+        let (i, name) = match (clause("comdat", opt(parens(comdat_name)))(at)?, owner) {
             ((i, None), _) => return Ok((i, None)),
             ((i, Some(Some(name))), _) => (i, name),
             ((i, Some(None)), Symbol::Named(name)) => (i, name.clone()),
@@ -239,15 +239,17 @@ impl<'a> Reader<'a> {
         let (i, address_space) = self.address_space(i)?;
         properties.address_space = address_space.unwrap_or(self.layout.program_address_space);
         let (i, ()) = self.function_attributes(i, &mut attributes)?;
-        let (mut i, places) = (clause("section", string), clause("partition", string)).parse(i)?;
-        (properties.section, properties.partition) = (named(places.0), named(places.1));
+        let (i, section) = clause("section", string)(i)?;
+        let (mut i, partition) = clause("partition", string)(i)?;
+        (properties.section, properties.partition) = (named(section), named(partition));
         (i, properties.comdat) = self.comdat_use(i, &name)?;
-        (i, properties.align) = clause("align", |i| self.alignment(i)).parse(i)?;
-        (i, properties.preferred_align) = clause("prefalign", |i| self.alignment(i)).parse(i)?;
-        let (i, gc) = clause("gc", string).map(named).parse(i)?;
-        let (i, prefix) = clause("prefix", |i| self.typed_constant(i)).parse(i)?;
-        let (i, prologue) = clause("prologue", |i| self.typed_constant(i)).parse(i)?;
-        let (i, personality) = clause("personality", |i| self.typed_constant(i)).parse(i)?;
+        (i, properties.align) = clause("align", |i| self.alignment(i))(i)?;
+        (i, properties.preferred_align) = clause("prefalign", |i| self.alignment(i))(i)?;
+        let (i, gc) = clause("gc", string)(i)?;
+        let gc = named(gc);
+        let (i, prefix) = clause("prefix", |i| self.typed_constant(i))(i)?;
+        let (i, prologue) = clause("prologue", |i| self.typed_constant(i))(i)?;
+        let (i, personality) = clause("personality", |i| self.typed_constant(i))(i)?;
         let attributes = self.unit.attr_lists.intern(attributes);
         let function =
             Function { calling_conv, attributes, gc, prefix, prologue, personality, body: None };

@@ -77,6 +77,7 @@ impl Opcode {
         Some((rest, Self::from_ll(word).filter(|_| peek(rest) != b':')?))
     }
 
+    #[inline(always)]
     pub fn from_ll(word: &[u8]) -> Option<Self> {
         Some(match word {
             b"load" => Self::Load,
@@ -176,6 +177,7 @@ fn some_flags(allowed: FlagList, mut i: Input<'_>) -> (Input<'_>, Flags) {
     (i, found)
 }
 
+#[inline(always)]
 pub fn int_predicate(i: Input<'_>) -> Parsed<'_, IntPredicate> {
     term("an integer predicate", IntPredicate::from_ll)(i)
 }
@@ -247,6 +249,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Rule `operand_pair`.
+    #[inline(always)]
     fn operand_pair(&mut self, i: Input<'a>) -> Parsed<'a, TypeId> {
         let (i, ty) = self.ty(i)?;
         let (i, ()) = self.operand(i, ty)?;
@@ -324,7 +327,7 @@ impl<'a> Reader<'a> {
     /// Rule `member_access`.
     fn member_access(&mut self, i: Input<'a>, op: Op) -> Parsed<'a, Operation> {
         let (mut i, whole) = self.typed_operand(i)?;
-        if op == Op::InsertValue {
+        if matches!(op, Op::InsertValue) {
             (i, _) = preceded(comma, |i| self.typed_operand(i)).parse(i)?;
         }
         let mut member = whole;
@@ -337,7 +340,7 @@ impl<'a> Reader<'a> {
             self.body.operands.push(Value::Const(index));
             next = after_operand_comma(i);
         }
-        Ok((i, Operation::new(op, if op == Op::InsertValue { whole } else { member })))
+        Ok((i, Operation::new(op, if matches!(op, Op::InsertValue) { whole } else { member })))
     }
 
     /// The type at `index` of the struct or array `ty`.

@@ -166,6 +166,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Rule `typed_value`, as the instruction's next operand. Yields its type.
+    #[inline(always)]
     pub fn typed_operand(&mut self, i: Input<'a>) -> Parsed<'a, TypeId> {
         let (i, ty) = self.ty(i)?;
         let (i, ()) = self.operand(i, ty)?;

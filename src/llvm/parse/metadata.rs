@@ -52,7 +52,9 @@ impl<'a> Reader<'a> {
     /// Rule `attachment`.
     #[inline(always)]
     pub fn attachment(&mut self, at: Input<'a>) -> Parsed<'a, Attachment> {
-        if let Some((i, number)) = at.behind(b"!tbaa ").and_then(|i| numbered(b'!', i)) {
+        if let Some(i) = at.behind(b"!tbaa ")
+            && let Some((i, number)) = numbered(b'!', i)
+        {
             let value = MdValue::Node(self.unit.references.numbered(number));
             return Ok((i, Attachment { kind: AttachmentKind::Known(MdKind::Tbaa), value }));
         }

@@ -5,21 +5,24 @@
 use std::borrow::Cow;
 
 use memchr::{memchr, memmem};
-use nom::combinator::{cut, map_opt, opt};
+use nom::combinator::{cut, map_opt};
 use nom::error::context;
-use nom::sequence::{delimited, preceded};
+use nom::sequence::delimited;
 use nom::{Err, Parser};
 
 use super::error::{Parsed, Reason, Stop, expected};
 pub use crate::ascii::digits;
-use crate::ascii::{Class, NameByte, Prefix, class, each, few_digits, next_eight};
+use crate::ascii::{Class, NameByte, Prefix, class, few_digits, next_eight};
 use crate::ir::{Symbol, Text};
+use crate::lanes::each;
 
 pub type Input<'a> = &'a [u8];
 
 class!(Literal: |byte| (byte != b'"') & (byte != b'\\') & (byte != b'\r') & (byte != 0));
 
 class!(Word: |byte| ((byte | 0x20).wrapping_sub(b'a') < 26) | byte.is_ascii_digit() | (byte == b'_'));
+
+class!(InLine: |byte| (byte != b'\n') & (byte != b'\r'));
 
 const BLANK: u8 = 1;
 const COMMENT: u8 = 2;
@@ -97,7 +100,7 @@ fn skip_any(mut i: Input<'_>) -> Input<'_> {
         }
         i = span(BLANK, i).1;
         i = match i {
-            [b';', rest @ ..] => &rest[memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len())..],
+            [b';', rest @ ..] => InLine::span(rest).1,
             [b'/', b'*', rest @ ..] => match memmem::find(rest, b"*/") {
                 Some(end) => &rest[end + 2..],
                 None => return i,
@@ -251,7 +254,7 @@ pub fn numbered(sigil: u8, i: Input<'_>) -> Option<(Input<'_>, u32)> {
     {
         return Some((skip(&i[len..]), number));
     }
-    let (len @ 1.., number) = any_number(i) else { return None };
+    let (len @ 1.., number) = peek(i).is_ascii_digit().then(|| any_number(i))? else { return None };
     Some((&i[len..], number))
 }
 
@@ -263,7 +266,7 @@ fn any_number(i: Input<'_>) -> (usize, u32) {
 }
 
 /// Rule `string`.
-#[inline]
+#[inline(always)]
 pub fn string(i: Input<'_>) -> Parsed<'_, Text<'_>> {
     match quoted(i) {
         Some((rest, text)) => Ok((skip(rest), text)),
@@ -272,7 +275,7 @@ pub fn string(i: Input<'_>) -> Parsed<'_, Text<'_>> {
 }
 
 /// A string's content, and what is right behind it.
-#[inline]
+#[inline(always)]
 fn quoted(i: Input<'_>) -> Option<(Input<'_>, Text<'_>)> {
     let inside = i.behind(b"\"")?;
     let (plain, rest) = Literal::span(inside);
@@ -285,6 +288,7 @@ fn quoted(i: Input<'_>) -> Option<(Input<'_>, Text<'_>)> {
 }
 
 /// As [`quoted`], but a name cannot hold a NUL.
+#[inline(always)]
 pub fn quoted_name(i: Input<'_>) -> Option<(Input<'_>, Text<'_>)> {
     // Text that is borrowed has no NUL, since `Literal` stops at one.
     quoted(i).filter(|(_, name)| matches!(name, Cow::Borrowed(_)) || !name.contains(&0))
@@ -313,7 +317,7 @@ fn unescape(mut text: &[u8]) -> Vec<u8> {
 }
 
 /// Rules `local` and `global`: a sigil, then a number, a name or a string.
-#[inline]
+#[inline(always)]
 pub fn symbol(sigil: u8, i: Input<'_>) -> Parsed<'_, Symbol<'_>> {
     let found = match i {
         [first, ..] if *first != sigil => None,
@@ -343,7 +347,7 @@ pub fn comdat_name(i: Input<'_>) -> Parsed<'_, Text<'_>> {
 }
 
 /// Rule `metadata_name`.
-#[inline]
+#[inline(always)]
 pub fn metadata_name(i: Input<'_>) -> Option<(Input<'_>, Text<'_>)> {
     let i = i.behind(b"!").filter(|i| !peek(i).is_ascii_digit())?;
     match NameByte::span(i) {
@@ -364,11 +368,17 @@ pub fn parens<'a, T>(
 }
 
 /// `[word inner]`: once the keyword is read, the rest must follow.
+#[inline(always)]
 pub fn clause<'a, T>(
     word: &'static str,
     inner: impl Parser<Input<'a>, Output = T, Error = Stop>,
-) -> impl Parser<Input<'a>, Output = Option<T>, Error = Stop> {
-    opt(preceded(keyword(word), cut(inner)))
+) -> impl FnMut(Input<'a>) -> Parsed<'a, Option<T>> {
+    let mut inner = cut(inner);
+    #[inline(always)]
+    move |i| match after_keyword(word, i) {
+        Some(rest) => inner.parse(rest).map(|(i, found)| (i, Some(found))),
+        None => Ok((i, None)),
+    }
 }
 
 /// `open [item {"," item}] close`. `item` keeps what it reads, so a list allocates nothing.

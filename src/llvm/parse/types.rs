@@ -273,7 +273,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Rule `address_space`, if it is next.
-    #[inline]
+    #[inline(always)]
     pub fn address_space(&mut self, i: Input<'a>) -> Parsed<'a, Option<u32>> {
         if peek(i) != b'a' {
             return Ok((i, None));

@@ -23,7 +23,7 @@ impl Ops<'_> {
     }
 
     /// The operation's own operands, and those of its bundles.
-    #[inline]
+    #[inline(always)]
     pub fn split_operands(&self, op: &Op) -> (&[ValueId], &[ValueId]) {
         let bundled: i64 = self.pool.ints_of(self.property(op, Key::BundleSizes)).iter().sum();
         self.list(op.operands).split_at(op.operands.len as usize - bundled as usize)

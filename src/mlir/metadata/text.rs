@@ -86,6 +86,10 @@ fn push_own_name(out: &mut Vec<u8>, alias: Alias) {
 fn write_own_name(pen: &mut Pen<'_>, alias: Alias) {
     match letter(alias.family) {
         Some(letter) => pen.marked(&[b'#', letter], alias.number),
+        None if alias.family == Family::TbaaTag => {
+            pen.put(b"#");
+            pen.marked(b"tt", alias.number);
+        }
         None => pen.lend(|out| push_longer_name(out, alias)),
     }
 }
@@ -276,7 +280,7 @@ impl<S: Spelling> Printer<'_, S> {
             match value {
                 Value::Alias(alias) => self.alias(alias),
                 Value::Text(text) => push_string(self.out, text),
-                Value::Unsigned(number) => push_int(self.out, number),
+                Value::Unsigned(small @ ..=0xffff_ffff) => push_marked(self.out, b"", small as u32),
                 Value::Case(name, _) => append!(self.out, name),
                 Value::Attribute(row, len) => {
                     let inner;

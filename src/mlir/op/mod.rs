@@ -171,7 +171,7 @@ impl<'a> Ops<'a> {
     }
 
     /// Gives the operation that is pushed next a property.
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, key: Key, value: Attr) {
         self.properties.push((key, value));
     }
@@ -189,7 +189,7 @@ impl<'a> Ops<'a> {
     }
 
     /// The properties and attributes that have been given since the last call.
-    #[inline]
+    #[inline(always)]
     pub fn claim(&mut self) -> (Run, Run) {
         let ends = (self.properties.len(), self.attributes.len());
         let starts = std::mem::replace(&mut self.claimed, ends);
@@ -197,7 +197,7 @@ impl<'a> Ops<'a> {
     }
 
     /// Adds `op`, with what [`Self::set`] and [`Self::annotate`] gave it. It is in no block yet.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, mut op: Op) -> OpId {
         (op.properties, op.attributes) = self.claim();
         self.ops.push(op)
@@ -208,7 +208,7 @@ impl<'a> Ops<'a> {
         Name::Number(self.next_number - 1)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn fresh_value(&mut self, ty: TypeId) -> ValueId {
         let name = self.fresh_name();
         self.values.push(Value { ty, name })

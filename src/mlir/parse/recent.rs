@@ -1,7 +1,8 @@
 //! Finds the row of an operation's name with no search for the name's end.
 
 use super::token::Input;
-use crate::ascii::{Class, Prefix, WordByte, each, is_same, next_eight};
+use crate::ascii::{Class, Prefix, WordByte, is_same, next_eight};
+use crate::lanes::each;
 use crate::mlir::dialect::Row;
 
 const PLACE_BITS: u32 = 8;

@@ -87,6 +87,11 @@ impl Hand<'_> {
                     attr if matches!(cue.action, Action::Bare(_)) => {
                         self.leave(move |lines| lines.to.bare(*attr))
                     }
+                    &Attr::Int(small @ 0..=0xffff_ffff, ty) if ty != TypeId::I1 => {
+                        self.pen.marked(b"", small as u32);
+                        self.pen.put(b" : ");
+                        self.ty(ty);
+                    }
                     attr => self.leave(move |lines| lines.to.attr(*attr)),
                 },
                 Action::Assigned(at) => self.assigned(property(at)),

@@ -298,7 +298,7 @@ impl Lines<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn label(&mut self, block: BlockId) {
         match &self.ops.blocks[block].name {
             &Name::Number(number) if self.to.text.style.stock => {

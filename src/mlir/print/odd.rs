@@ -180,7 +180,7 @@ impl Lines<'_> {
         self.put(")");
     }
 
-    #[inline]
+    #[inline(always)]
     fn value_attributes(&mut self, dict: Option<&Attr>) {
         if let Some(&dict) = dict.filter(|dict| !dict.is_empty_dict()) {
             self.put(" ");

@@ -63,7 +63,12 @@ pub fn is_folded(module: &Module<'_>, body: &Body<'_>, inst: &Inst) -> bool {
 }
 
 /// What `--canonicalize` leaves of `value`.
-#[inline]
+#[inline(always)]
 pub fn unfolded(module: &Module<'_>, body: &Body<'_>, value: Value) -> Value {
-    origin(body, value, |inst| is_folded(module, body, inst))
+    origin(
+        body,
+        value,
+        #[inline(always)]
+        |inst| is_folded(module, body, inst),
+    )
 }

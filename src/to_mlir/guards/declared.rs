@@ -179,7 +179,7 @@ impl Declared {
         Self { lent_sizes, frames }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_pin(&self, function: GlobalId, inst: InstId) -> bool {
         self.frames.get(function.index()).is_some_and(|it| it.pins.binary_search(&inst).is_ok())
     }
@@ -249,6 +249,7 @@ fn copied_in_circles(module: &Module<'_>, body: &Body<'_>) -> Vec<Value> {
 }
 
 /// What `inst` does with a slot of type `ty` that is its operand at `position`.
+#[inline(always)]
 fn use_of(
     module: &Module<'_>,
     inlining: &Inlining,

@@ -65,7 +65,7 @@ impl Guards {
 
 impl Writer<'_> {
     /// Notes the slot, if any, of an address that the instruction in hand stores or passes on.
-    #[inline]
+    #[inline(always)]
     pub(super) fn lend(&mut self, address: Value) {
         let (module, body) = (self.module, self.body);
         let whole = origin(body, address, |inst| is_gep(inst) || is_folded(module, body, inst));

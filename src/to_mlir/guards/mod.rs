@@ -175,7 +175,7 @@ impl<'c> Writer<'c> {
         self.values.may_use_short_slot = self.edges.written_count() > cfg.reverse_postorder().len();
     }
 
-    #[inline]
+    #[inline(always)]
     fn is_pin(&self, guards: &Guards, inst: InstId) -> bool {
         guards.declared.is_pin(self.global, inst) || self.values.pins.binary_search(&inst).is_ok()
     }
@@ -227,7 +227,7 @@ impl<'c> Writer<'c> {
     }
 
     /// Keeps the `alloca` in hand in memory if `--mem2reg` could make invalid IR of it.
-    #[inline]
+    #[inline(always)]
     pub fn guard_slot(&mut self, element: TypeId) {
         let (Some(guards), Site::Inst(_, id)) = (&self.cx.guards, self.left.site) else { return };
         self.values.may_use_short_slot |= widths::is_short_integer(self.module, element);
@@ -254,7 +254,7 @@ impl<'c> Writer<'c> {
 
     /// Keeps whole the slot that the load or store in hand accesses, if `--mem2reg` would make an
     /// invalid cast of that access, or `--sroa` would misalign it.
-    #[inline]
+    #[inline(always)]
     pub fn guard_place(&mut self) {
         let (Some(guards), Site::Inst(_, id)) = (&self.cx.guards, self.left.site) else { return };
         let inst = &self.body.insts[id];
@@ -277,6 +277,7 @@ impl<'c> Writer<'c> {
     }
 
     /// Follows an instruction with a use of `address` that MLIR knows nothing of, and LLVM deletes.
+    #[cold]
     fn pin_after(&mut self, id: InstId, address: Value) {
         let (pointer, address) = (self.module.type_of(self.body, address), self.value(address));
         let (operands, location) =
@@ -290,7 +291,7 @@ impl<'c> Writer<'c> {
     }
 
     /// Keeps in memory the slot that the load or store in hand accesses, if that falls to it.
-    #[inline]
+    #[inline(always)]
     pub fn guard_access(&mut self) {
         if let (Some(guards), Site::Inst(_, id)) = (&self.cx.guards, self.left.site)
             && self.is_pin(guards, id)

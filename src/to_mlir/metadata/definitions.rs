@@ -19,7 +19,7 @@ use crate::vocabulary::DiField;
 
 /// How many definitions a thread takes at a time; fewer of debug attributes, which are long, and
 /// of hints, for which the other threads would wait. Locations share places within a part.
-const PART_SIZE: usize = 4096;
+const PART_SIZE: usize = 2048;
 
 /// A piece of work. In this order, each alias is defined before its first use.
 enum Part<'p> {
@@ -113,10 +113,10 @@ impl Sources<'_> {
         }
         let mut parts = vec![Part::Expressions, Part::Void];
         parts
-            .extend(ranges(self.debug.attribute_count(), PART_SIZE / 8).map(Part::DebugAttributes));
+            .extend(ranges(self.debug.attribute_count(), PART_SIZE / 4).map(Part::DebugAttributes));
         parts.extend(plan.attached.chunks(PART_SIZE).map(Part::Functions));
         parts.extend(self.locations.chunks(PART_SIZE).map(Part::Locations));
-        parts.extend(plan.hints.order.chunks(PART_SIZE / 16).map(Part::Hints));
+        parts.extend(plan.hints.order.chunks(PART_SIZE / 8).map(Part::Hints));
         parts
     }
 

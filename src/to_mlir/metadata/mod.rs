@@ -122,7 +122,7 @@ impl<'m> Plan<'m> {
     }
 
     /// The location for a `!dbg`. Without one, only MLIR's own conventions name any.
-    #[inline]
+    #[inline(always)]
     pub fn location_of(&self, location: Option<MdId>) -> Option<Alias> {
         let conventions = self.options.conventions;
         match location.filter(|&id| self.locations.is_written(id)) {

@@ -7,10 +7,10 @@ use std::sync::atomic::{AtomicU8, Ordering};
 
 use rustc_hash::FxHashSet;
 
-use crate::ascii::positions;
 use crate::ir::{
     AttachmentKind, Body, Entity, ExprId, Global, GlobalId, MdId, MdValue, Metadata, Module, Node,
 };
+use crate::lanes::positions;
 use crate::parallel;
 use crate::vocabulary::MdKind;
 

@@ -70,6 +70,7 @@ impl Slots {
     }
 
     /// Whether a declaration stands for any part of what `record` describes.
+    #[inline(always)]
     pub fn covers(&self, module: &Module<'_>, inst: &Inst, record: &Record) -> bool {
         if self.declared.is_empty() {
             return false;

@@ -196,6 +196,7 @@ impl<'d> Arguments<'_, 'd> {
         }
     }
 
+    #[inline(always)]
     fn reference(
         &mut self,
         parameter: &Parameter,

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::components::Components;
 use super::form::{Forms, parameter_index, parameters_of};
-use crate::ascii::positions;
 use crate::ir::{Arena, Entity, MdId, Run, entity};
+use crate::lanes::positions;
 use crate::options::MlirVersion;
 use crate::parallel;
 use crate::verify::is_definition;

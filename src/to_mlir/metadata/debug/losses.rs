@@ -30,7 +30,7 @@ impl Tally {
     }
 
     /// `column` is zero for a whole node, then a field, then a flag.
-    #[inline]
+    #[inline(always)]
     fn lose(
         &mut self,
         info: &DebugInfo<'_>,

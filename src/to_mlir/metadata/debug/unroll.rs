@@ -101,6 +101,7 @@ impl Attributes {
     }
 
     /// Adds an attribute whose targets have been pushed, from `first_target` on.
+    #[inline(always)]
     pub fn add(
         &mut self,
         graph: &Graph,
