@@ -89,9 +89,9 @@ static THREE_DIGITS: [[u32; 2]; 1000] = {
     all
 };
 
-/// `mark`, such as `%`, and `number` as one word, and their length, unless that is too short for them.
+/// `mark`, such as `%`, and `number` as one word, and their length. `None` from a million up.
 #[inline(always)]
-pub fn short_number<const LEN: usize>(mark: &[u8; LEN], number: u32) -> Option<([u8; 8], usize)> {
+pub fn marked_word<const LEN: usize>(mark: &[u8; LEN], number: u32) -> Option<([u8; 8], usize)> {
     const { assert!(LEN <= 2) };
     let (text, len) = match number as usize {
         small @ ..1000 => (u64::from(THREE_DIGITS[small][0]), THREE_DIGITS[small][0] >> 24 & 3),
@@ -109,7 +109,7 @@ pub fn short_number<const LEN: usize>(mark: &[u8; LEN], number: u32) -> Option<(
 /// Appends `mark` and `number`. Nearly every line has several.
 #[inline(always)]
 pub fn push_marked<const LEN: usize>(out: &mut Vec<u8>, mark: &[u8; LEN], number: u32) {
-    match short_number(mark, number) {
+    match marked_word(mark, number) {
         Some((word, len)) => push_cut(out, &word, len),
         None => push_long(out, mark, itoa::Buffer::new().format(number)),
     }

@@ -1,6 +1,6 @@
 //! Appends the many short pieces of a line.
 
-use crate::ascii::{push_marked, short_number};
+use crate::ascii::{marked_word, push_marked};
 
 /// The most bytes that are written in one step.
 const STEP: usize = 32;
@@ -94,7 +94,7 @@ impl<'o> Pen<'o> {
     /// Appends `mark`, such as `%`, and `number`.
     #[inline(always)]
     pub fn marked<const LEN: usize>(&mut self, mark: &[u8; LEN], number: u32) {
-        match short_number(mark, number) {
+        match marked_word(mark, number) {
             Some((word, len)) => self.cut(&word, len),
             None => self.lend(|out| push_marked(out, mark, number)),
         }

@@ -61,11 +61,6 @@ impl Subjects {
     /// How many steps are taken toward a name.
     const STEPS: usize = 16;
 
-    /// Does now what the first loss at a nameless node would, for a thread that would otherwise wait.
-    pub fn prepare(&self, module: &Module<'_>) {
-        self.users.get_or_init(|| find_users(module));
-    }
-
     /// The record of a loss at `site`, which is a part of `owner` or that node itself.
     pub fn record(
         &self,
@@ -109,7 +104,7 @@ impl Subjects {
     }
 }
 
-pub(super) fn has_name(node: DiNode<'_>) -> bool {
+fn has_name(node: DiNode<'_>) -> bool {
     node.get(DiField::Name) != MdValue::Null
 }
 

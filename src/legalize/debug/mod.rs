@@ -14,7 +14,6 @@ mod namesakes;
 mod rewriter;
 mod types;
 
-use self::loss::Subjects;
 use self::rewriter::Rewriter;
 use crate::diag::Ledger;
 use crate::ir::layout::DataLayout;
@@ -162,17 +161,9 @@ pub fn apply(module: &mut Module<'_>, options: &Options, ledger: &mut Ledger) {
         let nodes = module.metadata.ids_where(ids, |kind| matches!(kind, NodeKind::Di(_)));
         nodes.filter_map(note).collect()
     });
-    let subjects = Subjects::default();
     let sort_fixes = || {
         let mut fixes = Vec::from_iter(noted.iter().filter_map(|&(id, fix, _)| Some((fix?, id))));
         fixes.arrange_by_key(|&(fix, _)| fix);
-        let is_nameless = |id| module.metadata.di(id).is_some_and(|it| !loss::has_name(it));
-        if fixes
-            .iter()
-            .any(|&(fix, id)| matches!(fix, Fix::Members | Fix::Enumeration) && is_nameless(id))
-        {
-            subjects.prepare(module);
-        }
         fixes
     };
     let find_names = || {
@@ -183,7 +174,7 @@ pub fn apply(module: &mut Module<'_>, options: &Options, ledger: &mut Ledger) {
     let (fixes, (hiders, ambiguous)) =
         parallel::join(sort_fixes, || may_hide.then(find_names).unwrap_or_default());
 
-    let mut rewriter = Rewriter::new(module, setting, subjects, ledger);
+    let mut rewriter = Rewriter::new(module, setting, ledger);
     let (usings, fixes) = fixes.split_at(fixes.partition_point(|&(fix, _)| fix == Fix::Using));
     rewriter.make(usings);
     if wants_all {

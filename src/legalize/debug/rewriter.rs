@@ -39,13 +39,8 @@ pub(super) struct Qualifier {
 }
 
 impl<'r, 'a> Rewriter<'r, 'a> {
-    pub fn new(
-        module: &'r mut Module<'a>,
-        setting: Setting,
-        subjects: Subjects,
-        ledger: &'r mut Ledger,
-    ) -> Self {
-        let (integers, uncallable) = Default::default();
+    pub fn new(module: &'r mut Module<'a>, setting: Setting, ledger: &'r mut Ledger) -> Self {
+        let (subjects, integers, uncallable) = Default::default();
         Self { module, setting, ledger, subjects, integers, uncallable }
     }
 

@@ -87,6 +87,7 @@ impl<'a> Reader<'a> {
                 return Ok((skip(i), MdValue::Expr(ExprId::EMPTY)));
             }
             let (text, rest) = PlainOperation::span(i);
+            // Deeper down, it may be past the limit on nesting.
             if let Some(rest) = rest.behind(b")")
                 && let Some(&known) = self.expression_spellings.get(text)
                 && self.depth == 0

@@ -12,16 +12,16 @@ use crate::mlir::pen::Pen;
 use crate::stable_sort::Arrange;
 
 /// Writes the commonest parts of a line itself, and leaves the others to [`Lines`].
-pub struct Hand<'h> {
-    pen: Pen<'h>,
-    text: &'h Text<'h>,
-    ops: &'h Ops<'h>,
+pub struct LineWriter<'w> {
+    pen: Pen<'w>,
+    text: &'w Text<'w>,
+    ops: &'w Ops<'w>,
     depth: usize,
 }
 
-impl Hand<'_> {
+impl LineWriter<'_> {
     #[inline(always)]
-    fn leave(&mut self, print: impl FnOnce(&mut Lines<'_>)) {
+    fn with_lines(&mut self, print: impl FnOnce(&mut Lines<'_>)) {
         #[inline(never)]
         fn print_with(mut lines: Lines<'_>, print: impl FnOnce(&mut Lines<'_>)) {
             print(&mut lines);
@@ -35,7 +35,7 @@ impl Hand<'_> {
         let ops = self.ops;
         match self.depth {
             depth @ ..=8 => self.pen.cut(&[b' '; 16], 2 * depth),
-            depth => self.leave(move |lines| lines.indent(depth)),
+            depth => self.with_lines(move |lines| lines.indent(depth)),
         }
         let is_bound = match *ops.list(op.results) {
             [] => false,
@@ -45,7 +45,7 @@ impl Hand<'_> {
                 true
             }
             ref results => {
-                self.leave(move |lines| lines.values(results));
+                self.with_lines(move |lines| lines.values(results));
                 true
             }
         };
@@ -59,7 +59,7 @@ impl Hand<'_> {
                 self.pen.put(b")\n");
             }
             Location::Line(..) => {
-                self.leave(|lines| lines.location(op.location));
+                self.with_lines(|lines| lines.location(op.location));
                 self.pen.put(b"\n");
             }
         }
@@ -77,7 +77,7 @@ impl Hand<'_> {
             match cue.action {
                 Action::Nothing => {}
                 Action::Operand(index) => self.value(operands[usize::from(index)]),
-                Action::Operands => self.leave(move |lines| lines.values(operands)),
+                Action::Operands => self.with_lines(move |lines| lines.values(operands)),
                 Action::Successor(index) => {
                     self.successor(ops.successors_of(op)[usize::from(index)])
                 }
@@ -85,14 +85,14 @@ impl Hand<'_> {
                     &Attr::Type(ty) => self.ty(ty),
                     &Attr::Alias(alias) => text.names.write(&mut self.pen, alias),
                     attr if matches!(cue.action, Action::Bare(_)) => {
-                        self.leave(move |lines| lines.to.bare(*attr))
+                        self.with_lines(move |lines| lines.to.bare(*attr))
                     }
                     &Attr::Int(small @ 0..=0xffff_ffff, ty) if ty != TypeId::I1 => {
                         self.pen.marked(b"", small as u32);
                         self.pen.put(b" : ");
                         self.ty(ty);
                     }
-                    attr => self.leave(move |lines| lines.to.attr(*attr)),
+                    attr => self.with_lines(move |lines| lines.to.attr(*attr)),
                 },
                 Action::Assigned(at) => self.assigned(property(at)),
                 Action::Name(at) => {
@@ -101,16 +101,18 @@ impl Hand<'_> {
                     }
                 }
                 Action::Dictionary => {
-                    self.leave(move |lines| lines.mixed_dictionary(op, &script.listed))
+                    self.with_lines(move |lines| lines.mixed_dictionary(op, &script.listed))
                 }
-                Action::Properties => self.leave(move |lines| lines.generic_properties(op)),
+                Action::Properties => self.with_lines(move |lines| lines.generic_properties(op)),
                 Action::OperandType(index) => self.type_of(operands[usize::from(index)]),
                 Action::ResultType => self.type_of(ops.list(op.results)[0]),
                 Action::FunctionType => self.function_type(operands, op),
-                Action::Region(index) => self.leave(move |lines| lines.region_of(op, index.into())),
+                Action::Region(index) => {
+                    self.with_lines(move |lines| lines.region_of(op, index.into()))
+                }
                 Action::Odd(Odd::Indices) => self.indices(op),
-                Action::Odd(odd) => self.leave(move |lines| lines.odd(odd, op)),
-                Action::Generic => self.leave(move |lines| lines.generic(op)),
+                Action::Odd(odd) => self.with_lines(move |lines| lines.odd(odd, op)),
+                Action::Generic => self.with_lines(move |lines| lines.generic(op)),
             }
         }
     }
@@ -124,7 +126,7 @@ impl Hand<'_> {
                 self.pen.put(b"%");
                 self.pen.lend(|out| push_word(out, &ops.pool.texts[text]));
             }
-            _ => self.leave(move |lines| lines.value(value)),
+            _ => self.with_lines(move |lines| lines.value(value)),
         }
     }
 
@@ -132,7 +134,7 @@ impl Hand<'_> {
     fn ty(&mut self, ty: TypeId) {
         match self.text.short_types.items.get(ty.index()) {
             Some(Some(piece)) => self.pen.piece(piece),
-            _ => self.leave(move |lines| lines.to.ty(ty)),
+            _ => self.with_lines(move |lines| lines.to.ty(ty)),
         }
     }
 
@@ -144,7 +146,7 @@ impl Hand<'_> {
     #[inline(always)]
     fn assigned(&mut self, attr: &Attr) {
         let &[Attr::Alias(alias)] = self.ops.pool.items_of(Some(*attr)) else {
-            return self.leave(move |lines| lines.to.assigned(attr));
+            return self.with_lines(move |lines| lines.to.assigned(attr));
         };
         self.pen.put(b" = [");
         self.text.names.write(&mut self.pen, alias);
@@ -157,7 +159,7 @@ impl Hand<'_> {
             Name::Number(number) if to.operands.len == 0 && !self.text.style.stock => {
                 self.pen.marked(b"^", number)
             }
-            _ => self.leave(move |lines| lines.successor(to)),
+            _ => self.with_lines(move |lines| lines.successor(to)),
         }
     }
 
@@ -172,7 +174,7 @@ impl Hand<'_> {
         self.pen.put(b") -> ");
         match self.ops.list(op.results) {
             &[only] => self.type_of(only),
-            results => self.leave(move |lines| {
+            results => self.with_lines(move |lines| {
                 lines.put("(");
                 lines.types_of(results);
                 lines.put(")");
@@ -201,8 +203,8 @@ impl Hand<'_> {
 
 impl Lines<'_> {
     #[inline(always)]
-    pub fn hand(&mut self) -> Hand<'_> {
-        Hand {
+    pub fn writer(&mut self) -> LineWriter<'_> {
+        LineWriter {
             pen: Pen::new(&mut self.to.out),
             text: self.to.text,
             ops: self.ops,
@@ -213,15 +215,15 @@ impl Lines<'_> {
     /// Appends a line for each.
     #[inline(never)]
     pub fn operations(&mut self, all: &[OpId]) {
-        let (ops, mut hand) = (self.ops, self.hand());
+        let (ops, mut writer) = (self.ops, self.writer());
         for &op in all {
-            hand.operation(&ops.ops[op]);
+            writer.operation(&ops.ops[op]);
         }
     }
 
     /// Appends an operation without results, up to its location.
     pub fn header(&mut self, op: &Op) {
-        self.hand().syntax(op, false);
+        self.writer().syntax(op, false);
     }
 
     fn region_of(&mut self, op: &Op, index: usize) {

@@ -39,7 +39,7 @@ impl Lines<'_> {
         self.sorted_dict(&mut entries);
         self.put(" : ");
         let operands = self.ops.all_operands(op);
-        self.hand().function_type(&operands, op);
+        self.writer().function_type(&operands, op);
     }
 
     /// Appends ` <{a = 1}>`, if there are any.

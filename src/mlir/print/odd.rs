@@ -36,7 +36,7 @@ impl Lines<'_> {
                     self.to.attr(ty);
                 }
             }
-            Odd::Indices => self.hand().indices(op),
+            Odd::Indices => self.writer().indices(op),
             Odd::Clauses => {
                 for &clause in ops.list(op.operands) {
                     let ty = self.to.type_at(ops.values[clause].ty);

@@ -38,9 +38,9 @@ impl Locations {
     /// in order of first mention.
     pub fn new(metadata: &Metadata<'_>, usage: &Usage) -> (Self, Vec<MdId>, Vec<MdId>) {
         let mut all = Self { states: vec![State::Unseen; metadata.len()] };
-        let mut order = Vec::with_capacity(
-            metadata.ids().filter(|&id| matches!(metadata.kind(id), NodeKind::Location)).count(),
-        );
+        let locations =
+            metadata.ids_where(0..metadata.len(), |it| matches!(it, NodeKind::Location));
+        let mut order = Vec::with_capacity(locations.count());
         let (mut scopes, mut chain) = (Vec::new(), Vec::new());
         usage.locations().for_each(|used| {
             let mut next = Some(used);

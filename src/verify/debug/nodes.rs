@@ -154,7 +154,7 @@ fn tags(kind: DiKind) -> &'static [u32] {
     }
 }
 
-/// Takes no branch, since none could foresee the sort. There must be a node.
+/// Takes no branch, since none could foresee the sort. The module must have a node.
 #[inline(always)]
 fn sort(module: &Module<'_>, value: MdValue) -> Sorts {
     let of_node = match module.metadata.kind(value.as_node().unwrap_or(MdId::at(0))) {
