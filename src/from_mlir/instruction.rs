@@ -41,6 +41,7 @@ fn destination(successor: &Successor) -> Value {
 }
 
 impl<'a> Builder<'_, 'a> {
+    #[inline(always)]
     pub(super) fn instruction(&mut self, operation: &Operation) -> Built {
         let unread = &mut Unread::default();
         self.enter_with(operation, unread);
@@ -135,6 +136,7 @@ impl<'a> Builder<'_, 'a> {
     }
 
     /// An operation whose own operands come first, and have been added.
+    #[inline(always)]
     fn plain_operation(
         &mut self,
         operation: &Operation,
@@ -235,6 +237,7 @@ impl<'a> Builder<'_, 'a> {
         matches!(types[types.scalar(ty)], Type::Float(_))
     }
 
+    #[inline(always)]
     fn ordering(
         &self,
         unread: &mut Unread<'_, '_>,

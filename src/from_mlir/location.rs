@@ -105,7 +105,7 @@ impl Builder<'_, '_> {
         None
     }
 
-    #[inline]
+    #[inline(always)]
     fn fused_node(&self, kind: Loc) -> Option<NodeId> {
         match kind {
             Loc::Place { scope, .. } => scope,
@@ -256,6 +256,7 @@ impl Builder<'_, '_> {
         }
     }
 
+    #[inline(always)]
     fn add_location(
         &mut self,
         line: u32,

@@ -207,6 +207,7 @@ impl Op {
     }
 
     /// The opcode as LLVM spells it.
+    #[inline(always)]
     pub fn ll(self) -> &'static str {
         match self {
             Self::Binary(op) => op.ll(),

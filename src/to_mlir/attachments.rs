@@ -10,6 +10,7 @@ use crate::vocabulary::{MdKind, Property};
 
 impl Writer<'_> {
     /// Takes each flag and attachment that `row` has a property for.
+    #[inline(always)]
     pub fn take_by_row(&mut self, row: &Row) {
         // The commonest attachments have the last slots.
         for slot in row.slots.iter().rev().filter(|slot| slot.releases.contains(self.cx.release)) {

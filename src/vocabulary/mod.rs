@@ -13,7 +13,7 @@ macro_rules! vocabulary {
         impl $name {
             pub const ALL: &[Self] = &[$(Self::$case),*];
 
-            #[inline]
+            #[inline(always)]
             pub const fn ll(self) -> &'static str {
                 match self { $(Self::$case => $ll),* }
             }

@@ -39,6 +39,7 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
         }
     }
 
+    #[inline(always)]
     fn typed(&mut self, body: &Body<'_>, value: Value) -> &mut Self {
         self.ty(self.module.type_of(body, value)).put(" ").value(body, value)
     }

@@ -212,7 +212,7 @@ impl<'m> Style<'m> for Plain<'m> {
         push_symbol(out, b'%', name, self.labels.struct_numbers[id]);
     }
 
-    #[inline]
+    #[inline(always)]
     fn local(&mut self, value: Value, out: &mut Vec<u8>) {
         self.locals.get(value).push(out);
     }
@@ -222,7 +222,7 @@ impl<'m> Style<'m> for Plain<'m> {
         name.map_or(Label::Blank, |name| Label::Name(name)).push(out);
     }
 
-    #[inline]
+    #[inline(always)]
     fn node(&mut self, id: MdId, out: &mut Vec<u8>) {
         push_marked(out, b"!", self.labels.numbering.node(id));
     }

@@ -50,6 +50,7 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
     }
 
     /// `metadata`
+    #[inline(always)]
     pub fn metadata(&mut self, value: MdValue) -> &mut Self {
         let module = self.module;
         match value {

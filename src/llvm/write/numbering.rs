@@ -144,7 +144,7 @@ impl Walk<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn attachments(&mut self, attachments: &[Attachment]) {
         if attachments.iter().any(|it| self.new_node(it.value).is_some()) {
             for attachment in sorted_attachments(self.module, attachments) {

@@ -244,6 +244,7 @@ impl<'m, S: Style<'m>> Printer<'m, S> {
         self.put(")")
     }
 
+    #[inline(always)]
     pub(super) fn predicate(&mut self, op: Op) -> &mut Self {
         match op {
             Op::ICmp(predicate) => self.put(" ").word(predicate.ll()),

@@ -279,7 +279,7 @@ impl<'a> Document<'a> {
     }
 
     /// A boolean, a case, or an integer of at most 64 bits, signed or not.
-    #[inline]
+    #[inline(always)]
     pub fn integer(&self, attr: Attr) -> Option<i128> {
         match attr {
             Attr::Int(value, _) => Some(value.into()),

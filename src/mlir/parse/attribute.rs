@@ -371,6 +371,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Rule `parameter`. Values joined by `in`, `=`, `:` or `|` become positional parameters.
+    #[inline(always)]
     fn parameter(&mut self, mut input: Input<'a>, list_key: &mut &'a [u8]) -> Parsed<'a> {
         let mut key: &[u8] = b"";
         if at_word(input)

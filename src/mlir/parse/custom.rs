@@ -51,7 +51,7 @@ fn starts(steps: &[Step], input: Input<'_>) -> bool {
 
 impl<'a> Parser<'a> {
     /// Rule `custom_operation`, from behind its name.
-    #[inline]
+    #[inline(always)]
     pub(super) fn custom_operation(&mut self, input: Input<'a>) -> Parsed<'a> {
         let row = self.draft.row;
         let (rest, ()) = self.follow(row.syntax, input)?;
@@ -143,7 +143,7 @@ impl<'a> Parser<'a> {
     }
 
     /// A `use`, as operand `index`. Those before it may come later in the text.
-    #[inline]
+    #[inline(always)]
     pub(super) fn operand_at(&mut self, input: Input<'a>, index: usize) -> Parsed<'a> {
         let (rest, value) = self.used_value(input)?;
         let operands = &mut self.draft.operands;
@@ -176,7 +176,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn give_type(&mut self, input: Input<'a>, place: Place, ty: TypeId) {
         match place {
             RESULT => self.draft.results.push(ty),

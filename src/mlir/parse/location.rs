@@ -89,7 +89,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Rule `location`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn location(&mut self, input: Input<'a>) -> Parsed<'a, LocId> {
         if at(input, b'#') {
             return self.attribute(input).map(|(rest, attr)| (rest, self.as_location(input, attr)));

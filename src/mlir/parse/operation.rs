@@ -298,7 +298,7 @@ impl<'a> Parser<'a> {
             .try_fold(first, |all, more| Some(all | more.filter(|_| cases.word(first).is_none())?))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn add_attributes(&mut self, more: Run) {
         let (entries, known) = (&mut self.document.entries, &mut self.draft.attributes);
         match (known.len, more.len) {

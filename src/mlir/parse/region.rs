@@ -265,7 +265,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Defines `%name#index`; with an empty `name`, a value that nothing can use.
-    #[inline]
+    #[inline(always)]
     pub(super) fn define(&mut self, name: Name<'a>, index: u32, ty: TypeId) -> ValueId {
         let id = self.named_value(name, index);
         let value = &mut self.document.code.values[id];

@@ -175,7 +175,7 @@ pub fn token<'a>(text: &'static str) -> impl Fn(Input<'a>) -> Parsed<'a> {
 class!(Literal: |byte| (byte != b'"') & (byte != b'\\') & (byte != b'\n'));
 
 /// Rule `bare_id`.
-#[inline]
+#[inline(always)]
 pub fn bare_id(input: Input<'_>) -> Parsed<'_, &[u8]> {
     if !at_word(input) {
         return Err(expected(input, "a keyword"));
@@ -203,7 +203,7 @@ pub fn prefixed<'a>(input: Input<'a>, sigil: u8, what: &'static str) -> Parsed<'
 }
 
 /// Rule `string`; gives what stands between the quotes.
-#[inline]
+#[inline(always)]
 pub fn string(input: Input<'_>) -> Parsed<'_, &[u8]> {
     let [b'"', body @ ..] = input else { return Err(expected(input, "a string")) };
     let mut rest = body;
@@ -220,6 +220,7 @@ pub fn string(input: Input<'_>) -> Parsed<'_, &[u8]> {
 }
 
 /// A `bare_id` or a `string`.
+#[inline(always)]
 pub fn id_or_string(input: Input<'_>) -> Parsed<'_, &[u8]> {
     if input.starts(b"\"") { string(input) } else { bare_id(input) }
 }
@@ -233,7 +234,7 @@ pub fn symbol(input: Input<'_>) -> Parsed<'_, &[u8]> {
 }
 
 /// Rule `decimal`, if `T` can hold it.
-#[inline]
+#[inline(always)]
 pub fn decimal<T: TryFrom<u64>>(input: Input<'_>) -> Parsed<'_, T> {
     let (rest, value) = digits(input).ok_or_else(|| expected(input, "a number"))?;
     let value = value.try_into().map_err(|_| refuse(input, Code::Limit, "{} is too large"))?;

@@ -108,7 +108,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Rule `type`.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn ty(&mut self, input: Input<'a>) -> Parsed<'a, TypeId> {
         let common = match input {
             [b'i', b'3', b'2', rest @ ..] => Some((rest, TypeId::I32)),
@@ -158,7 +158,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Rule `scalar_type`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn scalar_type(&mut self, word: &'a [u8]) -> Option<TypeId> {
         let ty = match word {
             b"i1" => return Some(TypeId::I1),
