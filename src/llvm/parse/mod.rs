@@ -1,9 +1,9 @@
 //! Reads LLVM IR. Each parser names its rule in `grammar/llvm.ebnf`.
 //!
 //! 1. The preamble is read: the target and the type definitions.
-//! 2. The rest is cut where lines look like entities, and each stretch is read into a
-//!    [`Unit`] on a thread of its own. If a stretch does not end where the next begins, or
-//!    holds an error or a type definition, everything is read again as one stretch.
+//! 2. The rest is cut into [`Stretches`] where lines look like entities, and each is read into a
+//!    [`Unit`]. If a stretch does not end where the next begins, or holds an error or a type
+//!    definition, everything is read again as one stretch.
 //! 3. [`link`] joins the units in order and resolves their references, so the module is the
 //!    same however the source was cut.
 //! 4. [`upgrade`] rewrites what older releases spelled otherwise.
@@ -33,6 +33,7 @@ mod number;
 mod obsolete;
 mod record;
 mod state;
+mod stretches;
 #[cfg(test)]
 mod tests;
 mod token;
@@ -45,31 +46,25 @@ use super::upgrade;
 use crate::diag::{Code, Findings, Source};
 use crate::ir::Module;
 use crate::parallel;
+use crate::stable_sort::Arrange;
 use state::{Reader, Spare};
+use stretches::{Stretch, Stretches};
 use unit::Unit;
 
-/// Less text than this is not worth another thread.
+/// Less text than this is not worth another thread. One that is already there takes a quarter of it.
 const MIN_STRETCH: usize = 256 << 10;
-
-/// Stretches differ in cost, so each thread gets several.
-const STRETCHES_PER_THREAD: usize = 4;
 
 /// Each stretch gets a copy of the types, which costs what this much text does for each name.
 const BYTES_PER_TYPE_NAME: usize = 128;
 
 /// `None` after an error, which is then in `findings`.
 pub fn parse<'a>(source: &'a [u8], findings: &mut Findings) -> Option<Module<'a>> {
-    let stretches = |len: usize, type_names: usize| match len
-        / MIN_STRETCH.max(type_names * BYTES_PER_TYPE_NAME)
-    {
-        0 | 1 => 1,
-        _ if parallel::threads() == 1 => 1,
-        most => most.min(parallel::threads() * STRETCHES_PER_THREAD),
-    };
+    let stretches = |len: usize, least: usize| (len / least).clamp(1, parallel::threads());
     parse_in_stretches(source, stretches, findings)
 }
 
-/// `stretches` says how many to cut, from the length behind the preamble and its number of types.
+/// `stretches` says how many to start with, from the length behind the preamble and the least
+/// that is worth a thread.
 fn parse_in_stretches<'a>(
     source: &'a [u8],
     stretches: impl Fn(usize, usize) -> usize,
@@ -80,12 +75,12 @@ fn parse_in_stretches<'a>(
         return None;
     }
     let preamble = Preamble::read(source);
-    let (mut first, later) =
-        match stretches(source.len() - preamble.end, preamble.reader.type_names.len()) {
-            1 => preamble.finish_serially(),
-            count => (preamble.finish_in_parallel(count))
-                .unwrap_or_else(|| Preamble::read(source).finish_serially()),
-        };
+    let (mut first, later) = match stretches(source.len() - preamble.end, preamble.least_stretch())
+    {
+        1 => preamble.finish_serially(),
+        count => (preamble.finish_in_parallel(count))
+            .unwrap_or_else(|| Preamble::read(source).finish_serially()),
+    };
 
     if first.syntax_errors > 0 {
         let errors = first.unit.findings.problems.iter().filter(|it| it.code == Code::Syntax);
@@ -123,47 +118,45 @@ impl<'a> Preamble<'a> {
         Self { end: reader.preamble(), reader }
     }
 
+    fn least_stretch(&self) -> usize {
+        MIN_STRETCH.max(self.reader.type_names.len() * BYTES_PER_TYPE_NAME)
+    }
+
     fn finish_serially(mut self) -> Read<'a> {
         self.reader.entities(self.end, self.reader.source.len());
         (self.reader, Vec::new())
     }
 
     /// `None` unless the result is sure to be that of reading serially.
-    fn finish_in_parallel(mut self, stretches: usize) -> Option<Read<'a>> {
-        let source = self.reader.source;
-        let share = |later: usize| (later as f64 / stretches as f64).powi(2);
-        let mut cuts = vec![self.end];
-        // Stretches get ever shorter, so that no thread waits long for the last.
-        for later in (1..stretches).rev() {
-            let from = source.len() - ((source.len() - self.end) as f64 * share(later)) as usize;
-            if from >= cuts[cuts.len() - 1] {
-                cuts.push(entity::next_entity(source, from));
-            }
-        }
-        cuts.push(source.len());
-
-        let read = |reader: &mut Reader<'_>, cut: &[usize]| {
+    fn finish_in_parallel(mut self, count: usize) -> Option<Read<'a>> {
+        let (stretches, first) =
+            Stretches::new(self.reader.source, self.end, count, self.least_stretch() / 4);
+        let read = |reader: &mut Reader<'_>, stretch: Stretch| {
             let type_changes = reader.type_names.changes;
-            reader.entities(cut[0], cut[1]) == cut[1]
+            stretches.read(stretch, |from, to| reader.entities(from, to))
                 && reader.type_names.changes == type_changes
                 && !reader.unit.findings.has_errors()
         };
         let pattern = self.reader.fork(Spare::default());
-        let given = [&mut self.reader].into_iter().map(Some).chain(std::iter::repeat_with(|| None));
-        let read_any = |spare: &mut Spare<'a>, (cut, first)| match first {
-            Some(first) => read(first, cut).then_some(None),
-            None => {
-                let mut reader = pattern.fork(std::mem::take(spare));
-                read(&mut reader, cut).then(|| {
-                    let unit;
-                    (unit, *spare) = reader.finish_fork();
-                    Some(unit)
-                })
+        let read_some = |own: Option<&mut Reader<'a>>| {
+            let (mut units, mut spare) = (Vec::new(), Spare::default());
+            if let Some(reader) = own {
+                read(reader, first).then_some(())?;
+                spare = reader.take_buffers();
             }
+            while let Some(stretch) = stretches.take() {
+                let mut reader = pattern.fork(spare);
+                read(&mut reader, stretch).then_some(())?;
+                spare = reader.take_buffers();
+                units.push((stretch.start, reader.finish_fork(&mut spare)));
+            }
+            Some(units)
         };
-        let stretches = Vec::from_iter(cuts.windows(2).zip(given));
-        let units = parallel::map_with(stretches, Spare::default, read_any).0;
-        let later = units.into_iter().collect::<Option<Vec<_>>>()?;
-        Some((self.reader, later.into_iter().flatten().collect()))
+        let mut readers = vec![Some(&mut self.reader)];
+        readers.resize_with(count.min(parallel::threads()), || None);
+        let units = parallel::map(readers, read_some).into_iter().collect::<Option<_>>()?;
+        let mut later = parallel::concatenate(units);
+        later.arrange_by_key(|&(start, _)| start);
+        Some((self.reader, later.into_iter().map(|(_, unit)| unit).collect()))
     }
 }

@@ -1,5 +1,7 @@
 //! The parser's state, and how it reports the faults that it can read past.
 
+use std::mem::take;
+
 use nom::Err;
 use rustc_hash::FxHashMap;
 
@@ -45,7 +47,7 @@ pub struct Reader<'a> {
     pub syntax_errors: usize,
 }
 
-/// What one fork leaves to the next on its thread: its copy of the structs, and grown buffers.
+/// What one reader leaves to the next on its thread: its copy of the structs, and grown buffers.
 #[derive(Default)]
 pub struct Spare<'a> {
     structs: Arena<StructId, NamedStruct<'a>>,
@@ -90,16 +92,21 @@ impl<'a> Reader<'a> {
         fork
     }
 
+    /// Leaves its unit at just its size, once its stretch is read. The next fork takes that room.
+    pub fn take_buffers(&mut self) -> Spare<'a> {
+        let module = &mut self.unit.module;
+        let mut metadata = take(&mut module.metadata);
+        module.metadata = metadata.take_exact();
+        module.globals.items.shrink_to_fit();
+        module.texts.shrink_to_fit();
+        let (body, locals) = (take(&mut self.body), take(&mut self.locals));
+        Spare { structs: Arena::default(), body, locals, metadata }
+    }
+
     /// Ends a fork that has read its stretch without a fault, and so has changed no struct.
-    pub fn finish_fork(self) -> (Unit<'a>, Spare<'a>) {
-        let Self { mut unit, body, locals, .. } = self;
-        let mut metadata = std::mem::take(&mut unit.module.metadata);
-        unit.module.metadata = metadata.take_exact();
-        // The next fork takes the room that doubling has left.
-        unit.module.globals.items.shrink_to_fit();
-        unit.module.texts.shrink_to_fit();
-        let structs = std::mem::take(&mut unit.module.types.structs);
-        (unit, Spare { structs, body, locals, metadata })
+    pub fn finish_fork(mut self, spare: &mut Spare<'a>) -> Unit<'a> {
+        spare.structs = take(&mut self.unit.module.types.structs);
+        self.unit
     }
 
     #[inline(always)]
