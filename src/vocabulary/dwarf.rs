@@ -14,7 +14,7 @@ impl Names {
     #[inline]
     pub fn value(&self, name: &[u8]) -> Option<u32> {
         let (prefix, suffix) = name.split_at_checked(self.prefix.len())?;
-        (self.lookup)(suffix).filter(|_| self.prefix.bytes().eq(prefix.iter().copied()))
+        (self.lookup)(suffix).filter(|_| prefix == self.prefix.as_bytes())
     }
 
     /// Of a name without the prefix.

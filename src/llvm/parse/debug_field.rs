@@ -1,8 +1,12 @@
 //! What the parser needs to know of each field of each kind of debug node, in one table.
 
+use std::hint::select_unpredictable;
 use std::ops::RangeInclusive;
 
-use super::token::{Input, skip};
+use super::token::Input;
+use super::unit::References;
+use crate::ascii::{few_digits, next_eight};
+use crate::ir::MdValue;
 use crate::vocabulary::{DiField, DiKind, FieldSyntax};
 
 /// The integers that LLVM takes for a field; `None` for any.
@@ -35,7 +39,9 @@ pub struct FieldRule {
     pub key: DiField,
     pub syntax: FieldSyntax,
     /// The greatest integer that it takes, and that fits 32 bits.
-    pub most: u32,
+    most: u32,
+    takes_integer: bool,
+    takes_node: bool,
 }
 
 impl FieldRule {
@@ -54,7 +60,28 @@ impl FieldRule {
             _ => u32::MAX,
         };
         let (label, mask) = (halves(label), halves(mask));
-        Self { label, mask, len: name.len() as u8 + 2, key, syntax: key.syntax(kind), most }
+        let (len, syntax) = (name.len() as u8 + 2, key.syntax(kind));
+        let takes_node = matches!(syntax, FieldSyntax::Node | FieldSyntax::IntOrNode);
+        let takes_integer = match syntax {
+            FieldSyntax::Int | FieldSyntax::Named(_) => true,
+            FieldSyntax::IntOrNode => !matches!(kind, DiKind::GenericSubrange),
+            _ => false,
+        };
+        Self { label, mask, len, key, syntax, most, takes_integer, takes_node }
+    }
+
+    /// Takes `12` or `!12`, as two fields in three have, with no branch on which it is.
+    #[inline(always)]
+    pub fn short_value<'a>(&self, i: Input<'a>) -> Option<(Input<'a>, MdValue)> {
+        let text: &[u8; 10] = i.first_chunk()?;
+        let is_node = text[0] == b'!';
+        let (len, number) = few_digits(next_eight(&text[is_node.into()..])?);
+        let end = usize::from(is_node) + len;
+        let is_taken =
+            (is_node & self.takes_node) | (!is_node & self.takes_integer & (number <= self.most));
+        let (node, integer) = (MdValue::Node(References::short(number)), MdValue::Int(number));
+        (is_taken & (1..8).contains(&len) & matches!(text.get(end)?, b',' | b')'))
+            .then(|| (&i[end..], select_unpredictable(is_node, node, integer)))
     }
 }
 
@@ -94,6 +121,7 @@ pub fn rules_of(kind: DiKind) -> &'static [FieldRule] {
 }
 
 /// Takes a label just as LLVM prints it: that of one of `rules`, from `first` on. Yields its place.
+/// More blanks may follow.
 #[inline(always)]
 pub fn later_label<'a>(
     rules: &[FieldRule],
@@ -103,7 +131,7 @@ pub fn later_label<'a>(
     let next = halves(u128::from_le_bytes(*i.first_chunk()?));
     for (skipped, rule) in rules.get(first..)?.iter().enumerate() {
         if next[0] & rule.mask[0] == rule.label[0] && next[1] & rule.mask[1] == rule.label[1] {
-            return Some((skip(&i[rule.len.into()..]), first + skipped));
+            return Some((&i[rule.len.into()..], first + skipped));
         }
     }
     None

@@ -7,8 +7,7 @@ use super::error::{Parsed, expected};
 use super::number::{int64, integer};
 use super::state::Reader;
 use super::token::{
-    Input, ROUND, after, anything, digits, field_label, list, long_word, peek, skip, string, term,
-    uint32,
+    Input, ROUND, after, anything, field_label, list, long_word, peek, skip, string, term, uint32,
 };
 use super::unit::References;
 use crate::diag::{Code, Problem};
@@ -109,7 +108,10 @@ impl<'a> Reader<'a> {
                     self.repeated_field(at, rule.key.ll());
                 }
                 (seen.bits, next) = (seen.bits | 1 << place, place + 1);
-                let (i, value) = self.field_value(i, kind, rule)?;
+                let (i, value) = match rule.short_value(i) {
+                    Some(found) => found,
+                    None => self.field_value(skip(i), kind, rule)?,
+                };
                 self.stacks.fields.push(Field::new(rule.key, value));
                 Ok((i, ()))
             },
@@ -209,12 +211,12 @@ impl<'a> Reader<'a> {
         match rule.syntax {
             FieldSyntax::Text => string(i).map(|(i, text)| (i, MdValue::Text(self.text(text)))),
             FieldSyntax::Bool => boolean.map(|on| MdValue::Int(on.into())).parse(i),
-            FieldSyntax::Int => self.integer_field(i, kind, rule),
+            FieldSyntax::Int => self.integer_field(i, kind, rule.key),
             FieldSyntax::IntOrNode if kind == DiKind::GenericSubrange && is_number() => {
                 self.constant_expression(i)
             }
             FieldSyntax::IntOrNode | FieldSyntax::Named(_) if is_number() => {
-                self.integer_field(i, kind, rule)
+                self.integer_field(i, kind, rule.key)
             }
             FieldSyntax::Node | FieldSyntax::IntOrNode => self.nullable_metadata(i),
             FieldSyntax::Named(names) => {
@@ -228,28 +230,8 @@ impl<'a> Reader<'a> {
         }
     }
 
-    #[inline(always)]
-    fn integer_field(
-        &mut self,
-        at: Input<'a>,
-        kind: DiKind,
-        rule: &FieldRule,
-    ) -> Parsed<'a, MdValue> {
-        if let Some((i, value)) = digits(at)
-            && value <= rule.most.into()
-        {
-            return Ok((skip(i), MdValue::Int(value as u32)));
-        }
-        self.any_integer_field(at, kind, rule.key)
-    }
-
     #[cold]
-    fn any_integer_field(
-        &mut self,
-        at: Input<'a>,
-        kind: DiKind,
-        key: DiField,
-    ) -> Parsed<'a, MdValue> {
+    fn integer_field(&mut self, at: Input<'a>, kind: DiKind, key: DiField) -> Parsed<'a, MdValue> {
         let (i, value) = integer(at)?;
         if let Some(range) = range_of(kind, key)
             && !i128::try_from(&value).is_ok_and(|value| range.contains(&value))

@@ -5,9 +5,26 @@ use nom::Parser;
 use super::debug_node::{boolean, label};
 use super::error::Parsed;
 use super::state::Reader;
-use super::token::{Input, ROUND, after, anything, digits, list, uint64};
+use super::token::{Input, ROUND, after_last, anything, digits, list, uint64};
 use crate::ascii::Prefix;
 use crate::ir::{Location, MdId, MdValue, Node, Offset};
+
+/// The bytes that come next. It has so many that no step within a location needs a check.
+struct Window<'a> {
+    bytes: &'a [u8; 288],
+    at: u8,
+}
+
+impl Window<'_> {
+    /// Takes `label` and a number, if both are next.
+    #[inline(always)]
+    fn number<T: TryFrom<u64>>(&mut self, label: &[u8]) -> Option<T> {
+        let (rest, value) = digits(self.bytes[self.at.into()..][..32].behind(label)?)?;
+        let value = T::try_from(value).ok()?;
+        self.at += 32 - rest.len() as u8;
+        Some(value)
+    }
+}
 
 impl<'a> Reader<'a> {
     /// Rule `location`, behind its name.
@@ -29,18 +46,14 @@ impl<'a> Reader<'a> {
     /// A location just as LLVM prints it. These are a third of all lines with `-g`.
     #[inline(always)]
     fn usual_location(&mut self, i: Input<'a>) -> Option<(Input<'a>, Location)> {
-        #[inline(always)]
-        fn number<'a, T: TryFrom<u64>>(label: &[u8], i: Input<'a>) -> Option<(Input<'a>, T)> {
-            let (i, value) = digits(i.behind(label)?)?;
-            Some((i, T::try_from(value).ok()?))
-        }
-        let (i, line) = number(b"(line: ", i)?;
-        let (i, column) = number(b", column: ", i).unwrap_or((i, 0));
-        let (i, scope) = number(b", scope: !", i)?;
-        let (i, inlined_at) = number(b", inlinedAt: !", i).map_or((i, None), |(i, n)| (i, Some(n)));
-        let (i, atom_group) = number(b", atomGroup: ", i).unwrap_or((i, 0));
-        let (i, atom_rank) = number(b", atomRank: ", i).unwrap_or((i, 0));
-        let i = after(b')', i)?;
+        let mut text = Window { bytes: i.first_chunk()?, at: 0 };
+        let line = text.number(b"(line: ")?;
+        let column = text.number(b", column: ").unwrap_or(0);
+        let scope = text.number(b", scope: !")?;
+        let inlined_at = text.number(b", inlinedAt: !");
+        let atom_group = text.number(b", atomGroup: ").unwrap_or(0);
+        let atom_rank = text.number(b", atomRank: ").unwrap_or(0);
+        let i = after_last(b')', &i[text.at.into()..])?;
         let scope = self.unit.references.numbered(scope);
         let inlined_at = inlined_at.map(|number| self.unit.references.numbered(number));
         let is_implicit_code = false;

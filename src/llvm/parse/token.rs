@@ -119,6 +119,15 @@ pub fn after(byte: u8, i: Input<'_>) -> Option<Input<'_>> {
     }
 }
 
+/// As [`after`], where `byte` mostly ends one of many lines of metadata.
+#[inline(always)]
+pub fn after_last(byte: u8, i: Input<'_>) -> Option<Input<'_>> {
+    match i {
+        [first, b'\n', b'!', ..] if *first == byte => Some(&i[2..]),
+        _ => after(byte, i),
+    }
+}
+
 /// What follows the keyword `word`, if that is next and is no label.
 #[inline(always)]
 pub fn after_keyword<'a>(word: &str, i: Input<'a>) -> Option<Input<'a>> {

@@ -129,6 +129,12 @@ impl References {
         }
     }
 
+    /// As [`Self::numbered`], for a number of at most seven digits.
+    #[inline(always)]
+    pub fn short(number: u32) -> MdId {
+        MdId::new(number as usize % LARGE_NUMBERS)
+    }
+
     #[cold]
     fn large(&mut self, number: u32) -> MdId {
         MdId::new(LARGE_NUMBERS + self.large_numbers.intern(number).index())
