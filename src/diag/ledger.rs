@@ -22,8 +22,8 @@ pub struct Loss {
     pub count: u64,
     pub first: Offset,
     /// Each `@symbol` or source name that it touches, with its first offset, in the order of the
-    /// input. Empty for a hint.
-    pub symbols: Vec<(String, Offset)>,
+    /// input. Empty for a hint. Few are ever shown, so they are not yet [`printable`].
+    pub symbols: Vec<(Box<[u8]>, Offset)>,
 }
 
 /// What a thing stood on, its weight and its code.
@@ -55,7 +55,7 @@ impl Tally {
     }
 }
 
-/// The order of recording and merging does not show in [`Self::losses`].
+/// The order of recording and merging does not show in [`Self::into_losses`].
 #[derive(Clone, Debug, Default)]
 pub struct Ledger {
     tallies: IndexMap<(Box<[u8]>, Class), Tally, FxBuildHasher>,
@@ -173,9 +173,15 @@ impl Ledger {
 
     pub fn merge(&mut self, mut other: Self) {
         self.records.append(&mut other.records);
-        for ((what, class), Tally { count, first, symbols }) in other.tallies {
-            let tally = self.count(&what, class, count, first);
-            symbols.iter().for_each(|(symbol, &offset)| tally.touch(symbol, offset));
+        for ((what, class), Tally { count, first, mut symbols }) in other.tallies {
+            let known = &mut self.count(&what, class, count, first).symbols;
+            if known.len() < symbols.len() {
+                std::mem::swap(known, &mut symbols);
+            }
+            for (symbol, offset) in symbols {
+                let first = known.entry(symbol).or_insert(offset);
+                *first = offset.min(*first);
+            }
         }
     }
 
@@ -191,19 +197,14 @@ impl Ledger {
     }
 
     /// The commonest first.
-    pub fn losses(&self) -> Vec<Loss> {
-        let loss = |(&(ref what, (on, weight, code)), tally): (&(Box<[u8]>, Class), &Tally)| {
-            let mut order = Vec::from_iter(tally.symbols.values().copied().zip(0u32..));
-            order.arrange();
-            let symbol = |(first, index)| {
-                Some((printable(tally.symbols.get_index(index as usize)?.0), first))
-            };
-            let mut symbols = Vec::from_iter(order.into_iter().filter_map(symbol));
-            symbols.chunk_by_mut(|a, b| a.1 == b.1).for_each(Arrange::arrange);
-            let Tally { count, first, .. } = *tally;
-            Loss { what: printable(what), on, weight, code, count, first, symbols }
+    pub fn into_losses(self) -> Vec<Loss> {
+        let loss = |((what, (on, weight, code)), tally): ((Box<[u8]>, Class), Tally)| {
+            let Tally { count, first, symbols } = tally;
+            let mut symbols = Vec::from_iter(symbols);
+            symbols.sort_unstable_by(|a, b| (a.1, &a.0).cmp(&(b.1, &b.0)));
+            Loss { what: printable(&what), on, weight, code, count, first, symbols }
         };
-        let mut losses = Vec::from_iter(self.tallies.iter().map(loss));
+        let mut losses = Vec::from_iter(self.tallies.into_iter().map(loss));
         losses.arrange_by(|a, b| {
             (b.count, &a.what, a.on, a.code, a.weight)
                 .cmp(&(a.count, &b.what, b.on, b.code, b.weight))

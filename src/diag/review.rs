@@ -9,7 +9,7 @@ use super::baseline::Known;
 use super::policy::Policy;
 use super::report::{self, Diagnostic, Place, Position, Report, Severity};
 use super::snippet::Snippet;
-use super::{Code, Fate, Findings, Loss, Problem, RecordEvent, Source, Unraised};
+use super::{Code, Fate, Findings, Loss, Problem, RecordEvent, Source, Unraised, printable};
 use crate::ir::Offset;
 use crate::stable_sort::Arrange;
 use crate::vocabulary::Weight;
@@ -65,7 +65,8 @@ impl<'a> Review<'a> {
         records.arrange();
         unraised.arrange();
         let known = policy.baseline.and_then(|baseline| baseline.of_file(&source.name));
-        Self { source, policy, known, problems, records, unraised, losses: ledger.losses(), places }
+        let losses = ledger.into_losses();
+        Self { source, policy, known, problems, records, unraised, losses, places }
     }
 
     pub fn position(&self, offset: Offset) -> Position {
@@ -120,9 +121,11 @@ impl<'a> Review<'a> {
         })
     }
 
-    fn new_symbols<'l>(&self, loss: &'l Loss) -> impl Iterator<Item = &'l (String, Offset)> {
+    fn new_symbols<'l>(&self, loss: &'l Loss) -> impl Iterator<Item = &'l (Box<[u8]>, Offset)> {
         let is_known = self.known.and_then(|known| known.loss(loss));
-        loss.symbols.iter().filter(move |(name, _)| !is_known.as_ref().is_some_and(|it| it(name)))
+        loss.symbols
+            .iter()
+            .filter(move |(name, _)| !is_known.as_ref().is_some_and(|it| it(&printable(name))))
     }
 
     /// The message and the advice for one kind of loss.
@@ -139,7 +142,8 @@ impl<'a> Review<'a> {
         }
         let named = if verbose { symbols.len() } else { symbols.len().min(SYMBOLS_NAMED) };
         for (index, (name, _)) in symbols[..named].iter().enumerate() {
-            let _ = write!(message, "{} `{name}`", if index == 0 { " in" } else { "," });
+            let before = if index == 0 { " in" } else { "," };
+            let _ = write!(message, "{before} `{}`", printable(name));
         }
         if named < symbols.len() {
             let _ = write!(message, " and {} more", symbols.len() - named);
@@ -158,7 +162,7 @@ impl<'a> Review<'a> {
         let carry =
             if entry.code == Code::UnknownConstruct { "" } else { "`--lossless` carries it, " };
         let accept = format!("`--allow {rule}` accepts the change");
-        let help = match loss.symbols.iter().all(|(name, _)| !name.starts_with('@'))
+        let help = match loss.symbols.iter().all(|(name, _)| !name.starts_with(b"@"))
             && !carry.is_empty()
         {
             true => format!("{carry}and {accept}"),
@@ -235,7 +239,7 @@ impl<'a> Review<'a> {
                 Weight::Degrades => "degrades",
                 Weight::Meaning => "meaning",
             },
-            symbols: loss.symbols.into_iter().map(|(name, _)| name).collect(),
+            symbols: loss.symbols.iter().map(|(name, _)| printable(name)).collect(),
         });
         let file = self.source.name.clone();
         let (records, losses, not_raised) =

@@ -1,10 +1,12 @@
 //! What a lost part of debug info weighs, and which source type or variable it touches.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use super::btf;
 use crate::diag::{LossRecord, Lost, Site, Subject};
 use crate::ir::{Arena, DiNode, Entity, MdId, MdValue, Module, NodeKind};
+use crate::parallel;
 use crate::verify::is_definition;
 use crate::vocabulary::dwarf::tag;
 use crate::vocabulary::{DiField, DiKind, Weight};
@@ -55,11 +57,18 @@ pub fn node_weight(node: DiNode<'_>) -> Weight {
 pub struct Subjects {
     /// For each type, the first node that has it, or is a typedef of it.
     users: OnceLock<Arena<MdId, Option<MdId>>>,
+    /// If not, a thread that waits for help with `users` might take up a task that needs them.
+    has_one_caller: bool,
 }
 
 impl Subjects {
     /// How many steps are taken toward a name.
     const STEPS: usize = 16;
+
+    /// For work that no other thread shares.
+    pub fn for_one_thread() -> Self {
+        Self { has_one_caller: true, ..Self::default() }
+    }
 
     /// The record of a loss at `site`, which is a part of `owner` or that node itself.
     pub fn record(
@@ -81,7 +90,7 @@ impl Subjects {
             let (has_name, scope) = (has_name(node), node.node(DiField::Scope));
             let user = || {
                 self.users
-                    .get_or_init(|| find_users(module))
+                    .get_or_init(|| find_users(module, self.has_one_caller))
                     .items
                     .get(id.index())
                     .copied()
@@ -108,21 +117,25 @@ fn has_name(node: DiNode<'_>) -> bool {
     node.get(DiField::Name) != MdValue::Null
 }
 
-fn find_users(module: &Module<'_>) -> Arena<MdId, Option<MdId>> {
+fn find_users(module: &Module<'_>, shares_work: bool) -> Arena<MdId, Option<MdId>> {
     use DiKind::*;
     let metadata = &module.metadata;
-    let mut users = Arena::filled(None, metadata.len());
-    let has_type = |kind| {
-        matches!(kind, NodeKind::Di(DerivedType | CompositeType | GlobalVariable | LocalVariable))
+    let uses_among = |ids: Range<usize>| {
+        let is = |found: NodeKind, kind| found == NodeKind::Di(kind);
+        let has_base = move |it| is(it, DerivedType) | is(it, CompositeType);
+        let has_type = move |it| has_base(it) | is(it, GlobalVariable) | is(it, LocalVariable);
+        metadata.ids_where(ids, has_type).filter_map(move |id| {
+            let field = if has_base(metadata.kind(id)) { DiField::BaseType } else { DiField::Type };
+            Some((metadata.di(id)?.node(field)?, id))
+        })
     };
-    for id in metadata.ids_where(0..metadata.len(), has_type) {
-        let field = match metadata.kind(id) {
-            NodeKind::Di(DerivedType | CompositeType) => DiField::BaseType,
-            _ => DiField::Type,
-        };
-        if let Some(ty) = metadata.di(id).and_then(|node| node.node(field)) {
-            users[ty].get_or_insert(id);
-        }
+    let mut users = Arena::filled(None, metadata.len());
+    let note = |(ty, user): (MdId, MdId)| _ = users[ty].get_or_insert(user);
+    if shares_work {
+        let uses = parallel::flat_map(metadata.len(), &|ids| uses_among(ids).collect());
+        uses.into_iter().for_each(note);
+    } else {
+        uses_among(0..metadata.len()).for_each(note);
     }
     users
 }

@@ -29,7 +29,7 @@ fn constant(typed_constant: &str) -> ConstKind<'static> {
 /// Everything about the result, ids and offsets included.
 fn outcome(source: &[u8], stretches: usize) -> String {
     let (module, findings) = read(source, stretches);
-    format!("{module:?} {:?} {:?}", findings.problems, findings.ledger.losses())
+    format!("{module:?} {:?} {:?}", findings.problems, findings.ledger.into_losses())
 }
 
 #[test]
