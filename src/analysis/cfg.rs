@@ -14,9 +14,15 @@ use crate::stable_sort::Arrange;
 pub struct Cfg {
     successors: Adjacency,
     predecessors: OnceCell<Adjacency>,
+    reach: OnceCell<Reach>,
+    dominators: OnceCell<Dominators>,
+}
+
+/// What the entry leads to.
+#[derive(Clone, Debug)]
+struct Reach {
     reverse_postorder: Few<BlockId>,
     reachable: Few<bool>,
-    dominators: OnceCell<Dominators>,
 }
 
 impl Cfg {
@@ -34,7 +40,17 @@ impl Cfg {
             successors_of(block).for_each(|next| successors.blocks.push(next));
             successors.starts.push(successors.blocks.len() as u32);
         }
+        let (predecessors, reach, dominators) = Default::default();
+        Self { successors, predecessors, reach, dominators }
+    }
 
+    #[inline(always)]
+    fn reach(&self) -> &Reach {
+        self.reach.get_or_init(|| self.find_reach())
+    }
+
+    fn find_reach(&self) -> Reach {
+        let (successors, block_count) = (&self.successors, self.block_count());
         let (mut reachable, mut discovered) =
             (Few::from_elem(false, block_count), Few::from_elem(false, block_count));
         let mut reverse_postorder = Few::from_elem(BlockId::ENTRY, block_count.min(1));
@@ -56,8 +72,7 @@ impl Cfg {
             }
             reverse_postorder.reverse();
         }
-        let (predecessors, dominators) = Default::default();
-        Self { successors, predecessors, reverse_postorder, reachable, dominators }
+        Reach { reverse_postorder, reachable }
     }
 
     /// Built on first use, and then kept.
@@ -67,7 +82,7 @@ impl Cfg {
     }
 
     pub fn block_count(&self) -> usize {
-        self.reachable.len()
+        self.successors.starts.len() - 1
     }
 
     #[inline]
@@ -87,7 +102,7 @@ impl Cfg {
 
     /// The reachable blocks, each after all those that dominate it.
     pub fn reverse_postorder(&self) -> &[BlockId] {
-        &self.reverse_postorder
+        &self.reach().reverse_postorder
     }
 
     /// The blocks that the entry or one of `kept` leads to, in the order in which MLIR's exporter
@@ -104,7 +119,8 @@ impl Cfg {
 
     /// The unreachable blocks that `roots` lead to: in reverse postorder from each root in turn.
     fn unreachable_from(&self, roots: &[BlockId]) -> Vec<BlockId> {
-        let (mut seen, mut done) = (self.reachable.clone(), self.reachable.clone());
+        let mut seen = self.reach().reachable.clone();
+        let mut done = seen.clone();
         let (discovered, finished) = (BlockSet(&mut seen), BlockSet(&mut done));
         let (mut walk, mut order) =
             (DfsPostOrder { stack: Vec::new(), discovered, finished }, Vec::new());
@@ -119,7 +135,7 @@ impl Cfg {
 
     #[inline]
     pub fn is_reachable(&self, block: BlockId) -> bool {
-        self.reachable.as_slice()[block.index()]
+        self.reach().reachable.as_slice()[block.index()]
     }
 }
 

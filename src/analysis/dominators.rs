@@ -99,10 +99,10 @@ struct Search {
 
 impl Search {
     fn new(cfg: &Cfg) -> Self {
-        let mut vertices = Vec::with_capacity(cfg.reverse_postorder().len());
+        let mut vertices = Vec::with_capacity(cfg.block_count());
         let mut numbers = Arena::filled(UNREACHED, cfg.block_count());
         let mut stack = Vec::with_capacity(cfg.block_count());
-        stack.extend(cfg.reverse_postorder().first().map(|&entry| (entry, 0)));
+        stack.extend((cfg.block_count() > 0).then_some((BlockId::ENTRY, 0)));
         while let Some((block, parent)) = stack.pop() {
             if numbers[block] != UNREACHED {
                 continue;

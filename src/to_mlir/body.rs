@@ -162,7 +162,12 @@ impl<'c> Writer<'c> {
             if !self.prelude.is_empty() {
                 ops.order.append(&mut self.prelude);
             }
-            for inst in self.body.blocks[id].insts.range().map(InstId::new) {
+            let insts = self.body.blocks[id].insts.range();
+            let has_records = records.first().is_some_and(|it| it.0.index() < insts.end);
+            let is_plain = tag.is_none() && !has_records && self.values.followers.is_empty();
+            let (plain, others) = if is_plain { (insts, 0..0) } else { (0..0, insts) };
+            ops.order.extend(converted.items[plain].iter().flatten());
+            for inst in others.map(InstId::new) {
                 // A landing pad must be the first operation of its block.
                 if tag.is_some() && !matches!(self.body.insts[inst].op, Op::Phi | Op::LandingPad) {
                     ops.order.extend(tag.take());

@@ -90,7 +90,8 @@ pub fn output_order(cx: &Context<'_>) -> Vec<GlobalId> {
             || globals[*id].intrinsic_name().is_none()
             || cx.callees.declared.contains(id)
     };
-    let late = if cx.carrier.is_some() { FxHashMap::default() } else { addressed_functions(cx) };
+    let may_be_late = cx.carrier.is_none() && !cx.tagged_blocks.all().is_empty();
+    let late = if may_be_late { addressed_functions(cx) } else { FxHashMap::default() };
     let mut order: Vec<GlobalId> = globals.ids().filter(is_written).collect();
     order.arrange_by_key(|global| match globals[*global].kind {
         GlobalKind::Variable(_) => 0,
@@ -106,7 +107,7 @@ pub fn output_order(cx: &Context<'_>) -> Vec<GlobalId> {
 fn addressed_functions(cx: &Context<'_>) -> FxHashMap<GlobalId, usize> {
     let module = cx.module;
     let mut uses = Vec::new();
-    for (user, global) in module.globals.iter().filter(|_| !cx.tagged_blocks.all().is_empty()) {
+    for (user, global) in module.globals.iter() {
         let operands = global.body().into_iter().flat_map(|body| &body.operands);
         let mut pending: Vec<_> = operands.copied().filter_map(Value::as_const).collect();
         let mut seen = FxHashSet::default();

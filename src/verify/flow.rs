@@ -51,7 +51,6 @@ impl<'f> Flow<'f> {
             ));
         }
         for block in body.blocks.ids() {
-            let is_reachable = self.cfg.is_reachable(block);
             let (own, mut past_phis) = (body.blocks[block].insts.range(), false);
             for (id, inst) in body.block_insts(block) {
                 match inst.op {
@@ -67,8 +66,9 @@ impl<'f> Flow<'f> {
                         past_phis = true;
                     }
                 }
-                if is_reachable
-                    && let Some(definition) = self.unavailable_operand((block, &own), id, inst)
+                // Asking what is reachable takes a walk, which most functions are spared.
+                if let Some(definition) = self.unavailable_operand((block, &own), id, inst)
+                    && self.cfg.is_reachable(block)
                 {
                     errors.0.push(self.dominance_error(inst, definition));
                 }
@@ -202,7 +202,7 @@ impl<'f> Flow<'f> {
         })
     }
 
-    /// An operand of `user`, in the reachable `block`, whose definition does not dominate it.
+    /// An operand of `user`, in `block`, whose definition does not dominate it.
     #[inline(always)]
     fn unavailable_operand(
         &self,
@@ -231,7 +231,7 @@ impl<'f> Flow<'f> {
     fn reaches_edge(&self, definition: InstId, from: BlockId, to: BlockId) -> bool {
         let own = self.body.blocks[from].insts.range();
         if !own.contains(&definition.index()) {
-            return !self.cfg.is_reachable(from) || self.reaches_block(definition, from);
+            return self.reaches_block(definition, from) || !self.cfg.is_reachable(from);
         }
         self.normal_destination(definition).is_none_or(|normal| normal == to)
             || !self.cfg.is_reachable(from)

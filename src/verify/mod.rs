@@ -29,6 +29,7 @@ mod tbaa;
 mod types;
 
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicU32;
 
 use debug::DebugInfo;
 pub use debug::{is_definition, variable_bits};
@@ -36,7 +37,7 @@ pub use debug::{is_definition, variable_bits};
 use crate::diag::{Code, Findings, Problem};
 use crate::intrinsic;
 use crate::ir::layout::DataLayout;
-use crate::ir::{Entity, GlobalId, Module, Offset};
+use crate::ir::{Arena, AttrListId, Entity, GlobalId, Module, Offset};
 use crate::parallel;
 use crate::stable_sort::Arrange;
 
@@ -99,6 +100,8 @@ struct Verifier<'m, 'a> {
     constants: constants::ConstantFacts,
     aliases: globals::AliasFacts,
     passed: attachments::Passed,
+    /// The type of the last call on which each list has passed.
+    passed_lists: Arena<AttrListId, AtomicU32>,
     intrinsics: intrinsic::Declarations,
 }
 
@@ -109,8 +112,8 @@ pub fn verify(module: &mut Module<'_>, findings: &mut Findings) {
     let check_globals = || Verifier::new(module).map(|it| (it.globals(&debug_info), it));
     let mut errors = match parallel::join(|| studied().verdict(), check_globals) {
         (verdict, Ok(((mut errors, suspects), verifier))) => {
-            let misuse = |&id: &GlobalId| studied().first_misuse(&module.globals[id]);
-            let misuse = suspects.iter().find_map(misuse);
+            let misuse = |at: usize| studied().first_misuse(&module.globals[suspects[at]]);
+            let misuse = parallel::filter_map(suspects.len(), misuse).into_iter().next();
             verifier.named_metadata(&mut errors);
             errors.0.extend(verdict.apply(misuse, module, findings));
             errors
@@ -132,6 +135,12 @@ impl<'m, 'a> Verifier<'m, 'a> {
             constants: Default::default(),
             aliases: globals::AliasFacts::new(module),
             passed: attachments::Passed::new(module),
+            passed_lists: module
+                .attributes
+                .lists
+                .iter()
+                .map(|_| AtomicU32::new(u32::MAX))
+                .collect(),
             intrinsics: intrinsic::Declarations::new(module),
         };
         verifier.attributes = verifier.study_attribute_sets();

@@ -85,7 +85,8 @@ impl Frame {
         let mut slots = Vec::from_iter(copied.chain(allocated));
         slots.iter().flatten().next()?;
         let place = |value| users::place(body.args.len(), value).unwrap_or(usize::MAX);
-        for inst in &body.insts.items {
+        let may_take_address = |it: &&Inst| !matches!(it.op, Op::Binary(_) | Op::Br | Op::CondBr);
+        for inst in body.insts.items.iter().filter(may_take_address) {
             for (position, &operand) in body.operands(inst).iter().enumerate() {
                 if matches!(operand, Value::Const(_) | Value::Block(_)) {
                     continue;

@@ -63,7 +63,10 @@ impl<'f> Finder<'f> {
         let start = match self.block {
             Some((block, start)) if record.index() < self.range(block).end => start,
             _ => {
-                let block = self.body.block_of(record);
+                let mut block = self.block.map_or(BlockId::ENTRY, |(block, _)| block);
+                while record.index() >= self.range(block).end {
+                    block = BlockId::new(block.index() + 1);
+                }
                 self.block.insert((block, start_of(self.body, block))).1
             }
         };
