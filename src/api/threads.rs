@@ -29,16 +29,20 @@ pub fn pool(threads: usize) -> io::Result<ThreadPool> {
 }
 
 /// Under a limit on address space, stacks and each thread's own heap must leave room for the module.
-#[cfg(unix)]
 fn affordable() -> usize {
+    memory_limit().map_or(usize::MAX, |bytes| (bytes / (8 * STACK_SIZE as u64)).max(1) as usize)
+}
+
+/// The lower of this process's limits on address space and on data, in bytes.
+#[cfg(unix)]
+pub fn memory_limit() -> Option<u64> {
     use rustix::process::{Resource, getrlimit};
-    let limit = [Resource::As, Resource::Data].into_iter().filter_map(|it| getrlimit(it).current);
-    limit.min().map_or(usize::MAX, |bytes| (bytes / (8 * STACK_SIZE as u64)).max(1) as usize)
+    [Resource::As, Resource::Data].into_iter().filter_map(|it| getrlimit(it).current).min()
 }
 
 #[cfg(not(unix))]
-fn affordable() -> usize {
-    usize::MAX
+pub fn memory_limit() -> Option<u64> {
+    None
 }
 
 /// The library's pool, which starts at the first call.

@@ -8,7 +8,7 @@ use super::digest::Digest;
 use super::output::{Output, write_fault};
 use super::session::{Outcome, Session, Verdict};
 use super::unit::Unit;
-use super::{Fault, Status};
+use super::{Fault, Status, allocator};
 use crate::api::job::{Job, Task};
 use crate::parallel;
 
@@ -22,6 +22,9 @@ const FILES_NAMED: usize = 20;
 
 pub fn run(session: &Session, job: &Job<'_>, units: &[Unit]) -> Result<Status, Fault> {
     session.check_paths(job.task, units)?;
+    if job.is_last {
+        allocator::use_slabs();
+    }
     let pool = session.pool(usize::MAX)?;
     // indicatif draws only on a terminal.
     let progress = ProgressBar::new(units.len() as u64);

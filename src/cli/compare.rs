@@ -8,7 +8,7 @@ use super::input::{Contents, input_name};
 use super::output::{Output, write_fault};
 use super::session::{Outcome, Session, Verdict};
 use super::unit::{LLVM_FILES, MLIR_FILES, Unit, units_under};
-use super::{Fault, STANDARD_STREAM, Status, is_folder, is_standard_stream, name_of};
+use super::{Fault, STANDARD_STREAM, Status, allocator, is_folder, is_standard_stream, name_of};
 use crate::api::diff::read_both;
 use crate::api::job::Task;
 use crate::api::threads::contained;
@@ -47,6 +47,9 @@ pub fn run(session: &Session, options: &Options, old: &Path, new: &Path) -> Resu
     let output = Output::create(stdout)?;
     let mut comparer =
         Comparer { session, options, is_last: pairs.len() == 1, output, outcomes: Vec::new() };
+    if comparer.is_last {
+        allocator::use_slabs();
+    }
     let status = session.pool(usize::MAX)?.install(|| {
         pairs.iter().try_fold(Status::Done, |worst, pair| Ok(worst.max(comparer.pair(pair)?)))
     });

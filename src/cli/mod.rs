@@ -30,6 +30,7 @@ use crate::api::job::{Job, Task};
 use crate::api::threads;
 use crate::diag::printable;
 use crate::options::Options;
+pub use allocator::Allocator;
 use args::{Cli, Command, Files};
 use exporter::Exporter;
 use output::{Output, write_fault};

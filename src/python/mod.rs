@@ -12,6 +12,9 @@ use crate::cli;
 use crate::cli::settings::{Settings, settings};
 use crate::{Baseline, Error, Input, Report, api};
 
+#[global_allocator]
+static ALLOCATOR: cli::Allocator = cli::Allocator;
+
 /// The output, unless the input was refused; the report as JSON; and why it was refused.
 type Answer<'py> = (Option<Bound<'py, PyBytes>>, String, String);
 

@@ -140,8 +140,11 @@ mod linux {
     #[test]
     fn a_tight_sandbox_still_gets_its_output() {
         let scratch = Scratch::new();
-        let output = shell(&scratch, "ulimit -v 1000000; TMPDIR=/absent $0 --jobs 16 clean.ll");
-        assert_eq!(String::from_utf8(output.stdout).unwrap(), scratch.run("clean.ll").stdout);
+        for limit in ["-v 1000000", "-d 130000"] {
+            let line = format!("ulimit {limit}; TMPDIR=/absent $0 --jobs 16 clean.ll");
+            let output = String::from_utf8(shell(&scratch, &line).stdout).unwrap();
+            assert_eq!(output, scratch.run("clean.ll").stdout, "under {limit}");
+        }
     }
 
     #[test]
