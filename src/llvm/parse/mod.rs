@@ -54,12 +54,18 @@ use unit::Unit;
 /// Less text than this is not worth another thread. One that is already there takes a quarter of it.
 const MIN_STRETCH: usize = 256 << 10;
 
+/// The tables of a much longer one would outgrow the cache.
+const LONG_STRETCH: usize = 8 << 20;
+
 /// Each stretch gets a copy of the types, which costs what this much text does for each name.
 const BYTES_PER_TYPE_NAME: usize = 128;
 
 /// `None` after an error, which is then in `findings`.
 pub fn parse<'a>(source: &'a [u8], findings: &mut Findings) -> Option<Module<'a>> {
-    let stretches = |len: usize, least: usize| (len / least).clamp(1, parallel::threads());
+    let stretches = |len: usize, least: usize| match parallel::threads() {
+        1 => 1,
+        threads => (len / least).clamp(1, threads.max(len / LONG_STRETCH)),
+    };
     parse_in_stretches(source, stretches, findings)
 }
 

@@ -13,7 +13,7 @@ use self::slabs::{Class, SLAB};
 use crate::api::threads::memory_limit;
 use crate::llvm::bitcode::is_binary;
 
-/// The most that glibc allows. A larger block is mapped by itself, and lies in no heap.
+/// The most that glibc allows. A larger block is mapped by itself, unless a heap has room for it.
 const MAPPED_FROM: usize = 32 << 20;
 
 /// Python's library calls share their process, and leave its heaps alone.
@@ -75,8 +75,11 @@ fn with_pages(len: usize, allocate: impl FnOnce() -> *mut u8) -> *mut u8 {
     // `malloc` writes behind the block, so a long one has it wait for a page that is not ready.
     let asked = (len >= LEAD).then(Instant::now);
     let block = allocate();
-    if !block.is_null() && len < MAPPED_FROM && IS_TUNED.load(Relaxed) {
-        pages::supply(block.addr()..block.addr() + len, asked);
+    if !block.is_null() && IS_TUNED.load(Relaxed) {
+        match block.addr()..block.addr() + len {
+            block if len < MAPPED_FROM => pages::supply(block, asked),
+            block => pages::supply_mapped(block),
+        }
     }
     block
 }

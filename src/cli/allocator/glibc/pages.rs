@@ -25,6 +25,12 @@ const SHORT_HEAP: usize = 8 << 20;
 /// For a huge page. It is a little more than the same memory takes in small ones.
 const TOO_SLOW: Duration = Duration::from_millis(1);
 
+/// A process that has taken so much has used up the small pages that lay ready. More are no faster
+/// to get than huge ones, and its large tables need those.
+const MUCH: usize = 128 << 20;
+
+static TAKEN: AtomicUsize = AtomicUsize::new(0);
+
 /// Each field is an address.
 struct Heap {
     /// Up to here its pages have been asked for.
@@ -50,6 +56,13 @@ pub fn supply(block: Range<usize>, asked: Option<Instant>) {
     }
 }
 
+/// Takes a new block that is mapped by itself.
+#[cold]
+pub fn supply_mapped(block: Range<usize>) {
+    // Advice for only a part would split the mapping, and `realloc` could no longer move it whole.
+    advise(block.start / SMALL_PAGE * SMALL_PAGE..block.end, libc::MADV_HUGEPAGE);
+}
+
 /// Gives huge pages to a part of a heap that is sure to be filled, and before which it has none.
 pub fn expect(filled: Range<usize>) {
     let heap = heap_of(filled.start);
@@ -70,8 +83,10 @@ impl Heap {
     fn grow(&self, block: Range<usize>, asked: Instant) {
         let start = block.end / HEAP_LEN * HEAP_LEN;
         let (end, ready) = (start + HEAP_LEN, self.ready.load(Relaxed));
+        let may_be_small = TAKEN.load(Relaxed) < MUCH;
         if ready <= start {
-            let small_to = end.min((block.start.max(start) + SHORT_HEAP) / HUGE_PAGE * HUGE_PAGE);
+            let short = if may_be_small { SHORT_HEAP } else { HUGE_PAGE };
+            let small_to = end.min((block.start.max(start) + short) / HUGE_PAGE * HUGE_PAGE);
             self.small_from.store(start, Relaxed);
             self.small_to.store(small_to, Relaxed);
             advise(small_to..end, libc::MADV_HUGEPAGE);
@@ -84,8 +99,10 @@ impl Heap {
         let to = end.min(wanted.next_multiple_of(if is_huge { HUGE_PAGE } else { RUN }));
         self.ready.store(if to < end { to } else { end + LEAD }, Relaxed);
         advise(from..to, libc::MADV_POPULATE_WRITE);
+        let len = (from..to).len();
+        TAKEN.fetch_add(len, Relaxed);
 
-        if is_huge && asked.elapsed() > TOO_SLOW * (from..to).len().div_ceil(HUGE_PAGE) as u32 {
+        if is_huge && may_be_small && asked.elapsed() > TOO_SLOW * len.div_ceil(HUGE_PAGE) as u32 {
             self.small_from.store(start, Relaxed);
             self.small_to.store(end, Relaxed);
             advise(to..end, libc::MADV_NOHUGEPAGE);
