@@ -3,6 +3,7 @@
 mod attr;
 mod custom;
 mod generic;
+mod line;
 mod number;
 mod odd;
 mod raised;
