@@ -35,7 +35,7 @@ impl<'c> Writer<'c> {
         };
         self.edges.compute(body, &order);
         self.name_body();
-        self.plan_guards(&cfg);
+        self.plan_guards(order.len() > cfg.reverse_postorder().len());
 
         let Buffers { mut converted, mut noted, mut records } = std::mem::take(&mut self.buffers);
         converted.items.clear();

@@ -8,7 +8,6 @@ use crate::stable_sort::Arrange;
 #[derive(Default)]
 pub struct Edges {
     written: Arena<BlockId, bool>,
-    written_count: usize,
     /// A predecessor and a stretch of `values`; sorted for each block.
     arguments: Vec<(BlockId, Run)>,
     /// For each block, its stretch of `arguments`.
@@ -27,7 +26,6 @@ impl Edges {
         self.written.items.clear();
         self.written.items.resize(body.blocks.len(), false);
         order.iter().for_each(|&block| self.written[block] = true);
-        self.written_count = order.len();
 
         self.arguments.clear();
         self.values.clear();
@@ -71,10 +69,6 @@ impl Edges {
     #[inline]
     pub fn is_written(&self, block: BlockId) -> bool {
         self.written[block]
-    }
-
-    pub fn written_count(&self) -> usize {
-        self.written_count
     }
 
     /// Where the values that `from` passes to `to` are; see [`Self::value`].

@@ -167,12 +167,12 @@ impl<'c> Writer<'c> {
     }
 
     /// Prepares the guards of the slots of the body in hand.
-    pub fn plan_guards(&mut self, cfg: &Cfg) {
+    pub fn plan_guards(&mut self, writes_unreachable: bool) {
         let Some(guards) = &self.cx.guards else { return };
         let facts = (&guards.sizes, &guards.inlining);
         self.values.pins = guards.measures.pins(self.module, facts, self.body, self.cx.release);
         // Unreachable code may use a slot that is converted after it.
-        self.values.may_use_short_slot = self.edges.written_count() > cfg.reverse_postorder().len();
+        self.values.may_use_short_slot = writes_unreachable;
     }
 
     #[inline(always)]
