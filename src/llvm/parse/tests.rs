@@ -32,12 +32,53 @@ fn outcome(source: &[u8], stretches: usize) -> String {
     format!("{module:?} {:?} {:?}", findings.problems, findings.ledger.into_losses())
 }
 
-#[test]
-fn the_cuts_do_not_show_in_any_fixture() {
+fn fixtures() -> impl Iterator<Item = std::path::PathBuf> {
     let files = walkdir::WalkDir::new(concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures"));
     let paths = files.into_iter().map(|entry| entry.unwrap().into_path());
+    paths.filter(|path| path.extension().is_some_and(|extension| extension == "ll"))
+}
+
+#[test]
+fn the_short_ways_through_debug_nodes_read_what_the_general_ones_do() {
+    let nodes = |source: &str| {
+        let (module, findings) = read(source.as_bytes(), 1);
+        let messages = Vec::from_iter(findings.problems.iter().map(|problem| &problem.message));
+        format!("{:?} {messages:?}", module.map(|module| module.metadata))
+    };
+    let odd_values = ["0", "65536", "9999999", "10000000", "4294967296", "007", "-1", "!0", "!9"];
+    let odd = odd_values.into_iter().flat_map(|it| {
+        let nodes = [
+            format!("!DILocation(line: {it}, column: 1, scope: !0)"),
+            format!("!DILocation(line: 1, column: {it}, scope: !0)"),
+            format!("!DIBasicType(tag: {it}, size: 8)"),
+            format!("!DIDerivedType(tag: 15, size: {it}, baseType: !0)"),
+            format!("!DIDerivedType(tag: 15, baseType: {it}, size: 8)"),
+            format!("!DIGenericSubrange(count: {it}, stride: 1)"),
+        ];
+        nodes.map(|node| {
+            let flag = "!{i32 2, !\"Debug Info Version\", i32 3}";
+            format!("!llvm.module.flags = !{{!0}}\n!0 = {flag}\n!1 = {node}")
+        })
+    });
+    for source in fixtures().filter_map(|path| std::fs::read_to_string(path).ok()).chain(odd) {
+        // The short ways need some text behind them, and a comma right behind each value.
+        let source = format!("{source}\n;{:300}\n", "");
+        // An inline node must keep its offset.
+        let respell = |line: &str| match line.starts_with('!') && !line.contains('"') {
+            true => {
+                line.replace(", ", " ,").replace(" ,!", ", !").replace(" ,distinct", ", distinct")
+            }
+            false => line.to_owned(),
+        };
+        let respelled: String = source.split_inclusive('\n').map(respell).collect();
+        assert!(nodes(&source) == nodes(&respelled), "{source}");
+    }
+}
+
+#[test]
+fn the_cuts_do_not_show_in_any_fixture() {
     let mut cut = 0;
-    for path in paths.filter(|path| path.extension().is_some_and(|extension| extension == "ll")) {
+    for path in fixtures() {
         let source = std::fs::read(&path).unwrap();
         let serial = outcome(&source, 1);
         for stretches in [2, 5, 40] {
