@@ -158,15 +158,10 @@ impl<'a> Global<'a> {
         self.function()?.body.as_ref()
     }
 
-    /// Its name, if that lies in LLVM's own namespace.
-    #[inline]
-    pub fn reserved_name(&self) -> Option<&[u8]> {
-        self.name.text().filter(|name| name.first_chunk() == Some(b"llvm."))
-    }
-
-    /// Its name, if it declares an intrinsic. A name's bytes are seldom in the cache, so they come last.
+    /// Its name, if it is a function in LLVM's own namespace.
     #[inline]
     pub fn intrinsic_name(&self) -> Option<&[u8]> {
-        self.function()?.body.is_none().then(|| self.reserved_name())?
+        self.function()?;
+        self.name.text().filter(|name| name.first_chunk() == Some(b"llvm."))
     }
 }

@@ -31,7 +31,7 @@ impl Verifier<'_, '_> {
         let signature = signature.ok_or_else(|| fault!("a function needs a function type"))?;
         let attributes = &self.module.attributes[function.attributes];
         if let Some(body) = &function.body {
-            ensure!(global.reserved_name().is_none(), "an intrinsic cannot be defined");
+            ensure!(global.intrinsic_name().is_none(), "an intrinsic cannot be defined");
             ensure!(!body.blocks.is_empty(), "a definition needs a block");
             ensure!(
                 body.args.iter().map(|arg| &arg.ty).eq(&signature.params),

@@ -216,7 +216,7 @@ impl<'m> Listing<'m> {
 /// Whether LLVM knows this declaration, and so ignores the attributes written on it.
 fn is_intrinsic(global: &Global<'_>) -> bool {
     let known = |name| Intrinsic::find(name).is_some() || belongs_to_target(name);
-    global.intrinsic_name().is_some_and(known)
+    global.body().is_none() && global.intrinsic_name().is_some_and(known)
 }
 
 /// The name of a module flag.

@@ -82,7 +82,7 @@ impl Goal {
     }
 
     fn is_stale(self, module: &Module<'_>, global: &Global<'_>) -> bool {
-        let Some(symbol) = global.intrinsic_name() else { return false };
+        let (Some(symbol), None) = (global.intrinsic_name(), global.body()) else { return false };
         let Some(signature) = module.types.signature(global.value_type) else { return false };
         self.change_for(&module.types, symbol, signature).is_some()
             || match self.resolve(&module.types, symbol, signature) {
