@@ -128,12 +128,14 @@ impl Session {
         self.check_paths(job.task, std::slice::from_ref(unit))?;
         let stopwatch = Stopwatch::start();
         let job = Job { is_last: true, lap: &|phase| stopwatch.lap(phase), ..*job };
-        allocator::use_slabs();
+        if !self.stock.splits_input() {
+            allocator::use_slabs();
+        }
         let attempt = unit.open().and_then(|contents| {
             let pool = self.pool(contents.len())?;
             allocator::expect_growth(&pool, &contents);
             let done = pool.install(|| self.process(&job, unit, &contents));
-            // The process is about to end, and would unmap the input only after all else.
+            // The process is about to end. Its threads may stay, and one can unmap the input meanwhile.
             pool.spawn(move || drop(contents));
             mem::forget(pool);
             done

@@ -57,8 +57,9 @@ pub fn node_weight(node: DiNode<'_>) -> Weight {
 pub struct Subjects {
     /// For each type, the first node that has it, or is a typedef of it.
     users: OnceLock<Arena<MdId, Option<MdId>>>,
-    /// If not, a thread that waits for help with `users` might take up a task that needs them.
-    has_one_caller: bool,
+    /// Whether all cores find `users`. That needs a single caller: a thread that waits for their
+    /// help might take up another caller's task, and then wait for itself.
+    uses_all_cores: bool,
 }
 
 impl Subjects {
@@ -66,8 +67,8 @@ impl Subjects {
     const STEPS: usize = 16;
 
     /// For work that no other thread shares.
-    pub fn for_one_thread() -> Self {
-        Self { has_one_caller: true, ..Self::default() }
+    pub fn for_one_caller() -> Self {
+        Self { uses_all_cores: true, ..Self::default() }
     }
 
     /// The record of a loss at `site`, which is a part of `owner` or that node itself.
@@ -90,7 +91,7 @@ impl Subjects {
             let (has_name, scope) = (has_name(node), node.node(DiField::Scope));
             let user = || {
                 self.users
-                    .get_or_init(|| find_users(module, self.has_one_caller))
+                    .get_or_init(|| find_users(module, self.uses_all_cores))
                     .items
                     .get(id.index())
                     .copied()
@@ -117,7 +118,7 @@ fn has_name(node: DiNode<'_>) -> bool {
     node.get(DiField::Name) != MdValue::Null
 }
 
-fn find_users(module: &Module<'_>, shares_work: bool) -> Arena<MdId, Option<MdId>> {
+fn find_users(module: &Module<'_>, uses_all_cores: bool) -> Arena<MdId, Option<MdId>> {
     use DiKind::*;
     let metadata = &module.metadata;
     let uses_among = |ids: Range<usize>| {
@@ -131,7 +132,7 @@ fn find_users(module: &Module<'_>, shares_work: bool) -> Arena<MdId, Option<MdId
     };
     let mut users = Arena::filled(None, metadata.len());
     let note = |(ty, user): (MdId, MdId)| _ = users[ty].get_or_insert(user);
-    if shares_work {
+    if uses_all_cores {
         let uses = parallel::flat_map(metadata.len(), &|ids| uses_among(ids).collect());
         uses.into_iter().for_each(note);
     } else {

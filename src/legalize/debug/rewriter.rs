@@ -40,7 +40,7 @@ pub(super) struct Qualifier {
 
 impl<'r, 'a> Rewriter<'r, 'a> {
     pub fn new(module: &'r mut Module<'a>, setting: Setting, ledger: &'r mut Ledger) -> Self {
-        let (subjects, (integers, uncallable)) = (Subjects::for_one_thread(), Default::default());
+        let (subjects, (integers, uncallable)) = (Subjects::for_one_caller(), Default::default());
         Self { module, setting, ledger, subjects, integers, uncallable }
     }
 

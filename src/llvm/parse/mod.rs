@@ -51,7 +51,7 @@ use state::{Reader, Spare};
 use stretches::{Stretch, Stretches};
 use unit::Unit;
 
-/// Less text than this is not worth another thread. One that is already there takes a quarter of it.
+/// Less text than this is not worth another thread. An idle one takes as little as a quarter.
 const MIN_STRETCH: usize = 256 << 10;
 
 /// The tables of a much longer one would outgrow the cache.

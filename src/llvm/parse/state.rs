@@ -92,7 +92,7 @@ impl<'a> Reader<'a> {
         fork
     }
 
-    /// Leaves its unit at just its size, once its stretch is read. The next fork takes that room.
+    /// Gives its buffers for the next fork, once its stretch is read. Its unit keeps no spare room.
     pub fn take_buffers(&mut self) -> Spare<'a> {
         let module = &mut self.unit.module;
         let mut metadata = take(&mut module.metadata);

@@ -80,8 +80,8 @@ impl<'s> Stretches<'s> {
         None
     }
 
-    /// Has `entities` read on, step by step, as `Reader::entities` does. Says whether the last one
-    /// ended just where the next stretch begins.
+    /// Has `entities` read on, step by step, as `Reader::entities` does. Says whether the last
+    /// entity ended just where the next stretch begins.
     pub fn read(&self, stretch: Stretch, mut entities: impl FnMut(usize, usize) -> usize) -> bool {
         let mut at = stretch.start;
         loop {

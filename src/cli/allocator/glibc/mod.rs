@@ -72,13 +72,17 @@ pub struct Allocator;
 
 #[inline(always)]
 fn with_pages(len: usize, allocate: impl FnOnce() -> *mut u8) -> *mut u8 {
-    // `malloc` writes behind the block, so a long one has it wait for a page that is not ready.
+    // `malloc` writes behind the block. After a long one that may be a new page, which must be timed.
     let asked = (len >= LEAD).then(Instant::now);
     let block = allocate();
     if !block.is_null() && IS_TUNED.load(Relaxed) {
-        match block.addr()..block.addr() + len {
-            block if len < MAPPED_FROM => pages::supply(block, asked),
-            block => pages::supply_mapped(block),
+        if len < MAPPED_FROM {
+            pages::supply(block.addr()..block.addr() + len, asked);
+        } else {
+            // Advice for only a part would split the mapping, and `realloc` could no longer move it.
+            // SAFETY: the block is `malloc`'s.
+            let whole = unsafe { libc::malloc_usable_size(block.cast()) };
+            pages::make_huge(block.addr()..block.addr() + whole);
         }
     }
     block
@@ -153,7 +157,9 @@ mod tests {
         let lens = (1..3000).map(|step| 1 + step * step % 2503);
         let mut live = Vec::new();
         for (step, (len, mark)) in lens.zip((1..=u8::MAX).cycle()).enumerate() {
-            HAS_SLABS.store(step > 500, Relaxed);
+            if step == 500 {
+                use_slabs();
+            }
             // SAFETY: each block is used within its layout, and freed once.
             unsafe {
                 let (old, new_len) = (layout(len), 1 + len * (step % 5) / 2);

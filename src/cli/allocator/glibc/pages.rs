@@ -22,7 +22,7 @@ const RUN: usize = 64 << 10;
 /// In a shorter heap, a huge page that stays half empty costs more than it saves.
 const SHORT_HEAP: usize = 8 << 20;
 
-/// For a huge page. It is a little more than the same memory takes in small ones.
+/// After a huge page that takes longer to get, a heap goes on with small ones, which then cost less.
 const TOO_SLOW: Duration = Duration::from_millis(1);
 
 /// A process that has taken so much has used up the small pages that lay ready. More are no faster
@@ -40,14 +40,15 @@ struct Heap {
     small_to: AtomicUsize,
 }
 
-/// Of two heaps that meet in one place, the lower goes without.
+/// By address. Where two heaps share a slot, the lower one gets its pages by faults.
 static HEAPS: [Heap; 1024] = [const { Heap::new() }; _];
 
 fn heap_of(address: usize) -> &'static Heap {
     &HEAPS[address / HEAP_LEN % HEAPS.len()]
 }
 
-/// Takes a new block of a heap, and when it was `asked` for if it is as long as [`LEAD`].
+/// Has the pages of a new `block` of a heap ready, and those just behind it. One of [`LEAD`] bytes or
+/// more comes with the time when it was `asked` for.
 #[inline(always)]
 pub fn supply(block: Range<usize>, asked: Option<Instant>) {
     let heap = heap_of(block.end);
@@ -56,14 +57,13 @@ pub fn supply(block: Range<usize>, asked: Option<Instant>) {
     }
 }
 
-/// Takes a new block that is mapped by itself.
+/// Gives huge pages to a block that is mapped by itself, as it comes to need them.
 #[cold]
-pub fn supply_mapped(block: Range<usize>) {
-    // Advice for only a part would split the mapping, and `realloc` could no longer move it whole.
+pub fn make_huge(block: Range<usize>) {
     advise(block.start / SMALL_PAGE * SMALL_PAGE..block.end, libc::MADV_HUGEPAGE);
 }
 
-/// Gives huge pages to a part of a heap that is sure to be filled, and before which it has none.
+/// Gives huge pages to the start of a heap, as far as that is sure to be `filled`.
 pub fn expect(filled: Range<usize>) {
     let heap = heap_of(filled.start);
     let filled = filled.start..filled.end.min(heap.small_to.load(Relaxed));

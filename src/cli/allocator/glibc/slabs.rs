@@ -13,7 +13,8 @@ const GRAIN: usize = 16;
 /// Slabs for longer blocks save no time, and take more memory.
 const LONGEST: usize = 1024;
 
-pub const SLAB: Layout = Class(1024).layout();
+/// So much is taken from the heap at a time.
+pub const SLAB: Layout = Class(16 * LONGEST / GRAIN).layout();
 
 /// The blocks of so many grains.
 #[derive(Clone, Copy, PartialEq, Eq)]
