@@ -43,7 +43,7 @@ use self::widths::Widths;
 use super::call::Call;
 use super::types::{parts_first, ty};
 use super::writer::Writer;
-use crate::analysis::{Cfg, Interposition};
+use crate::analysis::Interposition;
 use crate::diag::Site;
 use crate::ir::layout::DataLayout;
 use crate::ir::{
