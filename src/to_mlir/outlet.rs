@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use super::context::Context;
 use super::metadata::Sources;
 use crate::diag::{Code, Findings, Problem};
-use crate::mlir::bytecode::{Encoder, Omission};
+use crate::mlir::bytecode::Encoder;
 use crate::mlir::op::{OpId, Ops};
 use crate::mlir::print::{Style, Text};
 use crate::parallel::write_in_order;
@@ -77,24 +77,21 @@ impl<'c, 'o> Outlet<'c, 'o> {
     }
 
     pub fn close(self, ops: &Ops<'_>, module: OpId, findings: &mut Findings) -> io::Result<()> {
-        let omissions = match self.form {
+        match self.form {
             Form::Text(printer) => {
                 write_text(self.out, |text| printer.close(ops, module, text))?;
-                return self.cx.meta.write_trailer(self.out);
+                self.cx.meta.write_trailer(self.out)
             }
-            Form::Bytecode(encoder) => encoder.finish(ops, module, self.out)?,
-        };
-        let Some(omissions) = omissions else {
-            let message = "bytecode would spell out too much of nested structs and TBAA nodes";
-            let help = "write text, which names each of them once";
-            findings.push(Problem::error(Code::Limit, 0, message).with_help(help));
-            return Ok(());
-        };
-        for Omission { parameter, shows } in omissions {
-            let code = shows.then_some(Code::LostDebugInfo);
-            findings.ledger.add(parameter.as_bytes(), "an attribute in bytecode", code, 1, 0);
+            Form::Bytecode(encoder) => {
+                if !encoder.finish(ops, module, self.out)? {
+                    let message =
+                        "bytecode would spell out too much of nested structs and TBAA nodes";
+                    let help = "write text, which names each of them once";
+                    findings.push(Problem::error(Code::Limit, 0, message).with_help(help));
+                }
+                Ok(())
+            }
         }
-        Ok(())
     }
 }
 

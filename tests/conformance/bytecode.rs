@@ -37,6 +37,7 @@ pub fn trials() -> Vec<Trial> {
                 MLIR_TRANSLATE.run(&["--mlir-to-llvmir"], mlir)
             })
         }),
+        trial("bytecode/identities", &[MLIR_TRANSLATE], no_identity_is_copied),
         trial("bytecode/limit", &[], nested_structs_are_not_spelled_without_end),
     ];
     let writes_mlir = |fixture: &Fixture| {
@@ -55,11 +56,11 @@ pub fn trials() -> Vec<Trial> {
     trials
 }
 
-/// `read` must make the same of both forms, unless one is refused or says what it cannot hold.
+/// `read` must make the same of both forms, unless one is refused or reports more losses.
 fn agree(args: &[String], input: &str, read: fn(&[u8]) -> Outcome<String>) -> Outcome {
-    let as_text = LL2MLIR.output(args, input)?;
-    let bytecode =
-        LL2MLIR.output(&[args, &["--emit-bytecode".into(), "--verbose".into()]].concat(), input)?;
+    let args = [args, &["--verbose".into()]].concat();
+    let as_text = LL2MLIR.output(&args, input)?;
+    let bytecode = LL2MLIR.output(&[&args[..], &["--emit-bytecode".into()]].concat(), input)?;
     if as_text.status != bytecode.status {
         return Err(text(&bytecode.stderr).into());
     }
@@ -71,7 +72,7 @@ fn agree(args: &[String], input: &str, read: fn(&[u8]) -> Outcome<String>) -> Ou
         return read(&bytecode.stdout).map_or(Ok(()), |_| Err("only the text is refused".into()));
     };
     let found = read(&bytecode.stdout)?;
-    if text(&bytecode.stderr).contains("on an attribute in bytecode") {
+    if bytecode.stderr != as_text.stderr {
         return Ok(());
     }
     same_text("the module", &wanted, &found)
@@ -146,6 +147,22 @@ fn many_parts_are_the_same_on_any_threads() -> Outcome {
         ["--jobs=1", "--jobs=3"].map(|jobs| LL2MLIR.output(&["--emit-bytecode", jobs], &llvm));
     assert!(one?.stdout == many?.stdout);
     agree(&[], &llvm, printed)
+}
+
+/// What bytecode has only as text must leave out what has an identity, and say so.
+fn no_identity_is_copied() -> Outcome {
+    for (file, lost, kept) in [
+        ("debugger/fortran.ll", "`scope` on DIGlobalVariable", "name: \"second::depth\""),
+        ("debugger/fortran.ll", "`DIStringType` on debug info", "!DISubrange(count: !"),
+        ("metadata/fortran.ll", "`elements` on DICompositeType", "DW_TAG_unspecified_type"),
+        ("metadata/follow-up-location.ll", "`operand` on !llvm.loop", "llvm.loop.unroll.disable"),
+    ] {
+        let output = LL2MLIR.output(&["--emit-bytecode", "-v", &format!("fixtures/{file}")], "")?;
+        let llvm = MLIR_TRANSLATE.run(&["--mlir-to-llvmir"], &output.stdout)?;
+        assert!(text(&output.stderr).contains(lost), "{}", text(&output.stderr));
+        assert!(llvm.contains(kept) && llvm.matches("!DICompileUnit").count() == 1, "{llvm}");
+    }
+    Ok(())
 }
 
 fn nested_structs_are_not_spelled_without_end() -> Outcome {

@@ -24,6 +24,7 @@ pub fn trials() -> Vec<Trial> {
         trial("lossless/the_stock_exporter_stops", &[MLIR_TRANSLATE], stock_exporter_stops),
         trial("lossless/inlined_hints_vanish", &[MLIR_OPT], inlined_hints_vanish),
         trial("lossless/passes_leave_true_debug_info", &[MLIR_OPT], true_debug_info),
+        trial("lossless/our_bytecode_carries_what_it_cannot_name", &[MLIR_OPT], our_bytecode),
         trial("lossless/an_edit_of_the_dialect_wins", &[], edits_win),
         trial("lossless/damaged_cargo_is_refused_or_valid", &[], damaged_cargo),
     ]
@@ -76,6 +77,19 @@ fn same_module(path: &str, mlir: &str) -> Outcome {
         true => Ok(()),
         false => Err(text(&[output.stdout, output.stderr].concat()).into()),
     }
+}
+
+fn our_bytecode() -> Outcome {
+    for file in
+        ["debugger/fortran", "metadata/fortran", "metadata/follow-up-location", "metadata/hints"]
+    {
+        let path = format!("fixtures/{file}.ll");
+        let output = LL2MLIR.output(&["--lossless", "--emit-bytecode", &path], "")?;
+        same_text("the diagnostics", "", &text(&output.stderr))?;
+        let mlir = MLIR_OPT.run(&["--mlir-print-debuginfo"], output.stdout)?;
+        same_module(&path, &mlir.replace(&format!("source_filename = \"{path}\", "), ""))?;
+    }
+    Ok(())
 }
 
 /// LLVM only warns of debug info that is not valid.

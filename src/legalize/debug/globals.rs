@@ -1,7 +1,7 @@
 //! What a compile unit lists: its global variables and its imports.
 //!
-//! MLIR's exporter lists a variable only if its scope is the unit, or a module, common block or
-//! subprogram of the unit. Any other would get no DWARF.
+//! MLIR's exporter lists a variable only if its scope is the unit, a module or subprogram of the
+//! unit, or a common block of such a subprogram. Any other would get no DWARF.
 
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
@@ -18,14 +18,16 @@ use crate::vocabulary::{DiField, DiKind, MdKind};
 const DEBUG: AttachmentKind = AttachmentKind::Known(MdKind::Dbg);
 
 impl Setting {
-    /// Whether `import` names, within a function, a variable that is defined in a namespace.
+    /// Whether `import` names, within a function, a variable that will leave its namespace or module.
     pub(super) fn uses_variable(&self, module: &Module<'_>, import: DiNode<'_>) -> bool {
         let follow = |node: DiNode<'_>, field| module.metadata.di(node.node(field)?);
         let scope_kind = |node| follow(node, DiField::Scope).map(|it| it.kind);
+        let is_left =
+            |kind| kind == DiKind::Namespace || kind == DiKind::Module && self.is_bytecode;
         follow(import, DiField::Entity).is_some_and(|entity| {
             entity.kind == DiKind::GlobalVariable
                 && entity.get(DiField::IsDefinition) != MdValue::Int(0)
-                && scope_kind(entity) == Some(DiKind::Namespace)
+                && scope_kind(entity).is_some_and(is_left)
                 && matches!(
                     scope_kind(import),
                     Some(DiKind::Subprogram | DiKind::LexicalBlock | DiKind::LexicalBlockFile)
@@ -81,6 +83,7 @@ impl Rewriter<'_, '_> {
             let variable = expression.as_node().and_then(|id| self.node(id).node(DiField::Var));
             // Nobody can ask for one without a name, such as a string literal.
             let Some(variable) = variable.filter(|&it| !self.name(it).is_empty()) else { continue };
+            self.leave_common_block(variable);
             let function = self.function_at(self.node(variable).node(DiField::Scope));
             let unit = function.and_then(|function| self.node(function).node(DiField::Unit));
             if let Some(unit) = unit.filter(|_| !listed.contains_key(&expression)) {
@@ -104,6 +107,17 @@ impl Rewriter<'_, '_> {
             self.append(unit, DiField::Globals, more);
         }
         self.separate_namesakes(locals);
+    }
+
+    /// Where the exporter would find no unit through a common block, a member moves out of it.
+    fn leave_common_block(&mut self, variable: MdId) {
+        let scope = self.node(variable).node(DiField::Scope);
+        let Some(block) = scope.filter(|_| self.is(scope, DiKind::CommonBlock)) else { return };
+        let around = self.node(block).get(DiField::Scope);
+        if self.setting.is_bytecode || !self.is(around.as_node(), DiKind::Subprogram) {
+            self.lose(Lost::Field(DiField::Scope), variable, variable, Degrades);
+            self.edit(variable, &[(DiField::Scope, around)]);
+        }
     }
 
     /// A macro that is used twice on a line declares two static locals that differ only by identity.
@@ -154,6 +168,7 @@ impl Rewriter<'_, '_> {
                 return None;
             }
             Some((_, DiKind::CompileUnit | DiKind::CommonBlock)) => return None,
+            Some((_, DiKind::Module)) if self.setting.is_bytecode => {}
             Some((_, DiKind::Module)) if self.is(around, DiKind::CompileUnit) => return None,
             Some((module, DiKind::Module)) if !self.is(around, DiKind::Module) => {
                 self.edit(module, &[(DiField::Scope, MdValue::Node(unit))]);

@@ -44,6 +44,8 @@ enum Fix {
     Typedef,
     Range,
     ByteOrder,
+    /// The length of a string is a variable, which it could not name.
+    String,
     /// Where the elements of an array lie would be lost.
     Array,
 }
@@ -84,6 +86,9 @@ impl Language {
 #[derive(Clone, Copy)]
 struct Setting {
     version: MlirVersion,
+    /// Whether a module, common block, string type or generic subrange can name no unit, function
+    /// or variable.
+    is_bytecode: bool,
     /// Whether a derived type has no flags.
     lacks_flags: bool,
     /// Whether a derived type has no scope.
@@ -99,8 +104,8 @@ struct Setting {
 }
 
 impl Setting {
-    fn new(module: &Module<'_>, version: MlirVersion, units: &[MdId]) -> Self {
-        let metadata = &module.metadata;
+    fn new(module: &Module<'_>, options: &Options, units: &[MdId]) -> Self {
+        let (metadata, version) = (&module.metadata, options.mlir_version);
         let has = |wanted| {
             units.iter().filter_map(|&unit| metadata.di(unit)).any(|it| Language::of(it) == wanted)
         };
@@ -108,6 +113,7 @@ impl Setting {
         let lacks_flags = !version.holds(DiKind::DerivedType, DiField::Flags);
         Self {
             version,
+            is_bytecode: options.emit_bytecode,
             lacks_flags,
             lacks_scopes: !version.holds(DiKind::DerivedType, DiField::Scope),
             has_many_units: units.len() > 1,
@@ -133,6 +139,9 @@ impl Setting {
             DiKind::CompositeType => self.fix_for_composite_type(module, node()?),
             DiKind::BasicType => self.is_byte_swapped(node()?).then_some(Fix::ByteOrder),
             DiKind::SubrangeType => types::is_plain_range(node()?).then_some(Fix::Range),
+            DiKind::StringType if self.is_bytecode => {
+                node()?.node(DiField::StringLength).map(|_| Fix::String)
+            }
             DiKind::ImportedEntity => self.uses_variable(module, node()?).then_some(Fix::Using),
             DiKind::CompileUnit => {
                 self.version.holds(kind, DiField::Imports).then_some(Fix::Imports)
@@ -149,7 +158,7 @@ pub fn apply(module: &mut Module<'_>, options: &Options, ledger: &mut Ledger) {
     if units.is_empty() {
         return;
     }
-    let setting = Setting::new(module, options.mlir_version, &units);
+    let setting = Setting::new(module, options, &units);
     let wants_all = options.conventions.debug_rewrites;
     let may_hide = wants_all && setting.is_c_family;
     let note = |id| {
@@ -206,6 +215,7 @@ impl Rewriter<'_, '_> {
             Some(Fix::Enumeration) => Self::enumeration,
             Some(Fix::Range) => Self::range,
             Some(Fix::ByteOrder) => Self::byte_order,
+            Some(Fix::String) => Self::string,
             Some(Fix::Array) => Self::array,
         };
         nodes.for_each(|id| rewrite(self, id));

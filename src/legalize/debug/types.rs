@@ -1,4 +1,4 @@
-//! Types whose values a debugger would misread: enumerations, ranges, sets and odd arrays;
+//! Types whose values a debugger would misread: enumerations, ranges, sets, strings and odd arrays;
 //! and typedefs that it would confuse.
 
 use super::btf;
@@ -8,7 +8,7 @@ use crate::diag::Lost;
 use crate::ir::{DiNode, MdId, MdValue, Module, NodeKind};
 use crate::parallel;
 use crate::vocabulary::Weight::{Degrades, Hint, Meaning};
-use crate::vocabulary::dwarf::{flag, tag};
+use crate::vocabulary::dwarf::{encoding, flag, tag};
 use crate::vocabulary::{DiField, DiKind};
 
 /// Whether a subrange type holds its values as its base type does.
@@ -62,8 +62,13 @@ impl Setting {
         use DiField::*;
         let ranges = |list| module.metadata.tuple(list).unwrap_or_default().iter();
         let lacks_form = |&range: &MdValue| {
+            let names_variable = || {
+                let range = range.as_node().and_then(|id| module.metadata.di(id));
+                range.is_some_and(|it| it.fields.iter().any(|it| it.value().as_node().is_some()))
+            };
             kind_of(module, range) == Some(DiKind::GenericSubrange)
-                && !self.version.holds(DiKind::GenericSubrange, Count)
+                && (!self.version.holds(DiKind::GenericSubrange, Count)
+                    || self.is_bytecode && names_variable())
         };
         let lost = node.fields.iter().find(|field| match (field.key, field.value()) {
             (_, MdValue::Null) => false,
@@ -171,6 +176,29 @@ impl Rewriter<'_, '_> {
         self.lose(Lost::DebugFlag(order), id, id, Degrades);
         let bytes = self.byte_array(id, self.bytes_of(id));
         self.make_typedef(id, "", bytes);
+    }
+
+    /// Without its length a string would show as empty. An array of characters can name it.
+    pub(super) fn string(&mut self, id: MdId) {
+        use DiField::*;
+        self.lose(Lost::Node, id, id, Degrades);
+        let [name, length, data] =
+            [Name, StringLength, StringLocationExpression].map(|key| self.node(id).get(key));
+        let character = [
+            (Name, self.text(b"character".into())),
+            (Size, MdValue::Int(8)),
+            (Encoding, MdValue::Int(encoding::unsigned_char)),
+        ];
+        let character = self.add(id, DiKind::BasicType, &character);
+        let range = self.add(id, DiKind::Subrange, &[(Count, length)]);
+        let fields = [
+            (Tag, MdValue::Int(tag::array_type)),
+            (Name, name),
+            (BaseType, MdValue::Node(character)),
+            (DataLocation, data),
+            (Elements, self.add_list(id, &[MdValue::Node(range)])),
+        ];
+        self.replace(id, DiKind::CompositeType, &fields);
     }
 
     /// Gives an array plain bounds for those that are types.

@@ -24,17 +24,6 @@ pub mod section {
     pub const PROPERTIES: u8 = 8;
 }
 
-/// What fills a hole for a scope that has an identity.
-const NO_SCOPE: &[u8] = br#"#llvm.di_file<"" in "">"#;
-
-/// A reference that an attribute's text cannot hold.
-#[derive(Clone, Copy)]
-pub struct Omission {
-    pub parameter: &'static str,
-    /// Whether a debugger may show less for it.
-    pub shows: bool,
-}
-
 /// Appends a number whose first byte says, by its trailing zeros, how many more there are.
 #[inline]
 fn push_number(out: &mut Vec<u8>, number: usize) {
@@ -210,9 +199,8 @@ pub struct File {
     first_type: usize,
     types: IndexSet<Box<[u8]>, FxBuildHasher>,
     operations: IndexSet<Box<[u8]>, FxBuildHasher>,
-    /// The text of each alias that may fill a hole, and whether it leaves something out.
-    spellings: FxHashMap<Alias, (Vec<u8>, bool)>,
-    omissions: Vec<Omission>,
+    /// The text of each alias that may fill a hole.
+    spellings: FxHashMap<Alias, Vec<u8>>,
 }
 
 impl File {
@@ -248,10 +236,10 @@ impl File {
                 }
                 Leaf::Type => (self.first_type + self.types.insert_full(content.into()).0) as u32,
                 Leaf::Operation => self.operations.insert_full(content.into()).0 as u32,
-                Leaf::Spelling | Leaf::ShortSpelling => {
+                Leaf::Spelling => {
                     let text = self.filled(cx, (b"", content), &mut holes);
                     if let Some(&(alias, _)) = spelled.next_if(|spelled| spelled.1 == index) {
-                        self.spellings.insert(alias, (text, kind == Leaf::ShortSpelling));
+                        self.spellings.insert(alias, text);
                     }
                     0
                 }
@@ -268,14 +256,12 @@ impl File {
             self.defined.define(name, self.defined.index(&bases, value));
         }
         self.operation_count += part.operation_count;
-        self.omissions
-            .extend(part.omitted.iter().map(|&parameter| Omission { parameter, shows: true }));
         (bases, new)
     }
 
     /// `template` with its holes filled, behind `start`.
     fn filled(
-        &mut self,
+        &self,
         cx: &Context<'_>,
         (start, template): (&[u8], &[u8]),
         holes: &mut impl Iterator<Item = Alias>,
@@ -283,12 +269,7 @@ impl File {
         let mut pieces = template.split(|&byte| byte == HOLE);
         let mut text = [start, pieces.next().unwrap_or_default()].concat();
         for (piece, alias) in pieces.zip(holes) {
-            let (inner, omission) = match self.spellings.get(&alias) {
-                Some((inner, is_short)) => (&inner[..], is_short.then_some(("followup", false))),
-                // Such a scope that is no subprogram is a compile unit, for which a file will do.
-                None => (NO_SCOPE, Some(("scope", alias.family == Family::Scope))),
-            };
-            self.omissions.extend(omission.map(|(parameter, shows)| Omission { parameter, shows }));
+            let inner = &self.spellings[&alias];
             text.extend_from_slice(if cx.affords(inner.len()) { inner } else { b"" });
             text.extend_from_slice(piece);
         }
@@ -343,7 +324,7 @@ impl File {
     }
 
     /// The last piece has the module's own operation. `table` is the text of the module's types.
-    pub fn write(mut self, table: Vec<Vec<u8>>, out: &mut dyn Write) -> io::Result<Vec<Omission>> {
+    pub fn write(mut self, table: Vec<Vec<u8>>, out: &mut dyn Write) -> io::Result<()> {
         let module =
             self.pieces.last_mut().map(|piece| std::mem::take(&mut piece.code)).unwrap_or_default();
         let (dialects, names) = self.dialects();
@@ -388,8 +369,7 @@ impl File {
             out.write_all(&section_head(id, &content))?;
             content.into_iter().try_for_each(|bytes| out.write_all(bytes))?;
         }
-        out.flush()?;
-        Ok(self.omissions)
+        out.flush()
     }
 }
 

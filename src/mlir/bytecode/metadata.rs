@@ -1,8 +1,7 @@
 //! Metadata records and locations.
 //!
 //! MLIR reads the text of each attribute by itself, so an identity within one text is not the same
-//! as in any other. What has no native encoding must therefore do without its references to
-//! attributes that have an identity.
+//! as in any other. What has no native encoding may therefore refer only to what `may_fill_hole`.
 
 use smallvec::SmallVec;
 
@@ -14,7 +13,7 @@ use crate::mlir::metadata::{
     Alias, Attribute, Definitions, Entry, Family, Location, Record, Value, push_with_aliases,
 };
 use crate::mlir::op::{Attr, TypeId};
-use crate::vocabulary::dialect_metadata::rows::{Layout, Row, loop_annotation};
+use crate::vocabulary::dialect_metadata::rows::{Layout, loop_annotation};
 use crate::vocabulary::dwarf::{self, op};
 
 /// An argument, with the arguments of the attribute that it is.
@@ -38,20 +37,27 @@ fn number(value: Value<'_>) -> u64 {
     }
 }
 
+/// Whether an attribute may be named within the text of another.
+fn may_fill_hole(family: Family, value: Value<'_>, inner: &[Entry<'_>]) -> bool {
+    use loop_annotation::{endLoc, parallelAccesses, startLoc};
+    match family {
+        Family::File | Family::LoopOptions(_) | Family::TbaaNode | Family::Domain => true,
+        Family::Loop => {
+            inner.iter().all(|it| ![startLoc, endLoc, parallelAccesses].contains(&it.key))
+        }
+        _ => matches!(value, Value::Attribute(row, _) if row.mnemonic == "di_module"),
+    }
+}
+
 impl Definitions for Part<'_> {
     fn attribute(&mut self, alias: Alias, record: &Record<'_>) {
         let (value, inner) = record.split();
-        let is_module = matches!(value, Value::Attribute(row, _) if row.mnemonic == "di_module");
-        // No operation names the first two.
-        let is_only_spelled = matches!(alias.family, Family::TbaaNode | Family::Domain);
-        if is_only_spelled
-            || is_module
-            || matches!(alias.family, Family::File | Family::Loop | Family::LoopOptions(_))
-        {
+        if may_fill_hole(alias.family, value, inner) {
             let leaf = self.text(record, value, inner, Leaf::Spelling);
             self.spelled.push((alias, leaf));
         }
-        if !is_only_spelled {
+        // No operation names these.
+        if !matches!(alias.family, Family::TbaaNode | Family::Domain) {
             let defined = self.record(record);
             self.defined.push((Ref::Alias(alias), defined));
         }
@@ -194,24 +200,10 @@ impl Part<'_> {
         record: &Record<'_>,
         value: Value<'_>,
         inner: &[Entry<'_>],
-        mut kind: Leaf,
+        kind: Leaf,
     ) -> u32 {
-        let mut kept = SmallVec::<[Entry<'_>; 16]>::new();
-        for (entry, inner) in arguments(inner) {
-            let Value::Attribute(row, _) = value else { break };
-            let Some(stand_in) = stand_in(row, entry) else {
-                kept.push(entry);
-                kept.extend_from_slice(inner);
-                continue;
-            };
-            kept.extend(stand_in.map(|value| Entry { value, ..entry }));
-            match kind {
-                Leaf::Attribute => self.omitted.push(row.parameters[usize::from(entry.key)]),
-                _ => kind = Leaf::ShortSpelling,
-            }
-        }
         self.leaf(kind, |text, holes| {
-            push_with_aliases(text, record, value, &kept, &mut |text, alias| {
+            push_with_aliases(text, record, value, inner, &mut |text, alias| {
                 text.push(HOLE);
                 holes.push(alias);
             });
@@ -253,19 +245,5 @@ impl Part<'_> {
     /// Nearly every location repeats the name of one of a few files, which lies in the module.
     fn file_name(&mut self, name: &[u8]) -> Ref {
         self.once_at(name.as_ptr().addr(), name.len() as u32, |part| part.string(name))
-    }
-}
-
-/// `None` if the argument can be within a text. Otherwise what takes its place, if anything.
-fn stand_in(row: &Row, Entry { key, value }: Entry<'_>) -> Option<Option<Value<'static>>> {
-    match value {
-        Value::Alias(Alias { family: Family::Variable, .. }) => {
-            Some((row.mnemonic == "di_generic_subrange").then_some(Value::Expression(&[])))
-        }
-        _ if row.mnemonic != loop_annotation::ROW.mnemonic => None,
-        _ => {
-            use loop_annotation::{endLoc, parallelAccesses, startLoc};
-            [startLoc, endLoc, parallelAccesses].contains(&key).then_some(None)
-        }
     }
 }

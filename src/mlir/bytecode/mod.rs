@@ -20,7 +20,6 @@ use std::io::{self, Write};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-pub use file::Omission;
 pub use part::Part;
 
 use super::metadata::Names;
@@ -114,19 +113,14 @@ impl<'t> Encoder<'t> {
         self.add_one(|part| part.define_shared());
     }
 
-    /// Writes the file, in which `module` holds all operations so far. `None`, with nothing
-    /// written, if it would have more text than the limit.
-    pub fn finish(
-        mut self,
-        ops: &Ops<'_>,
-        module: OpId,
-        out: &mut dyn Write,
-    ) -> io::Result<Option<Vec<Omission>>> {
+    /// Writes the file, in which `module` holds all operations so far, and says whether it did: it
+    /// writes nothing if there would be more text than the limit.
+    pub fn finish(mut self, ops: &Ops<'_>, module: OpId, out: &mut dyn Write) -> io::Result<bool> {
         self.add_one(|part| part.module(ops, module));
         let types = self.cx.types.spell_used(&self.cx);
         if !self.cx.affords(0) {
-            return Ok(None);
+            return Ok(false);
         }
-        self.file.write(types, out).map(Some)
+        self.file.write(types, out).map(|()| true)
     }
 }

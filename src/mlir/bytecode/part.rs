@@ -55,8 +55,6 @@ pub enum Leaf {
     Attribute,
     /// As `Attribute`, but only to fill holes with.
     Spelling,
-    /// A `Spelling` that had to leave something out.
-    ShortSpelling,
     Type,
     /// Its number.
     Identity,
@@ -126,8 +124,6 @@ pub struct Part<'e> {
     pub(super) defined: Vec<(Ref, Ref)>,
     /// The aliases whose text may fill a hole, each with its leaf.
     pub(super) spelled: Vec<(Alias, u32)>,
-    /// The parameters that it had to leave out.
-    pub(super) omitted: Vec<&'static str>,
     /// The operations that stand directly in the module.
     pub(super) code: Vec<Token>,
     pub(super) operation_count: usize,
@@ -141,7 +137,7 @@ impl<'e> Part<'e> {
     pub(super) fn new(cx: &'e Context<'e>) -> Self {
         let (stack, attributes, properties, strings, blobs, leaves, kinds, holes) =
             Default::default();
-        let (defined, spelled, omitted, code, operation_count, numbering) = Default::default();
+        let (defined, spelled, code, operation_count, numbering) = Default::default();
         let (recent, spelling) = Default::default();
         Self {
             cx,
@@ -155,7 +151,6 @@ impl<'e> Part<'e> {
             holes,
             defined,
             spelled,
-            omitted,
             code,
             operation_count,
             numbering,
@@ -232,9 +227,7 @@ impl<'e> Part<'e> {
         self.spelling.push(kind as u8);
         let holes = self.holes.len();
         spell(&mut self.spelling, &mut self.holes);
-        let index = match self.holes.len() == holes
-            && !matches!(kind, Leaf::Spelling | Leaf::ShortSpelling)
-        {
+        let index = match self.holes.len() == holes && kind != Leaf::Spelling {
             true => self.leaves.intern(&self.spelling),
             false => self.leaves.push(&self.spelling),
         };

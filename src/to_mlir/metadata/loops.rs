@@ -17,8 +17,8 @@ use crate::vocabulary::dialect_metadata::{LOOP_OPTIONS, LoopOption, LoopSyntax};
 /// A loop's node, taken apart.
 #[derive(Default)]
 pub struct LoopHints<'m> {
-    /// Where it starts and ends.
-    pub locations: SmallVec<[MdId; 2]>,
+    /// Where it starts and ends, each with its position in the node.
+    locations: SmallVec<[(MdId, u32); 2]>,
     /// Each option's row in [`LOOP_OPTIONS`], its operands and its position in the node; sorted.
     options: SmallVec<[(usize, &'m [MdValue], u32); 4]>,
     /// The positions of the items that the dialect has no option for.
@@ -35,7 +35,9 @@ impl<'m> LoopHints<'m> {
             let location = item.as_node().filter(|&id| module.metadata.location(id).is_some());
             let option = module.metadata.tuple(item).and_then(<[_]>::split_first);
             match (location, option.and_then(|(&name, rest)| Some((module.md_text(name)?, rest)))) {
-                (Some(location), _) if read.locations.len() < 2 => read.locations.push(location),
+                (Some(location), _) if read.locations.len() < 2 => {
+                    read.locations.push((location, position))
+                }
                 (_, Some((name, operands))) => {
                     match LOOP_OPTIONS.iter().position(|option| option.ll.as_bytes() == name) {
                         Some(row) => read.options.push((row, operands, position)),
@@ -96,6 +98,7 @@ impl Plan<'_> {
         let mut lose =
             |position| ledger.lose_at(self.module, Lost::LoopHint(position), Site::Node(id));
         hints.unknown.iter().copied().for_each(&mut lose);
+        let has_identities = !self.hints.is_spelled_out(id);
 
         let (mut inner, mut groups) = (Record::default(), Vec::new());
         for run in hints.options.chunk_by(|a, b| LOOP_OPTIONS[a.0].group == LOOP_OPTIONS[b.0].group)
@@ -108,7 +111,9 @@ impl Plan<'_> {
                 let is_kept = if option.syntax == LoopSyntax::AccessGroups {
                     let before = groups.len();
                     let nodes = operands.iter().filter_map(|operand| operand.as_node());
-                    groups.extend(nodes.filter(|&group| self.hints.has(Role::Group, group)));
+                    groups.extend(
+                        nodes.filter(|&it| has_identities && self.hints.has(Role::Group, it)),
+                    );
                     groups.len() - before == operands.len()
                 } else if let Some(value) = self.loop_value(id, option, operands)
                     && last.replace(option.key) != Some(option.key)
@@ -129,8 +134,10 @@ impl Plan<'_> {
             }
         }
         let ends = [loop_annotation::startLoc, loop_annotation::endLoc];
-        for (key, &location) in ends.into_iter().zip(&hints.locations) {
-            if let Some(value) = self.loop_location(debug, location) {
+        for (key, &(location, position)) in ends.into_iter().zip(&hints.locations) {
+            if !has_identities {
+                lose(position);
+            } else if let Some(value) = self.loop_location(debug, location) {
                 annotation.add(key, value);
             }
         }

@@ -90,6 +90,7 @@ pub struct Forms<'m> {
     pub module: &'m Module<'m>,
     pub version: MlirVersion,
     drops_elements: bool,
+    is_bytecode: bool,
     /// [`PARAMETER_INDEX`], without what the release lacks.
     indices: Box<[[u8; DiField::ALL.len()]; DiKind::ALL.len()]>,
     /// For each kind, the parameters that may be written though its node lacks them.
@@ -116,7 +117,8 @@ impl<'m> Forms<'m> {
                 implied[kind as usize].0 |= u32::from(is_implied) << index;
             }
         }
-        let forms = Self { module, version, drops_elements, indices, implied, kinds: Vec::new() };
+        let (is_bytecode, kinds) = (options.emit_bytecode, Vec::new());
+        let forms = Self { module, version, drops_elements, is_bytecode, indices, implied, kinds };
         let kinds = |ids: Range<usize>| {
             let (mut kinds, first) = (vec![None; ids.len()], ids.start);
             for id in module.metadata.ids_where(ids, |kind| matches!(kind, NodeKind::Di(_))) {
@@ -158,6 +160,18 @@ impl<'m> Forms<'m> {
                 };
                 scope.is_some_and(is_variant).then_some(DiField::Scope)
             }
+            // Bytecode has these only as text, in which a node with an identity would be a copy.
+            DiKind::Module | DiKind::CommonBlock | DiKind::StringType | DiKind::GenericSubrange
+                if self.is_bytecode =>
+            {
+                for index in Parameters(nodes) {
+                    if self.may_have_identity(arguments[index]) {
+                        let lost = std::mem::replace(&mut arguments[index], MdValue::Null);
+                        left_over(Field::new(parameters_of(node.kind)[index].field, lost));
+                    }
+                }
+                None
+            }
             _ => None,
         };
         if let Some(key) = unwanted {
@@ -167,6 +181,12 @@ impl<'m> Forms<'m> {
             }
         }
         Arguments { values: arguments, given: Parameters(given), nodes: Parameters(nodes) }
+    }
+
+    /// Whether the attribute of a node, or one within it, may be `distinct` in bytecode.
+    fn may_have_identity(&self, value: MdValue) -> bool {
+        let kind = value.as_node().map(|id| self.module.metadata.kind(id));
+        !matches!(kind, Some(NodeKind::Di(DiKind::File | DiKind::Module)))
     }
 
     #[inline]
