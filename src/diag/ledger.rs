@@ -196,12 +196,20 @@ impl Ledger {
             .flat_map(|tally| [&mut tally.first].into_iter().chain(tally.symbols.values_mut()))
     }
 
+    /// As [`Self::into_losses`], without their symbols.
+    pub fn kinds(&self) -> Vec<Loss> {
+        let kind = |(key, &Tally { count, first, .. }): (&(Box<[u8]>, Class), _)| {
+            (key.clone(), Tally { count, first, symbols: IndexMap::default() })
+        };
+        Self { tallies: self.tallies.iter().map(kind).collect(), ..Self::default() }.into_losses()
+    }
+
     /// The commonest first.
     pub fn into_losses(self) -> Vec<Loss> {
         let loss = |((what, (on, weight, code)), tally): ((Box<[u8]>, Class), Tally)| {
             let Tally { count, first, symbols } = tally;
             let mut symbols = Vec::from_iter(symbols);
-            symbols.sort_unstable_by(|a, b| (a.1, &a.0).cmp(&(b.1, &b.0)));
+            symbols.arrange_by(|a, b| (a.1, &a.0).cmp(&(b.1, &b.0)));
             Loss { what: printable(&what), on, weight, code, count, first, symbols }
         };
         let mut losses = Vec::from_iter(self.tallies.into_iter().map(loss));

@@ -164,25 +164,28 @@ impl<'c> Writer<'c> {
             }
             let insts = self.body.blocks[id].insts.range();
             let has_records = records.first().is_some_and(|it| it.0.index() < insts.end);
-            let is_plain = tag.is_none() && !has_records && self.values.followers.is_empty();
-            let (plain, others) = if is_plain { (insts, 0..0) } else { (0..0, insts) };
-            ops.order.extend(converted.items[plain].iter().flatten());
-            for inst in others.map(InstId::new) {
-                // A landing pad must be the first operation of its block.
-                if tag.is_some() && !matches!(self.body.insts[inst].op, Op::Phi | Op::LandingPad) {
-                    ops.order.extend(tag.take());
-                }
-                while let [(before, record), later @ ..] = records
-                    && *before <= inst
-                {
-                    ops.order.push(*record);
-                    records = later;
-                }
-                if let Some(op) = converted[inst] {
-                    ops.order.push(op);
-                }
-                if !self.values.followers.is_empty() {
-                    ops.order.extend(self.values.followers.get(&inst));
+            if tag.is_none() && !has_records && self.values.followers.is_empty() {
+                ops.order.extend(converted.items[insts].iter().flatten());
+            } else {
+                for inst in insts.map(InstId::new) {
+                    // A landing pad must be the first operation of its block.
+                    if tag.is_some()
+                        && !matches!(self.body.insts[inst].op, Op::Phi | Op::LandingPad)
+                    {
+                        ops.order.extend(tag.take());
+                    }
+                    while let [(before, record), later @ ..] = records
+                        && *before <= inst
+                    {
+                        ops.order.push(*record);
+                        records = later;
+                    }
+                    if let Some(op) = converted[inst] {
+                        ops.order.push(op);
+                    }
+                    if !self.values.followers.is_empty() {
+                        ops.order.extend(self.values.followers.get(&inst));
+                    }
                 }
             }
             ops.blocks[block(id)].ops = Run::between(first, ops.order.len());

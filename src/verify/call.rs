@@ -1,7 +1,5 @@
 //! Calls: arguments, operand bundles, inline assembly, `musttail` and intrinsics.
 
-use std::sync::atomic::Ordering::Relaxed;
-
 use super::attributes::Kinds;
 use super::function::Definition;
 use super::{Check, Verifier, ensure, fault};
@@ -125,16 +123,7 @@ impl Verifier<'_, '_> {
         let mut constants = site.args.iter().filter_map(|arg| arg.as_const());
         constants.try_for_each(|id| self.constants.check_value(id))?;
         self.expect_type("the result", site.inst.ty, signature.result)?;
-        let passed_with = &self.passed_lists[site.call.attributes];
-        let ty = site.call.signature.index() as u32;
-        let is_plain = count == wanted && !is_intrinsic;
-        if !is_plain || passed_with.load(Relaxed) != ty {
-            self.attribute_list(site.attributes, signature, count, type_of, is_intrinsic)?;
-            if is_plain {
-                passed_with.store(ty, Relaxed);
-            }
-        }
-        Ok(())
+        self.attribute_list(site.attributes, signature, count, type_of, is_intrinsic)
     }
 
     /// The rules for attributes that hold on calls alone.

@@ -29,7 +29,6 @@ mod tbaa;
 mod types;
 
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicU32;
 
 use debug::DebugInfo;
 pub use debug::{is_definition, variable_bits};
@@ -37,7 +36,7 @@ pub use debug::{is_definition, variable_bits};
 use crate::diag::{Code, Findings, Problem};
 use crate::intrinsic;
 use crate::ir::layout::DataLayout;
-use crate::ir::{Arena, AttrListId, Entity, GlobalId, Module, Offset};
+use crate::ir::{Entity, GlobalId, Module, Offset};
 use crate::parallel;
 use crate::stable_sort::Arrange;
 
@@ -100,8 +99,6 @@ struct Verifier<'m, 'a> {
     constants: constants::ConstantFacts,
     aliases: globals::AliasFacts,
     passed: attachments::Passed,
-    /// The type of the last call on which each list has passed.
-    passed_lists: Arena<AttrListId, AtomicU32>,
     intrinsics: intrinsic::Declarations,
 }
 
@@ -135,12 +132,6 @@ impl<'m, 'a> Verifier<'m, 'a> {
             constants: Default::default(),
             aliases: globals::AliasFacts::new(module),
             passed: attachments::Passed::new(module),
-            passed_lists: module
-                .attributes
-                .lists
-                .iter()
-                .map(|_| AtomicU32::new(u32::MAX))
-                .collect(),
             intrinsics: intrinsic::Declarations::new(module),
         };
         verifier.attributes = verifier.study_attribute_sets();

@@ -96,7 +96,7 @@ pub fn check(
     reported.merge(converted);
     reported.problems.extend(errors);
     if strict {
-        reported.problems.extend(reported.ledger.clone().into_losses().into_iter().map(|loss| {
+        reported.problems.extend(reported.ledger.kinds().into_iter().map(|loss| {
             let times =
                 if loss.count > 1 { format!(" {} times", loss.count) } else { String::new() };
             let message = format!("the round trip loses `{}` on {}{times}", loss.what, loss.on);

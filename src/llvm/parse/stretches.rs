@@ -45,7 +45,7 @@ impl<'s> Stretches<'s> {
         cuts.push(source.len());
         let rests = cuts.windows(2).map(|cut| cut[0]..cut[1]).collect();
         let state = Mutex::new(State { rests, taken: 1 });
-        (Self { source, least: least.max(1), state }, Stretch { number: 0, start })
+        (Self { source, least, state }, Stretch { number: 0, start })
     }
 
     /// One that has no reader, or else a part of the longest. `None` once nothing is worth sharing.

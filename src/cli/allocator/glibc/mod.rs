@@ -72,10 +72,11 @@ pub struct Allocator;
 
 #[inline(always)]
 fn with_pages(len: usize, allocate: impl FnOnce() -> *mut u8) -> *mut u8 {
+    let is_tuned = IS_TUNED.load(Relaxed);
     // `malloc` writes behind the block. After a long one that may be a new page, which must be timed.
-    let asked = (len >= LEAD).then(Instant::now);
+    let asked = (is_tuned && len >= LEAD).then(Instant::now);
     let block = allocate();
-    if !block.is_null() && IS_TUNED.load(Relaxed) {
+    if is_tuned && !block.is_null() {
         if len < MAPPED_FROM {
             pages::supply(block.addr()..block.addr() + len, asked);
         } else {
