@@ -37,7 +37,7 @@ pub fn trials() -> Vec<Trial> {
                 MLIR_TRANSLATE.run(&["--mlir-to-llvmir"], mlir)
             })
         }),
-        trial("bytecode/identities", &[MLIR_TRANSLATE], no_identity_is_copied),
+        trial("bytecode/identities", &[MLIR_TRANSLATE], no_function_is_copied),
         trial("bytecode/limit", &[], nested_structs_are_not_spelled_without_end),
     ];
     let writes_mlir = |fixture: &Fixture| {
@@ -149,10 +149,12 @@ fn many_parts_are_the_same_on_any_threads() -> Outcome {
     agree(&[], &llvm, printed)
 }
 
-/// What bytecode has only as text must leave out what has an identity, and say so.
-fn no_identity_is_copied() -> Outcome {
+/// What bytecode has only as text must leave out functions and their variables, and say so.
+fn no_function_is_copied() -> Outcome {
+    let is_each_once =
+        |llvm: &str| llvm.matches("!DISubprogram(").count() == llvm.matches("define ").count();
     for (file, lost, kept) in [
-        ("debugger/fortran.ll", "`scope` on DIGlobalVariable", "name: \"second::depth\""),
+        ("debugger/fortran.ll", "`scope` on DIGlobalVariable", "name: \"outer::secret\""),
         ("debugger/fortran.ll", "`DIStringType` on debug info", "!DISubrange(count: !"),
         ("metadata/fortran.ll", "`elements` on DICompositeType", "DW_TAG_unspecified_type"),
         ("metadata/follow-up-location.ll", "`operand` on !llvm.loop", "llvm.loop.unroll.disable"),
@@ -160,7 +162,7 @@ fn no_identity_is_copied() -> Outcome {
         let output = LL2MLIR.output(&["--emit-bytecode", "-v", &format!("fixtures/{file}")], "")?;
         let llvm = MLIR_TRANSLATE.run(&["--mlir-to-llvmir"], &output.stdout)?;
         assert!(text(&output.stderr).contains(lost), "{}", text(&output.stderr));
-        assert!(llvm.contains(kept) && llvm.matches("!DICompileUnit").count() == 1, "{llvm}");
+        assert!(llvm.contains(kept) && is_each_once(&llvm), "{llvm}");
     }
     Ok(())
 }

@@ -18,7 +18,7 @@ use crate::vocabulary::{DiField, DiKind, MdKind};
 const DEBUG: AttachmentKind = AttachmentKind::Known(MdKind::Dbg);
 
 impl Setting {
-    /// Whether `import` names, within a function, a variable that will leave its namespace or module.
+    /// Whether `import` names, within a function, a variable that will leave its namespace or unit.
     pub(super) fn uses_variable(&self, module: &Module<'_>, import: DiNode<'_>) -> bool {
         let follow = |node: DiNode<'_>, field| module.metadata.di(node.node(field)?);
         let scope_kind = |node| follow(node, DiField::Scope).map(|it| it.kind);
@@ -54,7 +54,8 @@ impl Rewriter<'_, '_> {
     }
 
     /// gdb would not follow the import to a qualified name, and take the plain name for a global
-    /// one. It does follow a declaration in the namespace.
+    /// one. It does follow a declaration in the namespace. That of a variable in another unit
+    /// would be a second definition, with no location.
     fn import_declaration(&mut self, import: MdId) {
         let Some(variable) = self.node(import).node(DiField::Entity) else { return };
         let outer = |&id: &MdId| self.node(id).node(DiField::Scope);
@@ -168,7 +169,9 @@ impl Rewriter<'_, '_> {
                 return None;
             }
             Some((_, DiKind::CompileUnit | DiKind::CommonBlock)) => return None,
-            Some((_, DiKind::Module)) if self.setting.is_bytecode => {}
+            // From its own unit, a debugger would not look for it in the module's.
+            Some((_, DiKind::Module))
+                if self.setting.is_bytecode && node.small(DiField::IsLocal) != 0 => {}
             Some((_, DiKind::Module)) if self.is(around, DiKind::CompileUnit) => return None,
             Some((module, DiKind::Module)) if !self.is(around, DiKind::Module) => {
                 self.edit(module, &[(DiField::Scope, MdValue::Node(unit))]);

@@ -31,7 +31,7 @@ pub fn field_weight(module: &Module<'_>, node: DiNode<'_>, field: DiField) -> We
                 && !is(scope, DiKind::File)
                 && !is(scope, DiKind::CompileUnit)
         }
-        // DWARF puts a module without a scope in its unit.
+        // In bytecode it lies in a copy of its unit.
         (DiField::Scope, DiKind::Module) => !is(node.get(field), DiKind::CompileUnit),
         (DiField::ExtraData, _) => matches!(node.small(DiField::Tag), tag::member | tag::variable),
         // A function's name spells its type arguments, but a value can be asked for by its own.

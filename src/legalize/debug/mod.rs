@@ -86,8 +86,8 @@ impl Language {
 #[derive(Clone, Copy)]
 struct Setting {
     version: MlirVersion,
-    /// Whether a module, common block, string type or generic subrange can name no unit, function
-    /// or variable.
+    /// Whether a module, common block, string type or generic subrange can name no function or
+    /// variable, and a module lies in a copy of its unit.
     is_bytecode: bool,
     /// Whether a derived type has no flags.
     lacks_flags: bool,

@@ -1,7 +1,7 @@
 //! Metadata records and locations.
 //!
 //! MLIR reads the text of each attribute by itself, so an identity within one text is not the same
-//! as in any other. What has no native encoding may therefore refer only to what `may_fill_hole`.
+//! as in any other. What has no native encoding may therefore refer only to what has `spelled_arguments`.
 
 use smallvec::SmallVec;
 
@@ -37,22 +37,34 @@ fn number(value: Value<'_>) -> u64 {
     }
 }
 
-/// Whether an attribute may be named within the text of another.
-fn may_fill_hole(family: Family, value: Value<'_>, inner: &[Entry<'_>]) -> bool {
+/// What an attribute has where it lies within the text of another; `None` if it may not lie there.
+fn spelled_arguments<'r>(
+    family: Family,
+    value: Value<'_>,
+    inner: &'r [Entry<'r>],
+) -> Option<&'r [Entry<'r>]> {
     use loop_annotation::{endLoc, parallelAccesses, startLoc};
-    match family {
-        Family::File | Family::LoopOptions(_) | Family::TbaaNode | Family::Domain => true,
-        Family::Loop => {
-            inner.iter().all(|it| ![startLoc, endLoc, parallelAccesses].contains(&it.key))
+    let names_identity = |it: &Entry<'_>| [startLoc, endLoc, parallelAccesses].contains(&it.key);
+    let is_import = |it: &Entry<'_>| matches!(it.value, Value::Alias(it) if it.family == family);
+    match (family, value) {
+        (Family::File | Family::LoopOptions(_) | Family::TbaaNode | Family::Domain, _) => {
+            Some(inner)
         }
-        _ => matches!(value, Value::Attribute(row, _) if row.mnemonic == "di_module"),
+        (Family::Loop, _) => (!inner.iter().any(names_identity)).then_some(inner),
+        (_, Value::Attribute(row, _)) => match row.mnemonic {
+            "di_module" => Some(inner),
+            // A module's copy of its unit needs none of the imports, which come last.
+            "di_compile_unit" => inner.split(is_import).next(),
+            _ => None,
+        },
+        _ => None,
     }
 }
 
 impl Definitions for Part<'_> {
     fn attribute(&mut self, alias: Alias, record: &Record<'_>) {
         let (value, inner) = record.split();
-        if may_fill_hole(alias.family, value, inner) {
+        if let Some(inner) = spelled_arguments(alias.family, value, inner) {
             let leaf = self.text(record, value, inner, Leaf::Spelling);
             self.spelled.push((alias, leaf));
         }

@@ -160,16 +160,10 @@ impl<'m> Forms<'m> {
                 };
                 scope.is_some_and(is_variant).then_some(DiField::Scope)
             }
-            // Bytecode has these only as text, in which a node with an identity would be a copy.
             DiKind::Module | DiKind::CommonBlock | DiKind::StringType | DiKind::GenericSubrange
                 if self.is_bytecode =>
             {
-                for index in Parameters(nodes) {
-                    if self.may_have_identity(arguments[index]) {
-                        let lost = std::mem::replace(&mut arguments[index], MdValue::Null);
-                        left_over(Field::new(parameters_of(node.kind)[index].field, lost));
-                    }
-                }
+                self.leave_identities(node.kind, &mut arguments, Parameters(nodes), &mut left_over);
                 None
             }
             _ => None,
@@ -183,10 +177,25 @@ impl<'m> Forms<'m> {
         Arguments { values: arguments, given: Parameters(given), nodes: Parameters(nodes) }
     }
 
-    /// Whether the attribute of a node, or one within it, may be `distinct` in bytecode.
-    fn may_have_identity(&self, value: MdValue) -> bool {
-        let kind = value.as_node().map(|id| self.module.metadata.kind(id));
-        !matches!(kind, Some(NodeKind::Di(DiKind::File | DiKind::Module)))
+    /// Bytecode has attributes of this `kind` only as text, in which a `distinct` one is a copy.
+    #[cold]
+    fn leave_identities(
+        &self,
+        kind: DiKind,
+        arguments: &mut [MdValue],
+        nodes: Parameters,
+        left_over: &mut dyn FnMut(Field),
+    ) {
+        for index in nodes {
+            let field = Field::new(parameters_of(kind)[index].field, arguments[index]);
+            match arguments[index].as_node().and_then(|id| self.kind_with_form(id)) {
+                Some(DiKind::File | DiKind::Module) => continue,
+                // The copy lists the module's variables, as if it were compiled by itself.
+                Some(DiKind::CompileUnit) if kind == DiKind::Module => {}
+                _ => arguments[index] = MdValue::Null,
+            }
+            left_over(field);
+        }
     }
 
     #[inline]
