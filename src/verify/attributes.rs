@@ -98,7 +98,7 @@ impl Verifier<'_, '_> {
                 kinds,
                 places,
                 anywhere,
-                on_function: set.iter().try_for_each(custom_value),
+                on_function: set.iter().try_for_each(custom_value).and_then(|()| sme_states(set)),
                 suits_pointers,
             }
         };
@@ -298,6 +298,25 @@ fn exclusions(kinds: Kinds) -> Check {
         let mut present = row.iter().filter(|&&kind| kinds.has(kind));
         if let (Some(a), Some(b)) = (present.next(), present.next()) {
             return Err(fault!("the attributes `{}` and `{}` exclude each other", a.ll(), b.ll()));
+        }
+    }
+    Ok(())
+}
+
+/// A function treats each part of the state of Arm's matrix extension in one way.
+fn sme_states(set: &[Attribute<'_>]) -> Check {
+    const WAYS: [&str; 3] = [
+        "pstate_sm_enabled pstate_sm_compatible",
+        "new_za in_za out_za inout_za preserves_za za_state_agnostic",
+        "new_zt0 in_zt0 out_zt0 inout_zt0 preserves_zt0 za_state_agnostic",
+    ];
+    let marks = Vec::from_iter(set.iter().filter_map(|it| it.name().strip_prefix(b"aarch64_")));
+    for ways in WAYS.iter().filter(|_| marks.len() > 1) {
+        let mut present = ways.split(' ').filter(|way| marks.contains(&way.as_bytes()));
+        if let (Some(a), Some(b)) = (present.next(), present.next()) {
+            return Err(fault!(
+                "the attributes \"aarch64_{a}\" and \"aarch64_{b}\" exclude each other"
+            ));
         }
     }
     Ok(())
