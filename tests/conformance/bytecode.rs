@@ -26,6 +26,10 @@ const OTHER_OUTPUT: &[&str] = &[
     "mlir-version",
 ];
 
+/// What bytecode has only as text, so that it may lose more there.
+const ONLY_TEXT: [&str; 5] =
+    ["di_module", "di_common_block", "di_string_type", "di_generic_subrange", "followup"];
+
 const TRANSLATE_23: Tool = Tool::stock("mlir-translate", 23);
 
 pub fn trials() -> Vec<Trial> {
@@ -72,7 +76,8 @@ fn agree(args: &[String], input: &str, read: fn(&[u8]) -> Outcome<String>) -> Ou
         return read(&bytecode.stdout).map_or(Ok(()), |_| Err("only the text is refused".into()));
     };
     let found = read(&bytecode.stdout)?;
-    if bytecode.stderr != as_text.stderr {
+    let has_only_text = ONLY_TEXT.iter().any(|word| text(&as_text.stdout).contains(word));
+    if has_only_text && bytecode.stderr != as_text.stderr {
         return Ok(());
     }
     same_text("the module", &wanted, &found)

@@ -8,7 +8,7 @@ const GDB: Tool = Tool::named("gdb");
 const RUSTC: Tool = Tool::named("rustc");
 
 /// Each source file, the macro of each unit that is made of it, and whether it goes as bytecode.
-const PROGRAMS: [(&str, &[&str], bool); 7] = [
+const PROGRAMS: [(&str, &[&str], bool); 9] = [
     ("types.c", &["WHOLE"], false),
     ("classes.cpp", &["WHOLE"], false),
     ("classes.cpp", &["FIRST", "SECOND"], false),
@@ -16,6 +16,8 @@ const PROGRAMS: [(&str, &[&str], bool); 7] = [
     ("enums.rs", &["WHOLE"], false),
     ("fortran.ll", &["WHOLE"], false),
     ("fortran.ll", &["WHOLE"], true),
+    ("modules.ll", &["WHOLE"], false),
+    ("modules.ll", &["WHOLE"], true),
 ];
 
 pub fn trials() -> impl Iterator<Item = Trial> {

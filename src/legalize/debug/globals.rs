@@ -42,7 +42,9 @@ impl Rewriter<'_, '_> {
     pub(super) fn usings(&mut self, imports: impl Iterator<Item = MdId>) {
         let mut by_function: IndexMap<MdId, Vec<MdValue>, FxBuildHasher> = IndexMap::default();
         for import in imports {
-            if let Some(function) = self.function_at(self.node(import).node(DiField::Scope)) {
+            if let Some(function) = self.function_at(self.node(import).node(DiField::Scope))
+                && !self.keeps_definition(import, function)
+            {
                 self.import_declaration(import);
                 by_function.entry(function).or_default().push(MdValue::Node(import));
             }
@@ -95,6 +97,7 @@ impl Rewriter<'_, '_> {
                 Some(unit) => (unit, function),
                 None => (listed.get(&expression).copied().unwrap_or(units[0]), None),
             };
+            self.leave_module_of_c(variable, unit);
             locals.extend(function.map(|_| variable));
             if let Some(scope) = self.place(variable, unit, function)
                 && has_anchors
@@ -108,17 +111,6 @@ impl Rewriter<'_, '_> {
             self.append(unit, DiField::Globals, more);
         }
         self.separate_namesakes(locals);
-    }
-
-    /// Where the exporter would find no unit through a common block, a member moves out of it.
-    fn leave_common_block(&mut self, variable: MdId) {
-        let scope = self.node(variable).node(DiField::Scope);
-        let Some(block) = scope.filter(|_| self.is(scope, DiKind::CommonBlock)) else { return };
-        let around = self.node(block).get(DiField::Scope);
-        if self.setting.is_bytecode || !self.is(around.as_node(), DiKind::Subprogram) {
-            self.lose(Lost::Field(DiField::Scope), variable, variable, Degrades);
-            self.edit(variable, &[(DiField::Scope, around)]);
-        }
     }
 
     /// A macro that is used twice on a line declares two static locals that differ only by identity.
@@ -169,9 +161,7 @@ impl Rewriter<'_, '_> {
                 return None;
             }
             Some((_, DiKind::CompileUnit | DiKind::CommonBlock)) => return None,
-            // From its own unit, a debugger would not look for it in the module's.
-            Some((_, DiKind::Module))
-                if self.setting.is_bytecode && node.small(DiField::IsLocal) != 0 => {}
+            _ if self.needs_own_unit(variable) => {}
             Some((_, DiKind::Module)) if self.is(around, DiKind::CompileUnit) => return None,
             Some((module, DiKind::Module)) if !self.is(around, DiKind::Module) => {
                 self.edit(module, &[(DiField::Scope, MdValue::Node(unit))]);

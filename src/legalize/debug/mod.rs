@@ -10,6 +10,7 @@ mod globals;
 mod hiding;
 pub mod loss;
 mod members;
+mod modules;
 mod namesakes;
 mod rewriter;
 mod types;
@@ -27,7 +28,7 @@ use crate::vocabulary::{DiField, DiKind};
 /// What is to be done to a node. Those that read other nodes as they were come first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Fix {
-    /// A function has `using app::limit;`, and that variable will leave its namespace.
+    /// A function has `using app::limit;`, and that variable will leave its namespace or unit.
     Using,
     /// The base of a set would no longer be one that LLVM allows.
     Set,

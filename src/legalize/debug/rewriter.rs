@@ -26,6 +26,8 @@ pub(super) struct Rewriter<'r, 'a> {
     integers: FxHashMap<(u64, bool), MdId>,
     /// For a subroutine type, its copy that a debugger does not call.
     pub uncallable: FxHashMap<MdId, MdId>,
+    /// The variables of modules that an import gives another name.
+    pub renamed: FxHashSet<MdId>,
 }
 
 /// The names of the scopes around a node.
@@ -40,8 +42,9 @@ pub(super) struct Qualifier {
 
 impl<'r, 'a> Rewriter<'r, 'a> {
     pub fn new(module: &'r mut Module<'a>, setting: Setting, ledger: &'r mut Ledger) -> Self {
-        let (subjects, (integers, uncallable)) = (Subjects::for_one_caller(), Default::default());
-        Self { module, setting, ledger, subjects, integers, uncallable }
+        let (subjects, (integers, uncallable, renamed)) =
+            (Subjects::for_one_caller(), Default::default());
+        Self { module, setting, ledger, subjects, integers, uncallable, renamed }
     }
 
     /// A node that is no debug node has no fields.
