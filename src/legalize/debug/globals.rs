@@ -58,7 +58,7 @@ impl Rewriter<'_, '_> {
     /// gdb would not follow the import to a qualified name, and take the plain name for a global
     /// one. It does follow a declaration in the namespace. That of a variable in another unit
     /// would be a second definition, with no location.
-    fn import_declaration(&mut self, import: MdId) {
+    pub(super) fn import_declaration(&mut self, import: MdId) {
         let Some(variable) = self.node(import).node(DiField::Entity) else { return };
         let outer = |&id: &MdId| self.node(id).node(DiField::Scope);
         let mut scopes = std::iter::successors(outer(&variable), outer).take(MAX_CHAIN);

@@ -28,6 +28,8 @@ use crate::vocabulary::{DiField, DiKind};
 /// What is to be done to a node. Those that read other nodes as they were come first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Fix {
+    /// The import of a module renames some of its variables.
+    Renames,
     /// A function has `using app::limit;`, and that variable will leave its namespace or unit.
     Using,
     /// The base of a set would no longer be one that LLVM allows.
@@ -143,6 +145,11 @@ impl Setting {
             DiKind::StringType if self.is_bytecode => {
                 node()?.node(DiField::StringLength).map(|_| Fix::String)
             }
+            DiKind::ImportedEntity
+                if self.is_bytecode && node()?.node(DiField::Elements).is_some() =>
+            {
+                Some(Fix::Renames)
+            }
             DiKind::ImportedEntity => self.uses_variable(module, node()?).then_some(Fix::Using),
             DiKind::CompileUnit => {
                 self.version.holds(kind, DiField::Imports).then_some(Fix::Imports)
@@ -185,8 +192,8 @@ pub fn apply(module: &mut Module<'_>, options: &Options, ledger: &mut Ledger) {
         parallel::join(sort_fixes, || may_hide.then(find_names).unwrap_or_default());
 
     let mut rewriter = Rewriter::new(module, setting, ledger);
-    let (usings, fixes) = fixes.split_at(fixes.partition_point(|&(fix, _)| fix == Fix::Using));
-    rewriter.make(usings);
+    let (imports, fixes) = fixes.split_at(fixes.partition_point(|&(fix, _)| fix <= Fix::Using));
+    imports.chunk_by(|a, b| a.0 == b.0).for_each(|alike| rewriter.make(alike));
     if wants_all {
         rewriter.place_globals(&units);
     }
@@ -208,6 +215,7 @@ impl Rewriter<'_, '_> {
                     parallel::filter_map(fixes.len(), |at| Some(self.elements_of(fixes[at].1)));
                 return nodes.zip(elements).for_each(|(id, elements)| self.members(id, elements));
             }
+            Some(Fix::Renames) => Self::hide_renamed,
             Some(Fix::Set) => Self::set,
             Some(Fix::Dimensions) => Self::dimensions,
             Some(Fix::Signature) => Self::signature,

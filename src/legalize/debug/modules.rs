@@ -46,8 +46,25 @@ impl Rewriter<'_, '_> {
         renames || self.is_c_like(self.node(function).node(DiField::Unit))
     }
 
+    /// The import of a module hides each name that it renames. gdb takes that name from the
+    /// variable, whose own will be qualified, so a second rename has a declaration with the plain one.
+    pub(super) fn hide_renamed(&mut self, import: MdId) {
+        let mut more = Vec::new();
+        for rename in self.list(import, DiField::Elements).iter().filter_map(|it| it.as_node()) {
+            let variable = self.node(rename).node(DiField::Entity);
+            if variable.is_some_and(|it| self.is_in_copy(it)) && !self.name(rename).is_empty() {
+                let name = self.prefixed_name(b".".into(), rename);
+                let second = self.copy(rename, &[(DiField::Name, name)]);
+                self.import_declaration(second);
+                more.push(MdValue::Node(second));
+            }
+        }
+        self.append(import, DiField::Elements, more);
+    }
+
     fn is_in_copy(&self, variable: MdId) -> bool {
         self.setting.is_bytecode
+            && self.is(Some(variable), DiKind::GlobalVariable)
             && self.is(self.node(variable).node(DiField::Scope), DiKind::Module)
     }
 
