@@ -51,7 +51,7 @@ fn check(file: &str, units: &[&str], is_bytecode: bool) -> Outcome {
         modules.push(module);
     }
     let flags: &[_] = if is_bytecode { &["--emit-bytecode"] } else { &[] };
-    let mlir = LL2MLIR.output(flags, LLVM_LINK.run(&modules, "")?)?.stdout;
+    let mlir = LL2MLIR.bytes(flags, LLVM_LINK.run(&modules, "")?)?;
     let llvm = MLIR_TRANSLATE.run(&["--mlir-to-llvmir"], mlir)?;
     let program = folder.path().join("program");
     succeed(CLANGXX.command()?.args(["-w", "-x", "ir", "-", "-o"]).arg(&program), llvm.as_bytes())?;

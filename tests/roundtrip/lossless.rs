@@ -47,9 +47,7 @@ pub fn fixture_trials(fixture: &Fixture) -> Vec<Trial> {
             let opt = Tool::stock("mlir-opt", release);
             trials.push(trial(format!("lossless/stock/{release}/{name}"), &[opt], move || {
                 let mlir = through(opt, &[], &LL2MLIR.run(&flags, "")?)?;
-                // The trip names the source file after the input, where that names none.
-                let named = format!("source_filename = \"{}\", ", flags[0]);
-                same_module(&flags[0], &mlir.replace(&named, ""))
+                same_after_trip(&flags[0], &mlir)
             }));
         }
     }
@@ -64,11 +62,8 @@ pub fn fixture_trials(fixture: &Fixture) -> Vec<Trial> {
 
 /// What `opt` prints of the bytecode that it makes of `mlir`, so that only what MLIR holds is left.
 fn through(opt: Tool, passes: &[&str], mlir: &str) -> Outcome<String> {
-    let output = opt.output(&[passes, &["--emit-bytecode"]].concat(), mlir)?;
-    if !output.status.success() {
-        return Err(text(&output.stderr).into());
-    }
-    opt.run(&["--mlir-print-debuginfo"], output.stdout)
+    let bytecode = opt.bytes(&[passes, &["--emit-bytecode"]].concat(), mlir)?;
+    opt.run(&["--mlir-print-debuginfo"], bytecode)
 }
 
 fn same_module(path: &str, mlir: &str) -> Outcome {
@@ -79,6 +74,11 @@ fn same_module(path: &str, mlir: &str) -> Outcome {
     }
 }
 
+/// The trip names the source file after the input, where that names none.
+fn same_after_trip(path: &str, mlir: &str) -> Outcome {
+    same_module(path, &mlir.replace(&format!("source_filename = \"{path}\", "), ""))
+}
+
 fn our_bytecode() -> Outcome {
     for file in
         ["debugger/fortran", "metadata/fortran", "metadata/follow-up-location", "metadata/hints"]
@@ -87,7 +87,7 @@ fn our_bytecode() -> Outcome {
         let output = LL2MLIR.output(&["--lossless", "--emit-bytecode", &path], "")?;
         same_text("the diagnostics", "", &text(&output.stderr))?;
         let mlir = MLIR_OPT.run(&["--mlir-print-debuginfo"], output.stdout)?;
-        same_module(&path, &mlir.replace(&format!("source_filename = \"{path}\", "), ""))?;
+        same_after_trip(&path, &mlir)?;
     }
     Ok(())
 }

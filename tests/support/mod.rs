@@ -78,6 +78,11 @@ impl Tool {
     pub fn run(self, args: &[impl AsRef<OsStr>], input: impl AsRef<[u8]>) -> Outcome<String> {
         succeed(self.command()?.args(args), input.as_ref())
     }
+
+    /// As [`Self::run`], for output that may be no text.
+    pub fn bytes(self, args: &[impl AsRef<OsStr>], input: impl AsRef<[u8]>) -> Outcome<Vec<u8>> {
+        stdout_of(self.command()?.args(args), input.as_ref())
+    }
 }
 
 /// Runs `command` with `input` on its standard input.
@@ -94,11 +99,15 @@ pub fn feed(command: &mut Command, input: &[u8]) -> Outcome<Output> {
 
 /// Like [`feed`], but `command` must succeed. Gives its standard output.
 pub fn succeed(command: &mut Command, input: &[u8]) -> Outcome<String> {
+    Ok(text(&stdout_of(command, input)?))
+}
+
+fn stdout_of(command: &mut Command, input: &[u8]) -> Outcome<Vec<u8>> {
     let output = feed(command, input)?;
     if !output.status.success() {
         return Err(format!("{command:?}: {}\n{}", output.status, text(&output.stderr)).into());
     }
-    Ok(text(&output.stdout))
+    Ok(output.stdout)
 }
 
 pub fn text(bytes: &[u8]) -> String {
