@@ -6,8 +6,8 @@
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
+use super::Setting;
 use super::rewriter::{MAX_CHAIN, Rewriter};
-use super::{Language, Setting};
 use crate::diag::Lost;
 use crate::ir::{Attachment, AttachmentKind, DiNode, ExprId, GlobalId, MdId, MdValue, Module};
 use crate::vocabulary::Weight::{Degrades, Hint};
@@ -56,8 +56,8 @@ impl Rewriter<'_, '_> {
     }
 
     /// gdb would not follow the import to a qualified name, and take the plain name for a global
-    /// one. It does follow a declaration in the namespace. That of a variable in another unit
-    /// would be a second definition, with no location.
+    /// one. It does follow a declaration in the namespace. Importing the definition from another
+    /// unit would make a second one, with no location.
     pub(super) fn import_declaration(&mut self, import: MdId) {
         let Some(variable) = self.node(import).node(DiField::Entity) else { return };
         let outer = |&id: &MdId| self.node(id).node(DiField::Scope);
@@ -101,7 +101,7 @@ impl Rewriter<'_, '_> {
             locals.extend(function.map(|_| variable));
             if let Some(scope) = self.place(variable, unit, function)
                 && has_anchors
-                && Language::of(self.node(unit)) != Language::Other
+                && self.is_c_like(unit)
                 && anchored.insert((unit, scope))
             {
                 added.entry(unit).or_default().push(self.anchor(global, variable, unit, scope));

@@ -193,39 +193,43 @@ pub fn apply(module: &mut Module<'_>, options: &Options, ledger: &mut Ledger) {
 
     let mut rewriter = Rewriter::new(module, setting, ledger);
     let (imports, fixes) = fixes.split_at(fixes.partition_point(|&(fix, _)| fix <= Fix::Using));
-    imports.chunk_by(|a, b| a.0 == b.0).for_each(|alike| rewriter.make(alike));
+    rewriter.make_all(imports);
     if wants_all {
         rewriter.place_globals(&units);
     }
-    fixes.chunk_by(|a, b| a.0 == b.0).for_each(|alike| rewriter.make(alike));
+    rewriter.make_all(fixes);
     rewriter.stand_in_for(hiders);
     rewriter.qualify_local_types(ambiguous);
 }
 
 impl Rewriter<'_, '_> {
+    /// `fixes` are sorted by kind.
+    fn make_all(&mut self, fixes: &[(Fix, MdId)]) {
+        fixes.chunk_by(|a, b| a.0 == b.0).for_each(|alike| self.make(alike[0].0, alike));
+    }
+
     /// Makes fixes that are all of one kind.
-    fn make(&mut self, fixes: &[(Fix, MdId)]) {
+    fn make(&mut self, kind: Fix, fixes: &[(Fix, MdId)]) {
         let nodes = fixes.iter().map(|&(_, id)| id);
-        let rewrite = match fixes.first().map(|&(fix, _)| fix) {
-            None => return,
-            Some(Fix::Using) => return self.usings(nodes),
-            Some(Fix::Typedef) => return self.typedefs(&Vec::from_iter(nodes)),
-            Some(Fix::Variants | Fix::Members) => {
+        let rewrite = match kind {
+            Fix::Using => return self.usings(nodes),
+            Fix::Typedef => return self.typedefs(&Vec::from_iter(nodes)),
+            Fix::Variants | Fix::Members => {
                 let elements =
                     parallel::filter_map(fixes.len(), |at| Some(self.elements_of(fixes[at].1)));
                 return nodes.zip(elements).for_each(|(id, elements)| self.members(id, elements));
             }
-            Some(Fix::Renames) => Self::hide_renamed,
-            Some(Fix::Set) => Self::set,
-            Some(Fix::Dimensions) => Self::dimensions,
-            Some(Fix::Signature) => Self::signature,
-            Some(Fix::Imports) => Self::imports,
-            Some(Fix::Definition) => Self::definition,
-            Some(Fix::Enumeration) => Self::enumeration,
-            Some(Fix::Range) => Self::range,
-            Some(Fix::ByteOrder) => Self::byte_order,
-            Some(Fix::String) => Self::string,
-            Some(Fix::Array) => Self::array,
+            Fix::Renames => Self::hide_renamed,
+            Fix::Set => Self::set,
+            Fix::Dimensions => Self::dimensions,
+            Fix::Signature => Self::signature,
+            Fix::Imports => Self::imports,
+            Fix::Definition => Self::definition,
+            Fix::Enumeration => Self::enumeration,
+            Fix::Range => Self::range,
+            Fix::ByteOrder => Self::byte_order,
+            Fix::String => Self::string,
+            Fix::Array => Self::array,
         };
         nodes.for_each(|id| rewrite(self, id));
     }

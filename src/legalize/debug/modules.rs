@@ -2,7 +2,6 @@
 //!
 //! In bytecode, a module lies in a copy of its unit, and a common block in no function.
 
-use super::Language;
 use super::rewriter::Rewriter;
 use crate::diag::Lost;
 use crate::ir::{MdId, MdValue};
@@ -23,7 +22,7 @@ impl Rewriter<'_, '_> {
 
     /// No name in C or C++ has a module in it, so gdb would not search one in another unit.
     pub(super) fn leave_module_of_c(&mut self, variable: MdId, unit: MdId) {
-        if self.is_in_copy(variable) && self.is_c_like(Some(unit)) {
+        if self.is_in_copy(variable) && self.is_c_like(unit) {
             self.lose(Lost::Field(DiField::Scope), variable, variable, Hint);
             self.edit(variable, &[(DiField::Scope, MdValue::Node(unit))]);
         }
@@ -37,13 +36,14 @@ impl Rewriter<'_, '_> {
     }
 
     /// Whether an import in `function` can go on naming the definition of a module's variable. One
-    /// that renames it must, since gdb would look for a symbol of the new name.
+    /// that renames it must, since gdb would look for a symbol of the new name; that variable is
+    /// noted as `renamed`.
     pub(super) fn keeps_definition(&mut self, import: MdId, function: MdId) -> bool {
         let variable = self.node(import).node(DiField::Entity);
         let Some(variable) = variable.filter(|&it| self.is_in_copy(it)) else { return false };
         let renames = !self.name(import).is_empty();
         self.renamed.extend(renames.then_some(variable));
-        renames || self.is_c_like(self.node(function).node(DiField::Unit))
+        renames || self.node(function).node(DiField::Unit).is_some_and(|it| self.is_c_like(it))
     }
 
     /// The import of a module hides each name that it renames. gdb takes that name from the
@@ -66,9 +66,5 @@ impl Rewriter<'_, '_> {
         self.setting.is_bytecode
             && self.is(Some(variable), DiKind::GlobalVariable)
             && self.is(self.node(variable).node(DiField::Scope), DiKind::Module)
-    }
-
-    fn is_c_like(&self, unit: Option<MdId>) -> bool {
-        unit.is_some_and(|unit| Language::of(self.node(unit)) != Language::Other)
     }
 }

@@ -3,9 +3,9 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::Setting;
 use super::btf;
 use super::loss::Subjects;
+use super::{Language, Setting};
 use crate::diag::{Ledger, Lost};
 use crate::ir::{DiNode, Field, MdId, MdValue, Module, Node, NodeKind};
 use crate::vocabulary::dwarf::{encoding, tag};
@@ -54,6 +54,10 @@ impl<'r, 'a> Rewriter<'r, 'a> {
 
     pub fn is(&self, id: Option<MdId>, kind: DiKind) -> bool {
         id.is_some_and(|id| self.module.metadata.kind(id) == NodeKind::Di(kind))
+    }
+
+    pub fn is_c_like(&self, unit: MdId) -> bool {
+        Language::of(self.node(unit)) != Language::Other
     }
 
     pub fn name(&self, id: MdId) -> &[u8] {

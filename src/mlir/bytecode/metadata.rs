@@ -1,7 +1,8 @@
 //! Metadata records and locations.
 //!
 //! MLIR reads the text of each attribute by itself, so an identity within one text is not the same
-//! as in any other. What has no native encoding may therefore refer only to what has `spelled_arguments`.
+//! as in any other. What has no native encoding may therefore refer only to what has
+//! `spelled_arguments`.
 
 use smallvec::SmallVec;
 

@@ -75,8 +75,9 @@ pub struct Hints<'m> {
     roles: Vec<(u8, u8)>,
     /// The follow-ups that would close a cycle, each with the loop that names it.
     cyclic_followups: FxHashSet<(MdId, MdId)>,
-    /// The loops that follow another.
-    followups: FxHashSet<MdId>,
+    /// The loops whose annotation lies within the text of another, as a follow-up does in
+    /// bytecode. A location's scope or an access group would be a copy there.
+    pub spelled_loops: FxHashSet<MdId>,
     /// The identity, if it has one, of the root that has each name.
     tbaa_roots: FxHashMap<Option<&'m [u8]>, Option<MdId>>,
     /// The names that guard the domains of several scopes.
@@ -92,7 +93,7 @@ impl<'m> Hints<'m> {
             order: Vec::new(),
             roles,
             cyclic_followups: FxHashSet::default(),
-            followups: FxHashSet::default(),
+            spelled_loops: FxHashSet::default(),
             tbaa_roots: FxHashMap::default(),
             domain_names: FxHashMap::default(),
         };
@@ -111,7 +112,18 @@ impl<'m> Hints<'m> {
         {
             hints.name_domains(usage);
         }
+        if options.emit_bytecode {
+            hints.spelled_loops = hints.followups();
+        }
         hints
+    }
+
+    fn followups(&self) -> FxHashSet<MdId> {
+        let mut all = FxHashSet::default();
+        for &(role, id) in self.order.iter().filter(|it| it.0 == Role::Loop) {
+            self.parts(role, id, |role, part| all.extend((role == Role::Loop).then_some(part)));
+        }
+        all
     }
 
     /// MLIR's bytecode gives each scope its own copy of a domain that has no name, and accesses in
@@ -141,15 +153,13 @@ impl<'m> Hints<'m> {
     fn settle(&mut self, work: &mut Vec<(Role, MdId, bool)>) {
         while let Some((role, id, parts_are_settled)) = work.pop() {
             if parts_are_settled {
-                let (mut missing, mut followups) = (Vec::new(), Vec::new());
+                let mut missing = Vec::new();
                 let has_shape = self.parts(role, id, |role, part| {
                     missing.extend((!self.has(role, part)).then_some((part, id)));
-                    followups.extend((role == Role::Loop).then_some(part));
                 });
                 // A loop's options stand each on its own.
                 if role == Role::Loop {
                     self.cyclic_followups.extend(missing.drain(..));
-                    self.followups.extend(followups);
                 }
                 if has_shape.is_some() && missing.is_empty() && !self.is_rival_root(role, id) {
                     self.roles[id.index()].1 |= role.bit();
@@ -198,12 +208,6 @@ impl<'m> Hints<'m> {
     /// Whether the loop `next` is defined in time for `id` to name it.
     pub fn follows(&self, next: MdId, id: MdId) -> bool {
         self.has(Role::Loop, next) && !self.cyclic_followups.contains(&(next, id))
-    }
-
-    /// Whether a loop's annotation will lie within the text of another, as a follow-up does in
-    /// bytecode. A location's scope or an access group would be a copy there.
-    pub fn is_spelled_out(&self, id: MdId) -> bool {
-        self.options.emit_bytecode && self.followups.contains(&id)
     }
 
     #[inline]

@@ -98,7 +98,7 @@ impl Plan<'_> {
         let mut lose =
             |position| ledger.lose_at(self.module, Lost::LoopHint(position), Site::Node(id));
         hints.unknown.iter().copied().for_each(&mut lose);
-        let has_identities = !self.hints.is_spelled_out(id);
+        let has_identities = !self.hints.spelled_loops.contains(&id);
 
         let (mut inner, mut groups) = (Record::default(), Vec::new());
         for run in hints.options.chunk_by(|a, b| LOOP_OPTIONS[a.0].group == LOOP_OPTIONS[b.0].group)
